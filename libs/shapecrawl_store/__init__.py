@@ -1,0 +1,1 @@
+"""The store's interface, its tables, and its MongoDB and SQLite forms."""

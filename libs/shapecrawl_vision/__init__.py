@@ -1,0 +1,1 @@
+"""Decoding, outlines, descriptors and matchers. No network and no store."""

@@ -1,0 +1,1 @@
+"""The events that shapecrawl's services exchange, and the topics that carry them."""

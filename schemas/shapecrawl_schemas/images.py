@@ -1,0 +1,71 @@
+"""Images, as found, as traced and as they stand in the store."""
+
+from pydantic import Field
+
+from shapecrawl_schemas.base import Binary, Event, Model, Sha256, Timestamp
+from shapecrawl_schemas.urls import Fetch, UrlEvent
+
+Point = tuple[float, float]
+
+
+class Descriptor(Model):
+    """Numbers that can be compared only with others of the same version."""
+
+    version: int
+    values: list[float]
+
+
+class Shape(Model):
+    """An outline, in pixels of the upright full-size image."""
+
+    polygon: list[Point] = Field(min_length=3)
+    holes: list[list[Point]] = Field(default_factory=list)
+    confidence: float = Field(ge=0, le=1)
+    method: str = ""
+    """What told the object from its background."""
+    vector: Descriptor | None = None
+
+
+class ImageEvent(UrlEvent):
+    sha256: Sha256
+    format: str
+    width: int = Field(ge=1, lt=2**31)
+    height: int = Field(ge=1, lt=2**31)
+    fetch: Fetch
+    page: str | None = None
+    """The page where the image was first seen."""
+    text: str = ""
+
+    def identity(self) -> tuple[object, ...]:
+        return *super().identity(), self.sha256
+
+
+class FoundImage(ImageEvent):
+    """A fetched or added image that passed the filters. The record's value is the file."""
+
+
+class ExtractedShapes(ImageEvent):
+    """An image's outlines, the main one first."""
+
+    shapes: list[Shape] = Field(default_factory=list)
+    descriptors: dict[str, Descriptor] = Field(default_factory=dict)
+    thumbnail: Binary = b""
+
+
+class IndexedImage(Event):
+    """An image as it now stands. A record with no value says that the image has left."""
+
+    sha256: Sha256
+    format: str
+    width: int
+    height: int
+    urls: list[str]
+    pages: list[str]
+    """At most 50 of the pages that show the image."""
+    crawls: list[str]
+    text: str
+    shapes: list[Shape]
+    changed_at: Timestamp
+
+    def identity(self) -> tuple[object, ...]:
+        return self.sha256, self.changed_at

@@ -1,0 +1,93 @@
+"""Tasks, and what became of a URL."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from shapecrawl_schemas.base import DEFAULT_CRAWL, CrawlName, Event, Model, Timestamp
+
+Kind = Literal["page", "image", "sitemap"]
+Outcome = Literal[
+    "discovered", "unchanged", "redirected", "refused", "filtered", "deferred", "failed", "gone"
+]
+
+
+class UrlEvent(Event):
+    url: str = Field(min_length=1)
+    crawl: CrawlName = DEFAULT_CRAWL
+    visit: int | None = Field(default=None, ge=0, lt=2**62)
+    """The number of the task that this event is or answers. Absent for seeds, links and added files."""
+    revision: int = Field(default=0, ge=0)
+    """The revision of the crawl's settings that a reader must have seen."""
+
+    def identity(self) -> tuple[object, ...]:
+        return self.crawl, self.url, self.visit
+
+
+class Task(UrlEvent):
+    """One URL to fetch now. Without `visit` it is a seed, which is queued like any link."""
+
+    kind: Kind = "page"
+    delay: float = Field(default=0, ge=0)
+    """Least seconds between two requests to the host, as far as the indexer knows."""
+    not_before: Timestamp = 0
+    expires: Timestamp | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    last_hash: str | None = None
+    """SHA-256 of the body at the last visit."""
+    page: str | None = None
+    """The page where the URL was first seen."""
+    text: str = ""
+    """An image's words on that page."""
+
+
+class Fetch(Model):
+    """How a request went."""
+
+    at: Timestamp
+    seconds: float = Field(default=0, ge=0)
+    http_status: int | None = Field(default=None, ge=0, le=999)
+    content_type: str = ""
+    size: int = Field(default=0, ge=0, lt=2**40)
+    body_hash: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    crawl_delay: float | None = Field(default=None, ge=0)
+    """The Crawl-delay in the site's robots.txt; 0 for none, absent when unknown."""
+
+
+class Discovery(Model):
+    """How a URL was found."""
+
+    kind: Kind = "page"
+    seed: bool = False
+    depth: int = Field(default=0, ge=0, lt=2**31)
+    priority: float = 0
+    hops: int = Field(default=0, ge=0, lt=2**31)
+    """Redirects that led here."""
+    page: str | None = None
+    text: str = ""
+
+
+class UrlStatus(UrlEvent):
+    """All news of a URL other than a parsed page or a traced image."""
+
+    outcome: Outcome
+    at: Timestamp
+    reason: str = ""
+    """A short fixed word for the cause, such as `robots` or `timeout`."""
+    detail: str = ""
+    """The cause, for people."""
+    fetch: Fetch | None = None
+    discovery: Discovery | None = None
+    location: str | None = None
+    """A redirect's target."""
+    retry: bool = False
+    """The failure may pass."""
+    not_before: Timestamp | None = None
+    """The host must not be asked again until then."""
+
+    def identity(self) -> tuple[object, ...]:
+        found_on = self.discovery.page if self.discovery else None
+        return *super().identity(), self.outcome, found_on

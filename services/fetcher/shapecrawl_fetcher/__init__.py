@@ -1,0 +1,1 @@
+"""Fetches URLs politely: robots.txt, pacing and HTTP."""

@@ -1,0 +1,1 @@
+"""The only writer of the store: the frontier, results and revisits."""

@@ -1,0 +1,1 @@
+"""Reads pages: links, text, images with their context, and relevance."""

@@ -1,0 +1,1 @@
+"""The read side: indexes, queries and exports."""
