@@ -27,9 +27,7 @@ DEFAULT_CRAWL = "default"
 class Model(BaseModel):
     """Unknown fields are ignored, so that an older reader accepts a newer event."""
 
-    model_config = ConfigDict(
-        extra="ignore", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Event(Model):

@@ -1,6 +1,6 @@
 """Tasks, and what became of a URL."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -22,6 +22,10 @@ class UrlEvent(Event):
 
     def identity(self) -> tuple[object, ...]:
         return self.crawl, self.url, self.visit
+
+    def reference(self) -> dict[str, Any]:
+        """The fields that a result repeats from its task."""
+        return {"url": self.url, "crawl": self.crawl, "visit": self.visit, "revision": self.revision}
 
 
 class Task(UrlEvent):

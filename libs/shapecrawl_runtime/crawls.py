@@ -1,0 +1,65 @@
+"""Each process's copy of `crawls.config`."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable, Mapping
+
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.patience import patiently
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.records import BadRecord, Record, decode
+from shapecrawl_schemas.topics import CRAWLS_CONFIG
+
+_REVISION_WAIT = 15
+
+
+class Crawls:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._known: dict[str, CrawlConfig] = {}
+        self._changed = asyncio.Event()
+        self.loaded = asyncio.Event()
+
+    @property
+    def known(self) -> Mapping[str, CrawlConfig]:
+        return self._known
+
+    def current(self, name: str) -> CrawlConfig:
+        """A crawl that nobody configured has the default settings."""
+        return self._known.get(name) or CrawlConfig(name=name)
+
+    async def at_revision(self, name: str, revision: int) -> CrawlConfig:
+        """The crawl's settings, waiting for them if an event was quicker than its configuration."""
+        await self.loaded.wait()
+        if (config := self.current(name)).revision >= revision:
+            return config
+        try:
+            async with asyncio.timeout(_REVISION_WAIT):
+                while self.current(name).revision < revision:
+                    self._changed.clear()
+                    await self._changed.wait()
+        except TimeoutError:
+            # Raises Unavailable if the broker is what keeps us waiting.
+            async with contextlib.aclosing(self._bus.follow(CRAWLS_CONFIG.name)) as changes:
+                self._learn(await anext(changes))
+            if self.current(name).revision < revision:
+                raise BadRecord(f"the crawl {name} has no revision {revision}") from None
+        return self.current(name)
+
+    async def run(self) -> None:
+        await patiently("config", self._follow)
+
+    async def _follow(self) -> None:
+        async with contextlib.aclosing(self._bus.follow(CRAWLS_CONFIG.name)) as changes:
+            async for records in changes:
+                self._learn(records)
+                self.loaded.set()
+
+    def _learn(self, records: Iterable[Record]) -> None:
+        for record in records:
+            # The indexer also reads this topic, and makes the dead letters.
+            with contextlib.suppress(BadRecord):
+                config = decode(CRAWLS_CONFIG, record)
+                if config.revision >= self.current(config.name).revision:
+                    self._known[config.name] = config
+        self._changed.set()

@@ -1,0 +1,68 @@
+"""Creating the topics of the table, and checking those that exist."""
+
+import asyncio
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
+
+
+def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
+    config = {"max.message.bytes": str(min(topic.max_record_bytes, settings.max_record_bytes))}
+    if topic.compacted:
+        return config | {"cleanup.policy": "compact"}
+    return config | {"retention.ms": str(int(settings.retention_hours * 3_600_000))}
+
+
+async def partition_counts(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
+    """Of the table's topics that exist and have a leader for every partition."""
+    names = {settings.prefix + name: name for name in TOPICS}
+    # Asking by name would make a broker with automatic creation create them with its defaults.
+    return {
+        names[found["topic"]]: len(found["partitions"])
+        for found in await admin.describe_topics()
+        if found["topic"] in names
+        and found["partitions"]
+        and all(partition["leader"] >= 0 for partition in found["partitions"])
+    }
+
+
+async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
+    """Create what is missing, and return each topic's partition count."""
+    counts = await partition_counts(admin, settings)
+    if missing := [topic for topic in TOPICS.values() if topic.name not in counts]:
+        await _create(admin, missing, settings)
+        for _ in range(100):
+            if len(counts := await partition_counts(admin, settings)) == len(TOPICS):
+                break
+            await asyncio.sleep(0.1)
+        else:
+            raise Unavailable(f"Kafka has no leader for {', '.join(sorted(TOPICS.keys() - counts))}.")
+    if len({counts[topic.name] for topic in INDEXER_TOPICS}) > 1:
+        found = ", ".join(f"{settings.prefix}{topic.name} has {counts[topic.name]}" for topic in INDEXER_TOPICS)
+        raise ShapecrawlError(
+            f"The indexer's topics need equal partition counts, but {found}. Add partitions to the smaller."
+        )
+    return counts
+
+
+async def _create(admin: AIOKafkaAdminClient, topics: list[Topic[Any]], settings: Settings) -> None:
+    response = await admin.create_topics(
+        [
+            NewTopic(
+                settings.prefix + topic.name,
+                num_partitions=1 if topic.single_partition else settings.partitions,
+                replication_factor=settings.replication,
+                topic_configs=topic_config(topic, settings),
+            )
+            for topic in topics
+        ]
+    )
+    for name, code, *message in response.topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            cause = message[0] if message and message[0] else for_code(code).message
+            raise ShapecrawlError(f"Kafka would not create the topic {name}: {cause}")

@@ -1,0 +1,212 @@
+"""The one loop that runs every stage.
+
+- An offset is committed only when every record before it has been handled, output acknowledged.
+- No more records are taken than the stage has room for, so a slow stage slows its senders.
+- A record that cannot be handled becomes a dead letter. An outage is waited out.
+- Losing the partitions and stopping are the same: take no more, finish what is in flight, commit.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Coroutine, Sequence
+from functools import partial
+from typing import Any
+
+from shapecrawl_runtime import metrics
+from shapecrawl_runtime.bus import Bus, Offsets, Partition, RecordTooLarge, Subscription
+from shapecrawl_runtime.dead_letters import give_up
+from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.offsets import OffsetTracker
+from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.workers import WorkerLost
+from shapecrawl_schemas.records import BadRecord, Record, decode
+from shapecrawl_schemas.topics import TOPICS
+
+_TICK = 0.1
+_STALLED_SECONDS = 60
+_REASONS: dict[type[Exception], str] = {
+    BadRecord: "bad_record",
+    RecordTooLarge: "record_too_large",
+    WorkerLost: "worker_lost",
+}
+
+
+class ServiceLoop:
+    def __init__(self, stage: Stage, bus: Bus, settings: Settings) -> None:
+        self.stage = stage
+        self._bus = bus
+        self._settings = settings
+        self._subscription: Subscription | None = None
+        self._tracker = OffsetTracker()
+        self._in_flight: set[asyncio.Task[None]] = set()
+        self._work: asyncio.Task[None] | None = None
+        self._prepared = asyncio.Event()
+        self._room = asyncio.Event()
+        self._committing = asyncio.Lock()
+        self._committed: Offsets = {}
+        self._confirmed_at = 0.0
+        self._turned_at = time.monotonic()
+        self._stopping = False
+        self._fault: BaseException | None = None
+        self.drain_seconds = settings.fetch_timeout + 5
+
+    @property
+    def ready(self) -> bool:
+        return self._prepared.is_set() and not self._stopping
+
+    @property
+    def alive(self) -> bool:
+        """Whether this loop turns, whatever the state of the broker."""
+        return time.monotonic() - self._turned_at < _STALLED_SECONDS
+
+    async def run(self) -> None:
+        """Until `stop`, and then until drained."""
+        topics = [topic.name for topic in self.stage.topics]
+        ticker = self._spawn(self._tick())
+        try:
+            subscribe = partial(self._bus.subscribe, self.stage.name, topics, self)
+            self._subscription = await patiently(self.stage.name, subscribe)
+            while not self._stopping:
+                await self._take(self._subscription)
+            await self.revoked()
+        finally:
+            await self._cancel(ticker, self._work, *self._in_flight)
+            if self._subscription:
+                await self._subscription.close()
+            await self.stage.close()
+        if self._fault:
+            raise self._fault
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._room.set()
+
+    async def assigned(self, partitions: frozenset[Partition]) -> None:
+        if not self._stopping:
+            log.info("partitions assigned", stage=self.stage.name, partitions=len(partitions))
+            self._confirmed_at = time.monotonic()
+            self._work = self._spawn(self._prepare_and_work(Assignment(partitions, self._confirmed)))
+
+    async def revoked(self) -> None:
+        prepared = self._prepared.is_set()
+        self._prepared.clear()
+        self.stage.revoking()
+        await self._cancel(self._work)
+        if self._in_flight and prepared:
+            await asyncio.wait(self._in_flight, timeout=self.drain_seconds)
+        await self._cancel(*self._in_flight)
+        await self._commit()
+        self._tracker, self._committed = OffsetTracker(), {}
+
+    def _confirmed(self) -> bool:
+        return time.monotonic() - self._confirmed_at < self._settings.session_timeout / 2
+
+    async def _prepare_and_work(self, assignment: Assignment) -> None:
+        await patiently(self.stage.name, partial(self.stage.assigned, assignment))
+        self._prepared.set()
+        await patiently(self.stage.name, self.stage.work)
+
+    async def _take(self, subscription: Subscription) -> None:
+        size = self.stage.batch_size
+        free = self.stage.concurrency - len(self._in_flight)
+        if free <= 0:
+            self._room.clear()
+            await self._room.wait()
+            return
+        records = await patiently(self.stage.name, partial(subscription.poll, free * size, 2 * _TICK))
+        for record in records:
+            self._tracker.taken(record)
+        for start in range(0, len(records), size):
+            task = self._spawn(self._process(records[start : start + size], self._tracker))
+            self._in_flight.add(task)
+
+    async def _process(self, records: Sequence[Record], tracker: OffsetTracker) -> None:
+        name, started = self.stage.name, time.monotonic()
+        in_flight = metrics.IN_FLIGHT.labels(name)
+        in_flight.inc(len(records))
+        try:
+            await self._prepared.wait()
+            batch = []
+            for record in records:
+                try:
+                    batch.append(Delivery(decode(TOPICS[record.topic], record), record))
+                except BadRecord as error:
+                    await self._give_up(record, error)
+            if batch:
+                await self._handle(batch)
+        finally:
+            in_flight.dec(len(records))
+        for record in records:
+            tracker.finished(record)
+            metrics.RECORDS_IN.labels(name, record.topic).inc()
+        metrics.HANDLING.labels(name).observe(time.monotonic() - started)
+        metrics.LAST_PROGRESS.labels(name).set_to_current_time()
+
+    async def _handle(self, batch: Sequence[Delivery[Any]]) -> None:
+        try:
+            await patiently(self.stage.name, partial(self.stage.handle, batch))
+        except Exception as error:
+            if len(batch) == 1:
+                await self._give_up(batch[0].record, error)
+            else:
+                # Halving finds the record at fault and spares the rest.
+                await self._handle(batch[: len(batch) // 2])
+                await self._handle(batch[len(batch) // 2 :])
+
+    async def _give_up(self, record: Record, error: Exception) -> None:
+        name, reason = self.stage.name, _REASONS.get(type(error), "internal_error")
+        detail = str(error) if type(error) in _REASONS else repr(error)
+        log.warning(
+            "dead letter",
+            stage=name,
+            topic=record.topic,
+            url=record.headers.get("ce_subject", b"").decode(errors="replace")[:200],
+            detail=detail[:200],
+            exc_info=None if type(error) in _REASONS else error,
+        )
+        records = give_up(record, name, reason, detail, self._settings.max_body_bytes)
+        # Urgent, because the indexer would otherwise wait for room in its own queue.
+        await patiently(name, partial(self._bus.publish, records, urgent=True))
+        metrics.DEAD_LETTERS.labels(name, reason).inc()
+
+    async def _tick(self) -> None:
+        commit: asyncio.Task[None] | None = None
+        try:
+            while True:
+                await asyncio.sleep(_TICK)
+                self._turned_at = time.monotonic()
+                if commit is None or commit.done():
+                    commit = self._spawn(self._commit())
+        finally:
+            await self._cancel(commit)
+
+    async def _commit(self) -> None:
+        async with self._committing:
+            offsets, started = self._tracker.committable(), time.monotonic()
+            # An unchanged commit is still made now and then: its success confirms our membership.
+            stale = started - self._confirmed_at > self._settings.session_timeout / 6
+            wanted = offsets and (stale or offsets != self._committed)
+            if wanted and self._subscription and await self._subscription.commit(offsets):
+                self._committed, self._confirmed_at = offsets, started
+
+    def _spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(job)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._in_flight.discard(task)
+        self._room.set()
+        if not task.cancelled() and task.exception():
+            self._fault = self._fault or task.exception()
+            self.stop()
+
+    async def _cancel(self, *tasks: asyncio.Task[None] | None) -> None:
+        running = [task for task in tasks if task and not task.done()]
+        for task in running:
+            task.cancel()
+        with contextlib.suppress(ValueError):  # Nothing to wait for.
+            await asyncio.wait(running)

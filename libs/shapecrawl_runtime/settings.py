@@ -1,0 +1,116 @@
+"""A process's settings, read from SHAPECRAWL_* variables and checked at start."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_BODY_BYTES
+
+ENV_PREFIX = "SHAPECRAWL_"
+_HEADER_ROOM = 64 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX, env_ignore_empty=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    data: Path = Path("shapecrawl-data")
+    """The folder of the embedded store and of the search indexes."""
+    kafka: str | None = None
+    """Kafka brokers, as `host:port,host:port`. With `SHAPECRAWL_MONGO` it selects the cluster mode."""
+    mongo: SecretStr | None = None
+    """MongoDB's connection string."""
+    database: str = Field(default="shapecrawl", pattern=r"^[A-Za-z0-9_-]{1,60}$")
+    """The MongoDB database."""
+    prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,100}$")
+    """Put before the name of each topic and consumer group."""
+    partitions: int = Field(default=12, ge=1)
+    """Partitions of each new topic: the most processes of one service that can share its work."""
+    replication: int = Field(default=1, ge=1)
+    """Replicas of each new topic."""
+    retention_hours: float = Field(default=72, gt=0)
+    """How long new topics keep records, unless compacted."""
+    max_record_bytes: int = Field(default=BODY_RECORD_BYTES, ge=JSON_RECORD_BYTES, le=BODY_RECORD_BYTES)
+    """The largest record that the brokers take. Lowering it lowers the largest page or image."""
+    session_timeout: float = Field(default=10, ge=1)
+    """Seconds of silence after which Kafka gives a process's partitions to others."""
+
+    contact: str = Field(default="", pattern=r"^[ -'*-~]{0,200}$")
+    """A URL or e-mail address for site owners, sent in the User-Agent. ASCII, without parentheses."""
+    allow_nets: Annotated[list[IPvAnyNetwork], NoDecode] = []
+    """Networks that are not public but may be crawled, as `127.0.0.0/8,10.1.0.0/16`."""
+    fetch_timeout: float = Field(default=30, gt=0)
+    """Seconds for one whole transfer."""
+    connections: int = Field(default=128, ge=1)
+    """Transfers that one fetcher runs at once, over all hosts."""
+
+    workers: int | None = Field(default=None, ge=1)
+    """Worker processes of each parser and shaper. Default: 1 in a cluster; embedded, the cores, up to 4."""
+    work_timeout: float = Field(default=30, gt=0)
+    """Seconds that a worker may spend on one page or image."""
+    queue_size: int = Field(default=64, ge=1)
+    """Records that wait for each embedded service."""
+
+    window: int = Field(default=1024, ge=1)
+    """Tasks that one indexer has out at once, over all hosts."""
+    lease: float = Field(default=600, gt=0)
+    """Seconds after which a task without a result is issued again."""
+    retry_delay: float = Field(default=2, gt=0)
+    """Seconds before the first retry of a passing failure. Each further one waits twice as long."""
+    horizon: float = Field(default=60, ge=0)
+    """A pass does not wait for retries or hosts that are further off than this many seconds."""
+    keep_originals: bool = True
+    """Store each image's file, and not only its thumbnail."""
+
+    metrics_port: int | None = Field(default=None, ge=0, le=65535)
+    """Where `/metrics`, `/healthz` and `/readyz` answer; 0 picks a free port."""
+    metrics_host: str = "127.0.0.1"
+    """The address of that port."""
+    log_format: Literal["text", "json"] = "text"
+    """The form of the log on standard error."""
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+    """Default: `info` for `run`, otherwise `warning`."""
+
+    @field_validator("allow_nets", mode="before")
+    @classmethod
+    def _split_list(cls, value: object) -> object:
+        return value.replace(",", " ").replace(";", " ").split() if isinstance(value, str) else value
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _whole_cluster(self) -> Self:
+        if bool(self.kafka) != bool(self.mongo):
+            present, absent = ("KAFKA", "MONGO") if self.kafka else ("MONGO", "KAFKA")
+            raise ValueError(
+                f"{ENV_PREFIX}{present} is set but {ENV_PREFIX}{absent} is not. "
+                "Set both to use a cluster, or neither to run in one process."
+            )
+        return self
+
+    @property
+    def clustered(self) -> bool:
+        return self.kafka is not None
+
+    @property
+    def max_body_bytes(self) -> int:
+        return min(MAX_BODY_BYTES, self.max_record_bytes - _HEADER_ROOM)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            message = fault["msg"].removeprefix("Value error, ")
+            name = f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: " if fault["loc"] else ""
+            faults.append(name + message)
+        raise ShapecrawlError("\n".join(faults)) from None

@@ -1,0 +1,38 @@
+"""The far end of a worker pool: runs the jobs on standard input until its parent goes."""
+
+import os
+import pickle
+import sys
+
+from shapecrawl_runtime.workers import LENGTH_BYTES
+
+
+def serve() -> None:
+    # Whatever a library prints must not land among the replies.
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    while header := sys.stdin.buffer.read(LENGTH_BYTES):
+        request = sys.stdin.buffer.read(int.from_bytes(header))
+        try:
+            job, args, kwargs = pickle.loads(request)
+            reply = pickle.dumps((True, job(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
+        except Exception as error:
+            reply = _failure(error)
+        replies.write(len(reply).to_bytes(LENGTH_BYTES) + reply)
+        replies.flush()
+
+
+def _failure(error: Exception) -> bytes:
+    try:
+        reply = pickle.dumps((False, error))
+        pickle.loads(reply)
+    except Exception:
+        return pickle.dumps((False, RuntimeError(repr(error))))
+    return reply
+
+
+if __name__ == "__main__":
+    try:
+        serve()
+    except BrokenPipeError:
+        os._exit(0)

@@ -1,0 +1,102 @@
+"""The store, as the indexer and search see it: tables of rows, and files by their hash.
+
+Calls take batches. One row's write is atomic and nothing larger is promised, so that MongoDB needs
+no transactions. Every decision lives above this interface.
+"""
+
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_store.table import R, Table
+
+FORMAT_VERSION = 1
+
+
+class StoreRefused(ShapecrawlError):
+    """The store cannot be opened, and waiting will not help."""
+
+
+@dataclass(frozen=True)
+class In:
+    values: Collection[Any]
+
+
+@dataclass(frozen=True)
+class NotIn:
+    values: Collection[Any]
+
+
+@dataclass(frozen=True)
+class Above:
+    value: float | str
+
+
+@dataclass(frozen=True)
+class AtMost:
+    value: float | str
+
+
+Where = Mapping[str, Any]
+"""Fields and their conditions: a value, one of the classes above, or a `Shard` for a slot."""
+
+
+@dataclass(slots=True)
+class Change:
+    """Set some fields of one row, if it exists and `when` holds."""
+
+    id: str
+    fields: Mapping[str, Any]
+    when: Where = field(default_factory=dict)
+
+
+class Store(Protocol):
+    async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]: ...
+
+    async def find(
+        self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int
+    ) -> list[R]:
+        """`order` names fields, with a minus sign before those that descend."""
+
+    async def count(
+        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+    ) -> dict[tuple[Any, ...], int]:
+        """The number of rows for each combination of the fields in `by` that occurs."""
+
+    async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
+        """Rows whose id is taken are left as they are."""
+
+    async def put(self, table: Table[R], rows: Sequence[R]) -> None:
+        """Insert or replace."""
+
+    async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:
+        """Returns how many changes found their row."""
+
+    async def delete(self, table: Table[Any], where: Where) -> None: ...
+
+    async def put_file(self, sha256: str, data: bytes) -> None: ...
+
+    async def get_file(self, sha256: str) -> bytes | None: ...
+
+    async def delete_file(self, sha256: str) -> None: ...
+
+    async def close(self) -> None: ...
+
+
+async def scan(
+    store: Store, table: Table[R], where: Where | None = None, size: int = 500
+) -> AsyncIterator[list[R]]:
+    """Every matching row, a batch at a time, in the order of their ids."""
+    after = ""
+    while rows := await store.find(table, {**(where or {}), "id": Above(after)}, order=["id"], limit=size):
+        yield rows
+        after = rows[-1].id
+
+
+def check_format(found: int, place: str) -> None:
+    if found > FORMAT_VERSION:
+        raise StoreRefused(
+            f"{place} was written by a newer shapecrawl (format {found}; this release reads up to "
+            f"{FORMAT_VERSION}). It has not been touched. Upgrade shapecrawl to open it."
+        )

@@ -1,0 +1,219 @@
+"""The cluster's store: MongoDB, with images in GridFS.
+
+This is the only module that imports motor, and it makes only calls that PyMongo's own
+asynchronous client has too.
+"""
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from motor.motor_asyncio import AsyncIOMotorClient
+from pymongo import IndexModel, ReplaceOne, UpdateOne
+from pymongo.errors import BulkWriteError, ConfigurationError, DocumentTooLarge, PyMongoError
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_store.interface import (
+    FORMAT_VERSION,
+    Above,
+    AtMost,
+    Change,
+    In,
+    NotIn,
+    StoreRefused,
+    Where,
+    check_format,
+)
+from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import TABLES
+
+_DUPLICATE_KEY = 11000
+_CHUNK_BYTES = 255 * 1024
+_FILES, _CHUNKS = "originals.files", "originals.chunks"
+
+Document = dict[str, Any]
+
+
+@contextlib.contextmanager
+def _our_errors() -> Iterator[None]:
+    try:
+        yield
+    except DocumentTooLarge:
+        raise
+    except PyMongoError as error:
+        cause = str(error).split(" (configured timeouts")[0][:200]
+        raise Unavailable(
+            f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it."
+        ) from error
+
+
+def _key(name: str) -> str:
+    return "_id" if name == "id" else name
+
+
+def _ordering(fields: Sequence[str]) -> list[tuple[str, int]]:
+    return [(_key(name.lstrip("-")), -1 if name.startswith("-") else 1) for name in fields]
+
+
+def _filter(where: Where) -> Document:
+    query: Document = {}
+    for name, test in where.items():
+        match test:
+            case In(values):
+                query[_key(name)] = {"$in": list(values)}
+            case NotIn(values):
+                query[_key(name)] = {"$nin": list(values)}
+            case Above(bound):
+                query[_key(name)] = {"$gt": bound}
+            case AtMost(bound):
+                query[_key(name)] = {"$lte": bound}
+            case Shard(count, partitions):
+                if len(partitions) < count:
+                    query["$expr"] = {"$in": [{"$mod": [f"${name}", count]}, list(partitions)]}
+            case _:
+                query[_key(name)] = {"$eq": test}
+    return query
+
+
+def _stored(table: Table[Any], fields: Mapping[str, Any]) -> Document:
+    nested = table.nested
+    return {
+        _key(name): nested[name].dump_python(value, mode="json") if name in nested else value
+        for name, value in fields.items()
+    }
+
+
+def _document(table: Table[R], row: R) -> Document:
+    return _stored(table, {name: getattr(row, name) for name in table.types})
+
+
+def _loaded(table: Table[R], document: Document) -> R:
+    document["id"] = document.pop("_id")
+    fields = {name: value for name, value in document.items() if name in table.types}
+    for name, adapter in table.nested.items():
+        if name in fields:
+            fields[name] = adapter.validate_python(fields[name])
+    return table.row(**fields)
+
+
+class MongoStore:
+    def __init__(self, url: str, database: str) -> None:
+        try:
+            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(url, serverSelectionTimeoutMS=5000)
+        except (ConfigurationError, ValueError) as error:
+            # The driver's message may quote the password.
+            raise StoreRefused(
+                "SHAPECRAWL_MONGO is not a valid connection string. It looks like mongodb://host:27017."
+            ) from error
+        self._database = self._client[database]
+
+    @classmethod
+    async def open(cls, url: str, database: str, *, write: bool) -> Self:
+        store = cls(url, database)
+        try:
+            with _our_errors():
+                await store._open(write)
+        except BaseException:
+            await store.close()
+            raise
+        return store
+
+    async def _open(self, write: bool) -> None:
+        meta = self._database["meta"]
+        if found := await meta.find_one({"_id": "format"}):
+            check_format(found["version"], f"The MongoDB database {self._database.name}")
+        if write:
+            await meta.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}}, upsert=True)
+            for table in TABLES:
+                if table.indexes:
+                    indexes = [IndexModel(_ordering(index)) for index in table.indexes]
+                    await self._database[table.name].create_indexes(indexes)
+            await self._database[_CHUNKS].create_index([("files_id", 1), ("n", 1)], unique=True)
+
+    async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
+        return {row.id: row for row in await self.find(table, {"id": In(ids)}, limit=len(ids))}
+
+    async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
+        if limit <= 0:
+            return []
+        with _our_errors():
+            cursor = self._database[table.name].find(
+                _filter(where), sort=_ordering(order) or None, limit=limit, batch_size=limit
+            )
+            return [_loaded(table, document) for document in await cursor.to_list(None)]
+
+    async def count(
+        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+    ) -> dict[tuple[Any, ...], int]:
+        group = {"_id": {name: f"${_key(name)}" for name in by}, "rows": {"$sum": 1}}
+        with _our_errors():
+            cursor = self._database[table.name].aggregate([{"$match": _filter(where)}, {"$group": group}])
+            groups = await cursor.to_list(None)
+        return {tuple(found["_id"].get(name) for name in by): found["rows"] for found in groups}
+
+    async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
+        await self._insert_missing(table.name, [_document(table, row) for row in rows])
+
+    async def _insert_missing(self, collection: str, documents: list[Document]) -> None:
+        if not documents:
+            return
+        with _our_errors():
+            try:
+                await self._database[collection].insert_many(documents, ordered=False)
+            except BulkWriteError as error:
+                faults = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
+                if any(fault["code"] != _DUPLICATE_KEY for fault in faults):
+                    raise
+
+    async def put(self, table: Table[R], rows: Sequence[R]) -> None:
+        await self._write(table, [ReplaceOne({"_id": row.id}, _document(table, row), True) for row in rows])
+
+    async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:
+        return await self._write(
+            table,
+            [
+                UpdateOne({"_id": change.id, **_filter(change.when)}, {"$set": _stored(table, change.fields)})
+                for change in changes
+            ],
+        )
+
+    async def _write(self, table: Table[Any], operations: list[Any]) -> int:
+        if not operations:
+            return 0
+        with _our_errors():
+            return (await self._database[table.name].bulk_write(operations)).matched_count
+
+    async def delete(self, table: Table[Any], where: Where) -> None:
+        with _our_errors():
+            await self._database[table.name].delete_many(_filter(where))
+
+    async def put_file(self, sha256: str, data: bytes) -> None:
+        # GridFS's layout, written directly: the driver's upload cannot resume after a crash, and when
+        # it meets an existing chunk it aborts by deleting a file that may be whole.
+        with _our_errors():
+            if await self._database[_FILES].find_one({"_id": sha256}, {"_id": 1}):
+                return
+        chunks = [
+            {"files_id": sha256, "n": number, "data": data[start : start + _CHUNK_BYTES]}
+            for number, start in enumerate(range(0, len(data), _CHUNK_BYTES))
+        ]
+        await self._insert_missing(_CHUNKS, chunks)
+        entry = {"length": len(data), "chunkSize": _CHUNK_BYTES, "uploadDate": datetime.now(UTC)}
+        await self._insert_missing(_FILES, [{"_id": sha256, "filename": sha256, **entry}])
+
+    async def get_file(self, sha256: str) -> bytes | None:
+        with _our_errors():
+            entry = await self._database[_FILES].find_one({"_id": sha256})
+            chunks = await self._database[_CHUNKS].find({"files_id": sha256}, sort=[("n", 1)]).to_list(None)
+        data = b"".join(chunk["data"] for chunk in chunks)
+        return data if entry and entry["length"] == len(data) else None
+
+    async def delete_file(self, sha256: str) -> None:
+        with _our_errors():
+            await self._database[_FILES].delete_one({"_id": sha256})
+            await self._database[_CHUNKS].delete_many({"files_id": sha256})
+
+    async def close(self) -> None:
+        self._client.close()

@@ -1,0 +1,179 @@
+"""The embedded store: SQLite in WAL mode, and a folder of images."""
+
+import asyncio
+import contextlib
+import itertools
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock, Timeout
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_store import sql
+from shapecrawl_store.interface import FORMAT_VERSION, Change, In, StoreRefused, Where, check_format
+from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import TABLES
+
+T = TypeVar("T")
+
+DATABASE_FILE = "store.sqlite"
+
+
+class WriterRunning(StoreRefused):
+    """Another process holds the data folder."""
+
+
+class SqliteStore:
+    _connection: sqlite3.Connection
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
+        self._held = contextlib.ExitStack()
+
+    @classmethod
+    async def open(cls, folder: Path, *, write: bool) -> Self:
+        store = cls(folder)
+        try:
+            await store._call(lambda: store._open(write))
+        except BaseException as error:
+            await store.close()
+            if isinstance(error, Unavailable):
+                raise StoreRefused(str(error)) from error
+            raise
+        return store
+
+    def _open(self, write: bool) -> None:
+        path = self._folder / DATABASE_FILE
+        if not write and not path.exists():
+            raise StoreRefused(
+                f"There is no store in {self._folder}. Run `shapecrawl crawl URL` or `shapecrawl add PATH` "
+                "first, or set SHAPECRAWL_DATA to the folder that holds one."
+            )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._connection = sqlite3.connect(path, timeout=30)
+        self._held.callback(self._connection.close)
+        version = self._connection.execute("PRAGMA user_version").fetchone()[0]
+        check_format(version, f"The store in {self._folder}")
+        if write:
+            self._lock()
+            self._connection.execute("PRAGMA journal_mode = WAL")
+            self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
+            self._connection.execute("PRAGMA cache_size = -32000")
+            with self._connection:
+                self._connection.execute("BEGIN")
+                for table in TABLES:
+                    sql.create(self._connection, table)
+                self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        elif version == 0:
+            raise StoreRefused(f"The store in {self._folder} is still empty. Crawl or add something first.")
+
+    def _lock(self) -> None:
+        try:
+            self._held.enter_context(FileLock(self._folder / "writer.lock", timeout=0))
+        except Timeout:
+            raise WriterRunning(
+                f"Another shapecrawl is already writing to {self._folder}. Wait for it to end, stop it, "
+                "or set SHAPECRAWL_DATA to another folder."
+            ) from None
+
+    async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
+        return {row.id: row for row in await self.find(table, {"id": In(ids)}, limit=len(ids))}
+
+    async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
+        if limit <= 0:
+            return []
+        test, values = sql.condition(where)
+        ordering = f"ORDER BY {sql.names(order)}" if order else ""
+        query = f"SELECT * FROM {table.name} WHERE {test} {ordering} LIMIT ?"
+        return await self._call(lambda: sql.loaded(table, self._connection.execute(query, [*values, limit])))
+
+    async def count(
+        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+    ) -> dict[tuple[Any, ...], int]:
+        test, values = sql.condition(where)
+        columns, grouping = (f", {sql.names(by)}", f"GROUP BY {sql.names(by)}") if by else ("", "")
+        query = f"SELECT count(*){columns} FROM {table.name} WHERE {test} {grouping}"
+        groups = await self._call(lambda: self._connection.execute(query, values).fetchall())
+        return {tuple(group): number for number, *group in groups if number}
+
+    async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
+        await self._write_rows("INSERT OR IGNORE", table, rows)
+
+    async def put(self, table: Table[R], rows: Sequence[R]) -> None:
+        await self._write_rows("INSERT OR REPLACE", table, rows)
+
+    async def _write_rows(self, verb: str, table: Table[R], rows: Sequence[R]) -> None:
+        marks = ", ".join("?" * len(table.types))
+        statement = f"{verb} INTO {table.name} ({sql.names(table.types)}) VALUES ({marks})"
+        await self._write(
+            [(statement, sql.stored(table, {name: getattr(row, name) for name in table.types})) for row in rows]
+        )
+
+    async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:
+        statements = []
+        for change in changes:
+            test, values = sql.condition({"id": change.id, **change.when})
+            assignments = ", ".join(f"[{name}] = ?" for name in change.fields)
+            statement = f"UPDATE {table.name} SET {assignments} WHERE {test}"
+            statements.append((statement, sql.stored(table, change.fields) + values))
+        return await self._write(statements)
+
+    async def delete(self, table: Table[Any], where: Where) -> None:
+        test, values = sql.condition(where)
+        await self._write([(f"DELETE FROM {table.name} WHERE {test}", values)])
+
+    async def _write(self, statements: list[tuple[str, list[Any]]]) -> int:
+        def in_one_transaction() -> int:
+            with self._connection:
+                return sum(
+                    self._connection.executemany(statement, (values for _, values in alike)).rowcount
+                    for statement, alike in itertools.groupby(statements, key=lambda pair: pair[0])
+                )
+
+        return await self._call(in_one_transaction) if statements else 0
+
+    async def put_file(self, sha256: str, data: bytes) -> None:
+        def write() -> None:
+            path = self._file(sha256)
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partial = path.with_suffix(".part")
+                partial.write_bytes(data)
+                partial.replace(path)
+
+        await self._call(write)
+
+    async def get_file(self, sha256: str) -> bytes | None:
+        path = self._file(sha256)
+        return await self._call(lambda: path.read_bytes() if path.exists() else None)
+
+    async def delete_file(self, sha256: str) -> None:
+        await self._call(lambda: self._file(sha256).unlink(missing_ok=True))
+
+    async def close(self) -> None:
+        await self._call(self._held.close)
+        self._thread.shutdown()
+
+    def _file(self, sha256: str) -> Path:
+        return self._folder / "images" / sha256[:2] / sha256
+
+    async def _call(self, action: Callable[[], T]) -> T:
+        with self._our_errors():
+            return await asyncio.get_running_loop().run_in_executor(self._thread, action)
+
+    @contextlib.contextmanager
+    def _our_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError):
+            raise
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise Unavailable(
+                f"Cannot use the store in {self._folder}: {error}. Check the disk's free space, "
+                "the folder's permissions and SHAPECRAWL_DATA."
+            ) from error

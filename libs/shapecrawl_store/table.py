@@ -1,0 +1,52 @@
+"""How a table is declared: a dataclass of its rows, and its indexes."""
+
+import dataclasses
+import hashlib
+import typing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+_SCALARS = {str, int, float, bool, bytes, type(None)}
+
+
+@dataclass(slots=True)
+class Row:
+    """A field added later must have a default, which is what older rows then read as."""
+
+    id: str
+
+
+R = TypeVar("R", bound=Row)
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Generic[R]):
+    name: str
+    row: type[R]
+    indexes: tuple[tuple[str, ...], ...] = ()
+
+    @cached_property
+    def types(self) -> dict[str, Any]:
+        hints = typing.get_type_hints(self.row)
+        return {field.name: hints[field.name] for field in dataclasses.fields(self.row)}
+
+    @cached_property
+    def nested(self) -> dict[str, TypeAdapter[Any]]:
+        """The fields that hold lists or objects, with what turns each into JSON and back."""
+        return {name: TypeAdapter(hint) for name, hint in self.types.items() if not _is_scalar(hint)}
+
+
+def _is_scalar(hint: Any) -> bool:
+    origin = typing.get_origin(hint)
+    if origin is None:
+        return hint in _SCALARS
+    return origin is typing.Literal or (
+        origin not in (list, dict, tuple) and all(map(_is_scalar, typing.get_args(hint)))
+    )
+
+
+def row_id(*parts: str) -> str:
+    return hashlib.blake2b("\n".join(parts).encode(), digest_size=12).hexdigest()

@@ -1,0 +1,206 @@
+"""The tables. `slot` is Kafka's hash of a row's key, and tells which indexer owns the row."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.urls import Kind
+from shapecrawl_store.table import Row, Table, row_id
+
+State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
+Queue = Literal["pages", "images", "revisits", "leased", "retry", "resting", "outside", "too_deep", "none"]
+READY_QUEUES: tuple[Queue, ...] = ("pages", "images", "revisits")
+
+
+def url_id(crawl: str, url: str) -> str:
+    return row_id(crawl, url)
+
+
+@dataclass(slots=True)
+class UrlRow(Row):
+    """A URL in one crawl. `state` is what we know of it, and `queue` what happens to it next."""
+
+    crawl: str
+    url: str
+    host: str
+    slot: int
+    kind: Kind = "page"
+    state: State = "queued"
+    reason: str = ""
+    detail: str = ""
+    queue: Queue = "none"
+    due: float = 0
+    """When a lease runs out, or a retry or the next visit is due."""
+    priority: float = 0
+    found_at: float = 0
+    depth: int = 0
+    hops: int = 0
+    seed: bool = False
+    page: str | None = None
+    text: str = ""
+    visit: int = 0
+    """The number that the next result must carry."""
+    visits: int = 0
+    changes: int = 0
+    failures: int = 0
+    """In a row."""
+    visited_at: float | None = None
+    http_status: int | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    body_hash: str | None = None
+    location: str | None = None
+    matches: bool = False
+
+
+@dataclass(slots=True)
+class PageRow(Row):
+    """What a page held at its last visit. The id is its URL's."""
+
+    crawl: str
+    url: str
+    host: str
+    title: str = ""
+    text: str = ""
+    keywords: list[str] = field(default_factory=list)
+    relevance: float | None = None
+    links: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class SightingRow(Row):
+    """A page shows an image URL, with these words."""
+
+    crawl: str
+    page: str
+    host: str
+    """The page's."""
+    image_url: str
+    resolution: str
+    """The id of the image URL's resolution, which may not exist yet."""
+    alt: str = ""
+    caption: str = ""
+    title: str = ""
+    nearby: str = ""
+    page_title: str = ""
+    keywords: str = ""
+
+
+@dataclass(slots=True)
+class ResolutionRow(Row):
+    """An image URL gave this content. The id is its URL's; an added file has no crawl."""
+
+    crawl: str
+    url: str
+    host: str
+    sha256: str = ""
+    via: str = ""
+    """The resolution that this URL redirects to."""
+    at: float = 0
+    problem: str = ""
+    """Why an added file could not be read."""
+
+
+@dataclass(slots=True)
+class Appearances:
+    """Where an image was seen and with which words: a bounded summary of its sightings."""
+
+    urls: list[str] = field(default_factory=list)
+    pages: list[str] = field(default_factory=list)
+    crawls: list[str] = field(default_factory=list)
+    hosts: list[str] = field(default_factory=list)
+    words: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        own = [self.words.get(name, "") for name in ("alt", "caption", "title")]
+        return " ".join(dict.fromkeys(filter(None, own)))
+
+
+@dataclass(slots=True)
+class ImageRow(Row):
+    """What follows from an image's content. The id is its SHA-256."""
+
+    format: str
+    width: int
+    height: int
+    size: int
+    shapes: list[Shape] = field(default_factory=list)
+    descriptors: dict[str, Descriptor] = field(default_factory=dict)
+    thumbnail: bytes = b""
+
+
+@dataclass(slots=True)
+class ListingRow(Row):
+    """Whether and how search lists an image. Small, as it changes often. The id is the SHA-256."""
+
+    slot: int
+    live: bool = False
+    appearances: Appearances = field(default_factory=Appearances)
+    changed_at: float = 0
+    dirty: int = 0
+    """Not 0 while a change has still to go out on `images.indexed`."""
+
+
+@dataclass(slots=True)
+class HostRow(Row):
+    """A host's pace, shared by all crawls. The id is its name."""
+
+    slot: int
+    crawl_delay: float = 0
+    response_seconds: float = 0
+    held_until: float = 0
+    held_for: str = ""
+    failures: int = 0
+    blocked: bool = False
+
+
+@dataclass(slots=True)
+class SiteRow(Row):
+    """A seed's host or domain, which bounds a crawl."""
+
+    crawl: str
+    site: str
+
+
+@dataclass(slots=True)
+class CrawlRow(Row):
+    config: CrawlConfig
+
+
+@dataclass(slots=True)
+class TallyRow(Row):
+    """Counts of one crawl's URLs in one partition. Its owner can count them afresh at any time."""
+
+    crawl: str
+    counts: dict[str, int] = field(default_factory=dict)
+    changed_at: float = 0
+
+
+URLS = Table(
+    "urls", UrlRow, indexes=(("crawl", "queue", "host", "-priority", "found_at"), ("queue", "crawl", "due"))
+)
+PAGES = Table("pages", PageRow)
+SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "id"), ("host",)))
+RESOLUTIONS = Table("resolutions", ResolutionRow, indexes=(("sha256",), ("via",), ("host",)))
+IMAGES = Table("images", ImageRow)
+LISTINGS = Table("listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live",)))
+HOSTS = Table("hosts", HostRow, indexes=(("held_until",),))
+SITES = Table("sites", SiteRow)
+CRAWLS = Table("crawls", CrawlRow)
+TALLIES = Table("tallies", TallyRow)
+
+TABLES: tuple[Table[Any], ...] = (
+    URLS,
+    PAGES,
+    SIGHTINGS,
+    RESOLUTIONS,
+    IMAGES,
+    LISTINGS,
+    HOSTS,
+    SITES,
+    CRAWLS,
+    TALLIES,
+)
