@@ -123,7 +123,7 @@ class KafkaBus:
         check_sizes(records, self._settings.max_record_bytes)
         if not records:
             return
-        producer = None
+        producer: AIOKafkaProducer | None = None
         try:
             with _our_errors(self._settings):
                 producer = await self._started_producer()

@@ -43,7 +43,9 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
         else:
             raise Unavailable(f"Kafka has no leader for {', '.join(sorted(TOPICS.keys() - counts))}.")
     if len({counts[topic.name] for topic in INDEXER_TOPICS}) > 1:
-        found = ", ".join(f"{settings.prefix}{topic.name} has {counts[topic.name]}" for topic in INDEXER_TOPICS)
+        found = ", ".join(
+            f"{settings.prefix}{topic.name} has {counts[topic.name]}" for topic in INDEXER_TOPICS
+        )
         raise ShapecrawlError(
             f"The indexer's topics need equal partition counts, but {found}. Add partitions to the smaller."
         )

@@ -54,9 +54,7 @@ class Change:
 class Store(Protocol):
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]: ...
 
-    async def find(
-        self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int
-    ) -> list[R]:
+    async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
         """`order` names fields, with a minus sign before those that descend."""
 
     async def count(

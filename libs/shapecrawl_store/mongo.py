@@ -101,7 +101,9 @@ def _loaded(table: Table[R], document: Document) -> R:
 class MongoStore:
     def __init__(self, url: str, database: str) -> None:
         try:
-            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(url, serverSelectionTimeoutMS=5000)
+            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(
+                url, serverSelectionTimeoutMS=5000
+            )
         except (ConfigurationError, ValueError) as error:
             # The driver's message may quote the password.
             raise StoreRefused(

@@ -74,4 +74,6 @@ def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
             connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
     for index in table.indexes:
         label = "_".join(name.lstrip("-") for name in index)
-        connection.execute(f"CREATE INDEX IF NOT EXISTS {table.name}_{label} ON {table.name} ({names(index)})")
+        connection.execute(
+            f"CREATE INDEX IF NOT EXISTS {table.name}_{label} ON {table.name} ({names(index)})"
+        )

@@ -111,7 +111,10 @@ class SqliteStore:
         marks = ", ".join("?" * len(table.types))
         statement = f"{verb} INTO {table.name} ({sql.names(table.types)}) VALUES ({marks})"
         await self._write(
-            [(statement, sql.stored(table, {name: getattr(row, name) for name in table.types})) for row in rows]
+            [
+                (statement, sql.stored(table, {name: getattr(row, name) for name in table.types}))
+                for row in rows
+            ]
         )
 
     async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:

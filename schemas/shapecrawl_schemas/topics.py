@@ -43,7 +43,12 @@ IMAGES_INDEXED = Topic(
     "images.indexed", IndexedImage, "SHA-256", "Each image as it now stands.", compacted=True
 )
 CRAWLS_CONFIG = Topic(
-    "crawls.config", CrawlConfig, "crawl name", "Each crawl's settings.", compacted=True, single_partition=True
+    "crawls.config",
+    CrawlConfig,
+    "crawl name",
+    "Each crawl's settings.",
+    compacted=True,
+    single_partition=True,
 )
 INDEX_COMMANDS = Topic("index.commands", Command, "subject", "Requests to the indexer.")
 DEAD_LETTERS = Topic(
