@@ -1,0 +1,240 @@
+"""A real Kafka and a real MongoDB on loopback, without Docker.
+
+`python -m scripts.servers` runs both for the tests to share, until Ctrl-C.
+"""
+
+import argparse
+import base64
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from scripts.cache import Unavailable, cached, conda_program, find_program, run_program
+
+KAFKA_VERSION = "4.1.1"
+MONGO_VERSION = "8.0"
+HOST = "127.0.0.1"
+START_SECONDS = 120
+STOP_SECONDS = 30
+
+_KAFKA_POM = f"""\
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>shapecrawl</groupId><artifactId>broker</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{KAFKA_VERSION}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
+"""
+
+
+class ServerFailed(Exception):
+    """A server is installed but did not come up."""
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        return [held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+
+
+def kafka_jars() -> Path:
+    def download(folder: Path) -> None:
+        maven = find_program("mvn", purpose="Downloading Kafka")
+        folder.mkdir()
+        (folder / "pom.xml").write_text(_KAFKA_POM)
+        run_program(maven, "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars", cwd=folder)
+
+    return cached(f"kafka-{KAFKA_VERSION}", download) / "jars"
+
+
+def mongod() -> Path:
+    return conda_program("mongodb", MONGO_VERSION, "mongod")
+
+
+class Server(ABC):
+    """One server process. Its port and the data in `folder` outlast a restart."""
+
+    ready_line: bytes
+
+    def __init__(self, folder: Path, port: int | None = None) -> None:
+        self.folder = folder.absolute()
+        self.port = port or free_ports(1)[0]
+        self.log = self.folder / "server.log"
+        self.process: subprocess.Popen[bytes] | None = None
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """What a client is given to reach the server."""
+
+    @abstractmethod
+    def _prepare(self) -> list[str | Path]:
+        """Install and configure the server, and return its command line."""
+
+    def start(self) -> None:
+        """Return once the server takes requests."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = self._prepare()
+        with self.log.open("wb") as log:
+            # In its own session Ctrl-C does not reach it, so its clients can finish first.
+            self.process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while self.ready_line not in self.log.read_bytes():
+                if not self.running or time.monotonic() > deadline:
+                    tail = self.log.read_text(errors="replace")[-3000:]
+                    raise ServerFailed(f"{type(self).__name__} did not start. {self.log} ends:\n{tail}")
+                time.sleep(0.1)
+        except BaseException:
+            self.kill()
+            raise
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def stop(self) -> None:
+        if self.process is not None:
+            self.process.terminate()
+            try:
+                self.process.wait(STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                pass
+            finally:
+                self.kill()
+
+    def kill(self) -> None:
+        """End the server as a crash would."""
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+class Kafka(Server):
+    """One node that is both broker and KRaft controller."""
+
+    ready_line = b"Kafka Server started"
+
+    @property
+    def address(self) -> str:
+        return f"{HOST}:{self.port}"
+
+    def _prepare(self) -> list[str | Path]:
+        java: list[str | Path] = [
+            find_program("java", purpose="Kafka (Java 17 or later)"),
+            *("-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+            "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+            "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+            *("-cp", kafka_jars() / "*"),
+        ]
+        controller_port = next(port for port in free_ports(2) if port != self.port)
+        properties = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{HOST}:{controller_port}",
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.voters": f"1@{HOST}:{controller_port}",
+            "log.dirs": "data",
+            "auto.create.topics.enable": "false",
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 2,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "log.cleaner.dedupe.buffer.size": 16 * 2**20,
+            "log.segment.delete.delay.ms": 1000,
+        }
+        config = self.folder / "server.properties"
+        config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        if not (self.folder / "data" / "meta.properties").exists():
+            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            arguments = ("format", f"--cluster-id={cluster_id}", "--config", config)
+            run_program(*java, "kafka.tools.StorageTool", *arguments, cwd=self.folder)
+        return [*java, "kafka.Kafka", config]
+
+
+class Mongo(Server):
+    ready_line = b"Waiting for connections"
+
+    @property
+    def address(self) -> str:
+        return f"mongodb://{HOST}:{self.port}"
+
+    def _prepare(self) -> list[str | Path]:
+        (self.folder / "data").mkdir(exist_ok=True)
+        return [
+            mongod(),
+            *("--dbpath", "data", "--bind_ip", HOST, "--port", str(self.port), "--nounixsocket"),
+            *("--wiredTigerCacheSizeGB", "0.5", "--quiet"),
+        ]
+
+
+def interrupt_on_termination() -> None:
+    """Make SIGTERM and a closed terminal unwind like Ctrl-C, so that no server is left behind."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+
+def serve() -> None:
+    with (
+        tempfile.TemporaryDirectory(prefix="shapecrawl-") as folder,
+        Kafka(Path(folder, "kafka")) as kafka,
+        Mongo(Path(folder, "mongo")) as mongo,
+    ):
+        print(f"export SHAPECRAWL_TEST_KAFKA={kafka.address}")
+        print(f"export SHAPECRAWL_TEST_MONGO={mongo.address}", flush=True)
+        signal.pause()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m scripts.servers", description=__doc__)
+    parser.add_argument("--download", action="store_true", help="fill the cache and start nothing")
+    download_only = parser.parse_args().download
+    interrupt_on_termination()
+    try:
+        if download_only:
+            kafka_jars()
+            mongod()
+        else:
+            serve()
+    except (Unavailable, ServerFailed) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

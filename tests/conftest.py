@@ -1,0 +1,77 @@
+import asyncio
+import os
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from scripts.servers import Kafka, Mongo, Server
+from tests.support.servers import debian_files, delete_topics, drop_database, need, needing
+
+hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("repeatable")
+
+
+def pytest_configure() -> None:
+    # A shell that is set up for a real cluster must not point the tests at it.
+    for name in list(os.environ):
+        if name.upper().startswith("SHAPECRAWL_") and not name.startswith("SHAPECRAWL_TEST_"):
+            del os.environ[name]
+
+
+def _named_or_started(variable: str, server: Server) -> Iterator[str]:
+    if address := os.environ.get(variable):
+        yield address
+        return
+    with needing():
+        server.start()
+    yield server.address
+    server.kill()
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """A broker's `host:port`. It is shared: a test that stops a server starts its own."""
+    yield from _named_or_started("SHAPECRAWL_TEST_KAFKA", Kafka(tmp_path_factory.mktemp("kafka")))
+
+
+@pytest.fixture(scope="session")
+def mongo(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """A shared MongoDB's connection string."""
+    yield from _named_or_started("SHAPECRAWL_TEST_MONGO", Mongo(tmp_path_factory.mktemp("mongo")))
+
+
+@pytest.fixture
+def cluster_env(kafka: str, mongo: str) -> Iterator[dict[str, str]]:
+    """The variables of a cluster whose topics, groups and database are this test's alone."""
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    yield {
+        "SHAPECRAWL_KAFKA": kafka,
+        "SHAPECRAWL_MONGO": mongo,
+        "SHAPECRAWL_PREFIX": f"{name}.",
+        "SHAPECRAWL_DATABASE": name,
+        "SHAPECRAWL_PARTITIONS": "4",
+    }
+    # In a thread, since asyncio.run would unset the event loop of an async test's other fixtures.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, delete_topics(kafka, f"{name}.")).result()
+    drop_database(mongo, name)
+
+
+@pytest.fixture(scope="session")
+def test_data(pytestconfig: pytest.Config) -> Path:
+    """The public data sets that docs/development.md lists."""
+    named = os.environ.get("SHAPECRAWL_TEST_DATA", "")
+    need(named, "SHAPECRAWL_TEST_DATA does not name the public test data; see docs/development.md")
+    folder = (pytestconfig.invocation_params.dir / named).resolve()
+    need(folder.is_dir(), f"SHAPECRAWL_TEST_DATA names {folder}, which is not a folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gimp_manual() -> Path:
+    """The folder of the GIMP manual's index.html."""
+    return debian_files("gimp-help-en", "usr/share/gimp/2.0/help/en")
