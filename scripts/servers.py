@@ -5,6 +5,8 @@
 
 import argparse
 import base64
+import os
+import re
 import signal
 import socket
 import subprocess
@@ -25,6 +27,7 @@ HOST = "127.0.0.1"
 START_SECONDS = 120
 STOP_SECONDS = 30
 
+_ERROR_LINE = re.compile(r'ERROR|Exception|"s":"[EF]"')
 _KAFKA_POM = f"""\
 <project>
   <modelVersion>4.0.0</modelVersion>
@@ -42,7 +45,7 @@ _KAFKA_POM = f"""\
 
 
 class ServerFailed(Exception):
-    """A server is installed but did not come up."""
+    """A server is installed but did not come up, or ended unasked."""
 
 
 def free_ports(count: int) -> list[int]:
@@ -67,12 +70,11 @@ def mongod() -> Path:
 class Server(ABC):
     """One server process. Its port and the data in `folder` outlast a restart."""
 
-    ready_line: bytes
-
     def __init__(self, folder: Path, port: int | None = None) -> None:
         self.folder = folder.absolute()
         self.port = port or free_ports(1)[0]
         self.log = self.folder / "server.log"
+        self.variables: dict[str, str] = {}
         self.process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -84,34 +86,51 @@ class Server(ABC):
     def _prepare(self) -> list[str | Path]:
         """Install and configure the server, and return its command line."""
 
+    @abstractmethod
+    def _ready(self) -> bool: ...
+
     def start(self) -> None:
         """Return once the server takes requests."""
+        self.launch()
+        self.wait_until_ready()
+
+    def launch(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         command = self._prepare()
         with self.log.open("wb") as log:
-            # In its own session Ctrl-C does not reach it, so its clients can finish first.
             self.process = subprocess.Popen(
                 command,
                 cwd=self.folder,
+                env=os.environ | self.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                # Ctrl-C must not reach it, so that its clients can finish first.
                 start_new_session=True,
             )
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
         try:
-            deadline = time.monotonic() + START_SECONDS
-            while self.ready_line not in self.log.read_bytes():
-                if not self.running or time.monotonic() > deadline:
-                    tail = self.log.read_text(errors="replace")[-3000:]
-                    raise ServerFailed(f"{type(self).__name__} did not start. {self.log} ends:\n{tail}")
+            while not self._ready():
+                self.check()
+                if time.monotonic() > deadline:
+                    raise self._failure(f"was not ready in {START_SECONDS} s")
                 time.sleep(0.1)
         except BaseException:
             self.kill()
             raise
 
-    @property
-    def running(self) -> bool:
-        return self.process is not None and self.process.poll() is None
+    def check(self) -> None:
+        if self.process is not None and self.process.poll() is not None:
+            raise self._failure(f"ended with status {self.process.returncode}")
+
+    def _failure(self, what: str) -> ServerFailed:
+        lines = self.log.read_text(errors="replace").splitlines()
+        # MongoDB logs a long shutdown after the line with the cause.
+        errors = [line for line in lines[:-5] if _ERROR_LINE.search(line)]
+        excerpt = "\n".join(line[:400] for line in errors[-5:] + lines[-5:])
+        return ServerFailed(f"{self.folder.name} {what}. From {self.log}:\n{excerpt}")
 
     def stop(self) -> None:
         if self.process is not None:
@@ -145,7 +164,8 @@ class Server(ABC):
 class Kafka(Server):
     """One node that is both broker and KRaft controller."""
 
-    ready_line = b"Kafka Server started"
+    def _ready(self) -> bool:
+        return b"Kafka Server started" in self.log.read_bytes()
 
     @property
     def address(self) -> str:
@@ -187,7 +207,8 @@ class Kafka(Server):
 
 
 class Mongo(Server):
-    ready_line = b"Waiting for connections"
+    def _ready(self) -> bool:
+        return b"Waiting for connections" in self.log.read_bytes()
 
     @property
     def address(self) -> str:

@@ -1,0 +1,108 @@
+"""Run Kafka, MongoDB and the four services on this machine, without Docker, until Ctrl-C."""
+
+import argparse
+import http.client
+import os
+import shlex
+import sys
+import sysconfig
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from scripts.cache import Unavailable
+from scripts.servers import HOST, Kafka, Mongo, Server, ServerFailed, free_ports, interrupt_on_termination
+
+SERVICES = ("fetcher", "parser", "shaper", "indexer")
+# The command must agree with the services on these.
+_SHARED_SETTINGS = ("SHAPECRAWL_PREFIX", "SHAPECRAWL_DATABASE", "SHAPECRAWL_ALLOW_NETS")
+
+
+class Service(Server):
+    """One `shapecrawl run` process. Its port is that of its probes and metrics."""
+
+    def __init__(self, name: str, folder: Path, port: int, variables: dict[str, str]) -> None:
+        super().__init__(folder, port)
+        self.name = name
+        self.variables = variables | {"SHAPECRAWL_METRICS_HOST": HOST, "SHAPECRAWL_METRICS_PORT": str(port)}
+
+    @property
+    def address(self) -> str:
+        return f"http://{HOST}:{self.port}"
+
+    def _prepare(self) -> list[str | Path]:
+        return [Path(sysconfig.get_path("scripts"), "shapecrawl"), "run", self.name]
+
+    def _ready(self) -> bool:
+        try:
+            with closing(http.client.HTTPConnection(HOST, self.port, timeout=2)) as connection:
+                connection.request("GET", "/readyz")
+                return connection.getresponse().status == 200
+        except OSError:
+            return False
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _start_together(servers: list[Server], running: ExitStack) -> None:
+    for server in servers:
+        running.callback(server.stop)
+        server.launch()
+    for server in servers:
+        server.wait_until_ready()
+
+
+def run_cluster(folder: Path, processes: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock", timeout=0), ExitStack() as running:
+        _say("Starting Kafka and MongoDB")
+        kafka, mongo = Kafka(folder / "kafka"), Mongo(folder / "mongo")
+        _start_together([kafka, mongo], running)
+
+        _say("Starting the services")
+        variables = {"SHAPECRAWL_KAFKA": kafka.address, "SHAPECRAWL_MONGO": mongo.address}
+        variables |= {name: os.environ[name] for name in _SHARED_SETTINGS if name in os.environ}
+        ports = free_ports(len(SERVICES) * processes)
+        services: list[Server] = [
+            Service(name, folder / f"{name}-{number}", ports.pop(), variables)
+            for name in SERVICES
+            for number in range(1, processes + 1)
+        ]
+        _start_together(services, running)
+
+        for service in services:
+            _say(f"  {service.folder.name:<10} {service.address}/metrics  {service.log}")
+        _say("Ready. Ctrl-C ends everything and keeps the data. In another terminal:\n")
+        for name, value in variables.items():
+            print(f"export {name}={shlex.quote(value)}", flush=True)
+        _say(f"{os.path.relpath(sysconfig.get_path('scripts'))}/shapecrawl crawl URL")
+        while True:
+            time.sleep(0.5)
+            for server in (kafka, mongo, *services):
+                server.check()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m scripts.cluster", description=__doc__)
+    parser.add_argument("--data", type=Path, default="shapecrawl-data/cluster", help="default: %(default)s")
+    parser.add_argument("--processes", type=int, default=1, help="of each service; default: %(default)s")
+    options = parser.parse_args()
+    if options.processes < 1:
+        parser.error("--processes must be at least 1")
+    interrupt_on_termination()
+    try:
+        run_cluster(options.data, options.processes)
+    except Timeout:
+        sys.exit(f"A cluster is already running on {options.data}. Stop it, or give another --data.")
+    except (Unavailable, ServerFailed, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        _say("Stopped.")
+
+
+if __name__ == "__main__":
+    main()
