@@ -1,0 +1,37 @@
+# Each target first sets up .venv. PYTHON picks its interpreter, and ARGS goes to the target's program.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint cluster
+
+demo: .venv/installed
+	$(BIN)/shapecrawl demo $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+cluster: .venv/installed
+	exec $(BIN)/python -m scripts.cluster $(ARGS)
+
+# pip is the last thing that venv makes, so a setup that broke off is repeated.
+$(BIN)/pip:
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	  echo "shapecrawl needs Python 3.11 or later, but $(PYTHON) is $$("$(PYTHON)" --version 2>&1)." >&2; \
+	  echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	  exit 1; }
+	"$(PYTHON)" -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch .venv/installed $@
