@@ -1,0 +1,16 @@
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv --without-pip /opt/shapecrawl \
+    && pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt .
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --create-home shapecrawl && install -d -o shapecrawl -g shapecrawl /data
+COPY --from=build /opt/shapecrawl /opt/shapecrawl
+ENV PATH=/opt/shapecrawl/bin:$PATH \
+    SHAPECRAWL_DATA=/data
+# A number, so that Kubernetes can check runAsNonRoot.
+USER 10001
+WORKDIR /data
+ENTRYPOINT ["shapecrawl"]
+CMD ["--help"]

@@ -1,0 +1,115 @@
+# Kafka, MongoDB and the four services on one machine:
+#
+#   docker compose up --build --detach --wait
+#   docker compose run --rm shapecrawl crawl https://example.org/
+#
+# For a shapecrawl that is installed on the host:
+#
+#   export SHAPECRAWL_KAFKA=127.0.0.1:9092 SHAPECRAWL_MONGO=mongodb://127.0.0.1:27017
+#
+# Neither server asks for a password, so their ports are published on loopback only.
+name: shapecrawl
+
+x-settings: &settings
+  SHAPECRAWL_KAFKA: kafka:19092
+  SHAPECRAWL_MONGO: mongodb://mongo:27017
+  SHAPECRAWL_CONTACT: ${SHAPECRAWL_CONTACT:-}
+  SHAPECRAWL_ALLOW_NETS: ${SHAPECRAWL_ALLOW_NETS:-}
+
+x-client: &client
+  build: .
+  init: true
+  cap_drop: [ALL]
+  depends_on:
+    kafka: {condition: service_healthy}
+    mongo: {condition: service_healthy}
+
+x-service: &service
+  <<: *client
+  restart: unless-stopped
+  # Time to finish the transfers and jobs in hand.
+  stop_grace_period: 45s
+  environment:
+    <<: *settings
+    SHAPECRAWL_METRICS_HOST: 0.0.0.0
+    SHAPECRAWL_METRICS_PORT: "9100"
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - >-
+        import http.client, os, sys;
+        probe = http.client.HTTPConnection('127.0.0.1', int(os.environ['SHAPECRAWL_METRICS_PORT']));
+        probe.request('GET', '/readyz');
+        sys.exit(probe.getresponse().status != 200)
+    interval: 10s
+    timeout: 5s
+    start_period: 60s
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: INSIDE://:19092,OUTSIDE://:9092,CONTROLLER://:19093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,OUTSIDE://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,OUTSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:19093
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
+      interval: 15s
+      timeout: 15s
+      start_period: 60s
+
+  mongo:
+    image: mongo:8.0
+    restart: unless-stopped
+    command: [--quiet]
+    ports: ["127.0.0.1:27017:27017"]
+    volumes: ["mongo:/data/db"]
+    healthcheck:
+      test: [CMD, mongosh, --quiet, --eval, "db.adminCommand('ping')"]
+      interval: 15s
+      timeout: 15s
+      start_period: 60s
+
+  fetcher:
+    <<: *service
+    command: [run, fetcher]
+
+  parser:
+    <<: *service
+    command: [run, parser]
+
+  shaper:
+    <<: *service
+    command: [run, shaper]
+
+  indexer:
+    <<: *service
+    command: [run, indexer]
+
+  # The command. `up` leaves it out; `run` starts it, and it can read files in this folder.
+  shapecrawl:
+    <<: *client
+    profiles: [command]
+    environment: *settings
+    working_dir: /files
+    volumes: [".:/files:ro", "data:/data"]
+
+volumes:
+  kafka:
+  mongo:
+  data:

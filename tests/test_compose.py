@@ -1,0 +1,84 @@
+"""docker-compose.yml as Compose itself reads it. No container is started."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from scripts.cache import conda_program
+from scripts.cluster import SERVICES
+from scripts.servers import HOST, KAFKA_VERSION, MONGO_VERSION, free_ports
+from shapecrawl_runtime.probes import serving_probes
+from shapecrawl_runtime.settings import ENV_PREFIX, Settings
+from tests.support.servers import needing
+
+
+@pytest.fixture(scope="module")
+def services(pytestconfig):
+    with needing():
+        compose = conda_program("docker-compose", "5", "docker-compose")
+    done = subprocess.run(
+        [compose, "--env-file", os.devnull, "--profile", "command", "config", "--format", "json"],
+        cwd=pytestconfig.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)["services"]
+
+
+@pytest.mark.parametrize("name", [*SERVICES, "shapecrawl"])
+def test_variables_are_settings_that_reach_the_servers(services, monkeypatch, name):
+    variables = services[name]["environment"]
+    assert variables.keys() <= {ENV_PREFIX + field.upper() for field in Settings.model_fields}
+    for variable, value in variables.items():
+        monkeypatch.setenv(variable, value)
+    settings = Settings()
+    advertised = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"].split(",")
+    assert f"INSIDE://{settings.kafka}" in advertised
+    assert settings.mongo.get_secret_value() == f"mongodb://mongo:{services['mongo']['ports'][0]['target']}"
+    assert settings.allow_nets == []
+    waits = {server: wait["condition"] for server, wait in services[name]["depends_on"].items()}
+    assert waits == {"kafka": "service_healthy", "mongo": "service_healthy"}
+
+
+@pytest.mark.parametrize("name", SERVICES)
+@pytest.mark.parametrize("ready", [True, False])
+async def test_a_service_is_healthy_when_it_is_ready(services, name, ready):
+    service = services[name]
+    assert service["command"] == ["run", name]
+    assert int(service["environment"]["SHAPECRAWL_METRICS_PORT"]) > 0
+    form, program, *arguments = service["healthcheck"]["test"]
+    assert (form, program) == ("CMD", "python")
+    [port] = free_ports(1)
+    async with serving_probes(HOST, port, alive=lambda: True, ready=lambda: ready):
+        check = await asyncio.create_subprocess_exec(
+            sys.executable, *arguments, env=os.environ | {"SHAPECRAWL_METRICS_PORT": str(port)}
+        )
+        assert await check.wait() == (0 if ready else 1)
+
+
+def test_the_servers_are_the_tested_versions(services):
+    assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
+    assert services["mongo"]["image"] == f"mongo:{MONGO_VERSION}"
+
+
+def test_the_servers_keep_their_data_in_volumes(services):
+    folders = {"kafka": services["kafka"]["environment"]["KAFKA_LOG_DIRS"], "mongo": "/data/db"}
+    for name, folder in folders.items():
+        assert [(mount["type"], mount["target"]) for mount in services[name]["volumes"]] == [
+            ("volume", folder)
+        ]
+
+
+def test_the_host_reaches_the_servers_on_loopback_only(services):
+    published = {
+        name: [f"{port['host_ip']}:{port['published']}" for port in service["ports"]]
+        for name, service in services.items()
+        if "ports" in service
+    }
+    assert published == {"kafka": ["127.0.0.1:9092"], "mongo": ["127.0.0.1:27017"]}
+    assert "OUTSIDE://127.0.0.1:9092" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
