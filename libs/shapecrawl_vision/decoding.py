@@ -1,0 +1,90 @@
+"""A file's first frame as upright pixels, at the size that tracing works at."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from shapecrawl_vision.arrays import Pixels
+from shapecrawl_vision.probing import ImageInfo, open_image
+
+# Images are scaled by a whole factor, which is quick, until their longer side lies between these.
+LONGEST_SIDE = 384
+_SHORTEST_SIDE = 128
+_BAND_PIXELS = 2**21
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    info: ImageInfo
+    """The format and the full size."""
+    rgb: Pixels
+    """As seen on white, so that the colour under transparent pixels is gone."""
+    alpha: Pixels | None
+    """None if the image is opaque."""
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """Full-size pixels to one of these, across and down."""
+        return self.info.width / self.rgb.shape[1], self.info.height / self.rgb.shape[0]
+
+
+def decode(data: bytes) -> Picture:
+    """Raises `ImageError`."""
+    with open_image(data) as (info, image, orientation):
+        shrink = max(1.0, max(image.size) / (LONGEST_SIDE * 2 / 3))
+        # A JPEG can be decoded at a half, a quarter or an eighth of its size.
+        image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+        image.load()
+        small = _reduced(image)
+    if orientation in _UPRIGHT:
+        small = small.transpose(_UPRIGHT[orientation])
+    pixels: Pixels = np.asarray(small)
+    if (grow := math.ceil(_SHORTEST_SIDE / max(small.size))) > 1:
+        # An icon's soft edges then give an outline finer than its pixels.
+        pixels = cv2.resize(pixels, None, fx=grow, fy=grow, interpolation=cv2.INTER_LINEAR)
+    if small.mode == "RGB":
+        return Picture(info, pixels, None)
+    alpha = cv2.extractChannel(pixels, 3)
+    white = cv2.cvtColor(255 - alpha, cv2.COLOR_GRAY2RGB)
+    rgb = cv2.add(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), white)
+    return Picture(info, rgb, alpha if alpha.min() < 255 else None)
+
+
+def _reduced(image: Image.Image) -> Image.Image:
+    """In bands, so that a huge image is never in memory a second time."""
+    factor = math.ceil(max(image.size) / LONGEST_SIDE)
+    rows = factor * max(1, _BAND_PIXELS // (factor * image.width))
+    if rows >= image.height:
+        return _eight_bit(image).reduce(factor)
+    size = math.ceil(image.width / factor), math.ceil(image.height / factor)
+    small = Image.new("RGBa" if image.has_transparency_data else "RGB", size)
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(_eight_bit(band).reduce(factor), (0, top // factor))
+    return small
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """RGB, or RGB multiplied by alpha, in which averaging ignores the colour of transparent pixels."""
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey at 255.
+        levels = np.asarray(image)
+        clear = image.info.get("transparency")
+        image = Image.fromarray((levels >> 8).clip(0, 255).astype(np.uint8))
+        if clear is not None:
+            image.putalpha(Image.fromarray(levels != clear))
+    if image.has_transparency_data:
+        return (image if image.mode == "RGBA" else image.convert("RGBA")).convert("RGBa")
+    return image if image.mode == "RGB" else image.convert("RGB")

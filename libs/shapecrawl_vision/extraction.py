@@ -1,0 +1,25 @@
+"""All that is kept of an image. Indexing and queries both come through here, so they agree."""
+
+from typing import NamedTuple
+
+from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.thumbnails import thumbnail
+from shapecrawl_vision.tracing import trace
+
+
+class Extraction(NamedTuple):
+    format: str
+    width: int
+    height: int
+    shapes: list[Shape]
+    descriptors: dict[str, Descriptor]
+    """Of the whole image, by name. Each shape carries its own vector."""
+    thumbnail: bytes
+    """A JPEG file."""
+
+
+def extract(data: bytes) -> Extraction:
+    """Raises `ImageError`."""
+    picture = decode(data)
+    return Extraction(*picture.info, shapes=trace(picture), descriptors={}, thumbnail=thumbnail(picture))

@@ -1,0 +1,95 @@
+"""Telling objects from their background: by transparency, or by a plain or gradient backdrop."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.arrays import Floats, Mask, Pixels
+
+# Differences of colour are the largest over the channels, in levels of 255.
+_BACKDROP_TOLERANCE = 10
+_LEAST_CONTRAST = 9
+_CLEAR_CONTRAST = 32
+_LEAST_SUPPORT = 0.55
+_RIM_SAMPLES = 256
+_EDGE_HEIGHT = 0.4
+_NEAR = np.ones((5, 5), np.uint8)
+
+
+@dataclass(frozen=True)
+class Foreground:
+    mask: Mask
+    method: str
+    certainty: float
+    """0 to 1: how well the background fitted the method."""
+    distinctness: Pixels
+    """How plainly the pixels around each place differ from the background, 0 to 255."""
+
+
+def by_alpha(alpha: Pixels) -> Foreground | None:
+    peak = int(alpha.max())
+    # Under a half, because thin lines have faded in the reduction.
+    mask = (alpha > _EDGE_HEIGHT * peak).view(np.uint8)
+    if not mask.any() or mask.all():
+        return None
+    return Foreground(mask, "alpha", 1.0, _distinctness(cv2.dilate(alpha, _NEAR), 0.75 * peak))
+
+
+def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
+    """What differs, within `area`, from a plane of colour fitted to the rim of `area`."""
+    rims, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not rims:
+        return None
+    rim = max(rims, key=len)[:, 0]
+    rim = rim[:: 1 + len(rim) // _RIM_SAMPLES]
+    plane, misfit = _fit_plane(rim, rgb[rim[:, 1], rim[:, 0]].astype(np.float64))
+    fitting = misfit[misfit <= _BACKDROP_TOLERANCE]
+    support = len(fitting) / len(misfit)
+    if support < _LEAST_SUPPORT:
+        return None
+
+    red, green, blue = cv2.split(cv2.absdiff(rgb, _paint(plane, *area.shape)))
+    contrast = cv2.max(cv2.max(red, green), blue) * area
+    floor = _LEAST_CONTRAST + 3 * float(fitting.mean())
+    differs = (contrast > floor).view(np.uint8)
+    # Blur and JPEG ringing spread beyond an edge, so near the backdrop cut part of the way up the step.
+    step = cv2.dilate(contrast, _NEAR)
+    above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)
+    mask = differs & (above | cv2.erode(differs, _NEAR))
+    method = "gradient" if np.abs(plane[1:]).max() * max(area.shape) > _BACKDROP_TOLERANCE else "plain"
+    certainty = float(np.interp(support, (_LEAST_SUPPORT, 0.95), (0.3, 0.95)))
+    return Foreground(mask, method, certainty, _distinctness(step, floor + _CLEAR_CONTRAST))
+
+
+def _distinctness(step: Pixels, clear: float) -> Pixels:
+    return cv2.convertScaleAbs(step, alpha=255 / clear)
+
+
+def _fit_plane(places: Floats, colours: Floats) -> tuple[Floats, Floats]:
+    """Colour as `[1, x, y] @ plane`, and each sample's misfit. Objects on the rim must not tilt it."""
+    terms = np.column_stack((np.ones(len(places)), places))
+
+    def misfit(plane: Floats) -> Floats:
+        return np.asarray(np.abs(terms @ plane - colours).max(axis=1))
+
+    def through(chosen: Floats) -> Floats:
+        return np.linalg.lstsq(terms[chosen], colours[chosen])[0]
+
+    flat = np.vstack((np.median(colours, axis=0), np.zeros((2, 3))))
+    flat_misfit = misfit(flat)
+    if (flat_misfit <= 2).mean() > 0.9:
+        return flat, flat_misfit
+    tilted = through(np.arange(len(places)))
+    for _ in range(4):
+        errors = misfit(tilted)
+        tilted = through(errors <= max(np.median(errors), _BACKDROP_TOLERANCE / 2))
+    best = min((flat, tilted), key=lambda plane: np.minimum(misfit(plane), _BACKDROP_TOLERANCE).sum())
+    return best, misfit(best)
+
+
+def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
+    across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
+    down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
+    wide = cv2.repeat(across[None], rows, 1)
+    return cv2.add(wide, cv2.repeat(down[:, None], 1, columns), dtype=cv2.CV_8U)

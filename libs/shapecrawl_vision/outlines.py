@@ -1,0 +1,96 @@
+"""Which regions of a picture are objects, and how sure that is.
+
+A wrong outline with high confidence is worse than none. Confidence is the product of:
+- the method's certainty about the background;
+- the share of the boundary that is a distinct edge, and not a fade or the picture's own border;
+- how tidy the scene is, since text and texture fall into many pieces.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.arrays import Mask
+from shapecrawl_vision.decoding import Picture
+from shapecrawl_vision.foreground import Foreground, by_alpha, by_backdrop
+from shapecrawl_vision.regions import Region, regions_of
+
+MAX_OBJECTS = 8
+LEAST_CONFIDENCE = 0.3
+_SHARE_OF_LARGEST = 0.04
+_SHARE_OF_PICTURE = 0.001
+_NESTED_FRAMES = 2
+_FRAME_INSET = np.ones((9, 9), np.uint8)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """In the picture's reduced pixels."""
+
+    region: Region
+    confidence: float
+    method: str
+
+
+def find_outlines(picture: Picture) -> list[Outline]:
+    """The main object first."""
+    whole = np.ones(picture.rgb.shape[:2], np.uint8)
+    foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
+    # The second look passes over a dashed or bevelled line around the picture.
+    foreground = foreground or by_backdrop(picture.rgb, whole) or by_backdrop(picture.rgb, _inset(whole))
+    return _objects(picture, foreground, _NESTED_FRAMES)
+
+
+def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) -> list[Outline]:
+    if foreground is None or not (regions := regions_of(foreground.mask)):
+        return []
+    largest = regions[0]
+    if not _is_frame(largest, foreground.mask):
+        return _judge(regions, foreground)
+    within = []
+    if frames_left:
+        area = np.zeros_like(foreground.mask)
+        cv2.fillPoly(area, [largest.boundary.astype(np.int32)], [1])
+        within = _objects(picture, by_backdrop(picture.rgb, _inset(area)), frames_left - 1)
+    # A tilted frame is what turning a picture leaves, but it may as well be a diamond.
+    itself = [] if largest.is_box else _judge([largest], foreground)
+    return within[: MAX_OBJECTS - len(itself)] + itself
+
+
+def _inset(area: Mask) -> Mask:
+    return cv2.erode(area, _FRAME_INSET, borderType=cv2.BORDER_CONSTANT, borderValue=[0])
+
+
+def _is_frame(region: Region, mask: Mask) -> bool:
+    """A rectangle that reaches all four sides of the picture."""
+    span = float((region.extent / mask.shape[::-1]).min())
+    return span > 0.88 if region.is_box else span > 0.96 and region.rectangularity > 0.95
+
+
+def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
+    least_area = max(_SHARE_OF_LARGEST * regions[0].area, _SHARE_OF_PICTURE * foreground.mask.size)
+    candidates = [region for region in regions[:MAX_OBJECTS] if region.area >= least_area]
+    total = sum(region.area for region in regions)
+    crowding = float(np.interp(len(regions), (MAX_OBJECTS, 3 * MAX_OBJECTS), (0, 1)))
+    outlines = []
+    for region in candidates:
+        # In a crowd only what dominates it is an object.
+        prominence = min(1.0, region.area / total / 0.6)
+        tidiness = 1 - crowding * (1 - prominence**2)
+        if region.is_box:
+            # One or two boxes may be a flag or a card; among more pieces they are a user interface.
+            tidiness *= float(np.interp(len(regions), (2, MAX_OBJECTS), (0.6, 0.2)))
+        confidence = foreground.certainty * _edge_share(region, foreground) * tidiness
+        if confidence >= LEAST_CONFIDENCE:
+            outlines.append(Outline(region, confidence, foreground.method))
+    return outlines
+
+
+def _edge_share(region: Region, foreground: Foreground) -> float:
+    rows, columns = foreground.mask.shape
+    x, y = region.boundary.astype(np.intp).T
+    distinct = foreground.distinctness[np.minimum(y, rows - 1), np.minimum(x, columns - 1)] / 255
+    cut_off = (x == 0) | (y == 0) | (x == columns) | (y == rows)
+    # Drawings with transparency are cropped to touch the border.
+    return float(np.where(cut_off, 0.5 if foreground.method == "alpha" else 0.0, distinct).mean())

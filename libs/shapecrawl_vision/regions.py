@@ -1,0 +1,62 @@
+"""A mask's connected regions, with their holes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.arrays import Mask, Points
+
+MAX_HOLES = 16
+_SPECK_PIXELS = 12
+_SMALLEST_HOLE = 0.004
+_CORNERS = np.ones((2, 2), np.uint8)
+
+
+@dataclass(frozen=True)
+class Region:
+    boundary: Points
+    holes: list[Points]
+    area: float
+    """Holes included."""
+
+    @cached_property
+    def extent(self) -> Points:
+        """Width and height."""
+        return np.asarray(np.ptp(self.boundary, axis=0))
+
+    @cached_property
+    def rectangularity(self) -> float:
+        """The share that it fills of the smallest rectangle around it, at any angle."""
+        _, (width, height), _ = cv2.minAreaRect(self.boundary)
+        return self.area / (width * height)
+
+    @property
+    def is_box(self) -> bool:
+        """An upright rectangle, as windows, buttons and frames are."""
+        return self.area > 0.92 * float(self.extent.prod())
+
+
+def regions_of(mask: Mask) -> list[Region]:
+    """Largest first. What lies in a region's hole is part of that region."""
+    # OpenCV traces through pixel centres, which gives a thin line no area. So trace the pixels' corners.
+    corners = cv2.dilate(cv2.copyMakeBorder(mask, 0, 1, 0, 1, cv2.BORDER_CONSTANT), _CORNERS)
+    contours, tree = cv2.findContours(corners, cv2.RETR_TREE, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        return []
+    children: dict[int, list[int]] = {}
+    areas = [cv2.contourArea(contour) for contour in contours]
+    parents = tree[0, :, 3].tolist()
+    for index in sorted(range(len(contours)), key=lambda index: -areas[index]):
+        if areas[index] >= _SPECK_PIXELS:
+            children.setdefault(parents[index], []).append(index)
+
+    def points(index: int) -> Points:
+        return contours[index][:, 0].astype(np.float32)
+
+    regions = []
+    for outer in children.get(-1, []):
+        holes = [hole for hole in children.get(outer, []) if areas[hole] >= _SMALLEST_HOLE * areas[outer]]
+        regions.append(Region(points(outer), [points(hole) for hole in holes[:MAX_HOLES]], areas[outer]))
+    return regions

@@ -1,0 +1,22 @@
+"""A small JPEG of a picture, for lists of results."""
+
+import cv2
+
+from shapecrawl_vision.decoding import Picture
+
+THUMBNAIL_SIDE = 160
+_QUALITY = 80
+_NEARLY_WHITE = 235
+_DARKENING = 0.75
+
+
+def thumbnail(picture: Picture) -> bytes:
+    """Never larger than the image. Transparency shows as white, or as dark grey behind a white drawing."""
+    rgb, (_, width, height) = picture.rgb, picture.info
+    if picture.alpha is not None and rgb.min() > _NEARLY_WHITE:
+        shade = cv2.convertScaleAbs(255 - picture.alpha, alpha=_DARKENING)
+        rgb = cv2.subtract(rgb, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB))
+    zoom = min(1.0, THUMBNAIL_SIDE / max(width, height))
+    size = max(1, round(width * zoom)), max(1, round(height * zoom))
+    small = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

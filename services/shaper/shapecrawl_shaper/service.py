@@ -1,0 +1,42 @@
+"""The shaper's stage: each record of images.found ends in one on shapes.extracted or urls.status."""
+
+import time
+from collections.abc import Sequence
+
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Delivery, Stage
+from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_schemas.images import FoundImage
+from shapecrawl_schemas.records import Record
+from shapecrawl_schemas.topics import IMAGES_FOUND
+from shapecrawl_shaper.job import shape_image
+from shapecrawl_shaper.results import failure_record
+
+# Enough to keep a worker busy while earlier results wait for the broker's acknowledgement.
+_IMAGES_PER_WORKER = 4
+
+
+class ShaperStage(Stage):
+    name = "shaper"
+    topics = (IMAGES_FOUND,)
+
+    def __init__(self, bus: Bus, crawls: Crawls, settings: Settings, pool: WorkerPool) -> None:
+        """The pool may be shared, so closing it is left to the caller."""
+        self._bus = bus
+        self._crawls = crawls
+        self._pool = pool
+        self.concurrency = _IMAGES_PER_WORKER * pool.size
+
+    async def handle(self, batch: Sequence[Delivery[FoundImage]]) -> None:
+        await self._bus.publish([await self._result(delivery.event, delivery.body) for delivery in batch])
+
+    async def _result(self, image: FoundImage, body: bytes) -> Record:
+        await self._crawls.at_revision(image.crawl, image.revision)
+        try:
+            return await self._pool.run(shape_image, image, body)
+        except WorkerLost as error:
+            log.warning("image lost its worker", url=image.url[:200], detail=str(error))
+            return failure_record(image, "worker_lost", f"the image was not traced: {error}", time.time())
