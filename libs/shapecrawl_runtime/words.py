@@ -1,0 +1,168 @@
+"""Text as terms, in any script, and how like a topic it is.
+
+A word's script chooses its stemmer, so a topic and a page agree without knowing each other's language.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+MAX_WORD_LENGTH = 64
+_REMEMBERED_CHUNKS = 2**15
+
+# Python's \w leaves out the marks that Indic and other scripts spell their vowels with.
+_MARKS = "".join(mark for mark in map(chr, range(0x300, 0x1E00)) if unicodedata.category(mark)[0] == "M")
+_IDEOGRAPHS = "\u3005\u3400-\u9fff\U00020000-\U000323af"
+# Thai, Lao, Myanmar, Khmer and kana. Korean has spaces, but joins particles to its nouns.
+_SYLLABLES = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3041-\u30fa\u30fc\uac00-\ud7a3"
+_LETTER = rf"[^\W_{_IDEOGRAPHS}{_SYLLABLES}]"
+_RUN = re.compile(rf"([{_IDEOGRAPHS}{_SYLLABLES}]+)|({_LETTER}(?:{_LETTER}|[{_MARKS}])*)")
+_ASCII_RUN = re.compile("[a-z0-9]+")
+_STANDS_ALONE = re.compile(f"[{_IDEOGRAPHS}\uac00-\ud7a3]")
+_INVISIBLE = re.compile("[\u00ad\u0640\u200c\u200d\u2060]")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|ll|re|ve|d|m)\b")
+# Latin, Greek and Cyrillic accents, and the optional vowel points of Hebrew and Arabic.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_LANGUAGE_OF_SCRIPT = {
+    "LATIN": "english",
+    "CYRILLIC": "russian",
+    "GREEK": "greek",
+    "ARABIC": "arabic",
+    "ARMENIAN": "armenian",
+    "DEVANAGARI": "hindi",
+    "TAMIL": "tamil",
+}
+# Folded. Words that mean something in English, such as the German "die", are left out.
+_COMMON = """
+    about after all also an and any are as at be because been before being between both but by can could did
+    do does doesn don each for from had has have he her here him his how if in into is isn it its just may me
+    more most must my no not of on only or other our out over same she should so some such than that the their
+    them then there these they this those to too up us very was we were what when where which while who why
+    will with would you your
+    au aux avec ce dans de des du elle en est et il la le les ne pas que qui se sont sur un une
+    auf aus das dem der ein eine einer es fur im ist mit nicht oder sich sind und von zu
+    al che da del della di el em het las lo los nao para por uma una
+    во да для до же за из или как на не но он от по то что это
+    απο για δεν ειναι και με να οι σε στη στην στο τα τη την τησ το τον του των
+"""
+_COMMON_WORDS = frozenset(_COMMON.split())
+
+
+class Word(NamedTuple):
+    term: str
+    """Folded and stemmed."""
+    written: str
+    """As in the text, in lower case."""
+    common: bool
+    """It says nothing of the subject, like "the"."""
+
+
+def fold(text: str) -> str:
+    """Without case and accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def count_words(text: str) -> dict[Word, int]:
+    counts: dict[Word, int] = {}
+    for chunk, count in Counter(text.split()).items():
+        for word in _words_in(chunk):
+            counts[word] = counts.get(word, 0) + count
+    return counts
+
+
+def terms(text: str) -> list[str]:
+    """The text's terms in order, without the common words."""
+    return [word.term for chunk in text.split() for word in _words_in(chunk) if not word.common]
+
+
+class Topic:
+    """Words to compare texts with. Common words count only if the topic has no others."""
+
+    def __init__(self, text: str) -> None:
+        words = count_words(text)
+        self._keeps_common = all(word.common for word in words)
+        self._vector = self._vector_of(words)
+        self._length = math.hypot(*self._vector.values())
+        self._unrelated: set[str] = set()
+
+    def similarity(self, text: str) -> float:
+        """The cosine of the two vectors of term counts, from 0 to 1."""
+        # Most texts share no term with the topic, and need no vector.
+        for chunk in set(text.split()) - self._unrelated:
+            if any(word.term in self._vector for word in _words_in(chunk)):
+                return self._cosine(self._vector_of(count_words(text)))
+            if len(self._unrelated) < _REMEMBERED_CHUNKS and _is_short(chunk):
+                self._unrelated.add(chunk)
+        return 0.0
+
+    def _cosine(self, vector: Mapping[str, float]) -> float:
+        shared = sum(weight * vector.get(term, 0) for term, weight in self._vector.items())
+        return min(1.0, shared / (self._length * math.hypot(*vector.values()))) if shared else 0.0
+
+    def _vector_of(self, words: Mapping[Word, int]) -> dict[str, float]:
+        vector: dict[str, float] = {}
+        for (term, _, common), weight in words.items():
+            if self._keeps_common or not common:
+                vector[term] = vector.get(term, 0) + weight
+        return vector
+
+
+def _is_short(chunk: str) -> bool:
+    """Whether what stands between two spaces is worth remembering. In Chinese it is a whole paragraph."""
+    return len(chunk) <= (48 if chunk.isascii() else 14)
+
+
+def _words_in(chunk: str) -> tuple[Word, ...]:
+    return _remembered(chunk) if _is_short(chunk) else _split(chunk)
+
+
+def _split(chunk: str) -> tuple[Word, ...]:
+    if chunk.isascii() and "'" not in chunk:
+        return tuple(_word(run) for run in _ASCII_RUN.findall(chunk.lower()) if len(run) <= MAX_WORD_LENGTH)
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", chunk).replace("™", " ")).lower()
+    words: list[Word] = []
+    for unspaced, spaced in _RUN.findall(_CONTRACTION.sub("", plain)):
+        if unspaced:
+            words.extend(Word(piece, piece, False) for piece in _pieces(unspaced))
+        elif len(spaced) <= MAX_WORD_LENGTH:
+            words.append(_word(spaced))
+    return tuple(words)
+
+
+_remembered = lru_cache(maxsize=_REMEMBERED_CHUNKS)(_split)
+
+
+def _pieces(run: str) -> Iterator[str]:
+    """Pairs of characters stand in for the words of scripts that do not mark where words end."""
+    for position, character in enumerate(run):
+        if len(run) == 1 or _STANDS_ALONE.match(character):
+            yield character
+        if position + 1 < len(run):
+            yield run[position : position + 2]
+
+
+@lru_cache(maxsize=_REMEMBERED_CHUNKS)
+def _word(written: str) -> Word:
+    folded = written if written.isascii() else fold(written)
+    if folded in _COMMON_WORDS or (len(folded) == 1 and folded < "\u0530"):
+        return Word(folded, written, True)
+    language = _LANGUAGE_OF_SCRIPT.get(unicodedata.name(written[0], "").partition(" ")[0])
+    if language is None:
+        return Word(folded, written, False)
+    if language == "russian":
+        # Its stemmer knows endings by their й, which folding turns into и.
+        return Word(fold(_stemmer(language).stemWord(written.replace("\u0301", ""))), written, False)
+    return Word(_stemmer(language).stemWord(folded) or folded, written, False)
+
+
+@cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    return Stemmer.Stemmer(language, 0)

@@ -1,0 +1,46 @@
+"""Which caption belongs to an image."""
+
+import re
+from itertools import islice
+
+from shapecrawl_parser.markup import Element
+from shapecrawl_parser.text import PageText
+
+MAX_CAPTION_LENGTH = 500
+_FIGURE_LEVELS = 10
+_WRAPPER_LEVELS = 3
+_CAPTION_CLASS = re.compile(r"caption|gallerytext", re.IGNORECASE)
+
+
+class Captions:
+    """A figure's caption is for all its images. Any other counts only beside a single image."""
+
+    def __init__(self) -> None:
+        # Remembered, because a gallery's thousand images have the same ancestors.
+        self._of_box: dict[Element, str] = {}
+
+    def of(self, image: Element) -> str:
+        for level, box in enumerate(islice(image.iterancestors(), _FIGURE_LEVELS)):
+            if level < _WRAPPER_LEVELS or _is_figure(box):
+                if box not in self._of_box:
+                    self._of_box[box] = _caption_in(box)
+                if self._of_box[box]:
+                    return self._of_box[box]
+        return ""
+
+
+def _is_figure(box: Element) -> bool:
+    return box.tag == "figure" or "figure" in box.get("class", "").split()
+
+
+def _caption_in(box: Element) -> str:
+    figure = _is_figure(box)
+    if not figure and len(list(islice(box.iter("img"), 2))) > 1:
+        return ""
+    for child in box.iterchildren("*"):
+        classes = child.get("class", "")
+        # DocBook calls a figure's caption its title. WordPress names the image's wrapper wp-caption.
+        named = _CAPTION_CLASS.search(classes) or (figure and classes == "title")
+        if child.tag in ("figcaption", "caption") or (named and next(child.iter("img"), None) is None):
+            return PageText(child).opening(MAX_CAPTION_LENGTH)
+    return ""

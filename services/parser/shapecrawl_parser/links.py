@@ -1,0 +1,87 @@
+"""The pages that a page leads to, and how promising each looks."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from shapecrawl_parser.markup import Element
+from shapecrawl_parser.references import References
+from shapecrawl_parser.text import PageText, Span, tidy
+from shapecrawl_runtime.words import Topic
+from shapecrawl_schemas.pages import Link
+
+MAX_ANCHOR_LENGTH = 200
+_CONTEXT_REACH = 120
+
+_NAVIGATION = frozenset(
+    ("next", "prev", "previous", "first", "last", "up", "home", "start", "top", "index", "contents")
+)
+_REFRESH = re.compile(
+    r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.IGNORECASE | re.DOTALL
+)
+_IMAGE_SUFFIXES = (
+    ".avif",
+    ".bmp",
+    ".gif",
+    ".jfif",
+    ".jpeg",
+    ".jpg",
+    ".png",
+    ".svg",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
+# A wiki's File:Cat.jpg is a page about the image.
+_WIKI_NAMESPACE = re.compile(r"(?:[a-z]|%[89a-f][0-9a-f])+(?::|%3a)")
+
+
+def targets(text: PageText, references: References) -> Iterator[tuple[Span, str]]:
+    """Each element that leads away from the page, with its canonical URL."""
+    for span in text.spans:
+        reference = span.element.get("href") if span.tag == "a" else _reference(span.tag, span.element)
+        if reference is not None and (url := references.url_of(reference)) and url != references.page:
+            yield span, url
+
+
+def names_an_image(url: str) -> bool:
+    name = url.partition("?")[0].rpartition("/")[2].lower()
+    return name.endswith(_IMAGE_SUFFIXES) and not _WIKI_NAMESPACE.match(name)
+
+
+def describe_link(url: str, spans: list[Span], text: PageText, topic: Topic | None) -> Link:
+    """One link for all the places that lead to a URL: the best anchor, and the best surroundings."""
+    link = Link(url)
+    for span in spans:
+        anchor = anchor_text(span, text)
+        if topic is None:
+            if anchor:
+                return Link(url, anchor)
+            continue
+        score = round(topic.similarity(anchor), 4)
+        if score > link.score or not link.text:
+            link.text, link.score = anchor, score
+        if span.tag not in ("link", "meta"):
+            link.context = max(link.context, round(topic.similarity(text.around(span, _CONTEXT_REACH)), 4))
+    return link
+
+
+def anchor_text(span: Span, text: PageText) -> str:
+    if shown := text.inside(span, MAX_ANCHOR_LENGTH):
+        return shown
+    element = span.element
+    alts = " ".join(image.get("alt", "") for image in islice(element.iter("img", "area"), 3))
+    return tidy(alts.strip() or element.get("title") or element.get("aria-label"), MAX_ANCHOR_LENGTH)
+
+
+def _reference(tag: str, element: Element) -> str | None:
+    if tag == "area":
+        return element.get("href")
+    if tag in ("frame", "iframe"):
+        return element.get("src")
+    if tag == "link" and not _NAVIGATION.isdisjoint(element.get("rel", "").lower().split()):
+        return element.get("href")
+    if tag == "meta" and element.get("http-equiv", "").lower() == "refresh":
+        refresh = _REFRESH.match(element.get("content", ""))
+        return "".join(refresh.groups("")) if refresh else None
+    return None

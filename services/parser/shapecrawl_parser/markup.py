@@ -1,0 +1,67 @@
+"""Bytes to a tree of elements, however broken or deep the markup."""
+
+from collections.abc import Mapping
+from html import escape
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+Element = etree._Element
+
+_FLATTENED_DEPTH = 512
+
+
+def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
+    """The root element, and the encoding that the page was in."""
+    encoding, text = html_to_unicode(content_type, body, url=url)
+    source = text.encode()
+    root, complete = _parse(source)
+    if not complete:
+        flattener = _Flattener()
+        etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True, target=flattener))  # type: ignore[arg-type]
+        root, _ = _parse(flattener.close())
+    if root is None:
+        return etree.Element("html"), encoding
+    # libxml2 starts another root for what follows </html>, which browsers show like the rest.
+    root.extend(list(root.itersiblings("*")))
+    return root, encoding
+
+
+def _parse(source: bytes) -> tuple[Element | None, bool]:
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False)
+    root = etree.fromstring(source, parser)
+    return root, all(error.type_name != "ERR_RESOURCE_LIMIT" for error in parser.error_log)  # type: ignore[attr-defined]
+
+
+class _Flattener:
+    """Writes a page again with less nesting. libxml2 stops at 2,048 levels, which unclosed tags reach."""
+
+    def __init__(self) -> None:
+        self._output: list[str] = []
+        self._depth = 0
+        # The tags that are open in the output, each with its depth in the input.
+        self._open: list[tuple[str, int]] = []
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) >= _FLATTENED_DEPTH:
+            while len(self._open) > _FLATTENED_DEPTH // 2:
+                self._close_innermost()
+        self._depth += 1
+        self._open.append((tag, self._depth))
+        written = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
+        self._output.append(f"<{tag}{written}>")
+
+    def end(self, tag: str) -> None:
+        if self._open and self._open[-1] == (tag, self._depth):
+            self._close_innermost()
+        self._depth -= 1
+
+    def data(self, text: str) -> None:
+        in_script = self._open and self._open[-1][0] == "script"
+        self._output.append(text if in_script else escape(text, quote=False))
+
+    def close(self) -> bytes:
+        return "".join(self._output).encode()
+
+    def _close_innermost(self) -> None:
+        self._output.append(f"</{self._open.pop()[0]}>")

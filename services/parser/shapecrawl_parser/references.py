@@ -1,0 +1,37 @@
+"""What the URLs written in one page mean."""
+
+import re
+from urllib.parse import quote
+
+from shapecrawl_parser.text import PageText
+from shapecrawl_runtime.urls import canonical_link, resolve
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+class References:
+    def __init__(self, text: PageText, url: str, encoding: str) -> None:
+        self.page = canonical_link(url)
+        written = (span.element.get("href") for span in text.spans if span.tag == "base")
+        base = next((href for href in written if href is not None), "")
+        self._base = resolve(base, url) or url
+        self._legacy_encoding = None if encoding.startswith("utf") else encoding
+        self._known: dict[str, str | None] = {}
+
+    def url_of(self, reference: str) -> str | None:
+        # Many links of a page differ only after the #. It stays, since a space before it counts.
+        address, mark, _ = reference.partition("#")
+        reference = address + mark
+        if reference not in self._known:
+            self._known[reference] = canonical_link(self._with_encoded_query(reference), self._base)
+        return self._known[reference]
+
+    def _with_encoded_query(self, reference: str) -> str:
+        """Browsers send the query in the page's own encoding, and only the path in UTF-8."""
+        if self._legacy_encoding is None or reference.isascii():
+            return reference
+        path, mark, query = reference.partition("?")
+        return path + mark + _NOT_ASCII.sub(self._escaped, query)
+
+    def _escaped(self, run: re.Match[str]) -> str:
+        return quote(run[0], encoding=self._legacy_encoding, errors="xmlcharrefreplace")

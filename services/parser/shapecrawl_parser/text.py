@@ -1,0 +1,110 @@
+"""A page's visible text, and where in it each link, image and heading stands.
+
+A stylesheet writes the text, so that Python does not visit every element. It puts a mark at the start
+and at the end of each placed element, hidden or not, so the nth start belongs to the nth such element.
+"""
+
+import re
+import secrets
+from dataclasses import dataclass
+
+from lxml import etree
+
+from shapecrawl_parser.markup import Element
+
+HEADINGS = ("h1", "h2", "h3")
+_PLACED = ("a", "area", "base", "frame", "iframe", "img", "link", "meta", "title", *HEADINGS)
+_UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", "template", "desc", "metadata")
+_BLOCKS = """
+    address article aside blockquote body br button caption center dd details dialog div dl dt fieldset
+    figcaption figure footer form h4 h5 h6 header hr legend li main menu nav ol option p pre rt section select
+    summary table td text textarea th tr ul
+"""
+# Random, so that no page holds it.
+_MARK = f"\x7f{secrets.token_hex(4)}"
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
+
+
+def _template(tags: str, content: str, mode: str = "") -> str:
+    return f'<x:template match="{tags}" {mode}>{content}</x:template>'
+
+
+def _stylesheet() -> etree.XSLT:
+    hidden, space = 'mode="hidden"', "<x:text> </x:text>"
+    shown_inside, hidden_inside = "<x:apply-templates/>", f"<x:apply-templates {hidden}/>"
+    templates = [
+        _template("|".join(_BLOCKS.split()), space + shown_inside + space),
+        _template("a", f"{_MARK}({shown_inside}{_MARK})"),
+        _template("|".join(HEADINGS), f" {_MARK}({shown_inside}{_MARK}) "),
+        _template("|".join(set(_PLACED) - {"a", *HEADINGS}), f"{_MARK}({hidden_inside}{_MARK}) "),
+        _template("|".join(_UNSEEN), hidden_inside),
+        _template(f"*[@hidden or @style[{_HIDING_STYLE}]]", f'<x:apply-templates select="." {hidden}/>'),
+        _template("|".join(_PLACED), f"{_MARK}({hidden_inside}{_MARK})", hidden),
+        _template("text()", "", hidden),
+    ]
+    return etree.XSLT(
+        etree.XML(
+            '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+            f'<x:output method="text" encoding="utf-8"/>{"".join(templates)}</x:stylesheet>'
+        )
+    )
+
+
+_write_marked_text = _stylesheet()
+
+
+@dataclass(slots=True)
+class Span:
+    element: Element
+    tag: str
+    start: int
+    end: int
+
+
+class PageText:
+    def __init__(self, root: Element) -> None:
+        self.spans: list[Span] = []
+        """The placed elements, in the page's order."""
+        elements = root.iter(*_PLACED)
+        first, *pieces = " ".join(str(_write_marked_text(root)).split()).split(_MARK)
+        texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
+        unfinished: list[Span] = []
+        for piece in pieces:
+            if piece[0] == "(":
+                element = next(elements)
+                span = Span(element, element.tag, position, position)
+                self.spans.append(span)
+                unfinished.append(span)
+            else:
+                unfinished.pop().end = position
+            if text := piece[2:] if after_space and piece[1:2] == " " else piece[1:]:
+                texts.append(text)
+                position += len(text)
+                after_space = text[-1] == " "
+        self._text = "".join(texts)
+
+    def opening(self, length: int) -> str:
+        return _printable(self._text[:length]).strip()
+
+    def inside(self, span: Span, length: int) -> str:
+        return _printable(self._text[span.start : min(span.end, span.start + length)]).strip()
+
+    def around(self, span: Span, reach: int) -> str:
+        """Up to `reach` characters from each side of the span's start, without half words."""
+        start, end = max(0, span.start - reach), span.start + reach
+        text = self._text[start:end]
+        if start and self._text[start - 1] != " ":
+            text = text[text.find(" ", 0, reach // 3) + 1 :]
+        if self._text[end : end + 1].strip() and (space := text.rfind(" ", -reach // 3)) > 0:
+            text = text[:space]
+        return _printable(text).strip()
+
+
+def tidy(text: str | None, length: int) -> str:
+    """An attribute or title as one line of at most `length` characters."""
+    return " ".join(_printable(text).split())[:length].rstrip() if text else ""
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else _CONTROLS.sub("", text)
