@@ -23,7 +23,7 @@ cluster: .venv/installed
 # pip is the last thing that venv makes, so a setup that broke off is repeated.
 $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-	  echo "shapecrawl needs Python 3.11 or later, but $(PYTHON) is $$("$(PYTHON)" --version 2>&1)." >&2; \
+	  echo "shapecrawl needs Python 3.11 or later, but $(PYTHON) is $$(command -v "$(PYTHON)" >/dev/null && "$(PYTHON)" -V 2>&1 || echo missing)." >&2; \
 	  echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
 	  exit 1; }
 	"$(PYTHON)" -m venv .venv
