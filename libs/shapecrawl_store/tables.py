@@ -52,6 +52,8 @@ class UrlRow(Row):
     body_hash: str | None = None
     location: str | None = None
     matches: bool = False
+    fetched: bool = False
+    """At least once."""
 
 
 @dataclass(slots=True)
@@ -141,7 +143,9 @@ class ListingRow(Row):
     appearances: Appearances = field(default_factory=Appearances)
     changed_at: float = 0
     dirty: int = 0
-    """Not 0 while a change has still to go out on `images.indexed`."""
+    """Not 0 while the image's sightings have changed since this summary was made."""
+    announced: bool = True
+    """This summary has gone out on `images.indexed`."""
 
 
 @dataclass(slots=True)
@@ -187,8 +191,8 @@ SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "id"), ("hos
 RESOLUTIONS = Table("resolutions", ResolutionRow, indexes=(("sha256",), ("via",), ("host",)))
 IMAGES = Table("images", ImageRow)
 LISTINGS = Table("listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live",)))
-HOSTS = Table("hosts", HostRow, indexes=(("held_until",),))
-SITES = Table("sites", SiteRow)
+HOSTS = Table("hosts", HostRow, indexes=(("held_until",), ("blocked",)))
+SITES = Table("sites", SiteRow, indexes=(("crawl",),))
 CRAWLS = Table("crawls", CrawlRow)
 TALLIES = Table("tallies", TallyRow)
 

@@ -1,0 +1,179 @@
+"""Storing what results hold: pages, sightings, images and resolutions. Every write bears repeating.
+
+Whoever writes a sighting or a resolution then looks for the image at its other end and marks that
+image's listing as dirty. So of two indexers that write the two halves at once, one sees both.
+"""
+
+import time
+from collections.abc import Collection, Sequence
+
+from shapecrawl_indexer.visits import MOST_HOPS
+from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.pages import PageImage, ParsedPage
+from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_store.interface import Change, In, Store
+from shapecrawl_store.table import row_id
+from shapecrawl_store.tables import (
+    IMAGES,
+    LISTINGS,
+    PAGES,
+    RESOLUTIONS,
+    SIGHTINGS,
+    ImageRow,
+    ListingRow,
+    PageRow,
+    ResolutionRow,
+    SightingRow,
+    UrlRow,
+    url_id,
+)
+
+ADDED = ""
+"""The crawl of a file that was added by hand."""
+
+
+class Contents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def put_pages(self, pages: Sequence[tuple[UrlRow, ParsedPage]]) -> None:
+        if not pages:
+            return
+        rows = [_page_row(row, page) for row, page in pages]
+        sightings = [
+            _sighting(row.crawl, row.url, row.host, image, page.title, " ".join(page.keywords))
+            for row, page in pages
+            for image in page.images
+        ]
+        await self._store.put(SIGHTINGS, sightings)
+        await self._touch({sighting.resolution for sighting in sightings})
+        await self._drop_sightings(rows)
+        # Last, since the stored row is what tells which sightings to drop.
+        await self._store.put(PAGES, rows)
+
+    async def put_images(self, images: Sequence[tuple[UrlRow | None, ExtractedShapes]]) -> None:
+        """An added file has no row."""
+        if not images:
+            return
+        await self._store.put(IMAGES, [_image_row(image) for _, image in images])
+        hashes = {image.sha256 for _, image in images}
+        await self._store.insert(LISTINGS, [ListingRow(sha256, slot_of(sha256)) for sha256 in hashes])
+        # What was asked for as a page was seen by whoever linked to it.
+        linked = [
+            _sighting(row.crawl, page, host_of(page), PageImage(url=row.url, alt=row.text))
+            for row, _ in images
+            if row and row.kind != "image" and (page := row.page or row.url)
+        ]
+        await self._store.insert(SIGHTINGS, linked)
+        await self._resolve(
+            [
+                _resolution(row.crawl if row else ADDED, image.url, image.fetch.at, sha256=image.sha256)
+                for row, image in images
+            ]
+        )
+
+    async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
+        """Image URLs and their targets, which inherit their sightings."""
+        await self._resolve(
+            [_resolution(row.crawl, row.url, now, via=url_id(row.crawl, to)) for row, to in redirects]
+        )
+
+    async def put_unreadable(self, files: Sequence[UrlStatus]) -> None:
+        await self._resolve(
+            [_resolution(ADDED, file.url, file.at, problem=file.detail or file.reason) for file in files]
+        )
+
+    async def _drop_sightings(self, rows: Sequence[PageRow]) -> None:
+        before = await self._store.get(PAGES, [row.id for row in rows])
+        dropped = [
+            (row, url)
+            for row in rows
+            if (old := before.get(row.id))
+            for url in {*old.images, *old.links} - {*row.images, *row.links}
+        ]
+        if dropped:
+            ids = [row_id(row.crawl, row.url, url) for row, url in dropped]
+            await self._store.delete(SIGHTINGS, {"id": In(ids)})
+            await self._touch({url_id(row.crawl, url) for row, url in dropped})
+
+    async def _resolve(self, rows: Sequence[ResolutionRow]) -> None:
+        if not rows:
+            return
+        before = await self._store.get(RESOLUTIONS, [row.id for row in rows])
+        # A replay must not undo what a later fetch or `add` found.
+        newest = {row.id: row for row in sorted([*before.values(), *rows], key=lambda row: row.at)}
+        former = await self._images_of(before.values())
+        # Also before the write, after which a crash would leave no trace of the former images.
+        await self._mark_dirty(former)
+        await self._store.put(RESOLUTIONS, list(newest.values()))
+        await self._mark_dirty(former | await self._images_of(newest.values()))
+
+    async def _touch(self, resolution_ids: Collection[str]) -> None:
+        found = await self._store.get(RESOLUTIONS, resolution_ids)
+        await self._mark_dirty(await self._images_of(found.values()))
+
+    async def _images_of(self, resolutions: Collection[ResolutionRow]) -> set[str]:
+        hashes = set()
+        for _ in range(MOST_HOPS + 1):
+            hashes |= {row.sha256 for row in resolutions if row.sha256}
+            if not (onward := {row.via for row in resolutions if row.via}):
+                break
+            resolutions = (await self._store.get(RESOLUTIONS, onward)).values()
+        return hashes
+
+    async def _mark_dirty(self, hashes: Collection[str]) -> None:
+        mark = {"dirty": time.time_ns()}
+        await self._store.update(LISTINGS, [Change(sha256, mark) for sha256 in hashes])
+
+
+def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
+    return PageRow(
+        row.id,
+        row.crawl,
+        row.url,
+        row.host,
+        title=page.title,
+        text=page.text,
+        keywords=page.keywords,
+        relevance=page.relevance,
+        links=[link.url for link in page.links],
+        images=[image.url for image in page.images],
+    )
+
+
+def _image_row(image: ExtractedShapes) -> ImageRow:
+    return ImageRow(
+        image.sha256,
+        image.format,
+        image.width,
+        image.height,
+        image.fetch.size,
+        shapes=image.shapes,
+        descriptors=image.descriptors,
+        thumbnail=image.thumbnail,
+    )
+
+
+def _sighting(
+    crawl: str, page: str, host: str, image: PageImage, page_title: str = "", keywords: str = ""
+) -> SightingRow:
+    return SightingRow(
+        row_id(crawl, page, image.url),
+        crawl,
+        page,
+        host,
+        image.url,
+        url_id(crawl, image.url),
+        alt=image.alt,
+        caption=image.caption,
+        title=image.title,
+        nearby=image.nearby,
+        page_title=page_title,
+        keywords=keywords,
+    )
+
+
+def _resolution(crawl: str, url: str, at: float, **end: str) -> ResolutionRow:
+    return ResolutionRow(url_id(crawl, url), crawl, url, host_of(url), at=at, **end)

@@ -1,0 +1,221 @@
+"""Which waiting URLs go out next. No I/O, and the time is handed in.
+
+The store holds the whole frontier. Here each lane (one queue of one crawl on one host) holds only its
+best few URLs, and asks for more when they run out.
+
+- A host has no more tasks out than its window, and none before it is ready.
+- On one host crawls take turns, and so they do across hosts.
+- Within a crawl images go first, then revisits, then new pages by priority, across all hosts.
+"""
+
+import bisect
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shapecrawl_store.tables import Queue, UrlRow
+
+Order = tuple[float, float, str]
+CrawlQueue = tuple[str, Queue]
+
+_RANK = {"images": 0, "revisits": 1, "pages": 2}
+
+
+class Window(NamedTuple):
+    tasks: int
+    ready_at: float = 0
+
+
+class Lease(NamedTuple):
+    id: str
+    crawl: str
+    host: str
+    queue: Queue
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    crawl: str
+    host: str
+    queue: Queue
+    capacity: int
+    best: list[Order] = field(default_factory=list)
+    more: bool = False
+    """The store may hold URLs beyond `best`."""
+
+
+_Place = tuple[int, Order, int, Lane]
+
+
+@dataclass(slots=True)
+class _Host:
+    lanes: dict[CrawlQueue, Lane] = field(default_factory=dict)
+    out: Counter[str] = field(default_factory=Counter)
+    served: dict[str, int] = field(default_factory=dict)
+    place: _Place | None = None
+    alarm: float = 0
+
+
+class Frontier:
+    def __init__(self, window_of: Callable[[str, Collection[str]], Window]) -> None:
+        """`window_of` gives a host's window, from its name and the crawls that use it."""
+        self._window_of = window_of
+        self._hosts: dict[str, _Host] = {}
+        self._changed: set[str] = set()
+        self._hungry: dict[Lane, None] = {}
+        self._turns: dict[str, list[_Place]] = {}
+        self._alarms: list[tuple[float, str]] = []
+        self._open: set[CrawlQueue] = set()
+        self._clock = itertools.count(1)
+        self.leases: dict[str, Lease] = {}
+        self.out: Counter[CrawlQueue] = Counter()
+
+    @property
+    def hosts(self) -> Collection[str]:
+        return self._hosts.keys()
+
+    def crawls_on(self, name: str) -> set[str]:
+        host = self._hosts.get(name) or _Host()
+        return {*(crawl for crawl, queue in host.lanes if (crawl, queue) in self._open), *+host.out}
+
+    def expect(self, crawl: str, host: str, queue: Queue) -> None:
+        """The store holds URLs for this lane that it has not been offered."""
+        lane = self._lane(crawl, host, queue)
+        lane.best, lane.more = [], True
+        self._hungry[lane] = None
+
+    def offer(self, row: UrlRow) -> None:
+        """The row waits in its queue, and is already stored."""
+        lane, order = self._lane(row.crawl, row.host, row.queue), _order(row)
+        if not lane.more or (lane.best and order < lane.best[-1]):
+            bisect.insort(lane.best, order)
+            if len(lane.best) > lane.capacity:
+                lane.best.pop()
+                lane.more = True
+
+    def hungry(self, most: int) -> list[Lane]:
+        return list(itertools.islice(self._hungry, most))
+
+    def feed(self, lane: Lane, rows: Collection[UrlRow], *, more: bool) -> None:
+        """The lane's best rows in the store."""
+        lane.best, lane.more = sorted(map(_order, rows)), more
+        self._hungry.pop(lane, None)
+        self._changed.add(lane.host)
+
+    def reconsider(self, hosts: Iterable[str]) -> None:
+        """These hosts' windows may have changed."""
+        self._changed.update(hosts)
+
+    def hold(self, lease: Lease) -> None:
+        """Count a task as out."""
+        self.leases[lease.id] = lease
+        self.out[lease.crawl, lease.queue] += 1
+        self._host(lease.host).out[lease.crawl] += 1
+
+    def settle(self, url_id: str) -> None:
+        if lease := self.leases.pop(url_id, None):
+            self.out[lease.crawl, lease.queue] -= 1
+            self._host(lease.host).out[lease.crawl] -= 1
+
+    def next_alarm(self) -> float | None:
+        return self._alarms[0][0] if self._alarms else None
+
+    def take(self, now: float, room: int, allowances: Mapping[CrawlQueue, float]) -> list[Lease]:
+        """Up to `room` leases, and from each queue of each crawl no more than its allowance."""
+        left = dict(allowances)
+        self._set_open({key for key, allowance in left.items() if allowance > 0})
+        while self._alarms and self._alarms[0][0] <= now:
+            self._changed.add(heapq.heappop(self._alarms)[1])
+        taken: list[Lease] = []
+        while len(taken) < room and (lane := self._next_lane(now)):
+            url_id = lane.best.pop(0)[2]
+            host = self._host(lane.host)
+            if not lane.best and lane.more:
+                self._hungry[lane] = None
+            if url_id in self.leases:
+                continue
+            host.served[lane.crawl] = next(self._clock)
+            taken.append(Lease(url_id, lane.crawl, lane.host, lane.queue))
+            self.hold(taken[-1])
+            left[lane.crawl, lane.queue] -= 1
+            if left[lane.crawl, lane.queue] <= 0:
+                self._set_open(self._open - {(lane.crawl, lane.queue)})
+        return taken
+
+    def _set_open(self, opened: set[CrawlQueue]) -> None:
+        if opened != self._open:
+            self._open = opened
+            self._changed.update(self._hosts)
+
+    def _next_lane(self, now: float) -> Lane | None:
+        while self._changed:
+            self._place(self._changed.pop(), now)
+        while self._turns:
+            crawl = next(iter(self._turns))
+            places = self._turns.pop(crawl)
+            while places:
+                place = heapq.heappop(places)
+                if self._is_current(place):
+                    self._turns[crawl] = places
+                    self._hosts[place[3].host].place = None
+                    return place[3]
+        return None
+
+    def _is_current(self, place: _Place) -> bool:
+        host = self._hosts.get(place[3].host)
+        return host is not None and host.place is place
+
+    def _place(self, name: str, now: float) -> None:
+        """Put the host in line with the lane whose turn it is, if it has room."""
+        if not (host := self._hosts.get(name)):
+            return
+        host.lanes = {key: lane for key, lane in host.lanes.items() if lane.best or lane.more}
+        if not host.lanes and not host.out.total():
+            del self._hosts[name]
+            return
+        previous, host.place = host.place, None
+        window = self._window_of(name, self.crawls_on(name))
+        for lane in host.lanes.values():
+            lane.capacity = _capacity(window)
+        lanes = [lane for key, lane in host.lanes.items() if key in self._open]
+        if not lanes or host.out.total() >= window.tasks:
+            return
+        if window.ready_at > now:
+            if window.ready_at != host.alarm and window.ready_at < float("inf"):
+                host.alarm = window.ready_at
+                heapq.heappush(self._alarms, (window.ready_at, name))
+            return
+        lane = min(lanes, key=lambda lane: (host.served.get(lane.crawl, 0), _RANK[lane.queue]))
+        if not lane.best:
+            return  # It is about to be fed, and keeps its turn.
+        if previous and previous[3] is lane and previous[1] == lane.best[0]:
+            host.place = previous
+            return
+        host.place = (_RANK[lane.queue], lane.best[0], next(self._clock), lane)
+        places = self._turns.setdefault(lane.crawl, [])
+        heapq.heappush(places, host.place)
+        if len(places) > 2 * len(self._hosts) + 64:
+            places[:] = sorted(filter(self._is_current, places))
+
+    def _host(self, name: str) -> _Host:
+        self._changed.add(name)
+        if name not in self._hosts:
+            self._hosts[name] = _Host()
+        return self._hosts[name]
+
+    def _lane(self, crawl: str, name: str, queue: Queue) -> Lane:
+        lanes = self._host(name).lanes
+        if (crawl, queue) not in lanes:
+            lanes[crawl, queue] = Lane(crawl, name, queue, _capacity(self._window_of(name, [crawl])))
+        return lanes[crawl, queue]
+
+
+def _order(row: UrlRow) -> Order:
+    return -row.priority, row.found_at, row.id
+
+
+def _capacity(window: Window) -> int:
+    return 4 * window.tasks + 8

@@ -1,0 +1,101 @@
+"""Turning the frontier's choices into tasks, and putting back what has become due."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.frontier import CrawlQueue
+from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.visits import waiting_queue
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.records import Record, encode
+from shapecrawl_schemas.topics import URLS_TODO
+from shapecrawl_schemas.urls import Task
+from shapecrawl_store.interface import AtMost, Change, In
+from shapecrawl_store.tables import URLS, UrlRow
+
+_LANES_PER_ROUND = 100
+_TASKS_PER_ROUND = 256
+_DUE_PER_ROUND = 1000
+
+
+class Issuer:
+    def __init__(self, ledger: Ledger, crawls: Crawls, settings: Settings) -> None:
+        self._ledger = ledger
+        self._crawls = crawls
+        self._settings = settings
+
+    async def requeue_due(self, crawls: Sequence[str], now: float) -> None:
+        """Retries whose time has come, and leases that ran out. A reissue keeps its visit number."""
+        where = {"queue": In(["retry", "leased"]), "crawl": In(crawls), "due": AtMost(now)}
+        rows = await self._ledger.store.find(
+            URLS, {**where, "slot": self._ledger.shard}, limit=_DUE_PER_ROUND
+        )
+        await self._ledger.change([(row, replace(row, queue=waiting_queue(row))) for row in rows])
+
+    async def choose(self, crawls: Iterable[str], now: float) -> list[UrlRow]:
+        """The rows to issue next. The frontier counts them as out from here on."""
+        store, frontier = self._ledger.store, self._ledger.frontier
+        allowances = await self._allowances(crawls)
+        while True:
+            await self._feed_lanes()
+            room = min(self._settings.window - len(frontier.leases), _TASKS_PER_ROUND)
+            leases = frontier.take(now, room, allowances)
+            stored = await store.get(URLS, [lease.id for lease in leases])
+            rows = []
+            for lease in leases:
+                # A lane may still name a row that has moved to another queue.
+                if (row := stored.get(lease.id)) and row.queue == lease.queue:
+                    rows.append(row)
+                else:
+                    frontier.settle(lease.id)
+            if rows or not (leases or frontier.hungry(1)):
+                return rows
+
+    def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
+        return [encode(URLS_TODO, row.host, self._task(row, now)) for row in rows]
+
+    async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
+        """A quick result may have closed the visit already, and then nothing is written."""
+        fields = {"queue": "leased", "due": now + self._settings.lease}
+        await self._ledger.store.update(URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows])
+
+    async def _feed_lanes(self) -> None:
+        frontier = self._ledger.frontier
+        for lane in frontier.hungry(_LANES_PER_ROUND):
+            where, limit = {"crawl": lane.crawl, "queue": lane.queue, "host": lane.host}, lane.capacity
+            rows = await self._ledger.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
+            frontier.feed(lane, rows, more=len(rows) == limit)
+
+    async def _allowances(self, crawls: Iterable[str]) -> dict[CrawlQueue, float]:
+        allowances: dict[CrawlQueue, float] = {}
+        for crawl in crawls:
+            pages = math.inf
+            if (most := self._crawls.current(crawl).settings.max_pages) is not None:
+                fetched = (await self._ledger.tallies.total(crawl))["pages_ever_fetched"]
+                pages = most - fetched - self._ledger.frontier.out[crawl, "pages"]
+            allowances[crawl, "pages"] = pages
+            allowances[crawl, "images"] = allowances[crawl, "revisits"] = math.inf
+        return allowances
+
+    def _task(self, row: UrlRow, now: float) -> Task:
+        hosts = self._ledger.hosts
+        # Only a stored copy can be unchanged.
+        held = row.state == "fetched"
+        return Task(
+            url=row.url,
+            crawl=row.crawl,
+            visit=row.visit,
+            revision=self._crawls.current(row.crawl).revision,
+            kind=row.kind,
+            delay=hosts.delay(row.host, self._ledger.frontier.crawls_on(row.host)),
+            not_before=hosts[row.host].held_until,
+            # Well before the lease ends, so that a task and its reissue are not both fetched.
+            expires=now + self._settings.lease / 2,
+            etag=row.etag if held else None,
+            last_modified=row.last_modified if held else None,
+            last_hash=row.body_hash if held else None,
+            page=row.page,
+            text=row.text if row.kind == "image" else "",
+        )

@@ -1,0 +1,80 @@
+"""The one way to write URL rows, which keeps the frontier and the tallies in step with the store."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.frontier import Frontier, Lease
+from shapecrawl_indexer.hosts import Hosts
+from shapecrawl_indexer.tallies import Tallies
+from shapecrawl_indexer.visits import waiting_queue
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.interface import Change, In, Store
+from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow
+
+_MOST_LEASES = 1_000_000
+
+
+class Ledger:
+    def __init__(self, store: Store, shard: Shard, crawls: Crawls, settings: Settings) -> None:
+        self.store = store
+        self.shard = shard
+        self.hosts = Hosts(store, crawls, settings)
+        self.tallies = Tallies(store, shard)
+        self.frontier = Frontier(self.hosts.window)
+
+    async def load(self, *, reissue: bool) -> None:
+        """`reissue` says that the tasks that were out have been lost with the bus."""
+        await self.tallies.recount()
+        lanes = await self.store.count(
+            URLS, {"queue": In(READY_QUEUES), "slot": self.shard}, by=("crawl", "host", "queue")
+        )
+        leased = await self.store.find(URLS, {"queue": "leased", "slot": self.shard}, limit=_MOST_LEASES)
+        await self.hosts.load([*(host for _, host, _ in lanes), *(row.host for row in leased)])
+        for crawl, host, queue in lanes:
+            self.frontier.expect(crawl, host, queue)
+        if reissue:
+            await self.change([(row, replace(row, queue=waiting_queue(row))) for row in leased])
+        else:
+            for row in leased:
+                self.frontier.hold(Lease(row.id, row.crawl, row.host, waiting_queue(row)))
+
+    async def add(self, rows: Sequence[UrlRow]) -> None:
+        """Rows that are not in the store."""
+        await self.store.insert(URLS, rows)
+        for row in rows:
+            self.tallies.count(row, +1)
+        await self._offer(rows)
+
+    async def change(self, pairs: Sequence[tuple[UrlRow, UrlRow]]) -> None:
+        """Each row as it was read and as it is to be. It is written only if its visit has not moved on."""
+        changes = [
+            Change(old.id, fields, {"visit": old.visit})
+            for old, new in pairs
+            if (fields := {name: getattr(new, name) for name in URLS.types if _differs(old, new, name)})
+        ]
+        if await self.store.update(URLS, changes) < len(changes):
+            raise Unavailable("Another indexer changed the same URLs.")
+        for old, new in pairs:
+            self.tallies.count(old, -1)
+            self.tallies.count(new, +1)
+            if new.visit != old.visit or (old.queue == "leased" and new.queue != "leased"):
+                self.frontier.settle(old.id)
+        await self._offer([new for _, new in pairs])
+
+    async def save(self) -> None:
+        self.frontier.reconsider(await self.hosts.save())
+        await self.tallies.save()
+        self.hosts.keep_only(self.frontier.hosts)
+
+    async def _offer(self, rows: Sequence[UrlRow]) -> None:
+        ready = [row for row in rows if row.queue in READY_QUEUES]
+        await self.hosts.load(row.host for row in ready)
+        for row in ready:
+            self.frontier.offer(row)
+
+
+def _differs(old: UrlRow, new: UrlRow, name: str) -> bool:
+    return bool(getattr(old, name) != getattr(new, name))

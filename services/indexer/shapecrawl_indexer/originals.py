@@ -1,0 +1,27 @@
+"""The indexer's second consumer group, which keeps each image's file."""
+
+import hashlib
+from collections.abc import Sequence
+
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Delivery, Stage
+from shapecrawl_schemas.images import FoundImage
+from shapecrawl_schemas.records import BadRecord
+from shapecrawl_schemas.topics import IMAGES_FOUND
+from shapecrawl_store.interface import Store
+
+
+class OriginalsStage(Stage):
+    name = "originals"
+    topics = (IMAGES_FOUND,)
+    concurrency = 4
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+
+    async def handle(self, batch: Sequence[Delivery[FoundImage]]) -> None:
+        for delivery in batch if self._settings.keep_originals else ():
+            if hashlib.sha256(delivery.body).hexdigest() != delivery.event.sha256:
+                raise BadRecord("the file does not have the SHA-256 that its event names")
+            await self._store.put_file(delivery.event.sha256, delivery.body)

@@ -1,0 +1,45 @@
+"""Which hosts belong to a crawl."""
+
+from collections.abc import Collection, Iterable
+
+from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.urls import domain_of
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_store.interface import Store
+from shapecrawl_store.table import row_id
+from shapecrawl_store.tables import SITES, SiteRow
+
+
+def _site(scope: str, host: str) -> str:
+    return f"host {host}" if scope == "host" else f"domain {domain_of(host)}"
+
+
+class Scope:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: Recent[str, bool] = Recent(50_000)
+
+    async def extend(self, crawl: str, seed_hosts: Iterable[str]) -> bool:
+        """Returns whether the scope grew. Both forms are kept, so that the setting can change later."""
+        sites = {_site(scope, host) for host in seed_hosts for scope in ("host", "domain")}
+        rows = {row_id(crawl, site): site for site in sites}
+        missing = rows.keys() - await self._present(rows)
+        await self._store.insert(SITES, [SiteRow(site_id, crawl, rows[site_id]) for site_id in missing])
+        return bool(missing)
+
+    async def inside(self, config: CrawlConfig, hosts: Iterable[str]) -> set[str]:
+        if config.settings.scope == "web":
+            return set(hosts)
+        ids = {host: row_id(config.name, _site(config.settings.scope, host)) for host in set(hosts)}
+        present = await self._present(ids.values())
+        return {host for host, site_id in ids.items() if site_id in present}
+
+    async def size(self, crawl: str) -> int:
+        return sum((await self._store.count(SITES, {"crawl": crawl})).values())
+
+    async def _present(self, ids: Collection[str]) -> set[str]:
+        known = {site_id for site_id in ids if self._known.get(site_id)}
+        found = await self._store.get(SITES, set(ids) - known)
+        for site_id in found:
+            self._known.put(site_id, True)
+        return known | found.keys()

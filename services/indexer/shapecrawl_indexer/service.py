@@ -1,0 +1,132 @@
+"""The indexer: results come in and are stored; tasks and changes to images go out."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from shapecrawl_indexer import listings
+from shapecrawl_indexer.owner import Desk, Owner
+from shapecrawl_indexer.results import answers_task
+from shapecrawl_indexer.visits import Result
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.urls import host_of, resolve
+from shapecrawl_schemas.crawls import Command, CrawlConfig
+from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.records import BadRecord
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEXER_TOPICS, URLS_STATUS
+from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import CRAWLS, CrawlRow
+
+TIMER_SECONDS = 0.25
+_LISTING_SECONDS = 0.25
+
+
+class IndexerStage(Stage):
+    name = "indexer"
+    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG)
+    batch_size = 200
+    _owner: Owner
+
+    def __init__(
+        self,
+        bus: Bus,
+        store: Store,
+        crawls: Crawls,
+        settings: Settings,
+        *,
+        only: frozenset[str] | None = None,
+    ) -> None:
+        """`only` names the crawls to issue tasks for; by default, all that are running."""
+        self._bus = bus
+        self._store = store
+        self._crawls = crawls
+        self._settings = settings
+        self._only = only
+        self._news = asyncio.Event()
+
+    async def assigned(self, assignment: Assignment) -> None:
+        await self._crawls.loaded.wait()
+        owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
+        shard = Shard(await self._bus.partitions(URLS_STATUS.name), owned)
+        self._owner = Owner(shard, self._bus, self._store, self._crawls, self._settings)
+        async with self._owner.desk():
+            pass
+
+    async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
+        events = [delivery.event for delivery in batch]
+        results = [event for event in events if isinstance(event, Result)]
+        configs = [event for event in events if isinstance(event, CrawlConfig)]
+        for result in results:
+            self._check(result)
+        revisions = {(event.crawl, event.revision) for event in results}
+        for name, revision in revisions | {(config.name, config.revision) for config in configs}:
+            await self._crawls.at_revision(name, revision)
+        async with self._owner.desk() as desk:
+            for name in {config.name for config in configs}:
+                await self._store.put(CRAWLS, [CrawlRow(name, self._crawls.current(name))])
+                await desk.admission.review(self._crawls.current(name))
+            for command in (event for event in events if isinstance(event, Command)):
+                await desk.ledger.hosts.load([command.subject])
+                desk.ledger.hosts.set(
+                    replace(desk.ledger.hosts[command.subject], blocked=command.action == "block")
+                )
+            await desk.results.apply(results)
+        self._news.set()
+
+    async def work(self) -> None:
+        async with asyncio.TaskGroup() as loops:
+            for loop in (self._issue, self._list_images):
+                loops.create_task(patiently(self.name, loop))
+
+    def _check(self, event: Result) -> None:
+        if answers_task(event):
+            if not self._owner.shard.owns(host_of(event.url)):
+                raise BadRecord("a result's key must be its URL's host")
+        elif isinstance(event, UrlStatus) and event.outcome == "discovered":
+            if resolve(event.url) != event.url:
+                raise BadRecord("the URL is not a whole, normalised http or https URL")
+        elif not (isinstance(event, ExtractedShapes | UrlStatus) and event.url.startswith("file:")):
+            raise BadRecord("only an added file's result may lack a visit number")
+
+    async def _issue(self) -> None:
+        """A loop of its own, since publishing waits for room and applying a result never may."""
+        timers_at = 0.0
+        while True:
+            self._news.clear()
+            async with self._owner.desk() as desk:
+                now, running = time.time(), self._running(desk)
+                if now >= timers_at:
+                    timers_at = now + TIMER_SECONDS
+                    for name in running:
+                        await desk.admission.review(self._crawls.current(name))
+                    await desk.issuer.requeue_due(running, now)
+                rows = await desk.issuer.choose(running, now)
+                tasks = desk.issuer.tasks(rows, now)
+                wake_at = min(timers_at, desk.ledger.frontier.next_alarm() or timers_at)
+            if tasks:
+                await patiently(self.name, partial(self._bus.publish, tasks))
+                async with self._owner.desk() as desk:
+                    await desk.issuer.mark_leased(rows, now)
+            else:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(wake_at - time.time()):
+                        await self._news.wait()
+
+    def _running(self, desk: Desk) -> list[str]:
+        names = desk.ledger.tallies.crawls if self._only is None else self._only
+        return [name for name in sorted(names) if self._crawls.current(name).state == "running"]
+
+    async def _list_images(self) -> None:
+        while True:
+            if await listings.refresh_listings(self._store, self._bus, self._owner.shard) < listings.BATCH:
+                await asyncio.sleep(_LISTING_SECONDS)

@@ -1,0 +1,68 @@
+"""Counts of each crawl's URLs, kept for each partition by its owner."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_store.interface import In, Store
+from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
+
+_COUNTED = ("kind", "state", "reason", "fetched", "matches")
+
+
+def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool) -> Iterator[str]:
+    yield f"{kind}:{state}"
+    if reason:
+        yield f"{kind}:{state}:{reason}"
+    if fetched:
+        yield f"{kind}s_ever_fetched"
+    if matches:
+        yield "matches"
+
+
+class Tallies:
+    def __init__(self, store: Store, shard: Shard) -> None:
+        self._store = store
+        self._shard = shard
+        self._counts: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+        self._touched: set[tuple[str, int]] = set()
+
+    @property
+    def crawls(self) -> set[str]:
+        return {crawl for crawl, _ in self._counts}
+
+    async def recount(self) -> None:
+        groups = await self._store.count(URLS, {"slot": self._shard}, by=("crawl", "slot", *_COUNTED))
+        for (crawl, slot, *counted), number in groups.items():
+            for name in _names(*counted):
+                self._counts[crawl, slot % self._shard.count][name] += number
+        # Also the partitions with no URL left, whose stored counts are from before partitions were added.
+        self._touched = {(crawl, partition) for crawl in self.crawls for partition in self._shard.partitions}
+        await self.save()
+
+    def count(self, row: UrlRow, step: int) -> None:
+        key = row.crawl, row.slot % self._shard.count
+        counts = self._counts[key]
+        for name in _names(row.kind, row.state, row.reason, row.fetched, row.matches):
+            counts[name] += step
+        self._touched.add(key)
+
+    async def save(self) -> None:
+        touched, self._touched, now = self._touched, set(), time.time()
+        rows = [TallyRow(_id(*key), key[0], dict(+self._counts[key]), now) for key in touched]
+        await self._store.put(TALLIES, rows)
+
+    async def total(self, crawl: str) -> Counter[str]:
+        """Over all indexers."""
+        total: Counter[str] = Counter()
+        for partition in self._shard.partitions:
+            total.update(self._counts.get((crawl, partition), {}))
+        others = [_id(crawl, at) for at in range(self._shard.count) if at not in self._shard.partitions]
+        for row in await self._store.find(TALLIES, {"id": In(others)}, limit=len(others)):
+            total.update(row.counts)
+        return total
+
+
+def _id(crawl: str, partition: int) -> str:
+    return f"{crawl}/{partition}"
