@@ -1,0 +1,136 @@
+"""The gate that every request passes.
+
+- A host's tasks take their turns in order of arrival, and it has one request at a time.
+- These are two locks. A task keeps its turn while its robots.txt redirects to another host, and needs only
+  that host's request lock, so two hosts that redirect to each other do not deadlock.
+- A request starts only if the pace, the ownership and the task all allow it at that very moment.
+- Nothing waits long for a host: the task is deferred.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from shapecrawl_fetcher.pacing import Pacing
+from shapecrawl_fetcher.room import Claim
+from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_schemas.urls import Task
+
+LONGEST_WAIT = 10.0
+_CONFIRMATION_POLL = 0.05
+
+
+@dataclass(slots=True)
+class Ticket:
+    """A task on its way through the fetcher."""
+
+    task: Task
+    crawl_runs: Callable[[], bool]
+    claim: Claim
+    arrived_at: float = field(default_factory=time.monotonic)
+
+
+class Gate:
+    def __init__(self, pacing: Pacing) -> None:
+        self._pacing = pacing
+        self._confirmed: Callable[[], bool] | None = None
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._waits: set[asyncio.Timeout] = set()
+
+    def open(self, confirmed: Callable[[], bool]) -> None:
+        self._pacing.took_over(time.monotonic())
+        self._confirmed = confirmed
+
+    def shut(self) -> None:
+        """Defer all that waits. Requests under way go on."""
+        self._confirmed = None
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)
+
+    @asynccontextmanager
+    async def turn(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
+        self._check(host, ticket)
+        lock = _lock_of(host, self._turns)
+        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @asynccontextmanager
+    async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
+        """Around one request. The ticket's claim holds a place from then on."""
+        ticket.claim.release()
+        lock = _lock_of(host, self._requests)
+        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        try:
+            await self._admit(host, ticket)
+            reached = True
+            try:
+                yield
+            except Setback as setback:
+                reached = setback.outcome != "refused"
+                raise
+            finally:
+                if reached:
+                    self._pacing.request_ended(host, time.monotonic())
+        finally:
+            lock.release()
+
+    async def _admit(self, host: str, ticket: Ticket) -> None:
+        patient_until = time.monotonic() + LONGEST_WAIT
+        while True:
+            self._check(host, ticket)
+            pause = self._until_free(host, ticket)
+            if pause > LONGEST_WAIT:
+                raise self._deferral("host_busy", host, ticket)
+            if not pause:
+                await self._wait(ticket.claim.take_place(), None, host, ticket)
+                # The wait for a place may have been long.
+                self._check(host, ticket)
+                if self._owner and not self._until_free(host, ticket):
+                    return
+                ticket.claim.release()
+                if not self._owner and time.monotonic() > patient_until:
+                    raise self._deferral("unconfirmed", host, ticket)
+            await self._wait(asyncio.sleep(pause or _CONFIRMATION_POLL), None, host, ticket)
+
+    @property
+    def _owner(self) -> bool:
+        return self._confirmed is not None and self._confirmed()
+
+    def _check(self, host: str, ticket: Ticket) -> None:
+        expires = ticket.task.expires
+        if self._confirmed is None:
+            raise self._deferral("revoked", host, ticket)
+        if expires is not None and expires <= time.time():
+            raise self._deferral("expired", host, ticket)
+        if not ticket.crawl_runs():
+            raise self._deferral("not_running", host, ticket)
+
+    async def _wait(self, event: Awaitable[object], seconds: float | None, host: str, ticket: Ticket) -> None:
+        wait = asyncio.timeout(seconds if self._confirmed else 0)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                await event
+        except TimeoutError:
+            raise self._deferral("host_busy" if self._confirmed else "revoked", host, ticket) from None
+        finally:
+            self._waits.discard(wait)
+
+    def _until_free(self, host: str, ticket: Ticket) -> float:
+        paced = self._pacing.free_at(host, ticket.task.delay) - time.monotonic()
+        return max(0.0, paced, ticket.task.not_before - time.time())
+
+    def _deferral(self, reason: str, host: str, ticket: Ticket) -> Setback:
+        return Setback("deferred", reason, wait=self._until_free(host, ticket))
+
+
+def _lock_of(host: str, locks: WeakValueDictionary[str, asyncio.Lock]) -> asyncio.Lock:
+    return locks.get(host) or locks.setdefault(host, asyncio.Lock())

@@ -1,0 +1,114 @@
+"""The one record that answers a task. No I/O."""
+
+import hashlib
+from typing import NamedTuple
+
+from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_fetcher.visitor import Visit
+from shapecrawl_runtime.urls import canonical_link, host_of
+from shapecrawl_schemas.images import FoundImage
+from shapecrawl_schemas.pages import RawPage
+from shapecrawl_schemas.records import BadRecord, Record, encode
+from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW, URLS_STATUS
+from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.probing import looks_like_image, probe
+
+
+class Result(NamedTuple):
+    record: Record
+    outcome: str
+    reason: str = ""
+
+
+def unusable(task: Task) -> BadRecord:
+    return BadRecord(f"{task.url[:100]!r} is not a whole URL that starts with http:// or https://")
+
+
+def seed_result(seed: Task, now: float) -> Result:
+    url = canonical_link(seed.url.lstrip("\ufeff"))
+    if url is None:
+        raise unusable(seed)
+    discovery = Discovery(seed=True, kind=seed.kind)
+    status = UrlStatus(url=url, crawl=seed.crawl, outcome="discovered", at=now, discovery=discovery)
+    return Result(encode(URLS_STATUS, host_of(url), status), "discovered")
+
+
+def visit_result(visit: Visit, min_size: int, now: float) -> Result:
+    fetch = _fetch(visit, now)
+    if visit.setback:
+        return _status(visit, visit.setback, fetch, now)
+    assert fetch
+    try:
+        return _body(visit, fetch, min_size)
+    except Setback as setback:
+        return _status(visit, setback, fetch, now)
+
+
+def _body(visit: Visit, fetch: Fetch, min_size: int) -> Result:
+    assert visit.transfer and visit.transfer.head and fetch.body_hash
+    task, body = visit.ticket.task, visit.body
+    if fetch.body_hash == task.last_hash:
+        raise Setback("unchanged", "same_hash")
+    try:
+        image = probe(body) if task.kind != "sitemap" and looks_like_image(body) else None
+    except ImageError as error:
+        # Text may start as an image does: "BMW".
+        if not visit.wanted.is_document(visit.transfer.head.media_type, body):
+            raise Setback("filtered", error.reason, str(error)) from None
+        image = None
+    if image is None:
+        page = RawPage(**task.reference(), kind=task.kind, fetch=fetch)
+        return Result(encode(PAGES_RAW, task.url, page, body), "page")
+    if not visit.wanted.images:
+        raise Setback("filtered", "type", "it is an image, and the crawl takes none")
+    if min(image.width, image.height) < min_size:
+        raise Setback("filtered", "too_small", f"{image.width} x {image.height} pixels is under {min_size}")
+    found = FoundImage(
+        **task.reference(),
+        **image._asdict(),
+        sha256=fetch.body_hash,
+        fetch=fetch,
+        page=task.page,
+        text=task.text,
+    )
+    return Result(encode(IMAGES_FOUND, found.sha256, found, body), "image")
+
+
+def _status(visit: Visit, setback: Setback, fetch: Fetch | None, now: float) -> Result:
+    status = UrlStatus(
+        **visit.ticket.task.reference(),
+        outcome=setback.outcome,
+        at=now,
+        reason=setback.reason,
+        detail=setback.detail[:500].encode(errors="replace").decode(),
+        fetch=fetch,
+        location=setback.location,
+        retry=setback.retry,
+        not_before=None if setback.wait is None else now + setback.wait,
+    )
+    return Result(encode(URLS_STATUS, host_of(visit.url), status), setback.outcome, setback.reason)
+
+
+def _fetch(visit: Visit, now: float) -> Fetch | None:
+    task, transfer, setback = visit.ticket.task, visit.transfer, visit.setback
+    if setback and setback.outcome == "deferred":
+        return None if visit.crawl_delay is None else Fetch(at=now, crawl_delay=visit.crawl_delay)
+    if transfer is None or transfer.started_at is None or (setback and setback.outcome == "refused"):
+        return None
+    fetch = Fetch(at=transfer.started_at, seconds=max(transfer.seconds, 0), crawl_delay=visit.crawl_delay)
+    # What robots.txt answered says nothing of the URL itself.
+    if not visit.allowed or (head := transfer.head) is None:
+        return fetch
+    answer: dict[str, object] = {
+        "http_status": head.status,
+        "content_type": head.header("content-type")[:200],
+    }
+    etag, last_modified = head.validator("etag"), head.validator("last-modified")
+    if setback is None:
+        digest = hashlib.sha256(visit.body).hexdigest()
+        answer.update(size=len(visit.body), body_hash=digest, etag=etag, last_modified=last_modified)
+    elif setback.outcome == "unchanged":
+        etag, last_modified = etag or task.etag, last_modified or task.last_modified
+        answer.update(body_hash=task.last_hash, etag=etag, last_modified=last_modified)
+    return fetch.model_copy(update=answer)

@@ -1,0 +1,86 @@
+"""What a robots.txt says to us, by RFC 9309.
+
+protego matches the paths. The group is chosen here, because protego loses the first group to a BOM, takes
+`shape` for `shapecrawl`, misses `shapecrawl/1.0`, and keeps the rules of every other crawler in memory.
+"""
+
+import re
+import string
+from dataclasses import dataclass, field
+from urllib.parse import quote_from_bytes
+
+from protego import Protego
+
+AGENT = "shapecrawl"
+MAX_BYTES = 512 * 1024
+
+_LONGEST_DELAY = 10 * 365 * 86_400.0  # Keeps dates representable.
+_RULE_BYTES = 500
+# As other crawlers do, this forgives a missing colon and the usual misspellings.
+_LINE = re.compile(
+    rb"""\s* (?: (?P<agent> user[- ]?agent ) | (?P<allow> allow ) | (?P<delay> crawl[- ]?delay )
+               | (?P<disallow> diss?all?ow | diasllow | disallaw ) ) (?: \s*: | \s | $ )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
+_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[\w-]*")
+_SECONDS = re.compile(r"\d*[.,]?\d+")
+
+
+@dataclass(slots=True)
+class _Group:
+    named: bool = False
+    rules: list[str] = field(default_factory=list)
+    delay: float = 0.0
+
+
+class Robots:
+    def __init__(self, body: bytes = b"", agent: str = AGENT) -> None:
+        group = _our_group(body, agent.lower())
+        text = "\n".join(["user-agent: *", *group.rules])
+        self._matcher = Protego.parse(text) if group.rules else None
+        self.crawl_delay = min(group.delay, _LONGEST_DELAY)
+        self.weight = _RULE_BYTES * len(group.rules) + 2 * len(text)
+        """About the bytes of memory that the rules take."""
+
+    def allows(self, url: str) -> bool:
+        return self._matcher is None or self._matcher.can_fetch(url, AGENT)
+
+
+def _our_group(body: bytes, agent: str) -> _Group:
+    """All groups that name the agent, merged; or else those for `*`."""
+    groups = {"*": _Group(), agent: _Group()}
+    ruled: set[str] = set()
+    # Only a rule ends a list of agents, but a Crawl-delay is meant for those right above it.
+    delayed: set[str] = set()
+    previous, in_rules = None, False
+    for line in _lines(body):
+        if not (match := _LINE.match(line)):
+            continue
+        key = match.lastgroup
+        value = quote_from_bytes(line[match.end() :].partition(b"#")[0].strip(), string.punctuation + " \t")
+        if key == "agent":
+            if in_rules:
+                ruled, in_rules = set(), False
+            if previous != "agent":
+                delayed = set()
+            if (token := _PRODUCT_TOKEN.match(value.lower())) and token[0] in groups:
+                groups[token[0]].named = True
+                ruled.add(token[0])
+                delayed.add(token[0])
+        elif key == "delay":
+            if seconds := _SECONDS.match(value):
+                for name in delayed:
+                    groups[name].delay = max(groups[name].delay, float(seconds[0].replace(",", ".")))
+        else:
+            in_rules = True
+            for name in ruled:
+                groups[name].rules.append(f"{key}: {value}")
+        previous = key
+    return groups[agent] if groups[agent].named else groups["*"]
+
+
+def _lines(body: bytes) -> list[bytes]:
+    lines = _BOM.sub(b"", body[: MAX_BYTES + 1]).splitlines()
+    # Half of an Allow line would allow more than was meant.
+    return lines[:-1] if len(body) > MAX_BYTES else lines

@@ -1,0 +1,83 @@
+"""The fetcher: a task in, exactly one result out."""
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from aiohttp.abc import AbstractResolver
+
+from shapecrawl_fetcher.client import Client
+from shapecrawl_fetcher.content import Wanted
+from shapecrawl_fetcher.gate import Gate, Ticket
+from shapecrawl_fetcher.pacing import Pacing
+from shapecrawl_fetcher.results import Result, seed_result, unusable, visit_result
+from shapecrawl_fetcher.room import Claim, Room
+from shapecrawl_fetcher.visitor import Visit, Visitor
+from shapecrawl_runtime import metrics
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.urls import resolve
+from shapecrawl_schemas.topics import URLS_TODO
+from shapecrawl_schemas.urls import Task
+
+
+class FetcherStage(Stage):
+    name = "fetcher"
+    topics = (URLS_TODO,)
+
+    def __init__(
+        self, bus: Bus, crawls: Crawls, settings: Settings, resolver: AbstractResolver | None = None
+    ) -> None:
+        # Most tasks only wait for their host, and must not keep other hosts' tasks in the topic.
+        self.concurrency = max(4096, 2 * settings.window, 2 * settings.connections)
+        self._bus = bus
+        self._crawls = crawls
+        self._settings = settings
+        self._resolver = resolver
+        self._pacing = Pacing()
+        self._gate = Gate(self._pacing)
+        self._room = Room(settings.connections)
+        self._client: Client | None = None
+        self._visitor: Visitor
+
+    async def assigned(self, assignment: Assignment) -> None:
+        if self._client is None:
+            self._client = Client(self._settings, self._resolver)
+            self._visitor = Visitor(self._client, self._gate, self._pacing, self._settings)
+        self._gate.open(assignment.confirmed)
+
+    def revoking(self) -> None:
+        self._gate.shut()
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    async def handle(self, batch: Sequence[Delivery[Task]]) -> None:
+        for delivery in batch:
+            if delivery.event.visit is None:
+                await self._publish(seed_result(delivery.event, time.time()))
+            else:
+                await self._answer(delivery.event)
+
+    async def _answer(self, task: Task) -> None:
+        url = resolve(task.url)
+        if url is None:
+            raise unusable(task)
+        crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
+        ticket = Ticket(task, lambda: self._crawls.current(task.crawl).state == "running", Claim(self._room))
+        visit = Visit(url, ticket, Wanted(task.kind, crawl.images))
+        try:
+            await self._visitor.make(visit)
+            metrics.FETCHED_BYTES.inc(len(visit.body))
+            await self._publish(visit_result(visit, crawl.min_size, time.time()))
+        finally:
+            ticket.claim.release()
+
+    async def _publish(self, result: Result) -> None:
+        # An outage is waited out here, since the loop's own retry would ask the site again.
+        await patiently(self.name, partial(self._bus.publish, [result.record]))
+        metrics.FETCHES.labels(result.outcome, result.reason).inc()

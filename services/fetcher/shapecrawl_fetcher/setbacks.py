@@ -1,0 +1,22 @@
+"""The ways in which a task ends without a body to pass on."""
+
+from dataclasses import dataclass
+
+from shapecrawl_schemas.urls import Outcome
+
+
+@dataclass
+class Setback(Exception):
+    """Becomes the task's record on `urls.status`. The fields are those of `UrlStatus`."""
+
+    outcome: Outcome
+    reason: str = ""
+    detail: str = ""
+    retry: bool = False
+    location: str | None = None
+    wait: float | None = None
+    """Seconds from now during which the host must not be asked."""
+
+
+class StaleConnection(Setback):
+    """The server had closed a kept-alive connection, which says nothing about the URL."""
