@@ -1,0 +1,146 @@
+"""An indexer on the in-memory bus, with the means to answer its tasks by hand."""
+
+import asyncio
+import hashlib
+import time
+
+from shapecrawl_indexer.progress import read_progress
+from shapecrawl_indexer.service import IndexerStage
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.loop import ServiceLoop
+from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_schemas import topics
+from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
+from shapecrawl_schemas.records import decode, encode
+from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
+from shapecrawl_store.interface import Above
+from shapecrawl_store.tables import LISTINGS, URLS, url_id
+
+TOPIC_OF = {
+    ParsedPage: topics.PAGES_PARSED,
+    ExtractedShapes: topics.SHAPES_EXTRACTED,
+    UrlStatus: topics.URLS_STATUS,
+}
+
+
+def sha(content):
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def fetch(http_status=200, **fields):
+    return Fetch(at=time.time(), seconds=0.001, http_status=http_status, **fields)
+
+
+def page(task, links=(), images=(), **fields):
+    return ParsedPage(
+        **task.reference(),
+        fetch=fields.pop("fetch", fetch()),
+        links=[Link(url) for url in links],
+        images=[PageImage(url=url, alt=f"alt of {url}") for url in images],
+        **fields,
+    )
+
+
+def image(task, content):
+    hashed = sha(content)
+    return ExtractedShapes(
+        **task.reference(), sha256=hashed, format="png", width=40, height=40, fetch=fetch(body_hash=hashed)
+    )
+
+
+def status(task, outcome, **fields):
+    return UrlStatus(**task.reference(), outcome=outcome, at=time.time(), **fields)
+
+
+class Quiet:
+    async def assigned(self, partitions): ...
+
+    async def revoked(self): ...
+
+
+class Workbench:
+    def __init__(self, store, settings):
+        self.store = store
+        self.settings = settings
+        self.configs = {}
+
+    async def start(self):
+        self.bus = MemoryBus(self.settings)
+        self.crawls = Crawls(self.bus)
+        self.loop = ServiceLoop(
+            IndexerStage(self.bus, self.store, self.crawls, self.settings), self.bus, self.settings
+        )
+        self.readers = {
+            topic: await self.bus.subscribe(topic.name, [topic.name], Quiet())
+            for topic in (topics.URLS_TODO, topics.IMAGES_INDEXED, topics.DEAD_LETTERS)
+        }
+        await self.bus.publish([encode(topics.CRAWLS_CONFIG, one.name, one) for one in self.configs.values()])
+        self._following = asyncio.create_task(self.crawls.run())
+        self._running = asyncio.create_task(self.loop.run())
+        await until(lambda: self.loop.ready)
+
+    async def stop(self):
+        self.loop.stop()
+        await self._running
+        self._following.cancel()
+
+    async def configure(self, name="default", state="running", **settings):
+        revision = self.crawls.current(name).revision + 1
+        settings = CrawlSettings(**{"delay": 0, **settings})
+        self.configs[name] = CrawlConfig(name=name, revision=revision, state=state, settings=settings)
+        await self.publish(encode(topics.CRAWLS_CONFIG, name, self.configs[name]))
+
+    async def seed(self, *urls, crawl="default"):
+        found = {"outcome": "discovered", "at": time.time(), "discovery": Discovery(seed=True)}
+        await self.send(*(UrlStatus(url=url, crawl=crawl, **found) for url in urls))
+
+    async def send(self, *events):
+        await self.publish(*(encode(TOPIC_OF[type(event)], host_of(event.url), event) for event in events))
+
+    async def publish(self, *records):
+        """Returns once the indexer has applied them."""
+        await self.bus.publish(records)
+        names = [topic.name for topic in IndexerStage.topics]
+        ends = await self.bus.end_offsets(names)
+        async with asyncio.timeout(20):
+            while await self.bus.committed("indexer", names) != ends:
+                await asyncio.sleep(0.01)
+
+    async def tasks(self, number):
+        """Exactly so many tasks, by URL."""
+        records, reader = [], self.readers[topics.URLS_TODO]
+        async with asyncio.timeout(20):
+            while len(records) < number:
+                records += await reader.poll(1000, 0.1)
+        records += await reader.poll(1000, 0.03 if number else 0.3)
+        tasks = [decode(topics.URLS_TODO, record) for record in records]
+        assert len(tasks) == number, [task.url for task in tasks]
+        return {task.url: task for task in tasks}
+
+    async def task(self):
+        return next(iter((await self.tasks(1)).values()))
+
+    async def row(self, url, crawl="default"):
+        return (await self.store.get(URLS, [url_id(crawl, url)])).get(url_id(crawl, url))
+
+    async def progress(self, crawl="default"):
+        return await read_progress(self.store, crawl)
+
+    async def listed(self):
+        """The live images' appearances, by hash."""
+        async with asyncio.timeout(20):
+            while await self.store.find(LISTINGS, {"dirty": Above(0)}, limit=1):
+                await asyncio.sleep(0.02)
+        return {row.id: row.appearances for row in await self.store.find(LISTINGS, {"live": True}, limit=999)}
+
+    async def published(self, topic):
+        return await self.readers[topic].poll(10_000, 0.01)
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
