@@ -1,0 +1,3 @@
+from shapecrawl.main import main
+
+main()

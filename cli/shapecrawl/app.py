@@ -1,0 +1,73 @@
+"""The table of commands."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, get_type_hints
+
+import typer
+
+from shapecrawl import terminal
+from shapecrawl.command import Command
+from shapecrawl.commands.add import Add
+from shapecrawl.commands.crawl import Crawl
+from shapecrawl.commands.demo import Demo
+from shapecrawl.commands.export import Export
+from shapecrawl.commands.outline import Outline
+from shapecrawl.commands.run import Run
+from shapecrawl.commands.search import Search
+from shapecrawl.commands.status import Status
+
+COMMANDS: tuple[type[Command], ...] = (Demo, Crawl, Add, Outline, Search, Export, Status, Run)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for command in COMMANDS:
+        app.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
+    return app
+
+
+def option_variables() -> set[str]:
+    return {
+        variable
+        for command in COMMANDS
+        for hint in get_type_hints(command, include_extras=True).values()
+        for declaration in getattr(hint, "__metadata__", ())
+        if (variable := declaration.envvar)
+    }
+
+
+def _as_function(command: type[Command]) -> Callable[..., None]:
+    """Typer reads a function's signature, so this one takes the dataclass's."""
+
+    def invoke(**options: Any) -> None:
+        from shapecrawl.running import execute
+
+        raise typer.Exit(execute(command(**options), option_variables()))
+
+    invoke.__signature__ = inspect.signature(command)  # type: ignore[attr-defined]
+    invoke.__annotations__ = get_type_hints(command.__init__, include_extras=True)
+    return invoke
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        terminal.show(f"shapecrawl {version('shapecrawl')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Crawl the web politely, trace the outlines in its images, and find them by shape.
+
+    Start with `shapecrawl demo`.
+    Data goes to ./shapecrawl-data, or to SHAPECRAWL_DATA.
+    Set SHAPECRAWL_KAFKA and SHAPECRAWL_MONGO to use a cluster instead.
+    Each option has a variable: --max-pages is SHAPECRAWL_MAX_PAGES.
+    """

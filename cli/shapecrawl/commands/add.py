@@ -1,0 +1,42 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shapecrawl import terminal
+from shapecrawl.command import Command
+from shapecrawl.terminal import counted
+from shapecrawl_runtime.errors import ShapecrawlError
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+
+
+@dataclass(kw_only=True)
+class Add(Command):
+    """Index local images, and the images in folders."""
+
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")]
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.adding import Addition
+        from shapecrawl.pipeline import open_pipeline
+
+        if not any(path.exists() for path in self.paths):
+            raise ShapecrawlError(
+                f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
+            )
+        async with open_pipeline(settings, crawls=()) as pipeline:
+            addition = Addition(pipeline)
+            await addition.add(self.paths)
+        outcomes = [f"Added {counted(addition.added, 'image')}"]
+        if addition.failed:
+            outcomes.append(f"{addition.failed:,} could not be read")
+        if addition.passed_over:
+            outcomes.append(f"passed over {counted(addition.passed_over, 'other file')}")
+        terminal.note("; ".join(outcomes) + ".")
+        return 0 if addition.added and not addition.failed else 1
+
+    def farewell(self, settings: "Settings") -> str:
+        return "Stopping. The same command adds the rest, and nothing twice."

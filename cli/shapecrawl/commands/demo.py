@@ -1,0 +1,86 @@
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from shapecrawl import terminal
+from shapecrawl.command import Command
+from shapecrawl.commands.search import show_results
+from shapecrawl_runtime.errors import ShapecrawlError
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+    from shapecrawl_schemas.images import Shape
+
+_RESULTS = 3
+_SKETCH_SIDE = 16
+_NEXT = """
+Now try it on pictures of your own:
+  shapecrawl crawl https://your.site/ --max-pages 50
+  shapecrawl add ~/Pictures
+  shapecrawl search --image drawing.png
+  shapecrawl export images --out images.jsonl"""
+
+
+@dataclass(kw_only=True)
+class Demo(Command):
+    """Crawl a generated sample site on this machine, and search it by shape. Nothing is kept."""
+
+    def fixed_settings(self) -> dict[str, Any]:
+        return {"kafka": None, "mongo": None, "allow_nets": ["127.0.0.1/32"], "metrics_port": None}
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl import sample_site
+        from shapecrawl.crawling import crawl_pass
+        from shapecrawl.pipeline import open_pipeline
+        from shapecrawl_schemas.crawls import CrawlSettings
+
+        with tempfile.TemporaryDirectory(prefix="shapecrawl-demo-") as temporary:
+            site, query = Path(temporary, "site"), Path(temporary, "query.jpg")
+            settings = settings.model_copy(update={"data": Path(temporary, "data")})
+            sample_site.write_site(site)
+            sample_site.star_query(query)
+            async with sample_site.serving(site) as address, open_pipeline(settings, ["demo"]) as pipeline:
+                terminal.note(f"Crawling a sample site at {address}")
+                await crawl_pass(pipeline, "demo", CrawlSettings(delay=0), [address])
+            await _search(settings, query)
+        for line in _NEXT.split("\n"):
+            terminal.show(line)
+        return 0
+
+
+async def _search(settings: "Settings", query: Path) -> None:
+    from shapecrawl.reading import reading_store
+    from shapecrawl_search.searcher import Searcher
+    from shapecrawl_vision.extraction import extract
+
+    shape = extract(query.read_bytes()).shapes[0]
+    async with reading_store(settings) as store:
+        results = await (await Searcher.load(store)).by_shape(shape, _RESULTS)
+    if not results:
+        raise ShapecrawlError(
+            "The demo's crawl stored no shapes. SHAPECRAWL_LOG_LEVEL=debug shows each step."
+        )
+    terminal.show()
+    terminal.show("Searching with a star that is not on the site: plumper, turned, and light on dark.")
+    terminal.show()
+    _sketch([shape, *(result.shape for result in results)])
+    terminal.show()
+    show_results(results)
+
+
+def _sketch(shapes: Sequence["Shape"]) -> None:
+    """The traced outlines side by side, two pixels to a character."""
+    from shapecrawl.sample_site.drawing import silhouette
+
+    blocks = " ▀▄█" if sys.stdout.encoding.lower() == "utf-8" else " '.#"
+    side = _SKETCH_SIDE
+    masks = [silhouette(shape.polygon, shape.holes, side, margin=0).tobytes() for shape in shapes]
+    rows = [[label.center(side) for label in ("query", *(f"{n}." for n in range(1, len(shapes))))]]
+    for start in range(0, side * side, 2 * side):
+        cells = range(start, start + side)
+        rows.append(["".join(blocks[(m[n] > 110) + 2 * (m[n + side] > 110)] for n in cells) for m in masks])
+    for row in rows:
+        terminal.show(("  " + "   ".join(row)).rstrip())

@@ -1,0 +1,82 @@
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import typer
+
+from shapecrawl.command import Command
+from shapecrawl_runtime.errors import ShapecrawlError
+
+if TYPE_CHECKING:
+    from shapecrawl.stages import Stages
+    from shapecrawl_runtime.loop import ServiceLoop
+    from shapecrawl_runtime.settings import Settings
+    from shapecrawl_runtime.stage import Stage
+
+
+class Service(StrEnum):
+    fetcher = "fetcher"
+    parser = "parser"
+    shaper = "shaper"
+    indexer = "indexer"
+
+
+@dataclass(kw_only=True)
+class Run(Command):
+    """Run one service of a cluster, until Ctrl-C or SIGTERM."""
+
+    log_level: ClassVar[str] = "info"
+
+    service: Annotated[Service, typer.Argument(metavar="|".join(Service), case_sensitive=False)]
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.stages import Stages, probed
+        from shapecrawl_runtime.crawls import Crawls
+        from shapecrawl_runtime.kafka_bus import KafkaBus
+        from shapecrawl_runtime.loop import ServiceLoop
+
+        if not settings.clustered:
+            raise ShapecrawlError(
+                "`run` starts one service of a cluster, so set SHAPECRAWL_KAFKA and SHAPECRAWL_MONGO. "
+                "Without them, `shapecrawl crawl URL` runs all services in one process."
+            )
+        with contextlib.suppress(asyncio.CancelledError):  # A signal is how a service is meant to end.
+            async with contextlib.AsyncExitStack() as held:
+                bus = await KafkaBus.connect(settings)
+                held.push_async_callback(bus.close)
+                crawls = Crawls(bus)
+                stages = await self._stages(Stages(settings, bus, crawls), held)
+                loops = [ServiceLoop(stage, bus, settings) for stage in stages]
+                async with probed(settings, loops), asyncio.TaskGroup() as tasks:
+                    tasks.create_task(crawls.run())
+                    await _until_drained(loops, [tasks.create_task(loop.run()) for loop in loops])
+        return 0
+
+    async def _stages(self, build: "Stages", held: contextlib.AsyncExitStack) -> list["Stage"]:
+        from shapecrawl_runtime.workers import WorkerPool
+
+        settings = build.settings
+        if self.service is Service.fetcher:
+            return [build.fetcher()]
+        if self.service is Service.indexer:
+            from shapecrawl_store.opening import open_store
+
+            store = await open_store(settings, write=True)
+            held.push_async_callback(store.close)
+            return build.indexer(store)
+        pool = WorkerPool(settings.workers or 1, settings.work_timeout)
+        held.push_async_callback(pool.close)
+        return [build.parser(pool) if self.service is Service.parser else build.shaper(pool)]
+
+
+async def _until_drained(loops: Sequence["ServiceLoop"], running: Sequence[asyncio.Task[None]]) -> None:
+    try:
+        await asyncio.wait(running)
+    finally:
+        for loop in loops:
+            loop.stop()
+        # A loop that waits for a broker that is down would never notice.
+        await asyncio.wait(running, timeout=loops[0].drain_seconds + 5)

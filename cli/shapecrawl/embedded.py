@@ -1,0 +1,117 @@
+"""All services in this process, on the in-memory bus and SQLite.
+
+- Every stage has subscribed before anything is published: the bus keeps nothing for a late group.
+- At a stop each stage finishes what the one before it sent, so what was fetched is stored.
+- Nobody else will mend the store, so its failure ends the command instead of being waited out.
+"""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, cast
+
+from shapecrawl.dead_letter_file import DeadLetterFile
+from shapecrawl.pipeline import Pipeline
+from shapecrawl.stages import Stages, probed
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.loop import ServiceLoop
+from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_schemas.records import encode
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
+from shapecrawl_store.interface import Store, scan
+from shapecrawl_store.opening import open_store
+from shapecrawl_store.tables import CRAWLS
+
+# What is cut off by these is issued again at the next start.
+_IN_FLIGHT_SECONDS = 3
+_BACKLOG_SECONDS = 10
+_TICK = 0.02
+
+
+def worker_pool(settings: Settings) -> WorkerPool:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return WorkerPool(settings.workers or min(cores, 4), settings.work_timeout)
+
+
+class _Fuse:
+    """Stands in for the store, and blows at its first failure."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._faults: asyncio.Queue[str] = asyncio.Queue()
+
+    def __getattr__(self, name: str) -> Any:
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return await getattr(self._store, name)(*args, **kwargs)
+            except Unavailable as error:
+                await self.blow(str(error))
+                raise
+
+        return call
+
+    async def blow(self, cause: str) -> None:
+        self._faults.put_nowait(cause)
+        # The caller is cancelled meanwhile, before it can announce a retry.
+        await asyncio.sleep(1)
+
+    async def watch(self) -> None:
+        cause = await self._faults.get()
+        raise ShapecrawlError(f"{cause}\nWhat was stored is safe, and the same command resumes.")
+
+
+@contextlib.asynccontextmanager
+async def embedded_pipeline(settings: Settings, only: frozenset[str]) -> AsyncIterator[Pipeline]:
+    async with contextlib.AsyncExitStack() as held:
+        opened = await open_store(settings, write=True)
+        held.push_async_callback(opened.close)
+        bus = MemoryBus(settings)
+        held.push_async_callback(bus.close)
+        async for rows in scan(opened, CRAWLS):
+            await bus.publish([encode(CRAWLS_CONFIG, row.config.name, row.config) for row in rows])
+        pool = worker_pool(settings)
+        held.push_async_callback(pool.close)
+
+        fuse, crawls = _Fuse(opened), Crawls(bus)
+        store, build = cast(Store, fuse), Stages(settings, bus, crawls)
+        stages = [
+            *([build.fetcher(), build.parser(pool)] if only else []),
+            build.shaper(pool),
+            *build.indexer(store, only),
+            DeadLetterFile(settings.data, fuse.blow),
+        ]
+        loops = [ServiceLoop(stage, bus, settings) for stage in stages]
+        await held.enter_async_context(probed(settings, loops))
+
+        async with asyncio.TaskGroup() as tasks:
+            helpers = [tasks.create_task(crawls.run()), tasks.create_task(fuse.watch())]
+            running = {loop: tasks.create_task(loop.run()) for loop in loops}
+            await crawls.loaded.wait()
+            while not all(loop.ready for loop in loops):
+                await asyncio.sleep(_TICK)
+            try:
+                yield Pipeline(settings, bus, store, crawls)
+            finally:
+                await _drain(bus, running)
+                for helper in helpers:
+                    helper.cancel()
+
+
+async def _drain(bus: Bus, running: Mapping[ServiceLoop, asyncio.Task[None]]) -> None:
+    deadline = time.monotonic() + _IN_FLIGHT_SECONDS + _BACKLOG_SECONDS
+    for loop, task in running.items():
+        topics = [topic.name for topic in loop.stage.topics]
+        # The fetcher's backlog is work that has not begun.
+        while URLS_TODO.name not in topics and not task.done() and time.monotonic() < deadline:
+            if await bus.committed(loop.stage.name, topics) == await bus.end_offsets(topics):
+                break
+            await asyncio.sleep(_TICK)
+        loop.drain_seconds = _IN_FLIGHT_SECONDS
+        loop.stop()
+        await asyncio.wait([task])

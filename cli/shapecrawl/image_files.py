@@ -1,0 +1,79 @@
+"""Images on this machine: finding, reading and tracing them."""
+
+import mimetypes
+import os
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from shapecrawl import terminal
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_schemas.topics import MAX_BODY_BYTES
+from shapecrawl_vision.errors import ImageError
+
+if TYPE_CHECKING:
+    from shapecrawl_vision.extraction import Extraction
+
+
+class Candidate(NamedTuple):
+    path: Path
+    expected: bool
+    """It was named, or its name is an image's, so it is worth a word if it is none."""
+
+
+def cause_of(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def walk(paths: Iterable[Path], *, without: Path, on_error: Callable[[OSError], None]) -> Iterator[Candidate]:
+    """The named files and those in the named folders, less hidden ones and the folder `without`."""
+    excluded = without.resolve()
+    for path in paths:
+        if not path.is_dir():
+            yield Candidate(path, expected=True)
+            continue
+        for folder, folders, names in os.walk(path, onerror=on_error):
+            folders[:] = [name for name in _visible(folders) if Path(folder, name).resolve() != excluded]
+            for file in (Path(folder, name) for name in _visible(names)):
+                expected = (mimetypes.guess_type("_" + file.suffix)[0] or "").startswith("image/")
+                # A pipe or a device would be waited on for good. A broken link is reported.
+                if os.path.isfile(file) or (expected and not os.path.exists(file)):
+                    yield Candidate(file, expected)
+
+
+def read_image(path: Path) -> bytes:
+    """One byte over the limit is enough for the decoder to refuse the file."""
+    with path.open("rb") as file:
+        return file.read(MAX_BODY_BYTES + 1)
+
+
+class Tracer:
+    """Traces in a worker, so that a file that hangs or kills its decoder costs only that file."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._pool = WorkerPool(1, settings.work_timeout)
+        self.failed = 0
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._pool.close()
+
+    async def trace(self, paths: Iterable[Path]) -> AsyncIterator[tuple[Path, "Extraction"]]:
+        """A file that cannot be read is reported, and the rest go on."""
+        from shapecrawl_vision.extraction import extract
+
+        for path in paths:
+            try:
+                traced = await self._pool.run(extract, read_image(path))
+            except (OSError, ImageError, WorkerLost) as error:
+                self.failed += 1
+                terminal.note(f"Cannot read {path}: {cause_of(error)}.")
+            else:
+                yield path, traced
+
+
+def _visible(names: Iterable[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith("."))

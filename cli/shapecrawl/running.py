@@ -1,0 +1,57 @@
+"""Running a command: its settings, its event loop and the signals that stop it."""
+
+import asyncio
+import os
+import signal
+import sys
+from collections.abc import Collection
+
+from shapecrawl import terminal
+from shapecrawl.command import Command
+from shapecrawl.variables import near_misses
+from shapecrawl_runtime.logs import configure_logs
+from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
+
+if sys.platform == "win32":
+    from asyncio import run
+else:
+    from uvloop import run
+
+
+def execute(command: Command, option_variables: Collection[str]) -> int:
+    known = {*option_variables, *(ENV_PREFIX + name.upper() for name in Settings.model_fields)}
+    for name, meant in near_misses(os.environ, known).items():
+        terminal.warn(f"{name} is not a setting and is ignored. Did you mean {meant}?")
+    settings = load_settings(**command.fixed_settings())
+    configure_logs(settings, command.log_level)
+    try:
+        return run(_until_signalled(command, settings))
+    except ExceptionGroup as group:
+        cause: Exception = group
+        while isinstance(cause, ExceptionGroup):
+            cause = cause.exceptions[0]
+        raise cause from None
+
+
+async def _until_signalled(command: Command, settings: Settings) -> int:
+    """The first signal lets the command drain. A second one cuts that short."""
+    loop = asyncio.get_running_loop()
+    job = asyncio.create_task(command.run(settings))
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        if len(received) > 2:  # It is stuck in a call that cannot be cancelled.
+            os._exit(128 + number)
+        loop.call_soon_threadsafe(job.cancel)
+        if len(received) == 1 and (farewell := command.farewell(settings)):
+            loop.call_soon_threadsafe(terminal.note, farewell)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    try:
+        return await job
+    except asyncio.CancelledError:
+        if not received:
+            raise
+        return 128 + received[0]

@@ -1,0 +1,64 @@
+"""A crawl's seeds: reading them, and telling what became of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from shapecrawl import terminal
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.urls import BadUrl, seed_url
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import URLS, UrlRow, url_id
+
+_REMEDIES = {
+    "queued": "it is still waiting; run the command again to go on, with a higher --max-pages if you set one",
+    "redirected": "its redirects never reach a page",
+    "gone": "the server has no such page; check the address",
+}
+
+
+def read_seeds(path: Path) -> list[str]:
+    """One URL a line. A bad line is reported by its number, and the rest go on."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise ShapecrawlError(f"{path} is not UTF-8 text. Save it as UTF-8, with one URL a line.") from None
+    seeds = []
+    for number, line in enumerate(lines, start=1):
+        if (typed := line.partition(" #")[0].strip()) and not typed.startswith("#"):
+            try:
+                seeds.append(seed_url(typed))
+            except BadUrl as error:
+                terminal.warn(f"{path}, line {number}: {error}")
+    if not seeds:
+        raise ShapecrawlError(f"{path} holds no URL. Put one on each line, such as https://example.org/.")
+    return seeds
+
+
+async def stored_seeds(store: Store, crawl: str, limit: int) -> list[str]:
+    return [row.url for row in await store.find(URLS, {"crawl": crawl, "seed": True}, limit=limit)]
+
+
+async def unfetched(store: Store, crawl: str, seeds: Sequence[str]) -> dict[str, UrlRow | None]:
+    """The seeds that gave nothing, each with the row where its redirects ended."""
+    ends: dict[str, UrlRow | None] = {}
+    trails = {seed: [seed] for seed in seeds}
+    while trails:
+        rows = await store.get(URLS, {url_id(crawl, trail[-1]) for trail in trails.values()})
+        longer = {}
+        for seed, trail in trails.items():
+            row = ends[seed] = rows.get(url_id(crawl, trail[-1])) or ends.get(seed)
+            if row and row.state == "redirected" and row.location and row.location not in trail:
+                longer[seed] = [*trail, row.location]
+        trails = longer
+    return {seed: row for seed, row in ends.items() if row is None or row.state != "fetched"}
+
+
+def explain(seed: str, end: UrlRow | None) -> str:
+    if end is None:
+        return f"{seed} was not queued; `shapecrawl status` counts what was left out."
+    subject = seed if end.url == seed else f"{seed} leads to {end.url}, which"
+    causes = [end.detail or end.reason.replace("_", " "), _REMEDIES.get(end.state, "")]
+    if end.state == "redirected":
+        causes.append(f"the last one points to {end.location}")
+    why = "; ".join(cause.rstrip(".") for cause in causes if cause)
+    return f"{subject} was not fetched: {why or end.state}."

@@ -1,0 +1,60 @@
+"""Building each service's stages. A process imports only the services that it runs."""
+
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.loop import ServiceLoop
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Stage
+from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_store.interface import Store
+
+
+@dataclass(frozen=True)
+class Stages:
+    settings: Settings
+    bus: Bus
+    crawls: Crawls
+
+    def fetcher(self) -> Stage:
+        from shapecrawl_fetcher.service import FetcherStage
+
+        return FetcherStage(self.bus, self.crawls, self.settings)
+
+    def parser(self, pool: WorkerPool) -> Stage:
+        from shapecrawl_parser.service import ParserStage
+
+        return ParserStage(self.bus, self.crawls, self.settings, pool)
+
+    def shaper(self, pool: WorkerPool) -> Stage:
+        from shapecrawl_shaper.service import ShaperStage
+
+        return ShaperStage(self.bus, self.crawls, self.settings, pool)
+
+    def indexer(self, store: Store, only: frozenset[str] | None = None) -> list[Stage]:
+        from shapecrawl_indexer.originals import OriginalsStage
+        from shapecrawl_indexer.service import IndexerStage
+
+        return [
+            OriginalsStage(store, self.settings),
+            IndexerStage(self.bus, store, self.crawls, self.settings, only=only),
+        ]
+
+
+@contextlib.asynccontextmanager
+async def probed(settings: Settings, loops: Sequence[ServiceLoop]) -> AsyncIterator[None]:
+    if settings.metrics_port is None:
+        yield
+        return
+    from shapecrawl_runtime.probes import serving_probes
+
+    async with serving_probes(
+        settings.metrics_host,
+        settings.metrics_port,
+        alive=lambda: all(loop.alive for loop in loops),
+        ready=lambda: all(loop.ready for loop in loops),
+    ):
+        yield

@@ -1,0 +1,66 @@
+"""All that the command prints. Results go to standard output, the rest to standard error.
+
+Text may come from the web, so it is never read as markup, and control characters are shown as escapes.
+"""
+
+import io
+import json
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+# C0, DEL, C1, line separators, overrides of the writing direction, and a file name's undecodable bytes.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def json_line(document: Mapping[str, Any]) -> bytes:
+    # The escapes that `harmless` writes are JSON's own, so a reader gets the text back unchanged.
+    return harmless(json.dumps(document, ensure_ascii=False)).encode() + b"\n"
+
+
+def tolerate_any_encoding() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def show(line: str = "") -> None:
+    print(harmless(line), flush=True)
+
+
+def show_json(document: Mapping[str, Any]) -> None:
+    sys.stdout.buffer.write(json_line(document))
+    sys.stdout.buffer.flush()
+
+
+def show_table(rows: Sequence[Sequence[str | int]]) -> None:
+    """The first row is the heading. Columns of numbers are set to the right."""
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.rjust(width) if isinstance(sample, int) else cell.ljust(width)
+            for cell, width, sample in zip(row, widths, rows[-1], strict=True)
+        )
+        show("  ".join(padded).rstrip())
+
+
+def note(line: str) -> None:
+    print(harmless(line), file=sys.stderr, flush=True)
+
+
+def warn(line: str) -> None:
+    note(f"Warning: {line}")
+
+
+def error(message: str) -> None:
+    for line in f"Error: {message}".split("\n"):
+        note(line)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
