@@ -31,7 +31,7 @@ class Subscription(Protocol):
     async def poll(self, most: int, timeout: float) -> list[Record]: ...
 
     async def commit(self, offsets: Offsets) -> bool:
-        """Record where to resume. True also proves that we were still a member of the group."""
+        """Record where to resume. True proves that we were still in the group, even with no offsets."""
 
     async def close(self) -> None: ...
 

@@ -1,5 +1,6 @@
 """Giving up on a record without losing it, and without leaving its task open."""
 
+import json
 import time
 from dataclasses import replace
 
@@ -44,7 +45,7 @@ def _headers_that_fit(record: Record) -> dict[str, str]:
     kept, room = {}, _HEADER_BYTES
     for name, value in record.headers.items():
         text = value.decode(errors="backslashreplace")
-        size = len(ascii(name + text))
+        size = len(json.dumps({name: text}))
         if size <= room:
             kept[name] = text
             room -= size

@@ -1,45 +1,22 @@
-"""The bus on Apache Kafka. aiokafka's errors become ours here."""
+"""The bus on Apache Kafka."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any, Self
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
-from aiokafka.errors import KafkaError, MessageSizeTooLargeError
+from aiokafka.errors import KafkaError
 
 from shapecrawl_runtime import metrics
-from shapecrawl_runtime.bus import Listener, Offsets, RecordTooLarge, Subscription, check_sizes
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.bus import Listener, Offsets, Subscription, check_sizes
+from shapecrawl_runtime.kafka_clients import CONNECT_SECONDS, client_options, our_errors, start, stop
+from shapecrawl_runtime.kafka_publisher import KafkaPublisher
 from shapecrawl_runtime.kafka_topics import ensure_topics
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record
-
-_CONNECT_SECONDS = 10
-_CLOSE_SECONDS = 5
-
-
-@contextlib.contextmanager
-def _our_errors(settings: Settings) -> Iterator[None]:
-    try:
-        yield
-    except MessageSizeTooLargeError as error:
-        raise RecordTooLarge(
-            "Kafka refused a record as too large. Set SHAPECRAWL_MAX_RECORD_BYTES to the broker's limit."
-        ) from error
-    except (KafkaError, OSError) as error:
-        raise Unavailable(
-            f"Cannot reach Kafka at {settings.kafka} ({type(error).__name__}). "
-            "Check that the broker is running and that SHAPECRAWL_KAFKA names it."
-        ) from error
-
-
-async def _stop(closing: Any) -> None:
-    with contextlib.suppress(KafkaError, TimeoutError):
-        await asyncio.wait_for(closing, _CLOSE_SECONDS)
 
 
 def _records(batches: dict[TopicPartition, list[Any]], prefix: str) -> list[Record]:
@@ -77,32 +54,36 @@ class _KafkaSubscription:
         self._settings = settings
 
     async def poll(self, most: int, timeout: float) -> list[Record]:
-        with _our_errors(self._settings):
+        with our_errors(self._settings):
             batches = await self._consumer.getmany(timeout_ms=int(timeout * 1000), max_records=most)
         return _records(batches, self._settings.prefix)
 
     async def commit(self, offsets: Offsets) -> bool:
         prefix = self._settings.prefix
+        places = {TopicPartition(prefix + topic, number): at for (topic, number), at in offsets.items()}
         try:
             async with asyncio.timeout(self._settings.session_timeout):
-                await self._consumer.commit(
-                    {TopicPartition(prefix + topic, number): at for (topic, number), at in offsets.items()}
-                )
+                if not places:
+                    # aiokafka sends no empty commit, so membership is proved by repeating an old one.
+                    partition = min(self._consumer.assignment(), default=None)
+                    if partition is None:
+                        return False
+                    places = {partition: await self._consumer.committed(partition) or 0}
+                await self._consumer.commit(places)
         except (KafkaError, TimeoutError) as error:
             log.debug("commit failed", error=repr(error))
             return False
         return True
 
     async def close(self) -> None:
-        await _stop(self._consumer.stop())
+        await stop(self._consumer)
 
 
 class KafkaBus:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._client: dict[str, Any] = {"bootstrap_servers": settings.kafka, "client_id": "shapecrawl"}
         self._admin: AIOKafkaAdminClient | None = None
-        self._producer: AIOKafkaProducer | None = None
+        self._publisher = KafkaPublisher(settings)
         self._offsets_reader: AIOKafkaConsumer | None = None
         self._starting = asyncio.Lock()
         self._partition_counts: dict[str, int] = {}
@@ -112,7 +93,7 @@ class KafkaBus:
         """Reach the brokers and create the topics that are missing."""
         bus = cls(settings)
         try:
-            with _our_errors(settings):
+            with our_errors(settings):
                 bus._partition_counts = await ensure_topics(await bus._started_admin(), settings)
         except BaseException:
             await bus.close()
@@ -121,82 +102,62 @@ class KafkaBus:
 
     async def publish(self, records: Sequence[Record], *, urgent: bool = False) -> None:
         check_sizes(records, self._settings.max_record_bytes)
-        if not records:
-            return
-        producer: AIOKafkaProducer | None = None
-        try:
-            with _our_errors(self._settings):
-                producer = await self._started_producer()
-                acknowledgements = [
-                    await producer.send(
-                        self._settings.prefix + record.topic,
-                        # aiokafka wants a key or a value.
-                        b"" if record.value is None and record.key is None else record.value,
-                        record.key,
-                        headers=list(record.headers.items()),
-                    )
-                    for record in records
-                ]
-                for outcome in await asyncio.gather(*acknowledgements, return_exceptions=True):
-                    if isinstance(outcome, BaseException):
-                        raise outcome
-        except Unavailable:
-            # Some errors end an idempotent producer for good, so the next try gets a new one.
-            if producer is not None and producer is self._producer:
-                self._producer = None
-                await _stop(producer.stop())
-            raise
+        if records:
+            await self._publisher.publish(records)
         for record in records:
             metrics.RECORDS_OUT.labels(record.topic).inc()
 
     async def subscribe(self, group: str, topics: Sequence[str], listener: Listener) -> Subscription:
         settings = self._settings
+        # A member that gives its partitions up drains, and then commits.
+        rebalance_seconds = settings.drain_seconds + settings.session_timeout
         consumer = self._consumer(
             group_id=settings.prefix + group,
             # Range gives one member the same partition number of each topic.
             partition_assignment_strategy=(RangePartitionAssignor,),
             session_timeout_ms=int(settings.session_timeout * 1000),
             heartbeat_interval_ms=int(settings.session_timeout * 100),
-            rebalance_timeout_ms=int((settings.fetch_timeout + settings.work_timeout) * 1000),
-            request_timeout_ms=int((settings.fetch_timeout + settings.work_timeout + 5) * 1000),
+            rebalance_timeout_ms=int(rebalance_seconds * 1000),
+            request_timeout_ms=int((rebalance_seconds + 5) * 1000),
         )
         consumer.subscribe(
             [settings.prefix + topic for topic in topics], listener=_Rebalances(listener, settings.prefix)
         )
-        with _our_errors(settings):
-            await self._start(consumer, seconds=None)
+        with our_errors(settings):
+            await start(consumer, seconds=None)
         return _KafkaSubscription(consumer, settings)
 
     async def follow(self, topic: str) -> AsyncGenerator[list[Record], None]:
+        # Asked on another connection: on this one it would queue behind a waiting fetch.
+        ends = await self.end_offsets([topic])
         consumer = self._consumer(fetch_max_wait_ms=2000)
         try:
-            with _our_errors(self._settings):
-                await self._start(consumer)
+            with our_errors(self._settings):
+                await start(consumer)
                 partitions = self._topic_partitions([topic])
                 consumer.assign(partitions)
-                ends = await consumer.end_offsets(partitions)
                 held: list[Record] = []
-                for partition, end in ends.items():
-                    while await consumer.position(partition) < end:
+                for partition in partitions:
+                    while await consumer.position(partition) < ends[topic, partition.partition]:
                         held += _records(await consumer.getmany(timeout_ms=200), self._settings.prefix)
                 yield held
                 while True:
                     if batches := await consumer.getmany(timeout_ms=1000):
                         yield _records(batches, self._settings.prefix)
         finally:
-            await _stop(consumer.stop())
+            await stop(consumer)
 
     async def partitions(self, topic: str) -> int:
         return self._partition_counts[topic]
 
     async def end_offsets(self, topics: Sequence[str]) -> Offsets:
-        with _our_errors(self._settings):
+        with our_errors(self._settings):
             reader = await self._started_offsets_reader()
             return self._unprefixed(await reader.end_offsets(self._topic_partitions(topics)))
 
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets:
         partitions = self._topic_partitions(topics)
-        with _our_errors(self._settings):
+        with our_errors(self._settings):
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
             stored = await admin.list_consumer_group_offsets(
                 self._settings.prefix + group, partitions=partitions
@@ -208,11 +169,8 @@ class KafkaBus:
         return self._unprefixed(offsets)
 
     async def close(self) -> None:
-        for client in (self._producer, self._offsets_reader):
-            if client is not None:
-                await _stop(client.stop())
-        if self._admin is not None:
-            await _stop(self._admin.close())
+        clients = filter(None, (self._offsets_reader, self._admin))
+        await asyncio.gather(self._publisher.close(), *map(stop, clients))
 
     def _topic_partitions(self, topics: Sequence[str]) -> list[TopicPartition]:
         return [
@@ -234,39 +192,20 @@ class KafkaBus:
             # Brokers always send a first record whole, whatever its size.
             "max_partition_fetch_bytes": 2 * 2**20,
         }
-        return AIOKafkaConsumer(**self._client | defaults | options)
-
-    async def _start(self, client: Any, seconds: float | None = _CONNECT_SECONDS) -> Any:
-        try:
-            async with asyncio.timeout(seconds):
-                await client.start()
-        except BaseException as error:
-            await _stop(client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop())
-            if isinstance(error, ValueError):
-                raise ShapecrawlError("SHAPECRAWL_KAFKA must list brokers as host:port,host:port.") from error
-            raise
-        return client
+        return AIOKafkaConsumer(**client_options(self._settings) | defaults | options)
 
     async def _started_admin(self) -> AIOKafkaAdminClient:
         async with self._starting:
-            self._admin = self._admin or await self._start(AIOKafkaAdminClient(**self._client))
+            self._admin = self._admin or await start(
+                AIOKafkaAdminClient(
+                    **client_options(self._settings), request_timeout_ms=3 * CONNECT_SECONDS * 1000
+                )
+            )
         return self._admin
 
     async def _started_offsets_reader(self) -> AIOKafkaConsumer:
         async with self._starting:
-            self._offsets_reader = self._offsets_reader or await self._start(self._consumer())
-        return self._offsets_reader
-
-    async def _started_producer(self) -> AIOKafkaProducer:
-        async with self._starting:
-            self._producer = self._producer or await self._start(
-                AIOKafkaProducer(
-                    **self._client,
-                    acks="all",
-                    enable_idempotence=True,
-                    linger_ms=2,
-                    max_batch_size=512 * 1024,
-                    max_request_size=self._settings.max_record_bytes,
-                )
+            self._offsets_reader = self._offsets_reader or await start(
+                self._consumer(request_timeout_ms=CONNECT_SECONDS * 1000, retry_backoff_ms=20)
             )
-        return self._producer
+        return self._offsets_reader

@@ -12,7 +12,12 @@ from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
 
 
 def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
-    config = {"max.message.bytes": str(min(topic.max_record_bytes, settings.max_record_bytes))}
+    config = {
+        "max.message.bytes": str(min(topic.max_record_bytes, settings.max_record_bytes)),
+        # The broker unpacks what other producers compress. One batch in a codec that aiokafka
+        # lacks would block its partition.
+        "compression.type": "uncompressed",
+    }
     if topic.compacted:
         return config | {"cleanup.policy": "compact"}
     return config | {"retention.ms": str(int(settings.retention_hours * 3_600_000))}

@@ -8,6 +8,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Coroutine, Sequence
 from functools import partial
@@ -26,7 +27,9 @@ from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import TOPICS
 
 _TICK = 0.1
+_POLL_SECONDS = 1
 _STALLED_SECONDS = 60
+_EXCERPT_BYTES = 16 * 1024
 _REASONS: dict[type[Exception], str] = {
     BadRecord: "bad_record",
     RecordTooLarge: "record_too_large",
@@ -46,16 +49,17 @@ class ServiceLoop:
         self._prepared = asyncio.Event()
         self._room = asyncio.Event()
         self._committing = asyncio.Lock()
+        self._revoking = asyncio.Lock()
         self._committed: Offsets = {}
-        self._confirmed_at = 0.0
+        self._confirmed_at = -math.inf
         self._turned_at = time.monotonic()
-        self._stopping = False
+        self._stopping = asyncio.Event()
         self._fault: BaseException | None = None
-        self.drain_seconds = settings.fetch_timeout + 5
+        self.drain_seconds = settings.drain_seconds
 
     @property
     def ready(self) -> bool:
-        return self._prepared.is_set() and not self._stopping
+        return self._prepared.is_set() and not self._stopping.is_set()
 
     @property
     def alive(self) -> bool:
@@ -64,16 +68,14 @@ class ServiceLoop:
 
     async def run(self) -> None:
         """Until `stop`, and then until drained."""
-        topics = [topic.name for topic in self.stage.topics]
-        ticker = self._spawn(self._tick())
+        ticker, intake = self._spawn(self._tick()), self._spawn(self._subscribe_and_take())
         try:
-            subscribe = partial(self._bus.subscribe, self.stage.name, topics, self)
-            self._subscription = await patiently(self.stage.name, subscribe)
-            while not self._stopping:
-                await self._take(self._subscription)
+            await self._stopping.wait()
+            # Cancelled, because joining and polling have no end while the broker is away.
+            await self._cancel(intake)
             await self.revoked()
         finally:
-            await self._cancel(ticker, self._work, *self._in_flight)
+            await self._cancel(ticker, intake, self._work, *self._in_flight)
             if self._subscription:
                 await self._subscription.close()
             await self.stage.close()
@@ -81,28 +83,43 @@ class ServiceLoop:
             raise self._fault
 
     def stop(self) -> None:
-        self._stopping = True
-        self._room.set()
+        self._stopping.set()
 
     async def assigned(self, partitions: frozenset[Partition]) -> None:
-        if not self._stopping:
+        if not self._stopping.is_set():
             log.info("partitions assigned", stage=self.stage.name, partitions=len(partitions))
             self._confirmed_at = time.monotonic()
-            self._work = self._spawn(self._prepare_and_work(Assignment(partitions, self._confirmed)))
+            assignment = Assignment(partitions, partial(self._confirmed, self._tracker))
+            self._work = self._spawn(self._prepare_and_work(assignment))
 
     async def revoked(self) -> None:
-        prepared = self._prepared.is_set()
-        self._prepared.clear()
-        self.stage.revoking()
-        await self._cancel(self._work)
-        if self._in_flight and prepared:
-            await asyncio.wait(self._in_flight, timeout=self.drain_seconds)
-        await self._cancel(*self._in_flight)
-        await self._commit()
-        self._tracker, self._committed = OffsetTracker(), {}
+        # A stop and a rebalance may overlap, and the second must not cut the first one's drain short.
+        async with self._revoking:
+            if self._work is None:
+                return
+            # Batches that were taken a moment ago get to start, and so to be drained.
+            await asyncio.sleep(0)
+            prepared = self._prepared.is_set()
+            self._prepared.clear()
+            self.stage.revoking()
+            await self._cancel(self._work)
+            if self._in_flight and prepared:
+                await asyncio.wait(self._in_flight, timeout=self.drain_seconds)
+            await self._cancel(*self._in_flight)
+            await self._commit()
+            self._work, self._tracker, self._committed = None, OffsetTracker(), {}
 
-    def _confirmed(self) -> bool:
-        return time.monotonic() - self._confirmed_at < self._settings.session_timeout / 2
+    def _confirmed(self, tracker: OffsetTracker) -> bool:
+        """Each assignment has its own tracker, so one that has ended is never confirmed again."""
+        silence = time.monotonic() - self._confirmed_at
+        return tracker is self._tracker and silence < self._settings.session_timeout / 2
+
+    async def _subscribe_and_take(self) -> None:
+        topics = [topic.name for topic in self.stage.topics]
+        subscribe = partial(self._bus.subscribe, self.stage.name, topics, self)
+        self._subscription = await patiently(self.stage.name, subscribe)
+        while True:
+            await self._take(self._subscription)
 
     async def _prepare_and_work(self, assignment: Assignment) -> None:
         await patiently(self.stage.name, partial(self.stage.assigned, assignment))
@@ -116,7 +133,7 @@ class ServiceLoop:
             self._room.clear()
             await self._room.wait()
             return
-        records = await patiently(self.stage.name, partial(subscription.poll, free * size, 2 * _TICK))
+        records = await patiently(self.stage.name, partial(subscription.poll, free * size, _POLL_SECONDS))
         for record in records:
             self._tracker.taken(record)
         for start in range(0, len(records), size):
@@ -148,7 +165,10 @@ class ServiceLoop:
     async def _handle(self, batch: Sequence[Delivery[Any]]) -> None:
         try:
             await patiently(self.stage.name, partial(self.stage.handle, batch))
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # A stage can leak a cancellation that is not ours, and its records would stay open for ever.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             if len(batch) == 1:
                 await self._give_up(batch[0].record, error)
             else:
@@ -156,20 +176,29 @@ class ServiceLoop:
                 await self._handle(batch[: len(batch) // 2])
                 await self._handle(batch[len(batch) // 2 :])
 
-    async def _give_up(self, record: Record, error: Exception) -> None:
-        name, reason = self.stage.name, _REASONS.get(type(error), "internal_error")
-        detail = str(error) if type(error) in _REASONS else repr(error)
+    async def _give_up(self, record: Record, error: BaseException) -> None:
+        name = self.stage.name
+        known = next((reason for kind, reason in _REASONS.items() if isinstance(error, kind)), None)
+        reason, detail = (known, str(error)) if known else ("internal_error", repr(error))
         log.warning(
             "dead letter",
             stage=name,
             topic=record.topic,
             url=record.headers.get("ce_subject", b"").decode(errors="replace")[:200],
             detail=detail[:200],
-            exc_info=None if type(error) in _REASONS else error,
+            exc_info=None if known else error,
         )
-        records = give_up(record, name, reason, detail, self._settings.max_body_bytes)
-        # Urgent, because the indexer would otherwise wait for room in its own queue.
-        await patiently(name, partial(self._bus.publish, records, urgent=True))
+
+        async def publish(max_value_bytes: int) -> None:
+            records = give_up(record, name, reason, detail, max_value_bytes)
+            # Urgent, because the indexer would otherwise wait for room in its own queue.
+            await patiently(name, partial(self._bus.publish, records, urgent=True))
+
+        try:
+            await publish(self._settings.max_body_bytes)
+        except RecordTooLarge:
+            # The broker takes less than the settings say.
+            await publish(_EXCERPT_BYTES)
         metrics.DEAD_LETTERS.labels(name, reason).inc()
 
     async def _tick(self) -> None:
@@ -188,7 +217,7 @@ class ServiceLoop:
             offsets, started = self._tracker.committable(), time.monotonic()
             # An unchanged commit is still made now and then: its success confirms our membership.
             stale = started - self._confirmed_at > self._settings.session_timeout / 6
-            wanted = offsets and (stale or offsets != self._committed)
+            wanted = self._work and (stale or offsets != self._committed)
             if wanted and self._subscription and await self._subscription.commit(offsets):
                 self._committed, self._confirmed_at = offsets, started
 

@@ -119,5 +119,5 @@ class MemoryBus:
         return {(topic, 0): known.get((topic, 0), 0) for topic in topics}
 
     async def close(self) -> None:
-        for queue in self._groups.values():
+        for queue in (*self._groups.values(), *self._followers):
             await queue.close()

@@ -18,8 +18,8 @@ async def patiently(stage: str, action: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await action()
-        except Unavailable as error:
+        except* Unavailable as outage:
             metrics.OUTAGES.labels(stage).inc()
-            log.warning("waiting to try again", stage=stage, cause=str(error))
+            log.warning("waiting to try again", stage=stage, cause=str(outage.exceptions[0]))
             await asyncio.sleep(wait)
             wait = min(2 * wait, _LONGEST_WAIT)

@@ -1,5 +1,7 @@
 """A process's settings, read from SHAPECRAWL_* variables and checked at start."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +13,13 @@ from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_
 
 ENV_PREFIX = "SHAPECRAWL_"
 _HEADER_ROOM = 64 * 1024
+_BROKER = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:(?P<port>[0-9]{1,5}))?", re.ASCII)
+# What to say in place of a regular expression.
+_FORMS = {
+    "database": "Use up to 60 letters, digits, hyphens and underscores",
+    "prefix": "Use up to 100 letters, digits, dots, hyphens and underscores",
+    "contact": "Use a URL or e-mail address of up to 200 ASCII characters, without parentheses",
+}
 
 
 class Settings(BaseSettings):
@@ -75,6 +84,22 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     """Default: `info` for `run`, otherwise `warning`."""
 
+    @field_validator("data")
+    @classmethod
+    def _from_home(cls, value: Path) -> Path:
+        return Path(os.path.expanduser(value))
+
+    @field_validator("kafka")
+    @classmethod
+    def _list_of_brokers(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        brokers = value.replace(",", " ").split()
+        matches = [_BROKER.fullmatch(broker) for broker in brokers]
+        if not matches or not all(match and int(match["port"] or 0) < 2**16 for match in matches):
+            raise ValueError("List the brokers as host:port,host:port, with no scheme")
+        return ",".join(brokers)
+
     @field_validator("allow_nets", mode="before")
     @classmethod
     def _split_list(cls, value: object) -> object:
@@ -100,6 +125,11 @@ class Settings(BaseSettings):
         return self.kafka is not None
 
     @property
+    def drain_seconds(self) -> float:
+        """How long a service waits for its work in flight when it stops or loses its partitions."""
+        return max(self.fetch_timeout, self.work_timeout) + 5
+
+    @property
     def max_body_bytes(self) -> int:
         return min(MAX_BODY_BYTES, self.max_record_bytes - _HEADER_ROOM)
 
@@ -111,6 +141,10 @@ def load_settings(**overrides: Any) -> Settings:
         faults = []
         for fault in error.errors():
             message = fault["msg"].removeprefix("Value error, ")
-            name = f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: " if fault["loc"] else ""
-            faults.append(name + message)
+            name = str(fault["loc"][0]) if fault["loc"] else ""
+            if fault["type"] == "string_pattern_mismatch":
+                message = _FORMS.get(name, message)
+            elif fault["type"] == "ip_any_network":
+                message = f"{fault['input']!r} is not a network such as 127.0.0.0/8 or an address"
+            faults.append(f"{ENV_PREFIX}{name.upper()}: {message}" if name else message)
         raise ShapecrawlError("\n".join(faults)) from None

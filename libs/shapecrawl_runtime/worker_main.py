@@ -1,28 +1,35 @@
 """The far end of a worker pool: runs the jobs on standard input until its parent goes."""
 
+import faulthandler
 import os
 import pickle
 import sys
+import traceback
 
 from shapecrawl_runtime.workers import LENGTH_BYTES
 
 
-def serve() -> None:
+def serve(job_seconds: float) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     while header := sys.stdin.buffer.read(LENGTH_BYTES):
         request = sys.stdin.buffer.read(int.from_bytes(header))
+        # If the parent is killed, nobody else is left to end a job that hangs.
+        faulthandler.dump_traceback_later(job_seconds, exit=True)
         try:
             job, args, kwargs = pickle.loads(request)
             reply = pickle.dumps((True, job(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
         except Exception as error:
             reply = _failure(error)
+        faulthandler.cancel_dump_traceback_later()
         replies.write(len(reply).to_bytes(LENGTH_BYTES) + reply)
         replies.flush()
 
 
 def _failure(error: Exception) -> bytes:
+    # Pickling drops the traceback.
+    error.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
     try:
         reply = pickle.dumps((False, error))
         pickle.loads(reply)
@@ -33,6 +40,6 @@ def _failure(error: Exception) -> bytes:
 
 if __name__ == "__main__":
     try:
-        serve()
+        serve(float(sys.argv[1]))
     except BrokenPipeError:
         os._exit(0)

@@ -13,6 +13,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 LENGTH_BYTES = 8
+_ORPHAN_SECONDS = 2
 # Workers scale by process, and threads within each would only compete.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -52,10 +53,10 @@ class WorkerPool:
             await _end(self._idle.pop())
 
     async def _ask(self, request: bytes, *, fresh: bool = False) -> bytes:
-        worker = self._idle.pop() if self._idle and not fresh else await _start()
+        worker = self._idle.pop() if self._idle and not fresh else await _start(self._timeout)
         assert worker.stdin and worker.stdout
         try:
-            if worker.returncode is not None:
+            if worker.returncode is not None or worker.stdin.is_closing():
                 raise ConnectionError
             async with asyncio.timeout(self._timeout):
                 worker.stdin.writelines((len(request).to_bytes(LENGTH_BYTES), request))
@@ -69,12 +70,13 @@ class WorkerPool:
         return reply
 
 
-async def _start() -> Process:
+async def _start(timeout: float) -> Process:
     return await asyncio.create_subprocess_exec(
         sys.executable,
         "-P",
         "-m",
         "shapecrawl_runtime.worker_main",
+        str(timeout + _ORPHAN_SECONDS),
         stdin=PIPE,
         stdout=PIPE,
         limit=2**20,
@@ -87,4 +89,7 @@ async def _start() -> Process:
 async def _end(worker: Process) -> None:
     with contextlib.suppress(ProcessLookupError):
         worker.kill()
+    # Waiting alone never ends while half a reply lies unread in the pipe.
+    assert worker.stdout
+    await worker.stdout.read()
     await worker.wait()

@@ -86,6 +86,8 @@ async def scan(
     store: Store, table: Table[R], where: Where | None = None, size: int = 500
 ) -> AsyncIterator[list[R]]:
     """Every matching row, a batch at a time, in the order of their ids."""
+    if where and "id" in where:
+        raise ValueError("a scan pages by id, so it takes no condition on it")
     after = ""
     while rows := await store.find(table, {**(where or {}), "id": Above(after)}, order=["id"], limit=size):
         yield rows

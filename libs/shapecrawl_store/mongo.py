@@ -5,13 +5,15 @@ asynchronous client has too.
 """
 
 import contextlib
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from motor.motor_asyncio import AsyncIOMotorClient
 from pymongo import IndexModel, ReplaceOne, UpdateOne
-from pymongo.errors import BulkWriteError, ConfigurationError, DocumentTooLarge, PyMongoError
+from pymongo.errors import BulkWriteError, ConfigurationError, OperationFailure, PyMongoError
 
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.ownership import Shard
@@ -30,6 +32,10 @@ from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
 _DUPLICATE_KEY = 11000
+# BadValue, FailedToParse, TypeMismatch, ImmutableField, and three ways for a document to be too large.
+_BAD_REQUEST = {2, 9, 14, 66, 10334, 17419, 17420}
+_UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
+_SELECTION_OPTION = "serverSelectionTimeoutMS"
 _CHUNK_BYTES = 255 * 1024
 _FILES, _CHUNKS = "originals.files", "originals.chunks"
 
@@ -40,13 +46,26 @@ Document = dict[str, Any]
 def _our_errors() -> Iterator[None]:
     try:
         yield
-    except DocumentTooLarge:
-        raise
     except PyMongoError as error:
-        cause = str(error).split(" (configured timeouts")[0][:200]
+        codes = _codes(error)
+        if codes & _BAD_REQUEST:
+            # Waiting would not help, and would hold up every record behind this one.
+            raise ValueError(f"MongoDB refused the request: {str(error)[:200]}") from None
+        if codes & {_UNAUTHORIZED, _AUTHENTICATION_FAILED}:
+            raise Unavailable(
+                "MongoDB refused access. Check the user and password in SHAPECRAWL_MONGO, and that "
+                "the user may read and write SHAPECRAWL_DATABASE."
+            ) from error
+        cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0][:200]
         raise Unavailable(
             f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it."
         ) from error
+
+
+def _codes(error: PyMongoError) -> set[int | None]:
+    if isinstance(error, BulkWriteError):
+        return {fault["code"] for fault in error.details["writeErrors"]}
+    return {error.code} if isinstance(error, OperationFailure) else set()
 
 
 def _key(name: str) -> str:
@@ -100,15 +119,18 @@ def _loaded(table: Table[R], document: Document) -> R:
 
 class MongoStore:
     def __init__(self, url: str, database: str) -> None:
+        # The driver's own 30 s is long to wait for an error. The connection string may say otherwise.
+        options: dict[str, Any] = (
+            {} if _SELECTION_OPTION.lower() in url.lower() else {_SELECTION_OPTION: 3000}
+        )
         try:
-            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(
-                url, serverSelectionTimeoutMS=5000
-            )
-        except (ConfigurationError, ValueError) as error:
+            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(url, **options)
+        except (ConfigurationError, ValueError):
             # The driver's message may quote the password.
             raise StoreRefused(
-                "SHAPECRAWL_MONGO is not a valid connection string. It looks like mongodb://host:27017."
-            ) from error
+                "SHAPECRAWL_MONGO is not a usable connection string. It looks like mongodb://host:27017 or "
+                "mongodb://user:password@host:27017, with any of :/?#[]@% in the password percent-encoded."
+            ) from None
         self._database = self._client[database]
 
     @classmethod
@@ -142,7 +164,7 @@ class MongoStore:
             return []
         with _our_errors():
             cursor = self._database[table.name].find(
-                _filter(where), sort=_ordering(order) or None, limit=limit, batch_size=limit
+                _filter(where), sort=_ordering(order) or None, limit=limit, batch_size=min(limit, 100_000)
             )
             return [_loaded(table, document) for document in await cursor.to_list(None)]
 
@@ -153,7 +175,11 @@ class MongoStore:
         with _our_errors():
             cursor = self._database[table.name].aggregate([{"$match": _filter(where)}, {"$group": group}])
             groups = await cursor.to_list(None)
-        return {tuple(found["_id"].get(name) for name in by): found["rows"] for found in groups}
+        # A field that is null and one that is missing are grouped apart.
+        counts: Counter[tuple[Any, ...]] = Counter()
+        for found in groups:
+            counts[tuple(found["_id"].get(name) for name in by)] += found["rows"]
+        return dict(counts)
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
         await self._insert_missing(table.name, [_document(table, row) for row in rows])

@@ -15,25 +15,40 @@ def names(fields: Iterable[str]) -> str:
     return ", ".join(f"[{name[1:]}] DESC" if name.startswith("-") else f"[{name}]" for name in fields)
 
 
-def condition(where: Where) -> tuple[str, list[Any]]:
+def select(table: Table[Any], where: Where, order: Sequence[str]) -> tuple[str, list[Any]]:
+    """The query, with its limit still to be bound."""
+    # For a scan SQLite would take any index that begins with a given field, and then sort all that
+    # matches again for each batch. Unless the index narrows it well, walking the ids is linear.
+    narrow = any(all(name.lstrip("-") in where for name in index[:2]) for index in table.indexes)
+    test, values = condition(where, only_by_id=list(order) == ["id"] and not narrow)
+    ordering = f"ORDER BY {names(order)}" if order else ""
+    return f"SELECT * FROM {table.name} WHERE {test} {ordering} LIMIT ?", values
+
+
+def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]]:
     clauses: list[str] = []
     values: list[Any] = []
     for name, test in where.items():
+        # A unary plus keeps SQLite from using an index for the column.
+        column = f"+[{name}]" if only_by_id and name != "id" else f"[{name}]"
         match test:
             case In(options) | NotIn(options):
-                operator = "IN" if isinstance(test, In) else "NOT IN"
                 # One JSON array, since the number of bound values is limited.
-                clauses.append(f"[{name}] {operator} (SELECT value FROM json_each(?))")
+                among = f"{column} IN (SELECT value FROM json_each(?))"
                 values.append(json.dumps(list(options)))
+                # SQL's NULL is neither in a list nor out of it, but None is.
+                if None in options:
+                    among = f"({among} OR {column} IS NULL)"
+                clauses.append(among if isinstance(test, In) else f"({among}) IS NOT 1")
             case Above(bound) | AtMost(bound):
-                clauses.append(f"[{name}] {'>' if isinstance(test, Above) else '<='} ?")
+                clauses.append(f"{column} {'>' if isinstance(test, Above) else '<='} ?")
                 values.append(bound)
             case Shard(count, partitions):
                 if len(partitions) < count:
-                    clauses.append(f"[{name}] % ? IN (SELECT value FROM json_each(?))")
+                    clauses.append(f"{column} % ? IN (SELECT value FROM json_each(?))")
                     values += [count, json.dumps(list(partitions))]
             case _:
-                clauses.append(f"[{name}] IS ?")
+                clauses.append(f"{column} IS ?")
                 values.append(test)
     return " AND ".join(clauses) or "1", values
 
@@ -49,10 +64,15 @@ def loaded(table: Table[R], cursor: sqlite3.Cursor) -> list[R]:
     columns: Sequence[str] = [column[0] for column in cursor.description]
     unknown = [name for name in columns if name not in table.types]
     flags = [name for name, hint in table.types.items() if hint is bool and name in columns]
+    optional = table.optional - table.nested.keys()
     rows = []
     for values in cursor:
         # NULL is also what an older row holds in a newer column, and then the default applies.
-        fields = {name: value for name, value in zip(columns, values, strict=True) if value is not None}
+        fields = {
+            name: value
+            for name, value in zip(columns, values, strict=True)
+            if value is not None or name in optional
+        }
         for name in unknown:
             fields.pop(name, None)
         for name in flags:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,10 +21,21 @@ from shapecrawl_store.tables import TABLES
 T = TypeVar("T")
 
 DATABASE_FILE = "store.sqlite"
+_FILE_NAME = re.compile(r"[0-9A-Za-z]{1,64}")
 
 
 class WriterRunning(StoreRefused):
     """Another process holds the data folder."""
+
+
+def _format_of(path: Path) -> int:
+    if not path.exists():
+        return 0
+    # Closing a writable connection folds a leftover log into the file; a read-only one leaves a new log.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=30)) as connection:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 class SqliteStore:
@@ -33,6 +45,7 @@ class SqliteStore:
         self._folder = folder
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._held = contextlib.ExitStack()
+        self._closed = False
 
     @classmethod
     async def open(cls, folder: Path, *, write: bool) -> Self:
@@ -53,19 +66,20 @@ class SqliteStore:
                 f"There is no store in {self._folder}. Run `shapecrawl crawl URL` or `shapecrawl add PATH` "
                 "first, or set SHAPECRAWL_DATA to the folder that holds one."
             )
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._connection = sqlite3.connect(path, timeout=30)
-        self._held.callback(self._connection.close)
-        version = self._connection.execute("PRAGMA user_version").fetchone()[0]
+        version = _format_of(path)
         check_format(version, f"The store in {self._folder}")
         if write:
+            self._folder.mkdir(parents=True, exist_ok=True)
             self._lock()
+        self._connection = sqlite3.connect(path, timeout=30)
+        self._held.callback(self._connection.close)
+        if write:
             self._connection.execute("PRAGMA journal_mode = WAL")
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
             self._connection.execute("PRAGMA cache_size = -32000")
             with self._connection:
-                self._connection.execute("BEGIN")
+                self._connection.execute("BEGIN IMMEDIATE")
                 for table in TABLES:
                     sql.create(self._connection, table)
                 self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -87,9 +101,7 @@ class SqliteStore:
     async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
         if limit <= 0:
             return []
-        test, values = sql.condition(where)
-        ordering = f"ORDER BY {sql.names(order)}" if order else ""
-        query = f"SELECT * FROM {table.name} WHERE {test} {ordering} LIMIT ?"
+        query, values = sql.select(table, where, order)
         return await self._call(lambda: sql.loaded(table, self._connection.execute(query, [*values, limit])))
 
     async def count(
@@ -121,7 +133,7 @@ class SqliteStore:
         statements = []
         for change in changes:
             test, values = sql.condition({"id": change.id, **change.when})
-            assignments = ", ".join(f"[{name}] = ?" for name in change.fields)
+            assignments = ", ".join(f"[{name}] = ?" for name in change.fields) or "id = id"
             statement = f"UPDATE {table.name} SET {assignments} WHERE {test}"
             statements.append((statement, sql.stored(table, change.fields) + values))
         return await self._write(statements)
@@ -143,7 +155,8 @@ class SqliteStore:
     async def put_file(self, sha256: str, data: bytes) -> None:
         def write() -> None:
             path = self._file(sha256)
-            if not path.exists():
+            # A power cut can leave a file short.
+            if not path.exists() or path.stat().st_size != len(data):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 partial = path.with_suffix(".part")
                 partial.write_bytes(data)
@@ -152,6 +165,8 @@ class SqliteStore:
         await self._call(write)
 
     async def get_file(self, sha256: str) -> bytes | None:
+        if not _FILE_NAME.fullmatch(sha256):
+            return None
         path = self._file(sha256)
         return await self._call(lambda: path.read_bytes() if path.exists() else None)
 
@@ -159,10 +174,14 @@ class SqliteStore:
         await self._call(lambda: self._file(sha256).unlink(missing_ok=True))
 
     async def close(self) -> None:
-        await self._call(self._held.close)
-        self._thread.shutdown()
+        if not self._closed:
+            self._closed = True
+            await self._call(self._held.close)
+            self._thread.shutdown()
 
     def _file(self, sha256: str) -> Path:
+        if not _FILE_NAME.fullmatch(sha256):
+            raise ValueError(f"{sha256!r} is not a hash")
         return self._folder / "images" / sha256[:2] / sha256
 
     async def _call(self, action: Callable[[], T]) -> T:
@@ -176,6 +195,9 @@ class SqliteStore:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError, sqlite3.DataError):
             raise
         except (sqlite3.DatabaseError, OSError) as error:
+            # A fault in the statement itself, which waiting would not mend.
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+                raise
             raise Unavailable(
                 f"Cannot use the store in {self._folder}: {error}. Check the disk's free space, "
                 "the folder's permissions and SHAPECRAWL_DATA."

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import types
 import typing
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,13 +39,17 @@ class Table(Generic[R]):
         """The fields that hold lists or objects, with what turns each into JSON and back."""
         return {name: TypeAdapter(hint) for name, hint in self.types.items() if not _is_scalar(hint)}
 
+    @cached_property
+    def optional(self) -> frozenset[str]:
+        return frozenset(name for name, hint in self.types.items() if type(None) in typing.get_args(hint))
+
 
 def _is_scalar(hint: Any) -> bool:
     origin = typing.get_origin(hint)
     if origin is None:
         return hint in _SCALARS
     return origin is typing.Literal or (
-        origin not in (list, dict, tuple) and all(map(_is_scalar, typing.get_args(hint)))
+        origin in (typing.Union, types.UnionType) and all(map(_is_scalar, typing.get_args(hint)))
     )
 
 

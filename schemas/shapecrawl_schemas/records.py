@@ -1,5 +1,6 @@
 """Events as Kafka records, by the CloudEvents binding in binary mode."""
 
+import codecs
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -55,12 +56,24 @@ def decode(topic: Topic[E], record: Record) -> E:
     if not document:
         missing = f"{EVENT_HEADER} header" if topic.carries_body else "value"
         raise BadRecord(f"the record has no {missing}")
-    if topic.name == URLS_TODO.name and not document.lstrip().startswith(b"{"):
-        document = json.dumps({"url": document.decode(errors="replace").strip()}).encode()
+    if topic.name == URLS_TODO.name:
+        document = _as_object(document)
     try:
         return topic.event.model_validate_json(document)
     except ValidationError as error:
         raise BadRecord(explain(error)) from None
+
+
+def _as_object(document: bytes) -> bytes:
+    """People also write a URL alone: bare, as a JSON string, or as the first line of a file with a BOM."""
+    document = document.removeprefix(codecs.BOM_UTF8).strip()
+    if document.startswith(b"{"):
+        return document
+    try:
+        url = json.loads(document) if document.startswith(b'"') else document.decode()
+    except ValueError:
+        raise BadRecord("the value is neither JSON nor a URL in UTF-8") from None
+    return json.dumps({"url": url}).encode()
 
 
 def task_of(record: Record) -> UrlEvent | None:

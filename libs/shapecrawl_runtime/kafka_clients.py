@@ -1,0 +1,61 @@
+"""Starting and stopping aiokafka's clients, and turning their errors into ours."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import InvalidSessionTimeoutError, KafkaError, MessageSizeTooLargeError
+
+from shapecrawl_runtime.bus import RecordTooLarge
+from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.settings import Settings
+
+CONNECT_SECONDS = 10
+_CLOSE_SECONDS = 3
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    return {"bootstrap_servers": settings.kafka, "client_id": "shapecrawl"}
+
+
+@contextlib.contextmanager
+def our_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except MessageSizeTooLargeError as error:
+        raise RecordTooLarge(
+            "Kafka refused a record as too large. Set SHAPECRAWL_MAX_RECORD_BYTES to the broker's limit."
+        ) from error
+    except InvalidSessionTimeoutError as error:
+        raise ShapecrawlError(
+            f"Kafka refuses a session timeout of {settings.session_timeout:g} s. Set "
+            "SHAPECRAWL_SESSION_TIMEOUT within the broker's group.min.session.timeout.ms and "
+            "group.max.session.timeout.ms."
+        ) from error
+    except (KafkaError, OSError) as error:
+        raise Unavailable(
+            f"Cannot reach Kafka at {settings.kafka} ({type(error).__name__}). "
+            "Check that the broker is running and that SHAPECRAWL_KAFKA names it."
+        ) from error
+
+
+async def start(client: Any, seconds: float | None = CONNECT_SECONDS) -> Any:
+    try:
+        async with asyncio.timeout(seconds):
+            await client.start()
+    except BaseException:
+        await stop(client)
+        raise
+    return client
+
+
+async def stop(client: Any) -> None:
+    # In a task of its own: without a broker it may never end, or end in a CancelledError of its own.
+    closing = asyncio.create_task(
+        client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop()
+    )
+    closing.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([closing], timeout=_CLOSE_SECONDS)
+    closing.cancel()

@@ -1,0 +1,234 @@
+"""What the indexer and search may expect of a store. Every test runs on SQLite and on MongoDB."""
+
+import contextlib
+import hashlib
+import random
+import sqlite3
+import sys
+from dataclasses import replace
+
+import gridfs
+import pymongo
+import pytest
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_store import mongo as mongo_store
+from shapecrawl_store import sql
+from shapecrawl_store.interface import FORMAT_VERSION, Above, AtMost, Change, In, NotIn, StoreRefused, scan
+from shapecrawl_store.opening import open_store
+from shapecrawl_store.sqlite import DATABASE_FILE
+from shapecrawl_store.tables import IMAGES, LISTINGS, URLS, Appearances, ImageRow, ListingRow, UrlRow
+from tests.runtime.doubles import settings_from
+
+
+@pytest.fixture(params=["sqlite", "mongo"])
+def settings(request, tmp_path):
+    if request.param == "sqlite":
+        return Settings(data=tmp_path / "a data folder? #1")
+    return settings_from(request.getfixturevalue("cluster_env"))
+
+
+@pytest.fixture
+async def store(settings):
+    store = await open_store(settings, write=True)
+    yield store
+    await store.close()
+
+
+def url(name, **fields):
+    return UrlRow(**{"id": name, "crawl": "c", "url": f"http://h/{name}", "host": "h", "slot": 0} | fields)
+
+
+async def ids(store, where, order=("id",), limit=100):
+    return "".join(row.id for row in await store.find(URLS, where, order=order, limit=limit))
+
+
+@contextlib.contextmanager
+def directly(settings):
+    """The database through its own driver."""
+    if settings.mongo:
+        with pymongo.MongoClient(settings.mongo.get_secret_value()) as client:
+            yield client[settings.database]
+    else:
+        with contextlib.closing(sqlite3.connect(settings.data / DATABASE_FILE)) as connection:
+            yield connection
+
+
+async def test_rows_come_back_as_they_were_written_also_to_a_reader(store, settings):
+    awkward = "'; DROP TABLE urls; -- $gt \x00 日本語 🦊"
+    shape = Shape(
+        polygon=[(0, 0), (1.5, 0), (0, 1)], confidence=1, vector=Descriptor(version=1, values=[0.1])
+    )
+    rows = {
+        URLS: url("007", text=awkward, etag="007", seed=True, due=1.7e9 + 0.123456, visit=2**62, page=None),
+        IMAGES: ImageRow(
+            id="i", format="png", width=1, height=2, size=3, shapes=[shape], thumbnail=b"\0\xff"
+        ),
+        LISTINGS: ListingRow(id="é", slot=1, appearances=Appearances(words={"$a.b": awkward})),
+    }
+    reader = await open_store(settings, write=False)
+    for table, row in rows.items():
+        await store.put(table, [row])
+        assert await reader.get(table, [row.id, "absent"]) == {row.id: row}
+    assert (await reader.get(URLS, {"007"}))["007"].seed is True
+    assert await ids(reader, {"text": awkward}) == "007"
+    await reader.close()
+
+
+async def test_insert_keeps_put_replaces_and_update_obeys_its_condition(store):
+    await store.insert(URLS, [url("a", depth=1)])
+    await store.insert(URLS, [url("a", depth=2), url("b", depth=3), url("b", depth=4), url("c", etag="e")])
+    await store.put(URLS, [url("c", depth=5), url("d"), url("d", depth=6)])
+    rows = await store.get(URLS, ["a", "b", "c", "d"])
+    assert rows == {name: url(name, depth=depth) for name, depth in zip("abcd", (1, 3, 5, 6), strict=True)}
+
+    first, replay = (Change("a", {"visit": 1, "etag": etag}, when={"visit": 0}) for etag in ("1st", "2nd"))
+    assert await store.update(URLS, [first, replay, Change("absent", {"visit": 1})]) == 1
+    assert await store.update(URLS, [Change("b", {"depth": 3}), Change("c", {})]) == 2
+    assert await store.find(URLS, {"visit": 1}, limit=sys.maxsize) == [
+        replace(rows["a"], visit=1, etag="1st")
+    ]
+
+    await store.put(LISTINGS, [ListingRow(id="l", slot=0)])
+    await store.update(LISTINGS, [Change("l", {"appearances": Appearances(urls=["u"])})])
+    assert (await store.get(LISTINGS, ["l"]))["l"].appearances == Appearances(urls=["u"])
+
+    await store.insert(URLS, [])
+    await store.put(URLS, [])
+    await store.delete(URLS, {"id": In([])})
+    assert (await store.update(URLS, []), await store.get(URLS, [])) == (0, {})
+    await store.delete(URLS, {"depth": Above(3)})
+    assert await ids(store, {}) == "ab"
+
+
+async def test_conditions_order_and_counts(store):
+    await store.put(
+        URLS,
+        [
+            url("a", slot=4, priority=1, found_at=2, etag="x", seed=True),
+            url("b", slot=5, priority=2.5, found_at=3, etag="y"),
+            url("c", slot=2**31 - 1, priority=1.0, found_at=1, crawl="other"),
+        ],
+    )
+    for where, expected in [
+        ({"crawl": "c", "priority": 1}, "a"),
+        ({"seed": False}, "bc"),
+        ({"seed": In([True])}, "a"),
+        ({"etag": None}, "c"),
+        ({"etag": In({"x", "z"})}, "a"),
+        ({"etag": In(["x", None])}, "ac"),
+        ({"etag": NotIn(["x"])}, "bc"),
+        ({"etag": NotIn(["x", None])}, "b"),
+        ({"etag": In([])}, ""),
+        ({"etag": NotIn([])}, "abc"),
+        ({"etag": AtMost("x")}, "a"),
+        ({"priority": Above(1)}, "b"),
+        ({"priority": AtMost(1)}, "ac"),
+        ({"slot": Shard(4, frozenset({0, 3}))}, "ac"),
+        ({"slot": Shard(4, frozenset())}, ""),
+        ({"slot": Shard(1, frozenset({0}))}, "abc"),
+    ]:
+        assert await ids(store, where) == expected, where
+    assert await ids(store, {}, ["-priority", "found_at"]) == "bca"
+    assert [await ids(store, {}, ["-id"], limit) for limit in (0, 2)] == ["", "cb"]
+
+    assert await store.count(URLS, {}) == {(): 3}
+    assert await store.count(URLS, {"crawl": "absent"}) == {}
+    assert await store.count(URLS, {}, ["crawl", "seed"]) == {
+        ("c", True): 1,
+        ("c", False): 1,
+        ("other", False): 1,
+    }
+    assert await store.count(URLS, {"id": Above("a")}, ["etag"]) == {("y",): 1, (None,): 1}
+
+
+async def test_files_are_kept_by_their_hash(store, settings):
+    for data in (b"", random.Random(1).randbytes(15_000_000)):
+        sha256 = hashlib.sha256(data).hexdigest()
+        assert await store.get_file(sha256) is None
+        await store.put_file(sha256, data)
+        await store.put_file(sha256, data)
+        assert await store.get_file(sha256) == data
+        if settings.mongo:
+            with directly(settings) as database:
+                assert gridfs.GridFS(database, "originals").get(sha256).read() == data
+        await store.delete_file(sha256)
+        await store.delete_file(sha256)
+        assert await store.get_file(sha256) is None
+    assert await store.get_file(str(settings.data / DATABASE_FILE)) is None
+
+
+async def test_a_write_that_can_never_succeed_is_not_taken_for_an_outage(store, settings):
+    await store.put(URLS, [url("a", text="x" * 9_000_000)])
+    impossible = {"detail": "x" * 9_000_000} if settings.mongo else {"no_such_field": 1}
+    with pytest.raises((ValueError, sqlite3.Error)) as caught:
+        await store.update(URLS, [Change("a", impossible)])
+    assert not isinstance(caught.value, Unavailable)
+
+
+async def test_rows_of_other_releases_lack_a_field_or_have_one_more(store, settings):
+    await store.put(URLS, [url("a", hops=3)])
+    with directly(settings) as database:
+        if settings.mongo:
+            database.urls.update_many({}, {"$unset": {"hops": 1}, "$set": {"newer": 1}})
+        else:
+            database.executescript("ALTER TABLE urls DROP hops; ALTER TABLE urls ADD newer DEFAULT 1")
+    await store.close()
+    reopened = await open_store(settings, write=True)
+    assert await reopened.get(URLS, ["a"]) == {"a": url("a")}
+    await reopened.close()
+
+
+async def test_a_store_from_a_newer_release_is_refused_untouched(settings):
+    def snapshot():
+        if not settings.mongo:
+            return {path.name: path.read_bytes() for path in settings.data.iterdir()}
+        with directly(settings) as database:
+            return {name: list(database[name].find()) for name in database.list_collection_names()}
+
+    if not settings.mongo:
+        settings.data.mkdir()
+    with directly(settings) as database:
+        if settings.mongo:
+            database.meta.insert_one({"_id": "format", "version": FORMAT_VERSION + 1})
+        else:
+            database.executescript(f"PRAGMA journal_mode = WAL; PRAGMA user_version = {FORMAT_VERSION + 1}")
+    before = snapshot()
+    for write in (True, False):
+        with pytest.raises(StoreRefused, match=r"newer shapecrawl.*Upgrade"):
+            await open_store(settings, write=write)
+    assert snapshot() == before
+
+
+async def test_the_frontier_and_a_scan_read_no_more_rows_than_they_return(store, settings):
+    rows = [
+        url(f"{n:04}", host=f"h{n % 5}", queue=("pages", "resting")[n % 2], priority=n % 7, found_at=n, due=n)
+        for n in range(2000)
+    ]
+    await store.insert(URLS, rows)
+    assert [row async for batch in scan(store, URLS, {"crawl": "c"}, size=300) for row in batch] == rows
+
+    mine = Shard(4, frozenset({0}))
+    for where, order in [
+        ({"crawl": "c", "queue": "pages", "host": "h2"}, ["-priority", "found_at"]),
+        ({"queue": "resting", "crawl": "c", "due": AtMost(20)}, []),
+        ({"queue": "resting", "crawl": "c", "due": AtMost(1500), "slot": mine}, ["due"]),
+        ({"crawl": "c", "id": Above("0500")}, ["id"]),
+    ]:
+        with directly(settings) as database:
+            if settings.mongo:
+                sort = mongo_store._ordering(order) or None
+                plan = database.urls.find(mongo_store._filter(where), sort=sort, limit=10).explain()
+                work = plan["executionStats"]
+                assert work["nReturned"] == work["totalDocsExamined"] == 10, where
+                assert work["totalKeysExamined"] <= 11, where
+            else:
+                query, values = sql.select(URLS, where, order)
+                steps = [step[3] for step in database.execute(f"EXPLAIN QUERY PLAN {query}", [*values, 10])]
+                searched = where.keys() - {"slot"} if order != ["id"] else {"id"}
+                assert steps[0].startswith("SEARCH urls USING INDEX"), steps
+                assert all(name in steps[0].partition("(")[2] for name in searched), steps
+                assert not any("TEMP B-TREE" in step for step in steps), steps
