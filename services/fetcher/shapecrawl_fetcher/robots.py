@@ -23,7 +23,7 @@ _LINE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
-_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[\w-]*")
+_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*")
 _SECONDS = re.compile(r"\d*[.,]?\d+")
 
 

@@ -15,6 +15,10 @@ from shapecrawl_fetcher.inflating import inflater_for
 from shapecrawl_fetcher.responses import Head
 from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_schemas.topics import MAX_BODY_BYTES
+
+# A compressed stream can go on for ever and inflate to nothing.
+_MOST_RECEIVED = MAX_BODY_BYTES + 2**20
 
 
 class Transfer:
@@ -25,8 +29,7 @@ class Transfer:
         self.seconds = 0.0
         self.head: Head | None = None
         self._claim = claim
-        self._pieces: list[bytes] = []
-        self._size = 0
+        self._body = bytearray()
         self._source: AsyncIterator[bytes]
         self._deadline: asyncio.Timeout
 
@@ -52,21 +55,20 @@ class Transfer:
             raise Setback("failed", "too_slow", f"the body did not end within {limit}") from None
         finally:
             self.seconds += time.monotonic() - started
-            self._pieces = []
+            self._body.clear()
 
     async def read(self, enough: int) -> bytes:
         """The body from its start: all of it, or somewhat more than `enough` bytes."""
-        while self._size <= enough and (piece := await anext(self._source, None)) is not None:
-            self._pieces.append(piece)
-            self._size += len(piece)
-            if self._size <= enough and not self._claim.covers(self._size):
+        while len(self._body) <= enough and (piece := await anext(self._source, None)) is not None:
+            self._body += piece
+            if len(self._body) <= enough and not self._claim.covers(len(self._body)):
                 await self._reserve(enough)
-        return b"".join(self._pieces)
+        return bytes(self._body)
 
     async def _reserve(self, most: int) -> None:
         assert self.head
         length = self.head.length
-        if length and length >= self._size and not self.head.header("content-encoding"):
+        if length and length >= len(self._body) and not self.head.header("content-encoding"):
             most = min(most, length)
         # Our own shortage counts neither against the deadline nor as the server's slowness.
         deadline, started = self._deadline.when(), time.monotonic()
@@ -80,8 +82,12 @@ class Transfer:
 
 async def _inflated(response: httpx.Response, head: Head) -> AsyncIterator[bytes]:
     inflater = inflater_for(head.header("content-encoding"))
+    received = 0
     try:
         async for chunk in cast(httpx.AsyncByteStream, response.stream):
+            received += len(chunk)
+            if received > _MOST_RECEIVED:
+                raise Setback("filtered", "too_large", f"over {_MOST_RECEIVED:,} bytes were sent")
             for piece in inflater.feed(chunk):
                 yield piece
     except (httpx.HTTPError, aiohttp.ClientError, HttpProcessingError, OSError):

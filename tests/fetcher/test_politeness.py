@@ -1,0 +1,198 @@
+"""Judged by the servers' own logs."""
+
+import asyncio
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from shapecrawl_fetcher import gate, visitor
+from shapecrawl_runtime.stage import Assignment
+from tests.fetcher.rig import until, verdict
+from tests.support.web import Reply, redirect
+
+
+def slow(request):
+    time.sleep(0.05)
+    return "<p>"
+
+
+def held_until(released):
+    return lambda request: released.wait(20) and "<p>"
+
+
+def urls(site, count):
+    return [site.url(f"/{n}") for n in range(count)]
+
+
+async def test_a_host_is_asked_in_order_and_the_gap_runs_from_the_end(web, rig):
+    site = web.site({"/*": slow})
+    other_port = web.site({"/*": slow}, host=site.host)
+    await rig.send(*urls(site, 3), other_port.url("/3"), delay=0.1)
+    await rig.results(4)
+    # The host's queue is empty now.
+    await rig.fetch(site.url("/4"), delay=0.1)
+    assert [r.path for r in web.log] == ["/robots.txt", "/0", "/1", "/2", "/robots.txt", "/3", "/4"]
+    assert min(web.gaps()[site.host]) >= 0.1
+
+
+async def test_without_a_delay_requests_still_do_not_overlap(web, rig):
+    site = web.site({"/*": slow})
+    await rig.send(*urls(site, 5))
+    await rig.results(5)
+    assert min(site.gaps()) >= 0
+
+
+async def test_hosts_are_asked_at_once_up_to_the_connections(web, start):
+    rig, released = await start(connections=20), threading.Event()
+    sites = [web.site({"/": held_until(released)}) for _ in range(25)]
+    await rig.send(*(site.url() for site in sites))
+    await until(lambda: sum(request.path == "/" for request in web.log) >= 20)
+    await asyncio.sleep(0.1)
+    assert sum(request.path == "/" for request in web.log) == 20
+    released.set()
+    assert {verdict(result) for result in await rig.results(25)} == {"RawPage"}
+
+
+async def test_robots_txt_is_read_once_and_obeyed(web, rig):
+    site = web.site({"/robots.txt": "User-agent: *\nDisallow: /1\nCrawl-delay: 0.15", "/*": "<p>"})
+    await rig.send(*urls(site, 3), delay=0.01)
+    first, refused, _ = await rig.results(3)
+    assert (first.fetch.crawl_delay, verdict(refused)) == (0.15, "refused robots")
+    assert site.paths() == ["/robots.txt", "/0", "/2"]
+    assert min(site.gaps()) >= 0.15
+
+
+async def test_robots_txt_is_refreshed(web, rig, monkeypatch):
+    monkeypatch.setattr(visitor, "ROBOTS_SECONDS", 0.05)
+    site = web.site({"/": "<p>"})
+    assert await rig.verdict(site.url()) == "RawPage"
+    site.routes["/robots.txt"] = "User-agent: shapecrawl\nDisallow: /"
+    await asyncio.sleep(0.06)
+    assert await rig.verdict(site.url()) == "refused robots"
+
+
+@pytest.mark.parametrize("status", [204, 301, 401, 403, 404])
+async def test_an_absent_robots_txt_allows(web, rig, status):
+    site = web.site({"/robots.txt": Reply(status=status), "/": "<p>"})
+    assert await rig.verdict(site.url()) == "RawPage"
+
+
+@pytest.mark.parametrize("status", [429, 500, 501, 503])
+async def test_an_unavailable_robots_txt_is_asked_once_for_those_waiting_and_again_later(web, rig, status):
+    site = web.site({"/robots.txt": Reply(status=status), "/*": "<p>"})
+    await rig.send(*urls(site, 3))
+    results = await rig.results(3)
+    assert {verdict(result) for result in results} == {"failed robots_unavailable retry"}
+    assert results[0].fetch.http_status is None and site.paths() == ["/robots.txt"]
+    site.routes["/robots.txt"] = ""
+    assert await rig.verdict(site.url()) == "RawPage"
+
+
+@pytest.mark.parametrize(("hops", "expected"), [(5, "refused robots"), (6, "RawPage")])
+async def test_robots_txt_follows_five_redirects_at_the_pace(web, rig, hops, expected):
+    chain = {f"/r{n}": redirect(f"/r{n + 1}") for n in range(1, hops)}
+    rules = {f"/r{hops}": "User-agent: *\nDisallow: /"}
+    site = web.site({"/robots.txt": redirect("/r1"), "/": "<p>", **chain, **rules})
+    assert await rig.verdict(site.url(), delay=0.03) == expected
+    assert min(site.gaps()) >= 0.03
+
+
+async def test_two_hosts_may_send_robots_txt_to_each_other(web, rig):
+    one, two = web.site({"/*": slow}), web.site({"/*": slow})
+    one.routes["/robots.txt"], two.routes["/robots.txt"] = redirect(two.url("/r")), redirect(one.url("/r"))
+    await rig.send(one.url(), two.url(), delay=0.05)
+    assert {verdict(result) for result in await rig.results(2)} == {"RawPage"}
+    assert min(one.gaps() + two.gaps()) >= 0.05
+
+
+async def test_deferred_tasks_take_a_robots_redirect_up_where_it_stopped(web, rig, monkeypatch):
+    monkeypatch.setattr(gate, "LONGEST_WAIT", 0.02)
+    site = web.site({"/robots.txt": redirect("/rules"), "/rules": "", "/": "<p>"})
+    for _ in range(5):
+        result = await rig.fetch(site.url(), delay=0.15)
+        if verdict(result) != "deferred host_busy":
+            break
+        await asyncio.sleep(result.not_before - time.time())
+    assert site.paths() == ["/robots.txt", "/rules", "/"]
+
+
+async def test_a_long_crawl_delay_defers_and_is_reported(web, rig):
+    site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 3600"})
+    await rig.send(*urls(site, 2))
+    for result in await rig.results(2):
+        assert verdict(result) == "deferred host_busy"
+        assert (result.fetch.crawl_delay, result.fetch.http_status) == (3600, None)
+        assert result.not_before == pytest.approx(time.time() + 3600, abs=30)
+    assert site.paths() == ["/robots.txt"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Retry-After": "600"}, {"Retry-After": formatdate(1600, usegmt=True), "Date": formatdate(1000)}],
+)
+async def test_retry_after_also_stops_the_tasks_behind(web, rig, headers):
+    site = web.site({"/0": Reply(status=429, headers=headers)})
+    await rig.send(*urls(site, 2))
+    results = await rig.results(2)
+    assert [verdict(result) for result in results] == ["failed throttled retry", "deferred host_busy"]
+    assert [result.not_before for result in results] == pytest.approx([time.time() + 600] * 2, abs=30)
+    assert site.paths() == ["/robots.txt", "/0"]
+
+
+async def test_tasks_behind_a_hanging_request_are_handed_back(web, rig, monkeypatch):
+    monkeypatch.setattr(gate, "LONGEST_WAIT", 0.1)
+    released = threading.Event()
+    site = web.site({"/*": held_until(released)})
+    await rig.send(*urls(site, 2))
+    [result] = await rig.results(1)
+    released.set()
+    assert (result.url, verdict(result)) == (site.url("/1"), "deferred host_busy")
+
+
+async def test_deferred_without_a_request(web, rig):
+    site = web.site()
+    assert await rig.verdict(site.url(), expires=time.time() - 1) == "deferred expired"
+    assert await rig.verdict(site.url(), expires=time.time() + 0.05, delay=0.5) == "deferred expired"
+    assert await rig.verdict(site.url(), not_before=time.time() + 60) == "deferred host_busy"
+    await rig.configure(state="paused")
+    assert await rig.verdict(site.url()) == "deferred not_running"
+    assert not site.log
+
+
+async def test_revoking_hands_back_what_waits_and_finishes_the_rest(web, rig):
+    released = threading.Event()
+    busy, paced = web.site({"/0": held_until(released)}), web.site()
+    await rig.send(paced.url(), delay=9)
+    await rig.send(*urls(busy, 3))
+    await until(lambda: "/0" in busy.paths())
+    rig.loop.stop()
+    assert {verdict(result) for result in await rig.results(3)} == {"deferred revoked"}
+    released.set()
+    assert [verdict(result) for result in await rig.results(1)] == ["RawPage"]
+    assert not paced.log
+
+
+async def test_a_new_owner_waits_out_the_delay_even_of_a_host_it_knows(web, rig):
+    site = web.site({"/*": "<p>"})
+    await rig.fetch(site.url())
+    await rig.loop.revoked()
+    await asyncio.sleep(0.2)
+    gained_at = time.monotonic()
+    await rig.loop.assigned(frozenset({("urls.todo", 0)}))
+    await rig.fetch(site.url(), delay=0.2)
+    assert site.log[-1].start - gained_at >= 0.2
+
+
+async def test_the_gate_is_shut_while_membership_is_unconfirmed(web, rig, monkeypatch):
+    site, confirmed = web.site({"/": "<p>"}), threading.Event()
+    await rig.stage.assigned(Assignment(frozenset(), confirmed.is_set))
+    with monkeypatch.context() as patch:
+        patch.setattr(gate, "LONGEST_WAIT", 0.05)
+        assert await rig.verdict(site.url()) == "deferred unconfirmed"
+    await rig.send(site.url())
+    await asyncio.sleep(0.15)
+    assert not site.log
+    confirmed.set()
+    assert [verdict(result) for result in await rig.results(1)] == ["RawPage"]
