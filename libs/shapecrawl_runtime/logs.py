@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from typing import Any
+import traceback
+from typing import Any, TextIO
 
 import structlog
 
@@ -18,6 +19,14 @@ class _CurrentStderr(logging.StreamHandler):  # type: ignore[type-arg]
         super().emit(record)
 
 
+def _write_traceback(out: TextIO, exc_info: structlog.typing.ExcInfo) -> None:
+    # An exception's message may quote a page.
+    text = "".join(traceback.format_exception(*exc_info)).rstrip()
+    out.write(
+        "\n" + "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)
+    )
+
+
 def configure_logs(settings: Settings, default_level: str) -> None:
     level = logging.getLevelNamesMapping()[(settings.log_level or default_level).upper()]
     stamps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
@@ -27,7 +36,7 @@ def configure_logs(settings: Settings, default_level: str) -> None:
         # repr keeps control characters in crawled text away from the terminal.
         else [
             structlog.dev.ConsoleRenderer(
-                colors=False, repr_native_str=True, exception_formatter=structlog.dev.plain_traceback
+                colors=False, repr_native_str=True, exception_formatter=_write_traceback
             )
         ]
     )
