@@ -71,8 +71,11 @@ def decoration(random, polygon):
     return rgb
 
 
-def principal_axes(samples, count):
-    return np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[2][:count].T
+def principal_axes(samples, count, whitening):
+    """Scaled to a total variance of 1. Whitening, 0 to 1, keeps the first axes from drowning out the rest."""
+    axes = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[2][:count].T
+    axes /= (samples @ axes).std(axis=0) ** whitening
+    return axes / np.sqrt((samples @ axes).var(axis=0).sum())
 
 
 def fit(shapes=SHAPES):
@@ -87,13 +90,10 @@ def fit(shapes=SHAPES):
         ]
     )
     outlines = np.hstack(blocks)
-    outline = scales[:, None] * principal_axes(outlines * scales, vectors.OUTLINE_DIMENSIONS)
+    outline = scales[:, None] * principal_axes(outlines * scales, vectors.OUTLINE_DIMENSIONS - 1, 0.3)
 
     interiors = np.array([interior_features(polygon, decoration(random, polygon)) for polygon in polygons])
-    interior = principal_axes(interiors, vectors.DIMENSIONS - vectors.OUTLINE_DIMENSIONS)
-    # The first axis is the sheer amount of detail, which would drown out where the detail lies.
-    interior /= np.sqrt((interiors @ interior).std(axis=0))
-    interior /= np.sqrt((interiors @ interior).var(axis=0).sum())
+    interior = principal_axes(interiors, vectors.DIMENSIONS - vectors.OUTLINE_DIMENSIONS, 0.5)
     return {"mean": outlines.mean(axis=0), "outline": outline, "interior": interior}
 
 

@@ -2,10 +2,15 @@
 
 from typing import NamedTuple
 
+import cv2
+
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.decoding import decode
 from shapecrawl_vision.thumbnails import thumbnail
 from shapecrawl_vision.tracing import trace
+
+# On pictures this small, handing work to threads costs more than it saves.
+cv2.setNumThreads(1)
 
 
 class Extraction(NamedTuple):

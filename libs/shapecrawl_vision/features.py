@@ -83,7 +83,7 @@ def _centroid(polygon: Points) -> Floats:
     moments = cv2.moments(polygon.astype(np.float32))
     if moments["m00"] < 1:
         return np.asarray(polygon.mean(axis=0))
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return np.array([moments[name] / moments["m00"] for name in ("m10", "m01")])
 
 
 def _fill(centred: Points) -> Pixels:

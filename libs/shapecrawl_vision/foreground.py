@@ -41,7 +41,7 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     rims, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not rims:
         return None
-    rim = max(rims, key=len)[:, 0]
+    rim: Floats = max(rims, key=len)[:, 0]
     rim = rim[:: 1 + len(rim) // _RIM_SAMPLES]
     plane, misfit = _fit_plane(rim, rgb[rim[:, 1], rim[:, 0]].astype(np.float64))
     fitting = misfit[misfit <= _BACKDROP_TOLERANCE]
@@ -56,10 +56,12 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     # Blur and JPEG ringing spread beyond an edge, so near the backdrop cut part of the way up the step.
     step = cv2.dilate(contrast, _NEAR)
     above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)
-    mask = differs & (above | cv2.erode(differs, _NEAR))
+    mask = cv2.bitwise_and(differs, cv2.bitwise_or(above, cv2.erode(differs, _NEAR)))
     method = "gradient" if np.abs(plane[1:]).max() * max(area.shape) > _BACKDROP_TOLERANCE else "plain"
     certainty = float(np.interp(support, (_LEAST_SUPPORT, 0.95), (0.3, 0.95)))
-    return Foreground(mask, method, certainty, _distinctness(step, floor + _CLEAR_CONTRAST))
+    # Where the area ends an object is cut off, which is no edge of its own.
+    distinctness = _distinctness(step, floor + _CLEAR_CONTRAST) * cv2.erode(area, _NEAR)
+    return Foreground(mask, method, certainty, distinctness)
 
 
 def _distinctness(step: Pixels, clear: float) -> Pixels:
@@ -92,4 +94,4 @@ def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
     across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
     down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
     wide = cv2.repeat(across[None], rows, 1)
-    return cv2.add(wide, cv2.repeat(down[:, None], 1, columns), dtype=cv2.CV_8U)
+    return np.asarray(cv2.add(wide, cv2.repeat(down[:, None], 1, columns), dtype=cv2.CV_8U))

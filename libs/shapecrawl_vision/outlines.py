@@ -3,7 +3,8 @@
 A wrong outline with high confidence is worse than none. Confidence is the product of:
 - the method's certainty about the background;
 - the share of the boundary that is a distinct edge, and not a fade or the picture's own border;
-- how tidy the scene is, since text and texture fall into many pieces.
+- how tidy the scene is, since text and texture fall into many pieces;
+- how little the outline looks like part of a screenshot.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,6 @@ LEAST_CONFIDENCE = 0.3
 _SHARE_OF_LARGEST = 0.04
 _SHARE_OF_PICTURE = 0.001
 _NESTED_FRAMES = 2
-_FRAME_INSET = np.ones((9, 9), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ def find_outlines(picture: Picture) -> list[Outline]:
     """The main object first."""
     whole = np.ones(picture.rgb.shape[:2], np.uint8)
     foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
-    # The second look passes over a dashed or bevelled line around the picture.
-    foreground = foreground or by_backdrop(picture.rgb, whole) or by_backdrop(picture.rgb, _inset(whole))
+    foreground = foreground or by_backdrop(picture.rgb, whole) or _within_frame(picture, whole)
     return _objects(picture, foreground, _NESTED_FRAMES)
 
 
@@ -52,14 +51,20 @@ def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) 
     if frames_left:
         area = np.zeros_like(foreground.mask)
         cv2.fillPoly(area, [largest.boundary.astype(np.int32)], [1])
-        within = _objects(picture, by_backdrop(picture.rgb, _inset(area)), frames_left - 1)
+        within = _objects(picture, _within_frame(picture, area), frames_left - 1)
     # A tilted frame is what turning a picture leaves, but it may as well be a diamond.
     itself = [] if largest.is_box else _judge([largest], foreground)
     return within[: MAX_OBJECTS - len(itself)] + itself
 
 
-def _inset(area: Mask) -> Mask:
-    return cv2.erode(area, _FRAME_INSET, borderType=cv2.BORDER_CONSTANT, borderValue=[0])
+def _within_frame(picture: Picture, area: Mask) -> Foreground | None:
+    """Passes over a line, dashed or not, and failing that over a wider bevel."""
+    for inset in (4, max(8, min(area.shape) // 14)):
+        reach = np.ones((2 * inset + 1,) * 2, np.uint8)
+        inner = cv2.erode(area, reach, borderType=cv2.BORDER_CONSTANT, borderValue=[0])
+        if foreground := by_backdrop(picture.rgb, inner):
+            return foreground
+    return None
 
 
 def _is_frame(region: Region, mask: Mask) -> bool:
@@ -72,16 +77,19 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
     least_area = max(_SHARE_OF_LARGEST * regions[0].area, _SHARE_OF_PICTURE * foreground.mask.size)
     candidates = [region for region in regions[:MAX_OBJECTS] if region.area >= least_area]
     total = sum(region.area for region in regions)
+    pieces = sum(region.pieces for region in regions)
+    least_run = 0.06 * max(foreground.mask.shape)
     crowding = float(np.interp(len(regions), (MAX_OBJECTS, 3 * MAX_OBJECTS), (0, 1)))
     outlines = []
     for region in candidates:
         # In a crowd only what dominates it is an object.
         prominence = min(1.0, region.area / total / 0.6)
         tidiness = 1 - crowding * (1 - prominence**2)
-        if region.is_box:
-            # One or two boxes may be a flag or a card; among more pieces they are a user interface.
-            tidiness *= float(np.interp(len(regions), (2, MAX_OBJECTS), (0.6, 0.2)))
-        confidence = foreground.certainty * _edge_share(region, foreground) * tidiness
+        # A ruled outline that stands alone may be a flag or a sign. Among many pieces it is a widget.
+        ruled = np.interp(region.ruled_share(least_run), (0.4, 0.75), (0, 1))
+        alone = region.area > 0.8 * total and pieces < 3 * MAX_OBJECTS
+        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.4, 0.8)))
+        confidence = float(foreground.certainty * _edge_share(region, foreground) * tidiness)
         if confidence >= LEAST_CONFIDENCE:
             outlines.append(Outline(region, confidence, foreground.method))
     return outlines

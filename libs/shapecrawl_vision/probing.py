@@ -16,6 +16,7 @@ from PIL import (
     JpegImagePlugin,
     PngImagePlugin,
     TiffImagePlugin,
+    UnidentifiedImageError,
     WebPImagePlugin,
 )
 
@@ -93,7 +94,7 @@ def open_image(data: bytes) -> Iterator[OpenImage]:
     except Image.DecompressionBombError:
         raise ImageError("too_many_pixels", f"the image is over {_PIXEL_LIMIT}") from None
     except Exception as error:  # Pillow's readers raise a dozen kinds on damaged files.
-        cause = "its header is unreadable" if isinstance(error, Image.UnidentifiedImageError) else error
+        cause = "its header is unreadable" if isinstance(error, UnidentifiedImageError) else error
         raise ImageError("bad_image", f"the {name.upper()} file is damaged: {cause}") from error
 
 
@@ -115,7 +116,7 @@ def _open(data: bytes, name: str) -> Image.Image:
 def _orientation(image: Image.Image) -> int:
     try:
         # The base class's method, since PNG's own decodes every pixel in search of a late EXIF chunk.
-        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except Exception:  # Browsers show an image whose metadata is damaged.
         return 1
     return int(value) if value in range(1, 9) else 1

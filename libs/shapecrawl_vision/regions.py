@@ -20,6 +20,8 @@ class Region:
     holes: list[Points]
     area: float
     """Holes included."""
+    pieces: int
+    """Itself, its holes and all that lies in them."""
 
     @cached_property
     def extent(self) -> Points:
@@ -36,6 +38,13 @@ class Region:
     def is_box(self) -> bool:
         """An upright rectangle, as windows, buttons and frames are."""
         return self.area > 0.92 * float(self.extent.prod())
+
+    def ruled_share(self, least_run: float) -> float:
+        """The share of the boundary that runs level or plumb for at least `least_run` pixels."""
+        corners = cv2.approxPolyDP(self.boundary, 1.5, closed=True)[:, 0]
+        sides = np.abs(corners - np.roll(corners, 1, axis=0))
+        along, across = sides.max(axis=1), sides.min(axis=1)
+        return float(along[(along >= least_run) & (across <= 2)].sum() / along.sum())
 
 
 def regions_of(mask: Mask) -> list[Region]:
@@ -55,8 +64,15 @@ def regions_of(mask: Mask) -> list[Region]:
     def points(index: int) -> Points:
         return contours[index][:, 0].astype(np.float32)
 
+    def pieces(outer: int) -> int:
+        family = [outer]
+        for member in family:
+            family += children.get(member, [])
+        return len(family)
+
     regions = []
     for outer in children.get(-1, []):
         holes = [hole for hole in children.get(outer, []) if areas[hole] >= _SMALLEST_HOLE * areas[outer]]
-        regions.append(Region(points(outer), [points(hole) for hole in holes[:MAX_HOLES]], areas[outer]))
+        outlines = [points(hole) for hole in holes[:MAX_HOLES]]
+        regions.append(Region(points(outer), outlines, areas[outer], pieces(outer)))
     return regions

@@ -21,13 +21,15 @@ OUTLINE_DIMENSIONS = 44
 PROJECTION_FILE = "projection.npz"
 
 _SOLIDITY = (0.8, 0.97)
-_INTERIOR_WEIGHT = (0.3, 0.6)
+_INTERIOR_WEIGHT = (0.25, 0.4)
 
 
 def shape_vector(polygon: Points, rgb: Pixels | None = None) -> Descriptor:
     """The vector of a polygon that has some length, with what `rgb` shows inside it if given."""
     projection = _projection()
     outline = (np.concatenate(outline_features(polygon)) - projection["mean"]) @ projection["outline"]
+    # Without a constant, shapes near the mean would point every way once normalised.
+    outline = np.append(outline, 1)
     vector = np.zeros(DIMENSIONS)
     vector[:OUTLINE_DIMENSIONS] = outline / np.linalg.norm(outline)
     if rgb is not None:
