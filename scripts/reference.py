@@ -1,0 +1,36 @@
+"""Write the files that are generated from the code. A test fails when one is out of date."""
+
+from pathlib import Path
+
+from shapecrawl_runtime.settings import ENV_PREFIX, Settings
+
+ROOT = Path(__file__).parent.parent
+
+
+def settings_page() -> str:
+    lines = [
+        "# Settings",
+        "",
+        "Each process reads these variables at its start, and refuses a value that makes no sense.",
+        "The options of [the command](command.md) have variables too.",
+        "`python -m scripts.reference` writes this page.",
+        "",
+        "| variable | default | meaning |",
+        "|---|---|---|",
+    ]
+    for name, field in Settings.model_fields.items():
+        default = str(field.default).lower() if isinstance(field.default, bool) else field.default
+        shown = "" if default in (None, "", []) else f"`{default}`"
+        lines.append(
+            f"| `{ENV_PREFIX}{name.upper()}` | {shown} | {' '.join((field.description or '').split())} |"
+        )
+    return "\n".join(lines) + "\n"
+
+
+def generated() -> dict[Path, str]:
+    return {ROOT / "docs" / "settings.md": settings_page()}
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text)
