@@ -7,14 +7,17 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import Stemmer
 
+T = TypeVar("T")
+
 MAX_WORD_LENGTH = 64
-_REMEMBERED_CHUNKS = 2**15
+_REMEMBERED_CHUNKS = 2**16
 
 # Python's \w leaves out the marks that Indic and other scripts spell their vowels with.
 _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x1E00)) if unicodedata.category(mark)[0] == "M")
@@ -70,74 +73,68 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
-def count_words(text: str) -> dict[Word, int]:
-    counts: dict[Word, int] = {}
-    for chunk, count in Counter(text.split()).items():
-        for word in _words_in(chunk):
-            counts[word] = counts.get(word, 0) + count
-    return counts
+def words(text: str) -> list[Word]:
+    return list(chain.from_iterable(map(_WORDS_IN.__getitem__, text.split())))
 
 
 def terms(text: str) -> list[str]:
     """The text's terms in order, without the common words."""
-    return [word.term for chunk in text.split() for word in _words_in(chunk) if not word.common]
+    return list(chain.from_iterable(map(_TERMS_IN.__getitem__, text.split())))
 
 
 class Topic:
     """Words to compare texts with. Common words count only if the topic has no others."""
 
     def __init__(self, text: str) -> None:
-        words = count_words(text)
-        self._keeps_common = all(word.common for word in words)
-        self._vector = self._vector_of(words)
+        self._terms_of = terms if terms(text) else _all_terms
+        self._vector = Counter(self._terms_of(text))
         self._length = math.hypot(*self._vector.values())
-        self._unrelated: set[str] = set()
 
     def similarity(self, text: str) -> float:
         """The cosine of the two vectors of term counts, from 0 to 1."""
-        # Most texts share no term with the topic, and need no vector.
-        for chunk in set(text.split()) - self._unrelated:
-            if any(word.term in self._vector for word in _words_in(chunk)):
-                return self._cosine(self._vector_of(count_words(text)))
-            if len(self._unrelated) < _REMEMBERED_CHUNKS and _is_short(chunk):
-                self._unrelated.add(chunk)
-        return 0.0
-
-    def _cosine(self, vector: Mapping[str, float]) -> float:
-        shared = sum(weight * vector.get(term, 0) for term, weight in self._vector.items())
-        return min(1.0, shared / (self._length * math.hypot(*vector.values()))) if shared else 0.0
-
-    def _vector_of(self, words: Mapping[Word, int]) -> dict[str, float]:
-        vector: dict[str, float] = {}
-        for (term, _, common), weight in words.items():
-            if self._keeps_common or not common:
-                vector[term] = vector.get(term, 0) + weight
-        return vector
+        found = self._terms_of(text)
+        if self._vector.keys().isdisjoint(found):
+            return 0.0
+        vector = Counter(found)
+        shared = sum(count * vector.get(term, 0) for term, count in self._vector.items())
+        return min(1.0, shared / (self._length * math.hypot(*vector.values())))
 
 
-def _is_short(chunk: str) -> bool:
-    """Whether what stands between two spaces is worth remembering. In Chinese it is a whole paragraph."""
-    return len(chunk) <= (48 if chunk.isascii() else 14)
+class _ChunkCache(dict[str, tuple[T, ...]]):
+    """What stands between two spaces, taken apart once. A hit runs no Python code."""
+
+    def __init__(self, take_apart: Callable[[str], tuple[T, ...]]) -> None:
+        self._take_apart = take_apart
+
+    def __missing__(self, chunk: str) -> tuple[T, ...]:
+        pieces = self._take_apart(chunk)
+        # In Chinese a chunk is a whole paragraph, which will not come again.
+        if len(chunk) <= 48 and len(pieces) <= 8:
+            if len(self) >= _REMEMBERED_CHUNKS:
+                self.clear()
+            self[chunk] = pieces
+        return pieces
 
 
-def _words_in(chunk: str) -> tuple[Word, ...]:
-    return _remembered(chunk) if _is_short(chunk) else _split(chunk)
+def _all_terms(text: str) -> list[str]:
+    return [word.term for word in words(text)]
 
 
 def _split(chunk: str) -> tuple[Word, ...]:
     if chunk.isascii() and "'" not in chunk:
         return tuple(_word(run) for run in _ASCII_RUN.findall(chunk.lower()) if len(run) <= MAX_WORD_LENGTH)
     plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", chunk).replace("™", " ")).lower()
-    words: list[Word] = []
+    found: list[Word] = []
     for unspaced, spaced in _RUN.findall(_CONTRACTION.sub("", plain)):
         if unspaced:
-            words.extend(Word(piece, piece, False) for piece in _pieces(unspaced))
+            found.extend(Word(piece, piece, False) for piece in _pieces(unspaced))
         elif len(spaced) <= MAX_WORD_LENGTH:
-            words.append(_word(spaced))
-    return tuple(words)
+            found.append(_word(spaced))
+    return tuple(found)
 
 
-_remembered = lru_cache(maxsize=_REMEMBERED_CHUNKS)(_split)
+_WORDS_IN = _ChunkCache(_split)
+_TERMS_IN = _ChunkCache(lambda chunk: tuple(word.term for word in _split(chunk) if not word.common))
 
 
 def _pieces(run: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from shapecrawl_runtime.words import Word, count_words
+from shapecrawl_runtime.words import words
 
 MAX_KEYWORDS = 10
 OPENING_LENGTH = 5000
@@ -15,12 +15,8 @@ def keywords(title: str, headings: str, text: str) -> list[str]:
     weights: Counter[str] = Counter()
     forms: dict[str, str] = {}
     for place, weight in ((title, _TITLE_WEIGHT), (headings, _HEADING_WEIGHT), (text, 1)):
-        for word, count in count_words(place[:OPENING_LENGTH]).items():
-            if _is_telling(word):
-                weights[word.term] = weights.get(word.term, 0) + weight * count
-                forms.setdefault(word.term, word.written)
+        for (term, written, common), count in Counter(words(place[:OPENING_LENGTH])).items():
+            if not common and len(written) > 1 and not written.isdigit():
+                weights[term] = weights.get(term, 0) + weight * count
+                forms.setdefault(term, written)
     return [forms[term] for term, _ in weights.most_common(MAX_KEYWORDS)]
-
-
-def _is_telling(word: Word) -> bool:
-    return not word.common and len(word.written) > 1 and not word.written.isdigit()

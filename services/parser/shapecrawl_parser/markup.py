@@ -13,6 +13,8 @@ _FLATTENED_DEPTH = 512
 
 def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
     """The root element, and the encoding that the page was in."""
+    if body[-5:].lower() == b"<meta":
+        body += b" "  # w3lib 2.6 panics on a page that is cut off just here.
     encoding, text = html_to_unicode(content_type, body, url=url)
     source = text.encode()
     root, complete = _parse(source)
@@ -30,7 +32,7 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
 def _parse(source: bytes) -> tuple[Element | None, bool]:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False)
     root = etree.fromstring(source, parser)
-    return root, all(error.type_name != "ERR_RESOURCE_LIMIT" for error in parser.error_log)  # type: ignore[attr-defined]
+    return root, all(error.type_name != "ERR_RESOURCE_LIMIT" for error in parser.error_log)
 
 
 class _Flattener:

@@ -16,7 +16,7 @@ HEADINGS = ("h1", "h2", "h3")
 _PLACED = ("a", "area", "base", "frame", "iframe", "img", "link", "meta", "title", *HEADINGS)
 _UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", "template", "desc", "metadata")
 _BLOCKS = """
-    address article aside blockquote body br button caption center dd details dialog div dl dt fieldset
+    address article aside blockquote br button caption center dd details dialog div dl dt fieldset
     figcaption figure footer form h4 h5 h6 header hr legend li main menu nav ol option p pre rt section select
     summary table td text textarea th tr ul
 """
@@ -26,8 +26,8 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
 
 
-def _template(tags: str, content: str, mode: str = "") -> str:
-    return f'<x:template match="{tags}" {mode}>{content}</x:template>'
+def _template(tags: str, content: str, attributes: str = "") -> str:
+    return f'<x:template match="{tags}" {attributes}>{content}</x:template>'
 
 
 def _stylesheet() -> etree.XSLT:
@@ -40,6 +40,8 @@ def _stylesheet() -> etree.XSLT:
         _template("|".join(set(_PLACED) - {"a", *HEADINGS}), f"{_MARK}({hidden_inside}{_MARK}) "),
         _template("|".join(_UNSEEN), hidden_inside),
         _template(f"*[@hidden or @style[{_HIDING_STYLE}]]", f'<x:apply-templates select="." {hidden}/>'),
+        # Pages hide their whole body until a script has run.
+        _template("html|body", space + shown_inside + space, 'priority="1"'),
         _template("|".join(_PLACED), f"{_MARK}({hidden_inside}{_MARK})", hidden),
         _template("text()", "", hidden),
     ]
