@@ -43,6 +43,12 @@ def streaming(head, piece, pause=0.0):
     return handler
 
 
+def bad_chunk(request):
+    request.send(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n")
+    time.sleep(0.3)
+    request.send(b"zz\r\n")
+
+
 async def test_codings_are_undone(web, rig):
     replies = [
         coded(gzip.compress(PAGE), "GZIP"),
@@ -62,6 +68,8 @@ CASES = {
     "odd header bytes": (raw(OK + b"ETag: \xff\r\nSet-Cookie: \xfe;=\r\nX: \xe9\r\n\r\n<p>"), "RawPage"),
     "long header": (raw(OK + b"Content-Security-Policy: " + b"a" * 20_000 + b"\r\n\r\n<p>"), "RawPage"),
     "early hints": (raw(b"HTTP/1.1 103 Early Hints\r\n\r\n" + OK + b"\r\n<p>"), "RawPage"),
+    "overlong header": (raw(OK + b"X: " + b"a" * 40_000 + b"\r\n\r\n<p>"), "failed bad_response"),
+    "bare line feeds": (raw(b"HTTP/1.0 200 OK\nContent-Type: text/html\n\n<p>"), "RawPage"),
     "not http": (raw(b"SSH-2.0-OpenSSH\r\n\r\n"), "failed bad_response"),
     "short body": (raw(OK + b"Content-Length: 999\r\n\r\n<p>"), "failed cut_off retry"),
     "short chunks": (raw(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n"), "failed cut_off retry"),
@@ -98,10 +106,12 @@ async def test_the_deadline_covers_the_whole_transfer(web, start):
         web.site({"/": Request.hang}),
         web.site({"/robots.txt": Request.hang}),
         web.site({"/": streaming(OK + b"\r\n", b"a", pause=0.05)}),
+        # aiohttp tells the body's reader nothing of a malformed chunk, so only the deadline ends it.
+        web.site({"/": bad_chunk}),
     ]
     await rig.send(*(site.url() for site in sites))
-    found = {result.url: verdict(result) for result in await rig.results(3)}
-    assert [found[site.url()] for site in sites] == ["failed timeout retry"] * 2 + ["failed too_slow"]
+    found = {result.url: verdict(result) for result in await rig.results(4)}
+    assert [found[site.url()] for site in sites] == ["failed timeout retry"] * 2 + ["failed too_slow"] * 2
 
 
 @pytest.mark.parametrize("hang_up", [lambda request: None, Request.reset])
