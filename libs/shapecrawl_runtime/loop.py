@@ -106,7 +106,10 @@ class ServiceLoop:
             if self._in_flight and prepared:
                 await asyncio.wait(self._in_flight, timeout=self.drain_seconds)
             await self._cancel(*self._in_flight)
-            await self._commit()
+            # Bounded with its wait for a running commit, so that the group's patience covers it.
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._settings.session_timeout):
+                    await self._commit()
             self._work, self._tracker, self._committed = None, OffsetTracker(), {}
 
     def _confirmed(self, tracker: OffsetTracker) -> bool:

@@ -147,6 +147,15 @@ async def test_a_stop_is_heard_while_the_broker_is_away(bus, settings):
     assert (stage.closed, stage.revocations, loop.alive, loop.ready) == (True, 0, True, False)
 
 
+async def test_a_stop_does_not_wait_for_ever_on_a_commit(bus):
+    stage = Noting()
+    async with running(stage, bus, Settings(session_timeout=1)) as loop:
+        loop._subscription.commit = lambda _: asyncio.Event().wait()
+        await bus.publish([task(1)])
+        await until(lambda: stage.finished)
+    assert (stage.closed, await committed(bus)) == (True, 0)
+
+
 async def test_a_fault_in_the_stages_own_work_ends_the_service_with_it(bus, settings):
     class Failing(Noting):
         async def work(self):
