@@ -29,7 +29,7 @@ def write_site(folder: Path) -> None:
             source = f"images/{figure.name}.png"
             paint(silhouette(figure.outline, figure.holes, _SIDE), colour, background).save(folder / source)
             shown.append(
-                f'<figure><img src="/{source}" alt="{figure.name.title()}" width="{_SIDE}" height="{_SIDE}">'
+                f'<figure><img src="/{source}" alt="{figure.name.title()}." width="{_SIDE}" height="{_SIDE}">'
                 f"<figcaption>{escape(figure.caption)}</figcaption></figure>"
             )
         _write_page(folder / f"{gallery.lower()}.html", f"{gallery} shapes", "\n".join(shown))

@@ -51,15 +51,22 @@ async def count_listed(store: Store) -> int:
 async def sources_of(store: Store, hashes: Sequence[str]) -> dict[str, Sources]:
     sources: dict[str, Sources] = defaultdict(Sources)
     image_of: dict[str, str] = {}
+    url_of: dict[str, str] = {}
+    # A URL that no page shows any longer is left out, as it is from `Appearances`.
+    in_use: set[str] = set()
     resolutions = [row async for row in _rows_with(store, RESOLUTIONS, "sha256", hashes)]
     while resolutions:
         for row in resolutions:
             image_of[row.id] = image_of.get(row.via) or row.sha256
-            sources[image_of[row.id]].urls.add(row.url)
+            url_of[row.id] = row.url
+            in_use.add(row.via if row.crawl else row.id)
         redirects = _rows_with(store, RESOLUTIONS, "via", [row.id for row in resolutions])
         resolutions = [row async for row in redirects if row.id not in image_of]
     async for sighting in _rows_with(store, SIGHTINGS, "resolution", list(image_of)):
         sources[image_of[sighting.resolution]].pages.add(sighting.page)
+        in_use.add(sighting.resolution)
+    for resolution in in_use & url_of.keys():
+        sources[image_of[resolution]].urls.add(url_of[resolution])
     return sources
 
 

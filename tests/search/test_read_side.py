@@ -1,0 +1,93 @@
+import pytest
+
+from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_search import catalogue
+from shapecrawl_search.exports import image_documents, page_documents
+from shapecrawl_search.searcher import Searcher
+from shapecrawl_store.interface import Change
+from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.tables import (
+    IMAGES,
+    LISTINGS,
+    PAGES,
+    RESOLUTIONS,
+    SIGHTINGS,
+    URLS,
+    ImageRow,
+    ListingRow,
+    PageRow,
+    ResolutionRow,
+    SightingRow,
+    UrlRow,
+)
+
+
+@pytest.fixture
+async def store(tmp_path):
+    store = await SqliteStore.open(tmp_path, write=True)
+    yield store
+    await store.close()
+
+
+def shape(*values, version=1):
+    vector = Descriptor(version=version, values=values)
+    return Shape(polygon=[(0, 0), (1, 0), (0, 1)], confidence=1, vector=vector)
+
+
+async def put_image(store, sha256, *shapes, live=True):
+    await store.put(IMAGES, [ImageRow(sha256, "png", 10, 10, 100, list(shapes))])
+    await store.put(LISTINGS, [ListingRow(sha256, 0, live)])
+
+
+async def test_listed_images_rank_once_each_by_the_cosine_of_their_best_shape(store):
+    await put_image(store, "long", shape(30, 40))
+    await put_image(store, "two", shape(0.8, 0.6), shape(2, 0))
+    await put_image(store, "zero", shape(0, 0))
+    await put_image(store, "shapeless")
+    await put_image(store, "unlisted", shape(1, 0), live=False)
+    await put_image(store, "newer", shape(1, 0, 0, version=2))
+    searcher = await Searcher.load(store)
+
+    results = await searcher.by_shape(shape(5, 0), top=9)
+    ranked = [(result.listed.image.id, round(result.score, 3)) for result in results]
+    assert ranked == [("two", 1), ("long", 0.6), ("zero", 0)]
+    assert results[0].shape == shape(2, 0)
+    assert len(await searcher.by_shape(shape(5, 0), top=2)) == 2
+    assert await searcher.by_shape(shape(1, version=3), top=9) == []
+
+    await store.update(LISTINGS, [Change("two", {"live": False})])
+    assert (await searcher.by_shape(shape(5, 0), top=9))[0].listed.image.id == "long"
+
+
+async def test_an_export_has_every_url_and_page_however_many(store, monkeypatch):
+    monkeypatch.setattr(catalogue, "_BATCH_ROWS", 16)
+    await put_image(store, "logo", shape(1))
+    await put_image(store, "local")
+    await put_image(store, "unlisted", live=False)
+    await store.put(
+        RESOLUTIONS,
+        [
+            ResolutionRow("final", "c", "/final", "h", sha256="logo"),
+            ResolutionRow("moved", "c", "/moved", "h", via="final"),
+            ResolutionRow("first", "c", "/first", "h", via="moved"),
+            ResolutionRow("dropped", "c", "/dropped", "h", sha256="logo"),
+            ResolutionRow("file", "", "file:///a.png", "", sha256="local"),
+        ],
+    )
+    pages = [f"/page{n:03}" for n in range(120)]
+    await store.put(SIGHTINGS, [SightingRow(page, "c", page, "h", "/first", "first") for page in pages])
+
+    local, logo = [document async for document in image_documents(store)]
+    assert (local["urls"], local["pages"]) == (["file:///a.png"], [])
+    assert (logo["urls"], logo["pages"]) == (["/final", "/first", "/moved"], pages)
+    assert "vector" not in logo["shapes"][0]
+
+
+async def test_pages_are_those_attempted_unless_all_are_wanted(store):
+    states = ["fetched", "gone", "queued", "skipped"]
+    await store.put(URLS, [UrlRow(state, "c", f"/{state}", "h", 0, state=state) for state in states])
+    await store.put(URLS, [UrlRow("image", "c", "/a.png", "h", 0, kind="image", state="fetched")])
+    await store.put(PAGES, [PageRow("fetched", "c", "/fetched", "h", title="Hello")])
+    attempted = [(page["state"], page["title"]) async for page in page_documents(store)]
+    assert attempted == [("fetched", "Hello"), ("gone", "")]
+    assert [page["state"] async for page in page_documents(store, unattempted=True)] == states
