@@ -28,11 +28,14 @@ def paths(found) -> list[str]:
         ("<title>T</title><main>no body tag</main>", "no body tag"),
         ("<p>a</p></body></html><p>after the end", "a after the end"),
         ("a&nbsp;\n b &amp; c&#27;[2J", "a b & c[2J"),
-        ('<?xml version="1.0" encoding="utf-8"?><html><head><script src="a"/></head><body>é</body></html>', "é"),
+        (
+            '<?xml version="1.0" encoding="utf-8"?><html><head><script src="a"/></head><body>é</body></html>',
+            "é",
+        ),
         ("", ""),
         ("<!-- nothing -->", ""),
     ],
-)  # fmt: skip
+)
 def test_visible_text(html, text):
     assert read(html).text == text
 
@@ -52,7 +55,7 @@ def test_keywords_weigh_frequency_and_place_and_ignore_the_meta_tag():
 
 def test_links_are_canonical_unique_and_in_order():
     page = read(
-        "<a href='b#1'></a><a href=' ./x/../b?utm_source=z#2 '>Bee</a><a href=b>later</a><a href='#top'>up</a>"
+        "<a href='b#1'></a><a href=' ./x/../b?utm_source=z#2 '>Bee</a><a href=b>x</a><a href='#top'>up</a>"
         "<a href='mailto:a@b.org'>mail</a><a href='http://['>bad</a><a name=n>anchor</a>"
         "<a href='//Other.test:80'><img src=i.png alt='Logo'></a><a href='?p=2&copy=1' title='More'></a>"
         "<nav hidden><a href=menu>Menu</a></nav></html><a href=late>Late</a>"
@@ -123,11 +126,14 @@ def test_an_image_has_its_words():
     [
         ("<div class=wp-caption><img src=a><p class=wp-caption-text>A</p></div>", ["A"]),
         ("<div class=figure><p class=title>A</p><div><div><div><img src=a></div></div></div></div>", ["A"]),
-        ("<figure><img src=a><img src=b><figcaption>Both</figcaption></figure><img src=c>", ["Both", "Both", ""]),
+        (
+            "<figure><img src=a><img src=b><figcaption>Both</figcaption></figure><img src=c>",
+            ["Both", "Both", ""],
+        ),
         ("<div><img src=a><div><img src=b><p class=caption>B</p></div></div>", ["", "B"]),
         ("<div><img src=a><img src=b><p class=caption>Whose?</p></div>", ["", ""]),
     ],
-)  # fmt: skip
+)
 def test_captions(html, captions):
     assert [image.caption for image in read(html).images] == captions
 

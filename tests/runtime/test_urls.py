@@ -146,7 +146,12 @@ def test_a_server_decodes_the_canonical_url_to_the_same_bytes(text):
 @pytest.mark.parametrize(
     ("url", "host", "origin", "domain"),
     [
-        ("https://a.b.example.co.uk:8443/x:1", "a.b.example.co.uk", "https://a.b.example.co.uk:8443", "example.co.uk"),
+        (
+            "https://a.b.example.co.uk:8443/x:1",
+            "a.b.example.co.uk",
+            "https://a.b.example.co.uk:8443",
+            "example.co.uk",
+        ),
         ("https://ann.github.io/", "ann.github.io", "https://ann.github.io", "ann.github.io"),
         ("http://www.a.org./", "www.a.org", "http://www.a.org.", "a.org"),
         ("http://127.0.3.4:81/", "127.0.3.4", "http://127.0.3.4:81", "127.0.3.4"),
@@ -155,7 +160,7 @@ def test_a_server_decodes_the_canonical_url_to_the_same_bytes(text):
         ("file:///home/a.png", "", "", ""),
         ("nonsense", "", "", ""),
     ],
-)  # fmt: skip
+)
 def test_host_origin_and_domain(url, host, origin, domain):
     assert (host_of(url), origin_of(url), domain_of(host)) == (host, origin, domain)
 

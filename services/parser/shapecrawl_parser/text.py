@@ -6,6 +6,7 @@ and at the end of each placed element, hidden or not, so the nth start belongs t
 
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lxml import etree
@@ -26,24 +27,29 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
 
 
-def _template(tags: str, content: str, attributes: str = "") -> str:
-    return f'<x:template match="{tags}" {attributes}>{content}</x:template>'
+def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
+    return f'<x:template match="{"|".join(tags)}" {mode}>{content}</x:template>'
 
 
 def _stylesheet() -> etree.XSLT:
     hidden, space = 'mode="hidden"', "<x:text> </x:text>"
     shown_inside, hidden_inside = "<x:apply-templates/>", f"<x:apply-templates {hidden}/>"
+    # Not a predicate in a pattern, for which libxslt counts each element's siblings: quadratic time.
+    inside = (
+        f'<x:choose><x:when test="@hidden or @style[{_HIDING_STYLE}]">{hidden_inside}</x:when>'
+        f"<x:otherwise>{shown_inside}</x:otherwise></x:choose>"
+    )
     templates = [
-        _template("|".join(_BLOCKS.split()), space + shown_inside + space),
-        _template("a", f"{_MARK}({shown_inside}{_MARK})"),
-        _template("|".join(HEADINGS), f" {_MARK}({shown_inside}{_MARK}) "),
-        _template("|".join(set(_PLACED) - {"a", *HEADINGS}), f"{_MARK}({hidden_inside}{_MARK}) "),
-        _template("|".join(_UNSEEN), hidden_inside),
-        _template(f"*[@hidden or @style[{_HIDING_STYLE}]]", f'<x:apply-templates select="." {hidden}/>'),
+        _template(["*"], inside),
+        _template(_BLOCKS.split(), space + inside + space),
+        _template(["a"], f"{_MARK}({inside}{_MARK})"),
+        _template(HEADINGS, f" {_MARK}({inside}{_MARK}) "),
+        _template(set(_PLACED) - {"a", *HEADINGS}, f"{_MARK}({hidden_inside}{_MARK}) "),
+        _template(_UNSEEN, hidden_inside),
         # Pages hide their whole body until a script has run.
-        _template("html|body", space + shown_inside + space, 'priority="1"'),
-        _template("|".join(_PLACED), f"{_MARK}({hidden_inside}{_MARK})", hidden),
-        _template("text()", "", hidden),
+        _template(["html", "body"], space + shown_inside + space),
+        _template(_PLACED, f"{_MARK}({hidden_inside}{_MARK})", hidden),
+        _template(["text()"], "", hidden),
     ]
     return etree.XSLT(
         etree.XML(
@@ -53,6 +59,8 @@ def _stylesheet() -> etree.XSLT:
     )
 
 
+# libxslt counts two steps for each of a tree's up to 2,048 levels, and stops at 3,000 unless told.
+etree.XSLT.set_global_max_depth(5000)  # type: ignore[attr-defined]
 _write_marked_text = _stylesheet()
 
 
