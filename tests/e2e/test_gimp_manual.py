@@ -1,0 +1,46 @@
+import subprocess
+from urllib.parse import unquote
+
+import pytest
+from PIL import Image
+
+from tests.support.real_sites import contained
+from tests.support.servers import need_program
+
+DRAWING = "images/tutorials/quickie-background-color-result.png"
+
+
+def found_by_wget(site, folder):
+    command = [need_program("wget"), "-q", "-r", "-l", "inf", "-nH", "--no-proxy", "-R", "png,jpg,gif"]
+    subprocess.run([*command, "-P", folder, site.url("/index.html")], timeout=120)
+    return {site.url(f"/{path.relative_to(folder)}") for path in folder.rglob("*.html")}
+
+
+def crawled(deployment, site):
+    deployment.run("crawl", site.url("/index.html"), "--delay", 0, timeout=400)
+    pages = {page["url"]: (page["state"], page["title"]) for page in deployment.lines("export", "pages")}
+    images = {
+        image["sha256"]: (sorted(image["urls"]), sorted(image["pages"]), image["shapes"])
+        for image in deployment.lines("export", "images")
+    }
+    return pages, images
+
+
+@pytest.mark.timeout(900)
+def test_both_modes_index_the_whole_manual_and_find_a_drawing(web, embedded, cluster, gimp_manual, tmp_path):
+    site = web.site(contained(gimp_manual))
+    expected = found_by_wget(site, tmp_path / "wget")
+    assert len(expected) > 600
+
+    pages, images = crawled(embedded, site)
+    assert "dns" not in embedded.run("status").stdout, "the crawl tried to leave loopback"
+    assert (pages, images) == crawled(cluster.start(), site)
+    assert expected <= {unquote(url) for url, (state, _) in pages.items() if state == "fetched"}
+    assert len(images) > 1000
+
+    with Image.open(gimp_manual / DRAWING) as original:
+        turned = original.convert("RGBA").rotate(37, Image.Resampling.BICUBIC, expand=True)
+    turned.resize((turned.width * 3 // 2, turned.height * 3 // 2)).save(tmp_path / "query.png")
+    for deployment in (embedded, cluster):
+        (answer,) = deployment.lines("search", "--image", tmp_path / "query.png", "--json")
+        assert site.url(f"/{DRAWING}") in answer["results"][0]["urls"]

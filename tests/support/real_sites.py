@@ -1,0 +1,28 @@
+"""Copies of real sites that cannot lead a crawl off loopback."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+_FOREIGN = re.compile(
+    rb"""(["'(])(?:https?:)?//(?=[^"')]*\.(?:png|jpe?g|gif|svg|webp|ico)\b)""", re.IGNORECASE
+)
+
+
+def without_foreign_images(html: bytes) -> bytes:
+    """A crawl's scope bounds its pages but not its images, so these become missing files of the site."""
+    return _FOREIGN.sub(rb"\1/elsewhere/", html)
+
+
+def contained(folder: Path):
+    """Routes for `Web.site`."""
+
+    def answer(request):
+        path = folder / unquote(request.path.partition("?")[0]).lstrip("/")
+        if path.is_dir():
+            path /= "index.html"
+        return (
+            without_foreign_images(path.read_bytes()) if path.suffix == ".html" and path.is_file() else path
+        )
+
+    return {"/*": answer}
