@@ -1,7 +1,6 @@
 """One pass of a crawl: submit it, show its progress, and say how it ended."""
 
 import asyncio
-import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -20,7 +19,8 @@ from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
-from shapecrawl_store.tables import HostRow
+from shapecrawl_store.interface import In, Store
+from shapecrawl_store.tables import READY_QUEUES, URLS
 
 _SEED_BATCH = 500
 _REFRESH_SECONDS = 0.5
@@ -51,8 +51,7 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
             await patiently("command", partial(wait_for_pass, store, pipeline.bus, pipeline.settings, name))
             display.cancel()
     after = await read_progress(store, name)
-    for line in _first_few([describe_hold(host) for host in await held_hosts(store, time.time())]):
-        terminal.warn(line)
+    await _report_held_hosts(store, name)
     advanced = after.fetched > before.fetched or after.images > before.images
     if not seeds and not after.fetched and not after.images:
         seeds = await stored_seeds(store, name, _MOST_LISTED)
@@ -69,11 +68,17 @@ def describe(progress: Progress) -> str:
     )
 
 
-def describe_hold(host: HostRow) -> str:
-    until = "further notice"
-    with contextlib.suppress(OverflowError, ValueError, OSError):  # The server chose the time.
-        until = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(host.held_until))
-    return f"{host.id} is parked until {until} ({host.held_for}); its URLs wait."
+async def _report_held_hosts(store: Store, name: str) -> None:
+    now = time.time()
+    held = {host.id: host for host in await held_hosts(store, now)}
+    where = {"crawl": name, "queue": In([*READY_QUEUES, "retry"]), "host": In(held)}
+    lines = []
+    for (host_name,), waiting in sorted((await store.count(URLS, where, by=["host"])).items()):
+        host = held[host_name]
+        state = "blocked" if host.blocked else f"parked for {host.held_until - now:,.0f} s ({host.held_for})"
+        lines.append(f"{host_name} is {state}, with {counted(waiting, 'URL')} left for a later run.")
+    for line in _first_few(lines):
+        terminal.warn(line)
 
 
 async def _keep_showing(pipeline: Pipeline, name: str, show: Callable[[str], None]) -> None:

@@ -15,7 +15,7 @@ from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
 from shapecrawl_store.interface import In, Store, scan
-from shapecrawl_store.tables import CRAWLS, TALLIES, URLS
+from shapecrawl_store.tables import CRAWLS, TALLIES, URLS, HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
 _LEFT_OUT = ("refused", "filtered", "failed", "gone", "skipped")
@@ -35,7 +35,7 @@ async def read_overview(settings: Settings) -> dict[str, Any]:
                 await _crawl(store, configs.get(name) or CrawlConfig(name=name)) for name in sorted(names)
             ],
             "parked_hosts": [
-                {"host": host.id, "until": host.held_until, "reason": host.held_for}
+                {"host": host.id, "until": host.held_until, "reason": _why_held(host)}
                 for host in await held_hosts(store, time.time())
             ],
         }
@@ -52,7 +52,7 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *left_out])
     if hosts := overview["parked_hosts"]:
         terminal.show()
-        rows = [(host["host"], host["reason"], round(host["until"] - time.time())) for host in hosts]
+        rows = [(host["host"], host["reason"], max(round(host["until"] - time.time()), 0)) for host in hosts]
         terminal.show_table([("parked host", "reason", "seconds left"), *rows[:_MOST_HOSTS]])
         if len(rows) > _MOST_HOSTS:
             terminal.show(f"and {len(rows) - _MOST_HOSTS:,} more, which --json lists")
@@ -63,6 +63,10 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         place = DEAD_LETTERS.name if overview["mode"] == "cluster" else FILE_NAME
         terminal.show()
         terminal.show(f"{counted(letters, 'record')} could not be handled: see {place}")
+
+
+def _why_held(host: HostRow) -> str:
+    return "blocked" if host.blocked else host.held_for
 
 
 async def _crawl(store: Store, config: CrawlConfig) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 
 _REMEDIES = {
-    "queued": "it is still waiting; run the command again to go on, with a higher --max-pages if you set one",
+    "queued": "it still waits, for its host or for a higher --max-pages",
     "redirected": "its redirects never reach a page",
     "gone": "the server has no such page; check the address",
 }

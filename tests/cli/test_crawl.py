@@ -98,7 +98,9 @@ def test_a_private_seed_names_the_setting_and_is_crawled_once_allowed(shell, web
 def test_a_crawl_that_found_nothing_explains_each_seed(shell, web):
     site = web.site({"/robots.txt": "User-agent: *\nDisallow: /shut", "/old": redirect("/missing")})
     (shell.folder / "seeds").write_text(f"\ufeff# ours\r\n\r\n{site.url('/old')}\r\nftp://127.0.0.1/\r\n")
-    told = shell("crawl", site.url("/shut"), "--seeds", "seeds", "--delay", 0, status=1).stderr
+    busy = web.site({"/": Reply(status=429, headers={"Retry-After": "3600"})})
+    told = shell("crawl", site.url("/shut"), busy.url(), "--seeds", "seeds", "--delay", 0, status=1).stderr
+    assert f"{busy.host} is parked" in told and "1 URL left" in told
     assert "seeds, line 4" in told and "found nothing" in told
     [shut], [old] = ([line for line in told.splitlines() if path in line] for path in ("/shut", "/old"))
     assert "robots.txt" in shut
