@@ -16,7 +16,8 @@ def interlinked(web):
         for number in range(PAGES):
             site.routes[f"/{number}.png"] = blob_png(site.url(f"/{number}"))
             site.routes[f"/{number}.html"] = (
-                f'{links}<a href="{neighbour.url(f"/{number}.html")}">next</a><a href="/private/{number}">no</a>'
+                f'{links}<a href="{neighbour.url(f"/{number}.html")}">next</a>'
+                f'<a href="/private/{number}">no</a>'
                 f'<img src="/{number}.png"><img src="{neighbour.url("/0.png")}"><img src="/private/0.png">'
             )
     return sites
