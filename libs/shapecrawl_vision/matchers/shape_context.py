@@ -1,0 +1,29 @@
+"""Shape context: where the other points lie, seen from each point along its tangent."""
+
+import numpy as np
+
+from shapecrawl_vision.arrays import Floats
+from shapecrawl_vision.matchers.alignment import aligned, warped_distances
+from shapecrawl_vision.matchers.interface import mirrored, tangents
+
+_RING_EDGES = (0.25, 0.5, 1, 2)
+_SECTORS = 12
+_BINS = (len(_RING_EDGES) + 1) * _SECTORS
+
+
+def distances(query: Floats, others: Floats) -> Floats:
+    """Points are paired in their order along the outline, and histograms compared by Hellinger's distance."""
+    return warped_distances(*aligned(_contexts(np.stack((query, mirrored(query)))), _contexts(others)), 4)
+
+
+def _contexts(outlines: Floats) -> Floats:
+    seen = (outlines[:, None] - outlines[:, ::2, None]) * tangents(outlines).conj()[:, ::2, None]
+    count, viewpoints, points = seen.shape
+    radii = np.abs(seen)
+    # Sectors are centred on the tangent, or a straight side would fall into two by chance.
+    bins = (np.angle(seen) * (_SECTORS / 2 / np.pi) + (_SECTORS + 0.5)).astype(np.uint8) % _SECTORS
+    for edge in _RING_EDGES:
+        bins += (radii > edge) * np.uint8(_SECTORS)
+    slots = bins + _BINS * np.arange(count * viewpoints).reshape(count, viewpoints, 1)
+    counts = np.bincount(slots[radii > 0], minlength=count * viewpoints * _BINS)
+    return np.sqrt(counts.reshape(count, viewpoints, _BINS) / points, dtype=np.float32)
