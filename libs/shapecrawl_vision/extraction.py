@@ -6,6 +6,7 @@ import cv2
 
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.look.describing import describe
 from shapecrawl_vision.thumbnails import thumbnail
 from shapecrawl_vision.tracing import trace
 
@@ -27,4 +28,6 @@ class Extraction(NamedTuple):
 def extract(data: bytes) -> Extraction:
     """Raises `ImageError`."""
     picture = decode(data)
-    return Extraction(*picture.info, shapes=trace(picture), descriptors={}, thumbnail=thumbnail(picture))
+    return Extraction(
+        *picture.info, shapes=trace(picture), descriptors=describe(picture), thumbnail=thumbnail(picture)
+    )

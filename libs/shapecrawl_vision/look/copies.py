@@ -1,0 +1,47 @@
+"""Whether images are one picture at another size, quality or format."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from shapecrawl_schemas.images import Descriptor
+from shapecrawl_vision.arrays import Floats
+from shapecrawl_vision.look import LOOKS
+
+# The hash alone is blind to colour and to fine detail.
+_LEAST_SIMILARITY = {"copy": 0.995, "colour": 0.97, "texture": 0.95}
+_MOST_BLANK = 0.1
+
+
+def are_copies(a: Mapping[str, Descriptor], b: Mapping[str, Descriptor]) -> bool:
+    """Blank images, and those that lack a current look, copy nothing."""
+    return copy_groups([a, b])[1] == 0
+
+
+def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
+    """For each image the index of the first earlier one that it copies, or its own.
+
+    Only the first of a group is compared with, so a chain of small changes does not become one group.
+    """
+    groups = list(range(len(descriptors)))
+    known = [index for index in groups if _is_comparable(descriptors[index])]
+    if len(known) < 2:
+        return groups
+    looks = {name: _matrix([descriptors[index][name] for index in known]) for name in LOOKS}
+    leads = np.ones(len(known), bool)
+    for row in range(1, len(known)):
+        alike = np.flatnonzero(looks["copy"][:row] @ looks["copy"][row] >= _LEAST_SIMILARITY["copy"])
+        for earlier in alike[leads[alike]]:
+            if all(looks[name][earlier] @ looks[name][row] >= _LEAST_SIMILARITY[name] for name in LOOKS):
+                groups[known[row]], leads[row] = known[earlier], False
+                break
+    return groups
+
+
+def _is_comparable(looks: Mapping[str, Descriptor]) -> bool:
+    current = all(name in looks and looks[name].version == look.version for name, look in LOOKS.items())
+    return current and looks["copy"].values[-1] <= _MOST_BLANK
+
+
+def _matrix(descriptors: Sequence[Descriptor]) -> Floats:
+    return np.array([descriptor.values for descriptor in descriptors], np.float32)

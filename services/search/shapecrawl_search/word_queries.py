@@ -1,0 +1,109 @@
+"""Typed text and filters as a tantivy query. Tantivy's own query syntax is never used."""
+
+from collections.abc import Sequence
+
+from tantivy import FieldType, Occur, Query
+
+from shapecrawl_runtime.urls import host_of, seed_url
+from shapecrawl_runtime.words import Word, words
+from shapecrawl_search.query import Filters
+from shapecrawl_search.word_documents import FIELD_WEIGHTS, SCHEMA
+from shapecrawl_search.word_syntax import And, Node, Not, Or, Text, parse
+
+_FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
+_LARGEST_SIZE = 2**32
+
+
+def word_query(text: str, filters: Filters) -> Query:
+    """Text that has no word, such as "???", matches nothing; empty text matches all."""
+    if not text.strip():
+        wanted = _unscored(Query.all_query())
+    else:
+        wanted = _query(tree) if (tree := parse(text)) else Query.empty_query()
+    return _every([wanted, *map(_unscored, _conditions(filters))])
+
+
+def _conditions(filters: Filters) -> list[Query]:
+    conditions = []
+    if filters.crawl:
+        conditions.append(_exactly("crawl", filters.crawl))
+    if filters.host:
+        conditions.append(_exactly("host", host_of(seed_url(filters.host))))
+    if filters.format:
+        suffix = filters.format.strip().lower().removeprefix(".")
+        conditions.append(_exactly("format", _FORMAT_OF_SUFFIX.get(suffix, suffix)))
+    if filters.min_size is not None or filters.max_size is not None:
+        sizes = filters.min_size or 0, _LARGEST_SIZE if filters.max_size is None else filters.max_size
+        least, most = (min(max(size, 0), _LARGEST_SIZE) for size in sizes)
+        conditions.append(Query.range_query(SCHEMA, "size", FieldType.Unsigned, least, most))
+    return conditions
+
+
+def _query(node: Node) -> Query:
+    match node:
+        case Or(parts):
+            return _some([_query(part) for part in parts])
+        case And(parts):
+            return _conjunction(parts)
+        case Not():
+            return _conjunction([node])
+        case Text(text, quoted=True):
+            return _phrase(words(text))
+        case _:
+            return _unquoted(node.text)
+
+
+def _conjunction(parts: Sequence[Node]) -> Query:
+    """Common words only add to the score, unless there are no others."""
+    wanted = [part for part in parts if not isinstance(part, Not)]
+    optional = [_is_filler(part) for part in wanted]
+    clauses = [
+        (Occur.Should if may_lack and not all(optional) else Occur.Must, _query(part))
+        for part, may_lack in zip(wanted, optional, strict=True)
+    ]
+    unwanted = [(Occur.MustNot, _query(part.part)) for part in parts if isinstance(part, Not)]
+    return Query.boolean_query((clauses or [(Occur.Must, _unscored(Query.all_query()))]) + unwanted)
+
+
+def _is_filler(node: Node) -> bool:
+    return isinstance(node, Text) and not node.quoted and all(map(_says_nothing, words(node.text)))
+
+
+def _says_nothing(word: Word) -> bool:
+    """A lone letter or digit is meant, as in "vitamin C" or "figure 3"."""
+    return word.common and not (len(word.term) == 1 and word.term.isascii() and word.term != "a")
+
+
+def _unquoted(text: str) -> Query:
+    """What stood between two spaces: all its words, best in that order, or else an address."""
+    found = words(text)
+    if len(found) == 1:
+        return _phrase(found)
+    needed = [word for word in found if not _says_nothing(word)] or found
+    each = _every([_phrase([word]) for word in dict.fromkeys(needed)])
+    return _some([each, _phrase(found), _exactly("address", text)])
+
+
+def _phrase(found: Sequence[Word]) -> Query:
+    def within(field: str) -> Query:
+        if len(found) == 1:
+            return Query.term_query(SCHEMA, field, found[0].term, index_option="freq")
+        return Query.phrase_query(SCHEMA, field, [word.term for word in found])
+
+    return _some([Query.boost_query(within(field), weight) for field, weight in FIELD_WEIGHTS.items()])
+
+
+def _exactly(field: str, value: str) -> Query:
+    return Query.term_query(SCHEMA, field, value.encode(errors="replace").decode(), index_option="basic")
+
+
+def _unscored(query: Query) -> Query:
+    return Query.const_score_query(query, 0.0)
+
+
+def _every(queries: Sequence[Query]) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries])
+
+
+def _some(queries: Sequence[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])

@@ -1,0 +1,110 @@
+"""Images by their words, ranked with BM25. Any number of processes read; one at a time writes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import tantivy
+from filelock import FileLock
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.words import words
+from shapecrawl_search.catalogue import ListedImage
+from shapecrawl_search.query import Filters
+from shapecrawl_search.word_documents import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, document
+from shapecrawl_search.word_queries import word_query
+
+_WRITER_BYTES = 64_000_000
+
+
+class WordIndex:
+    def __init__(self, folder: Path | str) -> None:
+        self._folder = Path(folder)
+        self._writer: tantivy.IndexWriter | None = None
+        self._loaded: tuple[int, int, int] | None = None
+        with self._own_errors():
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._folder / "opening.lock"):
+                self._index = tantivy.Index(SCHEMA, str(self._folder))
+            self._index.config_reader("manual")
+
+    def put(self, listed: ListedImage) -> None:
+        """Adds or replaces the image. Like `remove`, it shows after `commit`."""
+        self.remove(listed.image.id)
+        with self._own_errors():
+            self._writing().add_document(document(listed))
+
+    def remove(self, sha256: str) -> None:
+        with self._own_errors():
+            self._writing().delete_documents_by_term("sha256", sha256)
+
+    def commit(self) -> None:
+        """Also gives up the write lock, which the first `put` or `remove` took."""
+        with self._own_errors():
+            if self._writer is not None:
+                self._writer.commit()
+        self.close()
+
+    def close(self) -> None:
+        """Drops what was not committed."""
+        writer, self._writer = self._writer, None
+        if writer is not None:
+            with self._own_errors():
+                writer.wait_merging_threads()
+
+    def search(self, text: str, filters: Filters, top: int) -> list[tuple[str, float]]:
+        """Hashes and scores, best first. With empty text or only NOT, every score is 0."""
+        query = word_query(text, filters)
+        with self._own_errors():
+            searcher = self._searcher()
+            # Tantivy reserves room for as many hits as are asked for.
+            if (limit := min(top, searcher.num_docs)) < 1:
+                return []
+            hits = searcher.search(query, limit, count=False).hits
+            addresses = [address for _, address in hits]
+            columns = [searcher.fast_field_values(name, addresses) for name in HASH_COLUMNS]
+        hashes = map(bytes.hex, map(HASH_LAYOUT.pack, *columns))
+        return [(sha256, score) for sha256, (score, _) in zip(hashes, hits, strict=True)]
+
+    def matching(self, text: str, filters: Filters, most: int) -> dict[str, float]:
+        """The best `most`, for restricting a search by image."""
+        return dict(self.search(text, filters, most))
+
+    def common_keywords(self, top: int) -> list[tuple[str, int]]:
+        """Frequent words in their commonest spelling, each with how many images a search for it finds."""
+        if top < 1:
+            return []
+        with self._own_errors():
+            searcher = self._searcher()
+            # More than `top`, as several spellings share a term.
+            request = {"spellings": {"terms": {"field": "keyword", "size": min(3 * top + 50, 20_000)}}}
+            buckets = searcher.aggregate(tantivy.Query.all_query(), request)["spellings"]["buckets"]
+            spellings: dict[tuple[str, ...], str] = {}
+            for bucket in sorted(buckets, key=lambda bucket: (-bucket["doc_count"], bucket["key"])):
+                spellings.setdefault(tuple(word.term for word in words(bucket["key"])), bucket["key"])
+            counted = [
+                (written, searcher.search(word_query(written, Filters()), 1).count)  # type: ignore[attr-defined]
+                for written in spellings.values()
+            ]
+        return sorted(counted, key=lambda pair: (-pair[1], pair[0]))[:top]
+
+    def _writing(self) -> tantivy.IndexWriter:
+        if self._writer is None:
+            self._writer = self._index.writer(_WRITER_BYTES, num_threads=1)
+        return self._writer
+
+    def _searcher(self) -> tantivy.Searcher:
+        """Sees every commit so far, by any process: each one replaces this file."""
+        meta = (self._folder / "meta.json").stat()
+        if (stamp := (meta.st_ino, meta.st_mtime_ns, meta.st_size)) != self._loaded:
+            self._index.reload()
+            self._loaded = stamp
+        return self._index.searcher()
+
+    @contextmanager
+    def _own_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            cause = "another process is writing to it" if "LockBusy" in str(error) else error
+            raise ShapecrawlError(f"cannot use the word index in {self._folder}: {cause}") from error
