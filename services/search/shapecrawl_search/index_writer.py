@@ -1,0 +1,98 @@
+"""Changing the index folder. Whoever does so holds its lock."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from shapecrawl_search.catalogue import ListedImage
+from shapecrawl_search.manifest import BUILD_PREFIX, Manifest
+from shapecrawl_search.segments import Entry, Segment, merge, settled, stamps_of, write_segment
+from shapecrawl_search.spaces import vectors_of
+from shapecrawl_search.words import WordIndex
+from shapecrawl_store.tables import ImageRow, ListingRow
+
+WORDS = "words"
+VECTORS = "vectors"
+_WITNESSES_A_SEGMENT = 8
+
+
+class IndexWriter:
+    """Nothing counts until `save` has written the manifest."""
+
+    def __init__(self, folder: Path, manifest: Manifest, segments: Sequence[Segment]) -> None:
+        self.watermark = manifest.watermark
+        self._folder = folder
+        self._build = folder / manifest.build
+        self._manifest = manifest
+        self._segments = list(segments)
+        self._entries: dict[str, Entry] = {}
+        self._words: WordIndex | None = None
+
+    @property
+    def unsaved(self) -> int:
+        return len(self._entries)
+
+    def news_among(self, listings: Sequence[ListingRow]) -> list[ListingRow]:
+        stamps = self._stamps(listings)
+        return [listing for listing in listings if stamps.get(listing.id) != listing.changed_at]
+
+    def put(self, listings: Sequence[ListingRow], images: dict[str, ImageRow]) -> None:
+        """A listing with no image here has left."""
+        stamps, words = self._stamps(listings), self._open_words()
+        for listing in listings:
+            if image := images.get(listing.id):
+                words.put(ListedImage(image, listing.appearances))
+            else:
+                words.remove(listing.id)
+            self._entries[listing.id] = Entry(
+                listing.id, listing.changed_at, vectors_of(image) if image else {}
+            )
+            self.watermark.record(stamps.get(listing.id), listing.changed_at)
+
+    def save(self) -> None:
+        if self._entries:
+            self._segments.append(write_segment(self._build / VECTORS, self._entries.values()))
+            self._entries = {}
+        elif self._manifest.files:
+            return
+        self._open_words().commit()
+        self.close()
+        self._publish()
+
+    def compact(self) -> None:
+        kept = settled([len(segment) for segment in self._segments])
+        if kept < len(self._segments):
+            self._segments[kept:] = [merge(self._build / VECTORS, self._segments[kept:])]
+            self._publish()
+
+    def close(self) -> None:
+        if self._words is not None:
+            self._words.close()
+            self._words = None
+
+    def _open_words(self) -> WordIndex:
+        if self._words is None:
+            (self._build / WORDS).mkdir(parents=True, exist_ok=True)
+            self._words = WordIndex(self._build / WORDS)
+        return self._words
+
+    def _stamps(self, listings: Sequence[ListingRow]) -> dict[str, float]:
+        images = [listing.id for listing in listings]
+        unsaved = {image: self._entries[image].changed_at for image in images if image in self._entries}
+        return stamps_of(self._segments, images) | unsaved
+
+    def _publish(self) -> None:
+        witnesses = [
+            sha256.decode()
+            for segment in self._segments[:1] + self._segments[-1:]
+            for sha256 in segment.hashes[:: max(1, len(segment) // _WITNESSES_A_SEGMENT)]
+        ]
+        self.watermark.witnesses = stamps_of(self._segments, witnesses)
+        self._manifest.segments = [segment.name for segment in self._segments]
+        parts = [self._build / WORDS, *(self._build / VECTORS / name for name in self._manifest.segments)]
+        # Tantivy's locks and bookkeeping start with a dot, and change without a commit.
+        self._manifest.write(self._folder, [path for part in parts for path in part.glob("[!.]*")])
+        # Other processes keep what they have mapped.
+        for path in [*self._folder.glob(f"{BUILD_PREFIX}*"), *self._build.glob(f"{VECTORS}/*")]:
+            if path != self._build and path not in parts:
+                shutil.rmtree(path, ignore_errors=True)

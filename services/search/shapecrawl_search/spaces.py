@@ -1,0 +1,35 @@
+"""The kinds of vector that are indexed, and which of them an image has."""
+
+import numpy as np
+
+from shapecrawl_schemas.images import Descriptor
+from shapecrawl_search.vector_file import Vectors
+from shapecrawl_store.tables import ImageRow
+from shapecrawl_vision import look, vectors
+
+SHAPE = "shape"
+
+
+def versions() -> dict[str, int]:
+    return {SHAPE: vectors.VERSION} | {name: kind.version for name, kind in look.LOOKS.items()}
+
+
+def dimensions() -> dict[str, int]:
+    return {SHAPE: vectors.DIMENSIONS} | {name: kind.dimensions for name, kind in look.LOOKS.items()}
+
+
+def vectors_of(image: ImageRow) -> dict[str, dict[int, Vectors]]:
+    """By space and shape number. One that cannot be compared with today's queries is left out."""
+    version, length = versions(), dimensions()
+    offered: dict[str, list[Descriptor | None]] = {name: [image.descriptors.get(name)] for name in look.LOOKS}
+    offered[SHAPE] = [shape.vector for shape in image.shapes]
+    return {
+        space: {
+            number: vector
+            for number, descriptor in enumerate(descriptors)
+            if descriptor is not None
+            and (descriptor.version, len(descriptor.values)) == (version[space], length[space])
+            and np.isfinite(vector := np.array(descriptor.values, np.float32)).all()
+        }
+        for space, descriptors in offered.items()
+    }
