@@ -52,13 +52,14 @@ class Demo(Command):
 
 
 async def _search(settings: "Settings", query: Path) -> None:
-    from shapecrawl.reading import reading_store
-    from shapecrawl_search.searcher import Searcher
+    from shapecrawl.reading import open_searcher
+    from shapecrawl_search.examples import example_of
+    from shapecrawl_search.query import Query
     from shapecrawl_vision.extraction import extract
 
-    shape = extract(query.read_bytes()).shapes[0]
-    async with reading_store(settings) as store:
-        results = await (await Searcher.load(store)).by_shape(shape, _RESULTS)
+    example = example_of(extract(query.read_bytes()))
+    async with open_searcher(settings) as searcher:
+        results = await searcher.search(Query(example=example, top=_RESULTS))
     if not results:
         raise ShapecrawlError(
             "The demo's crawl stored no shapes. SHAPECRAWL_LOG_LEVEL=debug shows each step."
@@ -66,7 +67,7 @@ async def _search(settings: "Settings", query: Path) -> None:
     terminal.show()
     terminal.show("Searching with a star that is not on the site: plumper, turned, and light on dark.")
     terminal.show()
-    _sketch([shape, *(result.shape for result in results)])
+    _sketch([example.shapes[0], *(result.shape for result in results if result.shape)])
     terminal.show()
     show_results(results)
 

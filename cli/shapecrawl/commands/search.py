@@ -1,52 +1,105 @@
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from shapecrawl import terminal
 from shapecrawl.command import Command, JsonOption, option
+from shapecrawl.filter_options import FilterOptions
+from shapecrawl.terminal import counted
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
+    from shapecrawl.image_files import Tracer
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.searcher import Result
+    from shapecrawl_search.query import Example
+    from shapecrawl_search.results import Result
+
+
+class By(StrEnum):
+    shape = "shape"
+    part = "part"
+    colour = "colour"
+    texture = "texture"
+    copy = "copy"
 
 
 @dataclass(kw_only=True)
-class Search(Command, JsonOption):
-    """Find the images that hold a shape like the main one in yours."""
+class Search(Command, JsonOption, FilterOptions):
+    """Find images by an example, a sketch, a polygon or words.
+
+    Each image, sketch and polygon is a query of its own, and --text and the filters narrow down each.
+    """
 
     images: Annotated[
-        list[Path] | None,
-        option(
-            "--image", "The image to search with. Repeat it for more queries.", metavar="FILE", readable=False
-        ),
+        list[Path] | None, option("--image", "An example. May be repeated.", metavar="FILE", readable=False)
     ] = None
+    sketches: Annotated[
+        list[Path] | None,
+        option("--sketch", "A drawing, of which only the outline counts.", metavar="FILE", readable=False),
+    ] = None
+    polygon: Annotated[
+        str | None, option("--polygon", 'Points, as "0,0 10,0 5,8", or a file of them.', metavar="POINTS")
+    ] = None
+    text: Annotated[str, option("--text", 'Words, with AND, OR, NOT and "phrases".', metavar="WORDS")] = ""
+    by: Annotated[By, option("--by", "What to compare.", case_sensitive=False)] = By.shape
+    matcher: Annotated[str, option("--matcher", "How to compare shapes.", metavar="NAME")] = "default"
+    neighbours: Annotated[
+        bool, option("--neighbours/--no-neighbours", "Let shapes that are alike vouch for each other.")
+    ] = True
+    fold: Annotated[bool, option("--fold/--no-fold", "Make one result of an image's copies.")] = True
     top: Annotated[int, option("--top", "Results for each query.", metavar="N", min=1)] = 10
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.image_files import Tracer
-        from shapecrawl.reading import reading_store
-        from shapecrawl_search.searcher import Searcher
+        from shapecrawl.reading import open_searcher
+        from shapecrawl_search.query import Filters, Query
 
-        if not self.images:
-            raise ShapecrawlError("Say what to search with, as in `shapecrawl search --image star.png`.")
+        query = Query(
+            text=self.text,
+            by=self.by.value,
+            matcher=self.matcher.lower(),
+            neighbours=self.neighbours,
+            fold_copies=self.fold,
+            filters=self.filters(),
+            top=self.top,
+        )
+        if not (
+            self.images or self.sketches or self.polygon or self.text.strip() or query.filters != Filters()
+        ):
+            raise ShapecrawlError(
+                "Say what to search with: --image FILE, --sketch FILE, --polygon or --text."
+            )
         shapeless = False
-        async with reading_store(settings) as store, Tracer(settings) as tracer:
-            searcher = await Searcher.load(store)
-            async for file, traced in tracer.trace(self.images):
-                results = await searcher.by_shape(traced.shapes[0], self.top) if traced.shapes else []
+        async with open_searcher(settings) as searcher, Tracer(settings) as tracer:
+            async for name, example in self._examples(tracer):
+                results = await searcher.search(replace(query, example=example))
                 if self.json:
-                    terminal.show_json({"query": str(file), "results": [hit.document() for hit in results]})
+                    terminal.show_json({"query": name, "results": [hit.document() for hit in results]})
                 elif results:
-                    terminal.show(f"Shapes like {file}:")
+                    terminal.show(f"{counted(len(results), 'result')}{name and f' for {name}'}:")
                     show_results(results)
-                if not traced.shapes:
+                if example and not example.shapes and self.by in (By.shape, By.part):
                     shapeless = True
-                    terminal.note(f"No outline was found in {file}. Try one object on a plain background.")
+                    terminal.note(f"No outline was found in {name}. Try --by colour, texture or copy.")
                 elif not results:
-                    terminal.note("The store holds no shapes to compare. `crawl` or `add` some images first.")
+                    terminal.note(f"Nothing was found{name and f' for {name}'}.")
         return 1 if tracer.failed or shapeless else 0
+
+    async def _examples(self, tracer: "Tracer") -> AsyncIterator[tuple[str, "Example | None"]]:
+        from shapecrawl.polygon_text import read_polygon
+        from shapecrawl_search.examples import example_of, sketch_of
+        from shapecrawl_search.query import Example
+
+        async for file, traced in tracer.trace(self.images or ()):
+            yield str(file), example_of(traced)
+        async for file, traced in tracer.trace(self.sketches or ()):
+            yield str(file), Example(traced.shapes, sketch=True)
+        if self.polygon:
+            yield self.polygon, sketch_of(read_polygon(self.polygon))
+        elif not (self.images or self.sketches):
+            yield self.text, None
 
 
 def show_results(results: Sequence["Result"]) -> None:
@@ -55,5 +108,6 @@ def show_results(results: Sequence["Result"]) -> None:
         terminal.show(
             f"{rank:>3}. {result.score:6.3f}  {seen.urls[0] if seen.urls else result.listed.image.id}"
         )
-        for line in filter(None, (seen.text[:100], seen.pages and f"on {seen.pages[0]}")):
+        copies = result.copies and f"and {len(result.copies):,} more of the same picture"
+        for line in filter(None, (seen.text[:100], seen.pages and f"on {seen.pages[0]}", copies)):
             terminal.show(f"{'':13}{line}")

@@ -1,52 +1,106 @@
-"""Answering a query from the index and the store."""
+"""Answering a query from the indexes and the store."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
 
+from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.images import Shape
-from shapecrawl_search.catalogue import ListedImage, listed_images, look_up
-from shapecrawl_search.shape_index import ExactShapeIndex, ShapeIndex
+from shapecrawl_search.catalogue import look_up
+from shapecrawl_search.indexes import Indexes
+from shapecrawl_search.neighbours import Neighbour
+from shapecrawl_search.query import MOST_RESULTS, Example, Filters, Query
+from shapecrawl_search.results import Result, folded
+from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import IMAGES
+
+MOST_MATCHING = 100_000
+_WORDS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Result:
-    listed: ListedImage
-    shape: Shape
-    """The outline that matched."""
-    score: float
+class _Shapes:
+    """The stored shapes that a query may find."""
 
-    def document(self) -> dict[str, Any]:
-        image, seen = self.listed.image, self.listed.appearances
-        return {
-            "sha256": image.id,
-            "score": round(self.score, 4),
-            "urls": seen.urls,
-            "pages": seen.pages,
-            "width": image.width,
-            "height": image.height,
-            "text": seen.text,
-        }
+    store: Store
+    indexes: Indexes
+    among: Collection[str] | None
+
+    def nearest(self, vector: Sequence[float], top: int) -> list[Neighbour]:
+        return self.indexes.nearest("shape", vector, top, self.among)
+
+    async def shapes(self, of: Sequence[Neighbour]) -> list[Shape | None]:
+        images = await self.store.get(IMAGES, {neighbour.sha256 for neighbour in of})
+        return [
+            image.shapes[number] if (image := images.get(sha256)) and number < len(image.shapes) else None
+            for sha256, number, _ in of
+        ]
 
 
 class Searcher:
-    def __init__(self, store: Store, shapes: ShapeIndex) -> None:
-        self._store = store
-        self._shapes = shapes
+    def __init__(self, store: Store, indexes: Indexes) -> None:
+        self.store = store
+        self.indexes = indexes
 
-    @classmethod
-    async def load(cls, store: Store) -> Self:
-        index = ExactShapeIndex()
-        async for batch in listed_images(store):
-            for listed in batch:
-                index.add(listed.image.id, (shape.vector for shape in listed.image.shapes))
-        return cls(store, index)
+    async def search(self, query: Query) -> list[Result]:
+        """The best first. With an example, words and filters choose the images that it is compared with."""
+        _check(query)
+        matching = None
+        if query.example and (query.text.strip() or query.filters != Filters()):
+            matching = self.indexes.words.matching(query.text, query.filters, MOST_MATCHING)
+        # A search for copies would fold its whole answer into one.
+        folding = query.fold_copies and query.by != "copy"
+        wanted = query.top + (query.top // 2 + 4 if folding else 0)
+        while True:
+            hits = await self._hits(query, wanted, matching)
+            listed = await look_up(self.store, [hit.sha256 for hit in hits])
+            results = [Result.of(listed[hit.sha256], hit) for hit in hits if hit.sha256 in listed]
+            results = folded(results) if folding else results
+            if len(results) >= query.top or len(hits) < wanted or wanted >= 2 * MOST_RESULTS:
+                return results[: query.top]
+            wanted = min(3 * wanted, 2 * MOST_RESULTS)
 
-    async def by_shape(self, query: Shape, top: int) -> list[Result]:
-        neighbours = self._shapes.nearest(query.vector, top) if query.vector else []
-        listed = await look_up(self._store, [neighbour.sha256 for neighbour in neighbours])
-        return [
-            Result(listed[sha256], listed[sha256].image.shapes[shape], score)
-            for sha256, shape, score in neighbours
-            if sha256 in listed
+    async def _hits(
+        self, query: Query, wanted: int, matching: Mapping[str, float] | None
+    ) -> Sequence[ShapeHit | Neighbour]:
+        if query.example is None:
+            found = self.indexes.words.search(query.text, query.filters, wanted)
+            best = max((score for _, score in found), default=0) or 1
+            return [Neighbour(sha256, 0, score / best) for sha256, score in found]
+        hits = await self._like(query.example, query, wanted, matching)
+        if not (matching and query.text.strip()):
+            return hits
+        best = max(matching.values()) or 1
+        blended = [
+            hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * matching[hit.sha256] / best)
+            for hit in hits
         ]
+        return sorted(blended, key=lambda hit: -hit.score)
+
+    async def _like(
+        self, example: Example, query: Query, wanted: int, among: Collection[str] | None
+    ) -> Sequence[ShapeHit | Neighbour]:
+        if query.by in ("shape", "part"):
+            if not example.shapes:
+                return []
+            source, main = _Shapes(self.store, self.indexes, among), example.shapes[0]
+            if query.by == "part":
+                return await find_parts(main.polygon, example.closed, source, wanted)
+            return await find_shapes(
+                main,
+                source,
+                wanted,
+                matcher=query.matcher,
+                neighbours=query.neighbours,
+                sketch=example.sketch,
+            )
+        if not (descriptor := example.descriptors.get(query.by)):
+            raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
+        return self.indexes.nearest(query.by, descriptor.values, wanted, among)
+
+
+def _check(query: Query) -> None:
+    if not 1 <= query.top <= MOST_RESULTS:
+        raise ShapecrawlError(f"A query gives 1 to {MOST_RESULTS:,} results. `export images` has them all.")
+    if query.matcher not in MATCHER_NAMES:
+        raise ShapecrawlError(f"There is no matcher {query.matcher}. Choose from {', '.join(MATCHER_NAMES)}.")

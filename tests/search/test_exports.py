@@ -3,8 +3,6 @@ import pytest
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search import catalogue
 from shapecrawl_search.exports import image_documents, page_documents
-from shapecrawl_search.searcher import Searcher
-from shapecrawl_store.interface import Change
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import (
     IMAGES,
@@ -37,26 +35,6 @@ def shape(*values, version=1):
 async def put_image(store, sha256, *shapes, live=True):
     await store.put(IMAGES, [ImageRow(sha256, "png", 10, 10, 100, list(shapes))])
     await store.put(LISTINGS, [ListingRow(sha256, 0, live)])
-
-
-async def test_listed_images_rank_once_each_by_the_cosine_of_their_best_shape(store):
-    await put_image(store, "long", shape(30, 40))
-    await put_image(store, "two", shape(0.8, 0.6), shape(2, 0))
-    await put_image(store, "zero", shape(0, 0))
-    await put_image(store, "shapeless")
-    await put_image(store, "unlisted", shape(1, 0), live=False)
-    await put_image(store, "newer", shape(1, 0, 0, version=2))
-    searcher = await Searcher.load(store)
-
-    results = await searcher.by_shape(shape(5, 0), top=9)
-    ranked = [(result.listed.image.id, round(result.score, 3)) for result in results]
-    assert ranked == [("two", 1), ("long", 0.6), ("zero", 0)]
-    assert results[0].shape == shape(2, 0)
-    assert len(await searcher.by_shape(shape(5, 0), top=2)) == 2
-    assert await searcher.by_shape(shape(1, version=3), top=9) == []
-
-    await store.update(LISTINGS, [Change("two", {"live": False})])
-    assert (await searcher.by_shape(shape(5, 0), top=9))[0].listed.image.id == "long"
 
 
 async def test_an_export_has_every_url_and_page_however_many(store, monkeypatch):

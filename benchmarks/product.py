@@ -1,0 +1,54 @@
+"""The product, as benchmarks drive it, and the data that they run on."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from scripts.debian import unpacked
+from shapecrawl.reading import open_searcher
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_search.results import Result
+from shapecrawl_search.searcher import Searcher
+
+
+def public_data(name: str) -> Path:
+    folder = Path(os.environ.get("SHAPECRAWL_TEST_DATA", ""), name)
+    if not folder.is_dir():
+        sys.exit(f"SHAPECRAWL_TEST_DATA must name a folder that holds {name}/; see docs/development.md.")
+    return folder
+
+
+def debian_data(package: str, path: str) -> Path:
+    return Path(os.environ.get("SHAPECRAWL_TEST_DEBIAN") or unpacked(package), path)
+
+
+def embedded_environment(data: Path) -> dict[str, str]:
+    """This process's variables, without any that would point the command elsewhere."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("SHAPECRAWL_")}
+    return others | {"SHAPECRAWL_DATA": str(data), "SHAPECRAWL_ALLOW_NETS": "127.0.0.0/8"}
+
+
+@contextlib.contextmanager
+def added(paths: Iterable[Path], *options: str) -> Iterator[Path]:
+    """A temporary data folder into which the real command has added these files and folders."""
+    with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as folder:
+        command = [sys.executable, "-m", "shapecrawl", "add", *options, *map(str, paths)]
+        subprocess.run(command, env=embedded_environment(Path(folder)), check=True)
+        yield Path(folder)
+
+
+@contextlib.asynccontextmanager
+async def searching(data: Path) -> AsyncIterator[Searcher]:
+    """What `shapecrawl search` asks: `await searcher.search(Query(example=example_of(extract(file))))`."""
+    async with open_searcher(Settings(data=data, kafka=None, mongo=None)) as searcher:
+        yield searcher
+
+
+def files_of(result: Result) -> list[Path]:
+    """The added files that a result stands for; equal files are one image."""
+    return [Path(unquote(urlsplit(url).path)) for url in result.listed.appearances.urls]
