@@ -72,7 +72,6 @@ class IndexWriter:
 
     def _open_words(self) -> WordIndex:
         if self._words is None:
-            (self._build / WORDS).mkdir(parents=True, exist_ok=True)
             self._words = WordIndex(self._build / WORDS)
         return self._words
 
@@ -90,8 +89,9 @@ class IndexWriter:
         self.watermark.witnesses = stamps_of(self._segments, witnesses)
         self._manifest.segments = [segment.name for segment in self._segments]
         parts = [self._build / WORDS, *(self._build / VECTORS / name for name in self._manifest.segments)]
-        # Tantivy's locks and bookkeeping start with a dot, and change without a commit.
-        self._manifest.write(self._folder, [path for part in parts for path in part.glob("[!.]*")])
+        # Locks, and tantivy's bookkeeping in files that start with a dot, change without a commit.
+        files = [path for part in parts for path in part.glob("[!.]*") if path.suffix != ".lock"]
+        self._manifest.write(self._folder, files)
         # Other processes keep what they have mapped.
         for path in [*self._folder.glob(f"{BUILD_PREFIX}*"), *self._build.glob(f"{VECTORS}/*")]:
             if path != self._build and path not in parts:
