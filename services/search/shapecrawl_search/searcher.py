@@ -1,5 +1,6 @@
 """Answering a query from the indexes and the store."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +13,11 @@ from shapecrawl_search.query import MOST_RESULTS, Example, Filters, Query
 from shapecrawl_search.results import Result, folded
 from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import IMAGES
+from shapecrawl_store.tables import IMAGES, ImageRow
 
 MOST_MATCHING = 100_000
 _WORDS_SHARE = 0.1
+_COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,23 @@ class Searcher:
             )
         if not (descriptor := example.descriptors.get(query.by)):
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
-        return self.indexes.nearest(query.by, descriptor.values, wanted, among)
+        found = self.indexes.nearest(query.by, descriptor.values, wanted, among)
+        if query.by != "copy":
+            return found
+        images = await self.store.get(IMAGES, [hit.sha256 for hit in found])
+        rescored = [Neighbour(key, 0, _sameness(example, image)) for key, image in images.items()]
+        return sorted(rescored, key=lambda hit: (-hit.score, hit.sha256))
+
+
+def _sameness(example: Example, image: ImageRow) -> float:
+    """Copies share a hash, so the other looks decide which of them is closest."""
+    return 1 - sum(
+        weight * math.dist(ours.values, theirs.values) ** 2 / 2
+        for name, weight in _COPY_WEIGHTS.items()
+        if (ours := example.descriptors.get(name))
+        and (theirs := image.descriptors.get(name))
+        and ours.version == theirs.version
+    )
 
 
 def _check(query: Query) -> None:
