@@ -1,5 +1,7 @@
 """A polygon as people type or save it: pairs of numbers, a table, JSON or GeoJSON."""
 
+import csv
+import itertools
 import json
 import os
 import re
@@ -11,6 +13,7 @@ from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point
 
 _MOST_BYTES = 2**22
+_LONGEST_LINE = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _HOLDERS = ("shapes", "polygon", "features", "geometry", "coordinates")
 _FORMS = 'Give points as in "0,0 10,0 5,8", or a file with x and y on each line, JSON or GeoJSON.'
@@ -19,10 +22,7 @@ _FORMS = 'Give points as in "0,0 10,0 5,8", or a file with x and y on each line,
 def read_polygon(given: str) -> list[Point]:
     """`given` is the points themselves, or a file's name."""
     if not os.path.isfile(given):
-        cells = re.findall(r"[^\s,;()\[\]]+", given)
-        if not all(map(_NUMBER.fullmatch, cells)):
-            raise ShapecrawlError(f"There is no file {given}. {_FORMS}")
-        return _paired(cells)
+        return _typed(given, f"There is no file {given}.")
     with Path(given).open("rb") as file:
         data = file.read(_MOST_BYTES + 1)
     if len(data) > _MOST_BYTES:
@@ -33,7 +33,10 @@ def read_polygon(given: str) -> list[Point]:
     return _from_json(text, given) if text.startswith(("[", "{")) else _from_table(text, given)
 
 
-def _paired(cells: list[str]) -> list[Point]:
+def _typed(text: str, otherwise: str) -> list[Point]:
+    cells = re.findall(r"[^\s,;()\[\]]+", text)
+    if not all(map(_NUMBER.fullmatch, cells)):
+        raise ShapecrawlError(f"{otherwise} {_FORMS}")
     if len(cells) % 2:
         raise ShapecrawlError(f"The polygon has {len(cells)} numbers, which do not make pairs. {_FORMS}")
     return [(float(x), float(y)) for x, y in zip(cells[::2], cells[1::2], strict=True)]
@@ -58,22 +61,31 @@ def _from_json(text: str, name: str) -> list[Point]:
 
 
 def _from_table(text: str, name: str) -> list[Point]:
-    rows = []
-    for number, line in enumerate(text.splitlines(), start=1):
-        cells = _cells(line.partition("#")[0])
-        if cells and all(map(_NUMBER.fullmatch, cells)):
-            rows.append((number, cells))
-        elif cells and rows:  # Before the first point it is a title or a header.
-            raise ShapecrawlError(f"Line {number} of {name} is not a pair of numbers.")
+    lines = [(number, _cells(line)) for number, line in enumerate(text.splitlines(), start=1)]
+    rows = [
+        (number, cells) for number, cells in lines if any(cells) and not cells[0].startswith(("#", "```"))
+    ]
     if len(rows) == 1:
-        return _paired(rows[0][1])
-    for number, cells in rows:
-        if len(cells) != 2:
-            raise ShapecrawlError(f"Line {number} of {name} has {len(cells)} numbers; it must have x and y.")
-    return _paired([cell for _, cells in rows for cell in cells])
+        return _typed(text, f"{name} holds no points.")
+    header = next((at for at, (_, cells) in enumerate(rows) if {"x", "y"} <= {*cells}), None)
+    if header is None:
+        # Rows without a number are a title or a header, until the first point.
+        rows = list(itertools.dropwhile(lambda row: not any(map(_NUMBER.fullmatch, row[1])), rows))
+        pairs = [(number, list(filter(None, cells))) for number, cells in rows]
+    else:
+        columns = [rows[header][1].index(axis) for axis in "xy"]
+        pairs = [(n, [cells[at] for at in columns if at < len(cells)]) for n, cells in rows[header + 1 :]]
+    for number, pair in pairs:
+        if len(pair) != 2 or not all(map(_NUMBER.fullmatch, pair)):
+            hint = " Name the columns x and y in a header." if header is None and len(pair) > 2 else ""
+            raise ShapecrawlError(f"Line {number} of {name} is not a pair of numbers.{hint}")
+    return [(float(x), float(y)) for _, (x, y) in pairs]
 
 
 def _cells(line: str) -> list[str]:
-    # Between other separators or inside quotes, a comma is a decimal one.
-    cells = re.findall(r'[^\s;|"]+', line) if re.search(r'[;\t|"]', line) else re.findall(r"[^\s,]+", line)
-    return [cell.strip(",").replace(",", ".") for cell in cells if cell.strip(",")]
+    separator = next((mark for mark in "\t;|," if mark in line), " ")
+    cells = next(
+        csv.reader([line.strip(" ")[:_LONGEST_LINE]], delimiter=separator, skipinitialspace=True), []
+    )
+    # A comma that is left inside a cell is a decimal one.
+    return [cell.strip().lower().replace(",", ".") for cell in cells]

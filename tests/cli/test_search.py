@@ -76,6 +76,7 @@ def test_words_and_filters_narrow_an_image_query(collection, samples):
         "x\ty\n0\t0\n10.5\t0\n5\t8".encode("utf-16"),
         b'"0","0"\n"10,5","0"\n"5","8"',
         b"0,0 10.5,0 5,8",
+        b"note,y,x\na,0,0\n,0,10.5\nc,8,5",
         b"[[0, 0], [10.5, 0], [5, 8]]",
         b'{"features": [{"geometry": {"type": "Polygon", "coordinates": [[[0, 0], [10.5, 0], [5, 8]]]}}]}',
         b'{"file": "a.png", "shapes": [{"polygon": [[0, 0], [10.5, 0], [5, 8]]}]}\n{"file": "b.png"}',
@@ -90,7 +91,8 @@ def test_a_polygon_file_reads_the_same_however_it_was_saved(content, tmp_path):
     ("content", "cause"),
     [
         ("0,0\n1,oops\n", "Line 2"),
-        ("1,0,0\n2,5,0\n3,5,5", "has 3 numbers"),
+        ("n/a,0\n1,0\n2,5\n0,5", "Line 1"),
+        ("1,0,0\n2,5,0\n3,5,5", "Name the columns"),
         ('{"shapes": []}', "no list of"),
         ('["a"]', "no list of"),
         ("[[0, 0], [1", "not valid JSON"),
