@@ -13,27 +13,28 @@ _LEVELS = 16
 # In degrees, and closer together where the eye tells more apart.
 _HUES = (0, 28, 56, 95, 140, 185, 215, 245, 285, 325)
 _GREYS = 4
-_BACKGROUND_WEIGHT = 0.04
+_BACKGROUND_SHARE = 0.06
 _SCATTERED_WEIGHT = 0.35
-_LAB_MIDDLE = np.float32([140, 128, 128])
-_LAB_SPREAD = np.float32([140, 60, 60])
+_LAB_MIDDLE = np.array([140, 128, 128], np.float32)
+_LAB_SPREAD = np.array([140, 60, 60], np.float32)
 
 
-def colour(rgb: Pixels, alpha: Pixels | None) -> Floats:
-    """Both are `SIDE` pixels square."""
-    weights = _weights(rgb, alpha)
+def colour(rgb: Pixels) -> Floats:
+    """`rgb` is `SIDE` pixels square."""
+    weights = _weights(rgb)
     lab = (cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).astype(np.float32) - _LAB_MIDDLE) / _LAB_SPREAD
     return unit(np.concatenate([_histogram(rgb, weights), 0.6 * lifted(_moments_and_layout(lab, weights))]))
 
 
-def _weights(rgb: Pixels, alpha: Pixels | None) -> Floats:
+def _weights(rgb: Pixels) -> Floats:
     """They sum to 1. A plain background counts little, or all drawings on white would be alike."""
     border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
     background = np.sort(border, axis=0)[len(border) // 2].astype(np.float32)
     away = np.clip(np.abs(rgb - background) @ np.full(3, 1 / 90, np.float32) - 0.1, 0, 1)
     plain = 1 - np.concatenate([away[0], away[-1], away[:, 0], away[:, -1]]).mean()
-    floor = np.interp(plain, (0.5, 0.8), (1, _BACKGROUND_WEIGHT))
-    weights: Floats = away + (1 - away) * floor * (1 if alpha is None else alpha / 255 + 1e-6)
+    least = min(1.0, _BACKGROUND_SHARE * (away.sum() + 1) / ((1 - away).sum() + 1))
+    floor = np.interp(plain, (0.4, 0.8), (1, least))
+    weights: Floats = away + (1 - away) * floor
     return weights / float(weights.sum())
 
 

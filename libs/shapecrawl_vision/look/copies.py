@@ -8,8 +8,9 @@ from shapecrawl_schemas.images import Descriptor
 from shapecrawl_vision.arrays import Floats
 from shapecrawl_vision.look import LOOKS
 
-# The hash alone is blind to colour and to fine detail.
-_LEAST_SIMILARITY = {"copy": 0.995, "colour": 0.97, "texture": 0.95}
+# The hash alone is blind to colour and to fine detail. Each look's distance is taken as a share of
+# its tolerance, and a copy's shares sum to at most 1: a variant differs a little in all of them.
+_TOLERANCE = {"copy": 0.005, "colour": 0.03, "texture": 0.2}
 _MOST_BLANK = 0.1
 
 
@@ -30,11 +31,13 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
     looks = {name: _matrix([descriptors[index][name] for index in known]) for name in LOOKS}
     leads = np.ones(len(known), bool)
     for row in range(1, len(known)):
-        alike = np.flatnonzero(looks["copy"][:row] @ looks["copy"][row] >= _LEAST_SIMILARITY["copy"])
-        for earlier in alike[leads[alike]]:
-            if all(looks[name][earlier] @ looks[name][row] >= _LEAST_SIMILARITY[name] for name in LOOKS):
-                groups[known[row]], leads[row] = known[earlier], False
-                break
+        hashes = looks["copy"]
+        near = np.flatnonzero(leads[:row] & (1 - hashes[:row] @ hashes[row] <= _TOLERANCE["copy"]))
+        if not len(near):
+            continue
+        shares = np.sum([(1 - looks[name][near] @ looks[name][row]) / _TOLERANCE[name] for name in looks], 0)
+        if len(originals := near[shares <= 1]):
+            groups[known[row]], leads[row] = known[originals[0]], False
     return groups
 
 

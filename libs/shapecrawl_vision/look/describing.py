@@ -7,7 +7,7 @@ from shapecrawl_vision.arrays import Pixels
 from shapecrawl_vision.decoding import Picture
 from shapecrawl_vision.look import LOOKS, colour, hashing, texture
 
-_NEARLY_WHITE = 235
+_NEARLY_WHITE = 0.03
 
 
 def describe(picture: Picture) -> dict[str, Descriptor]:
@@ -15,15 +15,13 @@ def describe(picture: Picture) -> dict[str, Descriptor]:
     _, width, height = picture.info
     steps = texture.SIDE / texture.STEP / max(width, height)
     size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
-    square = _resized(picture.rgb, (texture.SIDE, texture.SIDE))
-    alpha = None if picture.alpha is None else _resized(picture.alpha, (texture.SIDE, texture.SIDE))
+    square = _square(picture.rgb, width, height)
     grey = cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
-    if alpha is not None and grey.min() > _NEARLY_WHITE:
+    if picture.alpha is not None and 255 - cv2.mean(grey)[0] < _NEARLY_WHITE * cv2.mean(picture.alpha)[0]:
         # A white drawing shows only in its alpha.
-        grey = alpha
-    small = colour.SIDE, colour.SIDE
+        grey = _square(picture.alpha, width, height)
     vectors = {
-        "colour": colour.colour(_resized(square, small), None if alpha is None else _resized(alpha, small)),
+        "colour": colour.colour(_resized(square, (colour.SIDE, colour.SIDE))),
         "texture": texture.texture(_resized(grey, size)),
         "copy": hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
     }
@@ -35,3 +33,15 @@ def describe(picture: Picture) -> dict[str, Descriptor]:
 
 def _resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def _square(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Shrinking by a whole factor left a last row and column that are only partly image.
+
+    Counted as whole, they would shift each size of one picture by a different amount.
+    """
+    side, factor = texture.SIDE, round(max(width, height) / max(pixels.shape))
+    if factor < 2 or min(pixels.shape[:2]) < 2:
+        return _resized(pixels, (side, side))
+    across, down = side / min(width / factor, pixels.shape[1]), side / min(height / factor, pixels.shape[0])
+    return cv2.resize(pixels, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)[:side, :side]
