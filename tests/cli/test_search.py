@@ -4,8 +4,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapecrawl.polygon_text import read_polygon
+from shapecrawl.reading import open_searcher
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_search.examples import sketch_of
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_search import selection
+from shapecrawl_search.examples import example_of, sketch_of
+from shapecrawl_search.query import Filters, Query
+from shapecrawl_vision.extraction import extract
 from tests.support.deployment import Deployment
 from tests.support.real_sites import contained
 from tests.support.web import Web
@@ -66,6 +71,16 @@ def test_words_and_filters_narrow_an_image_query(collection, samples):
     assert found(*query, "--image-format", ".WEBP") == [["small-copy.webp"]]
     assert found(*query, "--crawl", "site")[0] == ["star.png"]
     assert found(*query, "--host", "Other.Example") == []
+
+
+async def test_a_broad_filter_finds_the_same_without_listing_its_images(collection, samples, monkeypatch):
+    example = example_of(extract((samples / "query.jpg").read_bytes()))
+    query = Query(text="NOT star", example=example, by="colour", filters=Filters(format="png"), top=5)
+    async with open_searcher(Settings(data=collection.folder / "data")) as searcher:
+        listed = [result.document() for result in await searcher.search(query)]
+        monkeypatch.setattr(selection, "MOST_LISTED", 2)
+        assert [result.document() for result in await searcher.search(query)] == listed
+    assert len(listed) == 5
 
 
 @pytest.mark.parametrize(

@@ -1,42 +1,23 @@
 """Answering a query from the indexes and the store."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_schemas.images import Shape
 from shapecrawl_search.catalogue import look_up
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.neighbours import Neighbour
-from shapecrawl_search.query import MOST_RESULTS, Example, Filters, Query
+from shapecrawl_search.query import MOST_RESULTS, Example, Query
 from shapecrawl_search.results import Result, folded
+from shapecrawl_search.selection import Selection
 from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES, ImageRow
 
-MOST_MATCHING = 100_000
+_Hit = ShapeHit | Neighbour
+
 _WORDS_SHARE = 0.1
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
-
-
-@dataclass(frozen=True)
-class _Shapes:
-    """The stored shapes that a query may find."""
-
-    store: Store
-    indexes: Indexes
-    among: Collection[str] | None
-
-    def nearest(self, vector: Sequence[float], top: int) -> list[Neighbour]:
-        return self.indexes.nearest("shape", vector, top, self.among)
-
-    async def shapes(self, of: Sequence[Neighbour]) -> list[Shape | None]:
-        images = await self.store.get(IMAGES, {neighbour.sha256 for neighbour in of})
-        return [
-            image.shapes[number] if (image := images.get(sha256)) and number < len(image.shapes) else None
-            for sha256, number, _ in of
-        ]
 
 
 class Searcher:
@@ -47,14 +28,12 @@ class Searcher:
     async def search(self, query: Query) -> list[Result]:
         """The best first. With an example, words and filters choose the images that it is compared with."""
         _check(query)
-        matching = None
-        if query.example and (query.text.strip() or query.filters != Filters()):
-            matching = self.indexes.words.matching(query.text, query.filters, MOST_MATCHING)
+        selection = Selection(self.store, self.indexes, query) if query.example else None
         # A search for copies would fold its whole answer into one.
         folding = query.fold_copies and query.by != "copy"
         wanted = query.top + (query.top // 2 + 4 if folding else 0)
         while True:
-            hits = await self._hits(query, wanted, matching)
+            hits = await self._hits(query, wanted, selection)
             listed = await look_up(self.store, [hit.sha256 for hit in hits])
             results = [Result.of(listed[hit.sha256], hit) for hit in hits if hit.sha256 in listed]
             results = folded(results) if folding else results
@@ -62,30 +41,20 @@ class Searcher:
                 return results[: query.top]
             wanted = min(3 * wanted, 2 * MOST_RESULTS)
 
-    async def _hits(
-        self, query: Query, wanted: int, matching: Mapping[str, float] | None
-    ) -> Sequence[ShapeHit | Neighbour]:
-        if query.example is None:
+    async def _hits(self, query: Query, wanted: int, selection: Selection | None) -> Sequence[_Hit]:
+        if query.example is None or selection is None:
             found = self.indexes.words.search(query.text, query.filters, wanted)
             best = max((score for _, score in found), default=0) or 1
             return [Neighbour(sha256, 0, score / best) for sha256, score in found]
-        hits = await self._like(query.example, query, wanted, matching)
-        if not (matching and query.text.strip()):
-            return hits
-        best = max(matching.values()) or 1
-        blended = [
-            hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * matching[hit.sha256] / best)
-            for hit in hits
-        ]
+        hits = await self._like(query.example, query, wanted, selection)
+        blended = [_blended(hit, selection.word_score(hit.sha256)) for hit in hits]
         return sorted(blended, key=lambda hit: -hit.score)
 
-    async def _like(
-        self, example: Example, query: Query, wanted: int, among: Collection[str] | None
-    ) -> Sequence[ShapeHit | Neighbour]:
+    async def _like(self, example: Example, query: Query, wanted: int, source: Selection) -> Sequence[_Hit]:
         if query.by in ("shape", "part"):
             if not example.shapes:
                 return []
-            source, main = _Shapes(self.store, self.indexes, among), example.shapes[0]
+            main = example.shapes[0]
             if query.by == "part":
                 return await find_parts(main.polygon, example.closed, source, wanted)
             return await find_shapes(
@@ -98,12 +67,16 @@ class Searcher:
             )
         if not (descriptor := example.descriptors.get(query.by)):
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
-        found = self.indexes.nearest(query.by, descriptor.values, wanted, among)
+        found = source.nearest(descriptor.values, wanted, query.by)
         if query.by != "copy":
             return found
         images = await self.store.get(IMAGES, [hit.sha256 for hit in found])
         rescored = [Neighbour(key, 0, _sameness(example, image)) for key, image in images.items()]
         return sorted(rescored, key=lambda hit: (-hit.score, hit.sha256))
+
+
+def _blended(hit: _Hit, words: float | None) -> _Hit:
+    return hit if words is None else hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * words)
 
 
 def _sameness(example: Example, image: ImageRow) -> float:

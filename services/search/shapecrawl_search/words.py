@@ -1,6 +1,6 @@
 """Images by their words, ranked with BM25. Any number of processes read; one at a time writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,7 +54,15 @@ class WordIndex:
 
     def search(self, text: str, filters: Filters, top: int) -> list[tuple[str, float]]:
         """Hashes and scores, best first. With empty text or only NOT, every score is 0."""
-        query = word_query(text, filters)
+        return self._best(word_query(text, filters), top)
+
+    def among(self, text: str, filters: Filters, hashes: Sequence[str]) -> dict[str, float]:
+        """Those of these images that match, with their scores."""
+        named = tantivy.Query.const_score_query(tantivy.Query.term_set_query(SCHEMA, "sha256", hashes), 0)
+        both = [(tantivy.Occur.Must, word_query(text, filters)), (tantivy.Occur.Must, named)]
+        return dict(self._best(tantivy.Query.boolean_query(both), len(hashes)))
+
+    def _best(self, query: tantivy.Query, top: int) -> list[tuple[str, float]]:
         with self._own_errors():
             searcher = self._searcher()
             # Tantivy reserves room for as many hits as are asked for.
