@@ -27,7 +27,7 @@ from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, Lis
 from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
 
 SIZES = (10_000, 100_000, 1_000_000)
-COMPUTED = 10_000
+COMPUTED = 20_000
 SHAPES_AN_IMAGE = 8
 QUERIES = 100
 WHOLE_QUERIES = 21

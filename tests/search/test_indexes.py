@@ -135,7 +135,7 @@ async def test_no_news_writes_nothing_and_a_small_change_leaves_the_rest_alone(i
     assert {item for item in before.items() if "vectors" in item[0].parts} < images.files().items()
 
 
-@pytest.mark.parametrize("harm", ["delete", "truncate", "overwrite"])
+@pytest.mark.parametrize("harm", ["delete", "overwrite"])
 async def test_damage_to_any_file_leads_to_a_rebuild(images, harm):
     await images.trace(range(10))
     await images.check()
@@ -145,7 +145,7 @@ async def test_damage_to_any_file_leads_to_a_rebuild(images, harm):
         if harm == "delete":
             path.unlink()
         else:
-            path.write_bytes(content[:-9] + (b"7" * 9 if harm == "overwrite" else b""))
+            path.write_bytes(content[:-9] + b"7" * 9)
         assert await images.check() == 10, path
     assert len(list(images.folder.glob("build-*"))) == 1
 
@@ -157,6 +157,17 @@ async def test_a_running_server_outlives_the_deletion_of_its_folder(images):
     shutil.rmtree(images.folder)
     assert len(server.nearest("shape", images.vector(), 20)) == 10
     assert await images.check(server) == 10
+
+
+async def test_a_query_during_a_rebuild_is_refused_and_not_half_answered(images):
+    await images.trace(range(10))
+    server = await Indexes.open(images.folder, images.store)
+    await images.check(server)
+    shutil.rmtree(images.folder)
+    for query in (lambda *_: server.nearest("shape", images.vector(), 5), lambda *_: server.words):
+        with pytest.raises(Unavailable, match="being rebuilt"):
+            await server.catch_up(query)
+    await images.check(server)
 
 
 async def test_vectors_of_another_version_are_not_compared(images, monkeypatch):

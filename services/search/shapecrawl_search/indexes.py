@@ -28,14 +28,14 @@ FORMAT = 1
 
 
 class Indexes:
-    words: WordIndex
-    """Replaced when the indexes change, so do not keep it."""
+    _words: WordIndex
 
     def __init__(self, folder: Path, store: Store) -> None:
         self._folder = folder
         self._store = store
         self._segments: list[Segment] = []
         self._loaded: Manifest | None = None
+        self._rebuilding = False
 
     @classmethod
     async def open(cls, folder: Path, store: Store) -> Self:
@@ -51,11 +51,19 @@ class Indexes:
             if not await self._follow(manifest, on_progress):
                 await self._follow(self._start_afresh(), on_progress)
             self._load()
+            self._rebuilding = False
+
+    @property
+    def words(self) -> WordIndex:
+        """Replaced when the indexes change, so do not keep it."""
+        self._check_whole()
+        return self._words
 
     def nearest(
         self, space: str, vector: ArrayLike, top: int, among: Collection[str] | None = None
     ) -> list[Neighbour]:
         """By inner product, the best first, and each image once, by its best shape."""
+        self._check_whole()
         query, length = np.ascontiguousarray(vector, np.float32), spaces.dimensions()[space]
         if query.shape != (length,) or not np.isfinite(query).all():
             raise ValueError(f"a {space} vector is {length} finite numbers")
@@ -63,7 +71,11 @@ class Indexes:
 
     def close(self) -> None:
         self._segments, self._loaded = [], None
-        self.words.close()
+        self._words.close()
+
+    def _check_whole(self) -> None:
+        if self._rebuilding:
+            raise Unavailable("The search indexes are being rebuilt from the store. Try again shortly.")
 
     async def _follow(self, manifest: Manifest, on_progress: OnProgress | None) -> bool:
         held = self._segments if manifest.segments else []
@@ -81,11 +93,12 @@ class Indexes:
                 mapped.get(name) or Segment(build / VECTORS / name) for name in manifest.segments
             ]
             # Not closed: a query in another thread may still be reading the old one.
-            self.words = WordIndex(build / WORDS)
+            self._words = WordIndex(build / WORDS)
             self._loaded = manifest.model_copy(deep=True)
         return manifest
 
     def _start_afresh(self) -> Manifest:
+        self._rebuilding |= self._loaded is not None
         manifest = Manifest(versions=_versions())
         IndexWriter(self._folder, manifest, []).save()
         return manifest

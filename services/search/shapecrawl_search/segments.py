@@ -99,7 +99,8 @@ def merge(parent: Path, segments: Sequence[Segment]) -> Segment:
 
 def stamps_of(segments: Sequence[Segment], images: Collection[str]) -> dict[str, float]:
     """The `changed_at` of each of these images that has an entry."""
-    hashes, stamps = _hashes(images), {}
+    hashes = _hashes(images)
+    stamps: dict[str, float] = {}
     for segment in segments:
         held, places = segment.locate(hashes)
         stamps.update(zip(hashes[held].astype(str).tolist(), segment.stamps[places].tolist(), strict=True))

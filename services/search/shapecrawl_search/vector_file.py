@@ -37,12 +37,18 @@ def _cells_to_probe(index: Any, vectors: Vectors) -> int:
     exact, _ = faiss.knn(queries, vectors, _TRIAL_NEIGHBOURS, faiss.METRIC_INNER_PRODUCT)
     probes = 16
     while probes < index.nlist:
-        found, _ = index.search(queries, _TRIAL_NEIGHBOURS, params=faiss.SearchParametersIVF(nprobe=probes))
+        found, _ = index.search(queries, _TRIAL_NEIGHBOURS, params=_probing(probes))
         # By score, since copies tie.
         if np.mean(found >= exact[:, -1:] - 1e-6) >= _TRIAL_RECALL:
             return probes
         probes += probes // 2
     return int(index.nlist)
+
+
+def _probing(cells: int) -> Any:
+    options = faiss.SearchParametersIVF()
+    options.nprobe = cells
+    return options
 
 
 class VectorFile:
@@ -60,12 +66,12 @@ class VectorFile:
         self, query: Vectors, count: int, allowed: NDArray[np.bool_] | None = None
     ) -> tuple[Vectors, NDArray[np.int64]]:
         """Scores and rows, the best first. Fewer than `count` means that there are no more."""
-        options = faiss.SearchParametersIVF(nprobe=self._index.nprobe)
+        options = _probing(self._index.nprobe)
         if allowed is not None:
             bits = np.packbits(allowed, bitorder="little")
-            selector = faiss.IDSelectorBitmap(bits)
+            selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             # The allowed rows may all lie far from the query.
-            options = faiss.SearchParametersIVF(nprobe=self._index.nlist, sel=selector)
+            options.nprobe, options.sel = self._index.nlist, selector
         while True:
             scores, rows = self._index.search(query[None], count, params=options)
             if rows[0, -1] >= 0 or options.nprobe >= self._index.nlist:
