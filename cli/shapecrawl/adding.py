@@ -15,6 +15,7 @@ from shapecrawl.pipeline import Pipeline
 from shapecrawl_indexer.progress import wait_for_added
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.patience import patiently
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
@@ -27,7 +28,8 @@ _CHECK_BATCH = 500
 
 
 class Addition:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, outlines: Outlines = "fine") -> None:
+        self._outlines = outlines
         self._pipeline = pipeline
         self._sent: dict[str, tuple[str, str]] = {}
         """Each file's path and hash, by the id of its resolution."""
@@ -51,7 +53,7 @@ class Addition:
     async def _send(self, path: Path, expected: bool) -> None:
         url = Path(os.path.abspath(path)).as_uri()
         try:
-            sha256, record = await asyncio.to_thread(_record, path, url)
+            sha256, record = await asyncio.to_thread(_record, path, url, self._outlines)
             await patiently("command", partial(self._pipeline.bus.publish, [record]))
         except (OSError, ImageError, RecordTooLarge) as error:
             if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
@@ -78,8 +80,9 @@ class Addition:
         terminal.note(f"Cannot add {path}: {cause}.")
 
 
-def _record(path: Path, url: str) -> tuple[str, Record]:
+def _record(path: Path, url: str, outlines: Outlines) -> tuple[str, Record]:
     data = read_image(path)
     info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
-    event = FoundImage(url=url, sha256=sha256, fetch=Fetch(at=time.time(), size=len(data)), **info._asdict())
+    fetch = Fetch(at=time.time(), size=len(data))
+    event = FoundImage(url=url, sha256=sha256, fetch=fetch, outlines=outlines, **info._asdict())
     return sha256, encode(IMAGES_FOUND, sha256, event, data)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 from shapecrawl.command import option
+from shapecrawl.outline_option import HELP, Effort
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class CrawlOptions:
     min_size: Annotated[
         int | None, _setting("--min-size", "Least length of an image's shorter side. Default: 32.", "PIXELS")
     ] = None
+    outlines: Annotated[Effort | None, _setting("--outlines", HELP, case_sensitive=False)] = None
     topic: Annotated[str | None, _setting("--topic", "Words to score pages and links by.", "WORDS")] = None
 
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":

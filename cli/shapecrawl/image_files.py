@@ -4,16 +4,19 @@ import mimetypes
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from shapecrawl import terminal
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 from shapecrawl_vision.errors import ImageError
 
 if TYPE_CHECKING:
     from shapecrawl_vision.extraction import Extraction
+
+_Result = TypeVar("_Result")
 
 
 class Candidate(NamedTuple):
@@ -51,7 +54,8 @@ def read_image(path: Path) -> bytes:
 class Tracer:
     """Traces in a worker, so that a file that hangs or kills its decoder costs only that file."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, outlines: Outlines = "fine") -> None:
+        self._outlines = outlines
         self._pool = WorkerPool(1, settings.work_timeout)
         self.failed = 0
 
@@ -61,13 +65,18 @@ class Tracer:
     async def __aexit__(self, *_: object) -> None:
         await self._pool.close()
 
-    async def trace(self, paths: Iterable[Path]) -> AsyncIterator[tuple[Path, "Extraction"]]:
-        """A file that cannot be read is reported, and the rest go on."""
+    def trace(self, paths: Iterable[Path]) -> AsyncIterator[tuple[Path, "Extraction"]]:
         from shapecrawl_vision.extraction import extract
 
+        return self.run(extract, paths)
+
+    async def run(
+        self, job: Callable[[bytes, Outlines], _Result], paths: Iterable[Path]
+    ) -> AsyncIterator[tuple[Path, _Result]]:
+        """A file that cannot be read is reported, and the rest go on."""
         for path in paths:
             try:
-                traced = await self._pool.run(extract, read_image(path))
+                traced = await self._pool.run(job, read_image(path), self._outlines)
             except (OSError, ImageError, WorkerLost) as error:
                 self.failed += 1
                 terminal.note(f"Cannot read {path}: {cause_of(error)}.")

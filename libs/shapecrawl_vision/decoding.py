@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from shapecrawl_vision.arrays import Pixels
-from shapecrawl_vision.probing import ImageInfo, open_image
+from shapecrawl_vision.probing import ImageInfo, checked_format, open_image, probe, reading
+from shapecrawl_vision.svg_rendering import render
 
 # Images are scaled by a whole factor, which is quick, until their longer side lies between these.
 LONGEST_SIDE = 384
@@ -42,14 +43,7 @@ class Picture:
 
 def decode(data: bytes) -> Picture:
     """Raises `ImageError`."""
-    with open_image(data) as (info, image, orientation):
-        shrink = max(1.0, max(image.size) / (LONGEST_SIDE * 2 / 3))
-        # A JPEG can be decoded at a half, a quarter or an eighth of its size.
-        image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
-        image.load()
-        small = _reduced(image)
-    if orientation in _UPRIGHT:
-        small = small.transpose(_UPRIGHT[orientation])
+    info, small = _svg(data) if checked_format(data) == "svg" else _raster(data)
     pixels: Pixels = np.asarray(small)
     if (grow := math.ceil(_SHORTEST_SIDE / max(small.size))) > 1:
         # An icon's soft edges then give an outline finer than its pixels.
@@ -60,6 +54,24 @@ def decode(data: bytes) -> Picture:
     white = cv2.cvtColor(255 - alpha, cv2.COLOR_GRAY2RGB)
     rgb = cv2.add(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), white)
     return Picture(info, rgb, alpha if alpha.min() < 255 else None)
+
+
+def _raster(data: bytes) -> tuple[ImageInfo, Image.Image]:
+    with open_image(data) as (info, image, orientation):
+        shrink = max(1.0, max(image.size) / (LONGEST_SIDE * 2 / 3))
+        # A JPEG can be decoded at a half, a quarter or an eighth of its size.
+        image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+        image.load()
+        small = _reduced(image)
+    if orientation in _UPRIGHT:
+        small = small.transpose(_UPRIGHT[orientation])
+    return info, small
+
+
+def _svg(data: bytes) -> tuple[ImageInfo, Image.Image]:
+    info = probe(data)
+    with reading("svg"):
+        return info, _eight_bit(render(data, LONGEST_SIDE, lambda inner: _raster(inner)[1].convert("RGBA")))
 
 
 def _reduced(image: Image.Image) -> Image.Image:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.decoding import decode
 from shapecrawl_vision.look.describing import describe
@@ -25,9 +26,12 @@ class Extraction(NamedTuple):
     """A JPEG file."""
 
 
-def extract(data: bytes) -> Extraction:
+def extract(data: bytes, outlines: Outlines = "fine") -> Extraction:
     """Raises `ImageError`."""
     picture = decode(data)
     return Extraction(
-        *picture.info, shapes=trace(picture), descriptors=describe(picture), thumbnail=thumbnail(picture)
+        *picture.info,
+        shapes=trace(picture, outlines),
+        descriptors=describe(picture),
+        thumbnail=thumbnail(picture),
     )

@@ -28,7 +28,9 @@ class Foreground:
 
 
 def by_alpha(alpha: Pixels) -> Foreground | None:
-    peak = int(alpha.max())
+    # The typical opacity: that of the median drop of ink. In a drawing of hairlines it is far below the peak.
+    ink = np.cumsum(cv2.calcHist([alpha], [0], None, [256], [0, 256]).ravel() * np.arange(256))
+    peak = int(np.searchsorted(ink, ink[-1] / 2))
     # Under a half, because thin lines have faded in the reduction.
     mask = (alpha > _EDGE_HEIGHT * peak).view(np.uint8)
     if not mask.any() or mask.all():

@@ -15,6 +15,7 @@ import numpy as np
 from shapecrawl_vision.arrays import Mask
 from shapecrawl_vision.decoding import Picture
 from shapecrawl_vision.foreground import Foreground, by_alpha, by_backdrop
+from shapecrawl_vision.photographs import by_saliency, is_photographic
 from shapecrawl_vision.regions import Region, regions_of
 
 MAX_OBJECTS = 8
@@ -22,6 +23,7 @@ LEAST_CONFIDENCE = 0.3
 _SHARE_OF_LARGEST = 0.04
 _SHARE_OF_PICTURE = 0.001
 _NESTED_FRAMES = 2
+_SURE_BACKDROP = 0.9
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,15 @@ class Outline:
     method: str
 
 
-def find_outlines(picture: Picture) -> list[Outline]:
+def find_outlines(picture: Picture, *, refine: bool = True) -> list[Outline]:
     """The main object first."""
     whole = np.ones(picture.rgb.shape[:2], np.uint8)
     foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
-    foreground = foreground or by_backdrop(picture.rgb, whole) or _within_frame(picture, whole)
+    foreground = foreground or by_backdrop(picture.rgb, whole)
+    # A photographed wall or table may pass for a backdrop, but then its shadows would pass for objects.
+    if (not foreground or foreground.certainty < _SURE_BACKDROP) and is_photographic(picture.rgb):
+        return _objects(picture, by_saliency(picture.rgb, refine=refine), 0)
+    foreground = foreground or _within_frame(picture, whole)
     return _objects(picture, foreground, _NESTED_FRAMES)
 
 
@@ -88,11 +94,26 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
         # A ruled outline that stands alone may be a flag or a sign. Among many pieces it is a widget.
         ruled = np.interp(region.ruled_share(least_run), (0.4, 0.75), (0, 1))
         alone = region.area > 0.8 * total and pieces < 3 * MAX_OBJECTS
-        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.4, 0.8)))
+        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.58, 0.8)))
+        if _is_backdrop_itself(region, foreground):
+            continue
         confidence = float(foreground.certainty * _edge_share(region, foreground) * tidiness)
         if confidence >= LEAST_CONFIDENCE:
             outlines.append(Outline(region, confidence, foreground.method))
     return outlines
+
+
+def _is_backdrop_itself(region: Region, foreground: Foreground) -> bool:
+    """A grid that runs off the picture on all sides, or a panel that saliency picked out."""
+    if foreground.method in ("saliency", "grabcut"):
+        return region.is_box
+    span = float((region.extent / foreground.mask.shape[::-1]).min())
+    return (
+        foreground.method != "alpha"
+        and span > 0.95
+        and region.pieces > 3 * MAX_OBJECTS
+        and region.rectangularity > 0.75
+    )
 
 
 def _edge_share(region: Region, foreground: Foreground) -> float:

@@ -22,12 +22,13 @@ from PIL import (
 
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.svg_source import declared_size, starts_as_svg
 
 MAX_PIXELS = 100_000_000
-SIGNATURE_BYTES = 16
+SIGNATURE_BYTES = 256
 
 # Pillow has many more readers. Files from the web reach only these.
-FORMATS = tuple(
+RASTER_FORMATS = tuple(
     str(reader.format).lower()
     for reader in (
         JpegImagePlugin.JpegImageFile,
@@ -40,6 +41,7 @@ FORMATS = tuple(
         IcoImagePlugin.IcoImageFile,
     )
 )
+FORMATS = (*RASTER_FORMATS, "svg")
 _PIXEL_LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -64,13 +66,18 @@ def looks_like_image(first_bytes: bytes) -> bool:
 
 
 def probe(data: bytes) -> ImageInfo:
-    with open_image(data) as opened:
-        return opened.info
+    """Raises `ImageError`."""
+    if checked_format(data) != "svg":
+        with open_image(data) as opened:
+            return opened.info
+    with reading("svg"):
+        width, height = (max(1, round(side)) for side in declared_size(data))
+    _check_pixels(width, height)
+    return ImageInfo("svg", width, height)
 
 
-@contextmanager
-def open_image(data: bytes) -> Iterator[OpenImage]:
-    """An image within the limits, not yet decoded. Pillow's errors in the block become `ImageError`."""
+def checked_format(data: bytes) -> str:
+    """One of `FORMATS`, for a file that is not too large."""
     name = _format_of(data)
     if name is None:
         known = ", ".join(FORMATS).upper()
@@ -78,32 +85,50 @@ def open_image(data: bytes) -> Iterator[OpenImage]:
         raise ImageError("not_an_image", message)
     if len(data) > MAX_BODY_BYTES:
         raise ImageError("too_large", f"the file is over the limit of {MAX_BODY_BYTES // 10**6} MB")
+    return name
+
+
+@contextmanager
+def open_image(data: bytes) -> Iterator[OpenImage]:
+    """A raster within the limits, not yet decoded. Pillow's errors in the block become `ImageError`."""
+    if (name := checked_format(data)) == "svg":
+        raise ImageError("not_an_image", "the file is an SVG, where pixels were expected")
+    # Pillow warns of odd metadata, and of sizes that are below our limit.
+    with reading(name), warnings.catch_warnings(action="ignore"), _open(data, name) as image:
+        width, height = image.size
+        _check_pixels(width, height)
+        # Pillow turns a TIFF upright by itself.
+        orientation = 1 if name == "tiff" else _orientation(image)
+        if orientation >= 5:
+            width, height = height, width
+        yield OpenImage(ImageInfo(name, width, height), image, orientation)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns the errors of a format's reader into `ImageError`."""
     try:
-        # Pillow warns of odd metadata, and of sizes that are below our limit.
-        with warnings.catch_warnings(action="ignore"), _open(data, name) as image:
-            width, height = image.size
-            if width * height > MAX_PIXELS:
-                raise ImageError("too_many_pixels", f"{width} x {height} pixels is over {_PIXEL_LIMIT}")
-            # Pillow turns a TIFF upright by itself.
-            orientation = 1 if name == "tiff" else _orientation(image)
-            if orientation >= 5:
-                width, height = height, width
-            yield OpenImage(ImageInfo(name, width, height), image, orientation)
+        yield
     except ImageError:
         raise
     except Image.DecompressionBombError:
         raise ImageError("too_many_pixels", f"the image is over {_PIXEL_LIMIT}") from None
-    except Exception as error:  # Pillow's readers raise a dozen kinds on damaged files.
+    except Exception as error:  # The readers raise a dozen kinds on damaged files.
         cause = "its header is unreadable" if isinstance(error, UnidentifiedImageError) else error
         raise ImageError("bad_image", f"the {name.upper()} file is damaged: {cause}") from error
 
 
+def _check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ImageError("too_many_pixels", f"{width} x {height} pixels is over {_PIXEL_LIMIT}")
+
+
 def _format_of(data: bytes) -> str | None:
-    for name in FORMATS:
+    for name in RASTER_FORMATS:
         _, accepts = Image.OPEN[name.upper()]
         if accepts and accepts(data[:SIGNATURE_BYTES]) is True:
             return name
-    return None
+    return "svg" if starts_as_svg(data) else None
 
 
 def _open(data: bytes, name: str) -> Image.Image:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_vision.arrays import Points
 from shapecrawl_vision.decoding import Picture
@@ -15,9 +16,9 @@ MAX_HOLE_POINTS = 64
 _TOLERANCE = 0.9
 
 
-def trace(picture: Picture) -> list[Shape]:
+def trace(picture: Picture, outlines: Outlines = "fine") -> list[Shape]:
     """The main shape first; none if nothing stands out from the background."""
-    return [_shape(outline, picture) for outline in find_outlines(picture)]
+    return [_shape(outline, picture) for outline in find_outlines(picture, refine=outlines == "fine")]
 
 
 def _shape(outline: Outline, picture: Picture) -> Shape:

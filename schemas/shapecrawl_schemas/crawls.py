@@ -7,6 +7,7 @@ from pydantic import Field
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 
 Scope = Literal["host", "domain", "web"]
+Outlines = Literal["fast", "fine"]
 CrawlState = Literal["running", "paused", "stopped", "deleted"]
 
 
@@ -22,6 +23,8 @@ class CrawlSettings(Model):
     images: bool = True
     min_size: int = Field(default=32, ge=0)
     """Least length of an image's shorter side, in pixels."""
+    outlines: Outlines = "fine"
+    """`fast` leaves the outlines of photographs unrefined."""
     topic: str = Field(default="", max_length=2000)
     """Words that pages and links are scored against."""
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from shapecrawl_schemas.base import Binary, Event, Model, Sha256, Timestamp
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.urls import Fetch, UrlEvent
 
 Point = tuple[float, float]
@@ -42,6 +43,9 @@ class ImageEvent(UrlEvent):
 
 class FoundImage(ImageEvent):
     """A fetched or added image that passed the filters. The record's value is the file."""
+
+    outlines: Outlines | None = None
+    """For an added image, which has no crawl to say."""
 
 
 class ExtractedShapes(ImageEvent):

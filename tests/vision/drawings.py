@@ -29,3 +29,18 @@ def overlap(polygon, truth, size=SIZE):
 
 def cosine(first, second):
     return float(np.dot(first.vector.values, second.vector.values))
+
+
+def svg(body, size='width="400" height="320"'):
+    spaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
+    return f"<svg {spaces} {size}>{body}</svg>".encode()
+
+
+def mottled(colour):
+    grains = np.random.default_rng(0).normal(colour, 25, (80, 100, 3)).clip(0, 255)
+    return Image.fromarray(grains.astype(np.uint8)).resize(SIZE)
+
+
+def photographed():
+    """The arrow, with no plain backdrop."""
+    return Image.composite(mottled((200, 70, 60)), mottled((90, 130, 70)), drawn(ink=255, paper=0, mode="L"))

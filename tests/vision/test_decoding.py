@@ -14,8 +14,8 @@ from PIL import ExifTags, Image, ImageOps
 from shapecrawl_vision.decoding import LONGEST_SIDE, decode
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.extraction import extract
-from shapecrawl_vision.probing import FORMATS, SIGNATURE_BYTES, looks_like_image, probe
-from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved
+from shapecrawl_vision.probing import RASTER_FORMATS, SIGNATURE_BYTES, looks_like_image, probe
+from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved, svg
 
 
 def png_claiming(width, height):
@@ -29,7 +29,7 @@ def icon_holding(png):
     return struct.pack("<3H4B2H2I", 0, 1, 1, 16, 16, 0, 0, 1, 32, len(png), 22) + png
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", RASTER_FORMATS)
 def test_each_format_is_told_by_content_and_traced(name):
     data = icon_holding(saved(drawn())) if name == "ico" else saved(drawn(), name)
     assert looks_like_image(data[:SIGNATURE_BYTES])
@@ -144,7 +144,7 @@ def test_probing_loads_neither_opencv_nor_numpy():
     assert not {b"cv2", b"numpy"} & set(output.split())
 
 
-SMALL_FILES = [saved(drawn().resize((40, 32)), name) for name in FORMATS]
+SMALL_FILES = [saved(drawn().resize((40, 32)), name) for name in RASTER_FORMATS] + [svg("<circle r='99'/>")]
 
 
 @settings(max_examples=200)

@@ -6,6 +6,7 @@ import typer
 
 from shapecrawl import terminal
 from shapecrawl.command import Command
+from shapecrawl.outline_option import OutlinesOption
 from shapecrawl.terminal import counted
 from shapecrawl_runtime.errors import ShapecrawlError
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class Add(Command):
+class Add(Command, OutlinesOption):
     """Index local images, and the images in folders."""
 
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")]
@@ -28,7 +29,7 @@ class Add(Command):
                 f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
             )
         async with open_pipeline(settings, crawls=()) as pipeline:
-            addition = Addition(pipeline)
+            addition = Addition(pipeline, self.outlines.value)
             await addition.add(self.paths)
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:

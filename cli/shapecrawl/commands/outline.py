@@ -1,12 +1,16 @@
+import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption
+from shapecrawl.command import Command, JsonOption, option
+from shapecrawl.outline_option import OutlinesOption
 from shapecrawl.terminal import counted
+from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -14,18 +18,61 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class Outline(Command, JsonOption):
+class Outline(Command, JsonOption, OutlinesOption):
     """Trace the shapes in some images, and store nothing. --json gives the polygons."""
 
     files: Annotated[list[Path], typer.Argument(metavar="FILE", readable=False, help="Image files.")]
+    svg: Annotated[
+        Path | None,
+        option("--svg", "Draw the outlines over the image, in this file or folder.", metavar="PATH"),
+    ] = None
+    geojson: Annotated[Path | None, option("--geojson", "Write the polygons as GeoJSON.", metavar="FILE")] = (
+        None
+    )
+    pdb: Annotated[Path | None, option("--pdb", "Write them as a polygon database.", metavar="FILE")] = None
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.image_files import Tracer
+        from shapecrawl_vision.outline_files import Traced, extract_with_overlay, geojson, pdb
 
-        async with Tracer(settings) as tracer:
-            async for file, traced in tracer.trace(self.files):
-                (_show_json if self.json else _show_text)(file, traced)
+        overlays = self._overlay_paths()
+        self._spare_inputs([*overlays.values(), self.geojson, self.pdb])
+        show, images = _show_json if self.json else _show_text, []
+        async with Tracer(settings, self.outlines.value) as tracer:
+            job = partial(extract_with_overlay, wanted=bool(overlays))
+            async for file, (traced, overlay) in tracer.run(job, self.files):
+                show(file, traced)
+                images.append(Traced(str(file), traced.shapes))
+                if overlay:
+                    _write(overlays[file], overlay)
+        for path, written in ((self.geojson, geojson), (self.pdb, pdb)):
+            if path and images:
+                _write(path, written(images))
         return 1 if tracer.failed else 0
+
+    def _overlay_paths(self) -> dict[Path, Path]:
+        if self.svg is None:
+            return {}
+        if self.svg.suffix.lower() == ".svg":
+            if len(self.files) > 1:
+                raise ShapecrawlError("With several images, --svg takes a folder.")
+            return {self.files[0]: self.svg}
+        return {file: self.svg / f"{file.name}.svg" for file in self.files}
+
+    def _spare_inputs(self, outputs: list[Path | None]) -> None:
+        taken = {os.path.realpath(file) for file in self.files}
+        for path in filter(None, outputs):
+            if os.path.realpath(path) in taken:
+                raise ShapecrawlError(f"Writing {path} would replace an image or another output.")
+            taken.add(os.path.realpath(path))
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8", "surrogateescape")
+    except OSError as error:
+        raise ShapecrawlError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _show_json(file: Path, traced: "Extraction") -> None:

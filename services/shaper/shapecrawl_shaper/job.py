@@ -2,19 +2,20 @@
 
 import time
 
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage
 from shapecrawl_schemas.records import Record
 from shapecrawl_shaper.results import failure_record, shapes_record
 from shapecrawl_vision.errors import ImageError
 
 
-def shape_image(image: FoundImage, body: bytes) -> Record:
+def shape_image(image: FoundImage, body: bytes, outlines: Outlines) -> Record:
     """The record that ends the image's task, already encoded to spare the event loop."""
     # The service imports this module to name the job, and only its workers should load OpenCV.
     from shapecrawl_vision.extraction import extract
 
     try:
-        extraction = extract(body)
+        extraction = extract(body, outlines)
     except ImageError as error:
         return failure_record(image, error.reason, str(error), time.time())
     # The format and size as decoded replace those that the sender claimed.

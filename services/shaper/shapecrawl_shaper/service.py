@@ -34,9 +34,9 @@ class ShaperStage(Stage):
         await self._bus.publish([await self._result(delivery.event, delivery.body) for delivery in batch])
 
     async def _result(self, image: FoundImage, body: bytes) -> Record:
-        await self._crawls.at_revision(image.crawl, image.revision)
+        crawl = await self._crawls.at_revision(image.crawl, image.revision)
         try:
-            return await self._pool.run(shape_image, image, body)
+            return await self._pool.run(shape_image, image, body, image.outlines or crawl.settings.outlines)
         except WorkerLost as error:
             log.warning("image lost its worker", url=image.url[:200], detail=str(error))
             return failure_record(image, "worker_lost", f"the image was not traced: {error}", time.time())

@@ -1,0 +1,73 @@
+"""A seeded sample of Open Clip Art, and the changed copies that the drawings benchmark makes of it."""
+
+import hashlib
+import io
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from shapecrawl_vision.arrays import Mask
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.probing import probe
+
+LONGEST_SIDE = 400
+
+
+def sample(folder: Path, seed: int) -> Iterator[tuple[Path, Image.Image]]:
+    """Distinct files in a random order, each as likely as any other, with no regard to how they trace.
+
+    Passed over: links, repeats of the same bytes, files past the product's limits, and blank ones.
+    """
+    files = sorted(file for file in folder.rglob("*.png") if not file.is_symlink())
+    random.Random(seed).shuffle(files)
+    seen = set()
+    for file in files:
+        data = file.read_bytes()
+        if (digest := hashlib.sha256(data).digest()) in seen:
+            continue
+        seen.add(digest)
+        try:
+            probe(data)
+        except ImageError:
+            continue
+        drawing = Image.open(io.BytesIO(data)).convert("RGBA")
+        drawing.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        if alpha_mask(drawing).any():
+            yield file, drawing
+
+
+def alpha_mask(drawing: Image.Image) -> Mask:
+    return (np.asarray(drawing.getchannel("A")) > 127).view(np.uint8)
+
+
+def solidity(mask: Mask) -> float:
+    """Of the largest piece's outer outline."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    largest = max(contours, key=cv2.contourArea)
+    return cv2.contourArea(largest) / max(cv2.contourArea(cv2.convexHull(largest)), 1)
+
+
+def flattened(drawing: Image.Image, chance: random.Random, *, gradient: bool) -> tuple[bytes, Mask]:
+    """A JPEG of the drawing on any colour, with a margin of a tenth, and its true mask."""
+    margin = 4 + max(drawing.size) // 10
+    layer = ImageOps.expand(drawing, margin)
+    start = np.array([chance.randrange(256) for _ in range(3)])
+    end = (start + [chance.randint(-70, 70) for _ in range(3)]).clip(0, 255) if gradient else start
+    column = np.linspace(start, end, layer.height).astype(np.uint8)[:, None]
+    canvas = Image.fromarray(column.repeat(layer.width, axis=1))
+    canvas.paste(layer, mask=layer)
+    file = io.BytesIO()
+    canvas.save(file, "JPEG", quality=85)
+    return file.getvalue(), alpha_mask(layer)
+
+
+def changed(drawing: Image.Image, chance: random.Random) -> Image.Image:
+    """Mirrored, turned by any angle, resized by 0.6 to 1.4, and with its colour channels exchanged."""
+    turned = ImageOps.mirror(drawing).rotate(chance.uniform(0, 360), Image.Resampling.BICUBIC, expand=True)
+    zoom = chance.uniform(0.6, 1.4)
+    red, green, blue, alpha = turned.resize([1 + int(side * zoom) for side in turned.size]).split()
+    return Image.merge("RGBA", (green, blue, red, alpha))
