@@ -4,7 +4,7 @@ from shapecrawl_vision.matchers import heights, scale_space, shape_context, summ
 from shapecrawl_vision.matchers.interface import Matcher
 
 MATCHERS = {
-    "default": Matcher(heights.distances, half=0.35),
+    "default": Matcher(heights.distances, half=0.35, lowest=0.12),
     "global": Matcher(summaries.global_distances, half=0.2),
     "hu": Matcher(summaries.hu_distances, half=0.3),
     "fourier": Matcher(summaries.fourier_distances, half=0.3),

@@ -15,8 +15,10 @@ from shapecrawl_vision.polygons import resample, simplify
 LOWEST = 0.2
 
 _SAMPLES = 48
-# How many of an outline's points a stretch may span.
-_SPANS = np.unique(np.geomspace(POINTS / 5, POINTS, 24).round().astype(int))
+# Sliding uses every other point of an outline. The spans are how many of those a stretch may cover.
+_COARSE = POINTS // 2
+_SPANS = np.unique(np.geomspace(_COARSE / 5, _COARSE, 22).round().astype(int))
+_HALF_SPANS = np.array([14, 16, 18, 20, 22, 24])
 # As a share of the query's RMS radius.
 _NEAR = 0.15
 _HALF_MISFIT = 0.03
@@ -26,7 +28,8 @@ _HALF_PENALTY = 6
 class Part(NamedTuple):
     seen: Floats
     """The query from end to end, without the side where it seems to be cut off; as complex numbers."""
-    stretches: list[Floats]
+    halves: list[Floats]
+    """Of a closed outline, in case something that is not straight hides it."""
 
     @property
     def samples(self) -> Floats:
@@ -48,13 +51,13 @@ def part_of(points: Points, closed: bool | None) -> Part:
     """A closed outline may be hidden anywhere, and most likely behind its longest straight side."""
     if closed is False:
         line = _along(_complex(points), 4 * POINTS)
-        return Part(line, [line])
+        return Part(line, [])
     line = _complex(resample(points, 4 * POINTS))
     corners = _complex(simplify(points, 0.015 * float(line.std()), 256))
     side = int(np.abs(np.roll(corners, -1) - corners).argmax())
     seen = _along(np.roll(corners, -side - 1), 4 * POINTS)
     halves = [np.roll(line, -start)[: len(line) // 2] for start in range(0, len(line), len(line) // 4)]
-    return Part(seen, [seen, *halves])
+    return Part(seen, halves)
 
 
 def completions(part: Part) -> list[Points]:
@@ -75,7 +78,12 @@ def completions(part: Part) -> list[Points]:
 def fit(part: Part, outlines: Floats) -> Fits:
     centre, radius = part.seen.mean(), part.seen.std()
     samples = ((part.samples - centre) / radius).astype(np.complex64)
-    tries = [_slide((stretch - centre) / radius, outlines) for stretch in part.stretches]
+    steps = np.arange(_COARSE)
+    windows = np.ascontiguousarray(outlines[:, ::2][:, (steps[:, None] + steps) % _COARSE]).reshape(
+        -1, _COARSE
+    )
+    tries = [_slide((part.seen - centre) / radius, windows, _SPANS)]
+    tries += [_slide((half - centre) / radius, windows, _HALF_SPANS) for half in part.halves]
     rows = np.arange(len(outlines))
     likeness, scale, shift, mirror = (np.array(each) for each in zip(*tries, strict=True))
     # Any half fits something, so the halves count only where they fit far better than the whole.
@@ -94,38 +102,37 @@ def fit(part: Part, outlines: Floats) -> Fits:
         near = 1 / (1 + (np.abs(theirs - placed) / (_NEAR * np.abs(scale[:, None]))) ** 2)
         if not last:
             scale, shift = _similarity(ours, theirs, near**2)
-    steps = np.gradient(placed, axis=1)
-    parallel = (steps * directions[rows[:, None], partners].conj()).real ** 2 / (np.abs(steps) ** 2 + 1e-12)
+    moves = np.gradient(placed, axis=1)
+    parallel = (moves * directions[rows[:, None], partners].conj()).real ** 2 / (np.abs(moves) ** 2 + 1e-12)
     scores = np.sqrt((near * parallel).mean(axis=1) / (1 + misfit / _HALF_MISFIT)).clip(0, 1)
     scale = scale / radius
     shift = shift - scale * np.where(mirror, centre.conjugate(), centre)
     return Fits(scores, scale, shift, mirror, np.where(near > 0.5, partners, -1))
 
 
-def _slide(stretch: Floats, outlines: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """For each outline the best likeness, 0 to 1, and the scale, shift and mirroring that give it."""
-    spans = np.tile(_SPANS, 4)
-    mirror = np.repeat([False, False, True, True], len(_SPANS))
-    within = np.arange(POINTS) < spans[:, None]
-    at = np.arange(POINTS) / (spans[:, None] - 1)
-    at = np.where(np.repeat([False, True, False, True], len(_SPANS))[:, None], 1 - at, at)
-    laid = np.interp(at, np.linspace(0, 1, len(stretch)), stretch)
-    laid = np.where(mirror[:, None], laid.conj(), laid)
-    centres = (laid * within).sum(axis=1) / spans
-    laid = ((laid - centres[:, None]) * within).astype(np.complex64)
-    energy = (np.abs(laid) ** 2).sum(axis=1) + 1e-9
+def _slide(stretch: Floats, windows: Floats, spans: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each outline the best likeness, 0 to 1, and the scale, shift and mirroring that give it.
 
-    starts = np.arange(0, POINTS, 2)
-    windows = outlines[:, (starts[:, None] + np.arange(POINTS)) % POINTS].reshape(-1, POINTS)
-    means = np.cumsum(windows, axis=1)[:, _SPANS - 1] / _SPANS.astype(np.float32)
-    spreads = np.cumsum(np.abs(windows) ** 2, axis=1)[:, _SPANS - 1] - np.abs(means) ** 2 * _SPANS
-    products = windows @ laid.conj().T
-    likeness = (np.abs(products) ** 2 / energy).reshape(len(windows), 4, -1) / (spreads[:, None] + 1e-9)
-    likeness = likeness.reshape(len(outlines), -1)
-    start, way = np.divmod(likeness.argmax(axis=1), len(spans))
-    window = np.arange(len(outlines)) * len(starts) + start
-    scale = products[window, way] / energy[way] + 1e-9
-    return likeness.max(axis=1), scale, means[window, way % len(_SPANS)] - scale * centres[way], mirror[way]
+    `windows` holds every outline from every start. Likeness is the squared complex correlation.
+    """
+    within = np.arange(_COARSE) < spans[:, None]
+    mean = (within / spans[:, None]).astype(np.float32)
+    at, steps = np.arange(_COARSE) / (spans[:, None] - 1), np.linspace(0, 1, len(stretch))
+    laid = np.array([np.interp(at, steps, line) for line in (stretch, stretch[::-1])], np.complex64)
+    laid = np.concatenate((laid, laid.conj()))
+    centres = (laid * mean).sum(axis=2)
+    laid = (laid - centres[..., None]) * within
+    norms = np.linalg.norm(laid, axis=2) + 1e-9
+
+    means = windows @ mean.T
+    spreads = (np.abs(windows) ** 2 @ mean.T - np.abs(means) ** 2) * spans.astype(np.float32)
+    products = windows @ (laid / norms[..., None]).reshape(-1, _COARSE).conj().T
+    products = products.reshape(len(windows), *norms.shape)
+    likeness = (np.abs(products) ** 2 / np.maximum(spreads, 1e-6)[:, None]).reshape(-1, _COARSE * norms.size)
+    start, way, span = np.unravel_index(likeness.argmax(axis=1), (_COARSE, *norms.shape))
+    window = np.arange(len(likeness)) * _COARSE + start
+    scale = products[window, way, span] / norms[way, span] + 1e-9
+    return likeness.max(axis=1), scale, means[window, span] - scale * centres[way, span], way >= 2
 
 
 def _similarity(ours: Floats, theirs: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from shapecrawl_schemas.images import Shape
-from shapecrawl_search.diffusion import diffuse
+from shapecrawl_search.diffusion import remoteness, reordered
 from shapecrawl_search.neighbours import Neighbour
 from shapecrawl_vision.arrays import Floats, Points
-from shapecrawl_vision.matchers import MATCHERS, heights, parts
+from shapecrawl_vision.matchers import MATCHERS, parts, shape_context
 from shapecrawl_vision.matchers.interface import outlines
 from shapecrawl_vision.matchers.sections import Sections, sections
 from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
@@ -19,6 +19,11 @@ MATCHER_NAMES = tuple(MATCHERS)
 _CANDIDATES = 100
 _PART_CANDIDATES = 60
 _VECTOR_WEIGHT = 0.4
+_CONTEXT_WEIGHT = 0.6
+# A shape with no confidence at all is half as far again, and even an exact copy of it is not quite at 0.
+_DOUBT_FACTOR, _DOUBT_DISTANCE = 0.5, 0.02
+# The neighbour step asks the index again, from the far ends of the query's cluster.
+_ROUNDS, _PROBES, _CLUSTER, _PER_PROBE = 3, 4, 30, 30
 
 
 class ShapeSource(Protocol):
@@ -64,12 +69,22 @@ async def find_shapes(
     found = await _load(source, source.nearest(vector.tolist(), max(_CANDIDATES, 2 * top)))
     if not found:
         return []
+    diffusing = neighbours and matcher == "default"
+    if diffusing:
+        found = await _widened(vector, found, source, sketch)
     prepared = outlines([polygon, *(each.polygon for each in found)])
     distances = chosen.distances(prepared[0], prepared[1:])
+    vectors = _compared(vector, found, sketch)
     if matcher == "default":
-        apart = _vector_distances(np.array([vector, *(each.vector for each in found)]), sketch)
-        distances = distances + _VECTOR_WEIGHT * apart[0, 1:]
-    return _best(found, chosen.scores(distances), chosen.lowest, top)
+        distances = distances + _VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
+    distances = distances + _doubts(found) * (_DOUBT_FACTOR * distances + _DOUBT_DISTANCE)
+    passing = chosen.scores(distances) >= chosen.lowest
+    if diffusing:
+        between = _between(vectors) + _CONTEXT_WEIGHT * _between(shape_context.spectra(prepared))
+        distances = reordered(distances, between)
+    return _best(
+        found, np.where(passing, chosen.scores(distances).clip(chosen.lowest), 0), chosen.lowest, top
+    )
 
 
 async def find_parts(
@@ -84,9 +99,10 @@ async def find_parts(
         return []
     prepared = outlines([each.polygon for each in found])
     fits = parts.fit(part, prepared)
+    scores = fits.scores ** (1 + _DOUBT_FACTOR * _doubts(found))
     return _best(
         found,
-        fits.scores,
+        scores,
         parts.LOWEST,
         top,
         lambda row: sections(part, fits, row, found[row].polygon, prepared[row]),
@@ -115,10 +131,38 @@ async def _load(source: ShapeSource, offered: Iterable[Neighbour]) -> list[_Cand
     ]
 
 
-def _vector_distances(vectors: Floats, sketch: bool) -> Floats:
-    compared = vectors[:, :OUTLINE_DIMENSIONS] if sketch else vectors
-    units = compared / np.linalg.norm(compared, axis=1, keepdims=True)
-    return np.asarray(np.sqrt(np.maximum(2 - 2 * units @ units.T, 0)))
+async def _widened(
+    vector: Floats, found: list[_Candidate], source: ShapeSource, sketch: bool
+) -> list[_Candidate]:
+    """The candidates, and the neighbours of those that belong with the query but are least like it."""
+    asked = [0]
+    for _ in range(_ROUNDS):
+        between = _between(_compared(vector, found, sketch))
+        cluster = 1 + np.argsort(remoteness(between))[:_CLUSTER]
+        offered = []
+        for _ in range(_PROBES):
+            asked.append(cluster[between[np.ix_(cluster, asked)].min(axis=1).argmax()])
+            offered += source.nearest(found[asked[-1] - 1].vector.tolist(), _PER_PROBE)
+        known = {(each.sha256, each.number) for each in found}
+        found = found + await _load(source, [each for each in offered if each[:2] not in known])
+    return found
+
+
+def _compared(vector: Floats, found: Sequence[_Candidate], sketch: bool) -> Floats:
+    """The query's unit vector, then the candidates'. A sketch says nothing of what lies inside."""
+    vectors = np.array([vector, *(each.vector for each in found)])[
+        :, : OUTLINE_DIMENSIONS if sketch else None
+    ]
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _between(vectors: Floats) -> Floats:
+    squares = (vectors**2).sum(axis=1)
+    return np.asarray(np.sqrt(np.maximum(squares + squares[:, None] - 2 * vectors @ vectors.T, 0)))
+
+
+def _doubts(found: Sequence[_Candidate]) -> Floats:
+    return np.array([1 - each.confidence for each in found])
 
 
 def _best(
