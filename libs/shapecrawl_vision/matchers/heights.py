@@ -21,4 +21,4 @@ def heights(outlines: Floats) -> Floats:
 
 def distances(query: Floats, others: Floats) -> Floats:
     ways = heights(np.stack((query, mirrored(query))))
-    return warped_distances(*aligned(ways, heights(others)), _BAND) / _BINS**0.5
+    return np.asarray(warped_distances(*aligned(ways, heights(others)), _BAND) / _BINS**0.5)

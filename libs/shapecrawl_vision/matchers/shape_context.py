@@ -41,4 +41,4 @@ def _contexts(outlines: Floats) -> Floats:
     counts = np.bincount(slots.ravel(), minlength=count * viewpoints * _BINS).reshape(
         count, viewpoints, _BINS
     )
-    return np.sqrt(counts.astype(np.float32) / points)
+    return np.asarray(np.sqrt(counts.astype(np.float32) / points))

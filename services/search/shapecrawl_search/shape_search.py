@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from shapecrawl_schemas.images import Shape
-from shapecrawl_search.diffusion import remoteness, reordered
+from shapecrawl_search.diffusion import distances_between, remoteness, reordered
 from shapecrawl_search.neighbours import Neighbour
 from shapecrawl_vision.arrays import Floats, Points
 from shapecrawl_vision.matchers import MATCHERS, parts, shape_context
@@ -17,13 +17,14 @@ from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
 MATCHER_NAMES = tuple(MATCHERS)
 
 _CANDIDATES = 100
+_GRAPH_CANDIDATES = 130
 _PART_CANDIDATES = 60
 _VECTOR_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
 # A shape with no confidence at all is half as far again, and even an exact copy of it is not quite at 0.
 _DOUBT_FACTOR, _DOUBT_DISTANCE = 0.5, 0.02
 # The neighbour step asks the index again, from the far ends of the query's cluster.
-_ROUNDS, _PROBES, _CLUSTER, _PER_PROBE = 3, 4, 30, 30
+_ROUNDS, _PROBES, _CLUSTER, _PER_PROBE = 3, 4, 28, 36
 
 
 class ShapeSource(Protocol):
@@ -66,10 +67,11 @@ async def find_shapes(
     chosen, polygon = MATCHERS[matcher], _checked(query.polygon)
     stored = query.vector if query.vector and query.vector.version == VERSION and not sketch else None
     vector = np.array((stored or shape_vector(polygon)).values)
-    found = await _load(source, source.nearest(vector.tolist(), max(_CANDIDATES, 2 * top)))
+    diffusing = neighbours and matcher == "default"
+    wanted = max(_GRAPH_CANDIDATES if diffusing else _CANDIDATES, min(2 * top, top + 100))
+    found = await _load(source, source.nearest(vector.tolist(), wanted))
     if not found:
         return []
-    diffusing = neighbours and matcher == "default"
     if diffusing:
         found = await _widened(vector, found, source, sketch)
     prepared = outlines([polygon, *(each.polygon for each in found)])
@@ -80,7 +82,9 @@ async def find_shapes(
     distances = distances + _doubts(found) * (_DOUBT_FACTOR * distances + _DOUBT_DISTANCE)
     passing = chosen.scores(distances) >= chosen.lowest
     if diffusing:
-        between = _between(vectors) + _CONTEXT_WEIGHT * _between(shape_context.spectra(prepared))
+        between = distances_between(vectors) + _CONTEXT_WEIGHT * distances_between(
+            shape_context.spectra(prepared)
+        )
         distances = reordered(distances, between)
     return _best(
         found, np.where(passing, chosen.scores(distances).clip(chosen.lowest), 0), chosen.lowest, top
@@ -137,11 +141,11 @@ async def _widened(
     """The candidates, and the neighbours of those that belong with the query but are least like it."""
     asked = [0]
     for _ in range(_ROUNDS):
-        between = _between(_compared(vector, found, sketch))
+        between = distances_between(_compared(vector, found, sketch))
         cluster = 1 + np.argsort(remoteness(between))[:_CLUSTER]
         offered = []
         for _ in range(_PROBES):
-            asked.append(cluster[between[np.ix_(cluster, asked)].min(axis=1).argmax()])
+            asked.append(int(cluster[between[cluster][:, asked].min(axis=1).argmax()]))
             offered += source.nearest(found[asked[-1] - 1].vector.tolist(), _PER_PROBE)
         known = {(each.sha256, each.number) for each in found}
         found = found + await _load(source, [each for each in offered if each[:2] not in known])
@@ -154,11 +158,6 @@ def _compared(vector: Floats, found: Sequence[_Candidate], sketch: bool) -> Floa
         :, : OUTLINE_DIMENSIONS if sketch else None
     ]
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-
-
-def _between(vectors: Floats) -> Floats:
-    squares = (vectors**2).sum(axis=1)
-    return np.asarray(np.sqrt(np.maximum(squares + squares[:, None] - 2 * vectors @ vectors.T, 0)))
 
 
 def _doubts(found: Sequence[_Candidate]) -> Floats:
