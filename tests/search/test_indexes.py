@@ -142,9 +142,9 @@ async def test_damage_to_any_file_leads_to_a_rebuild(images, harm):
     for number in range(len(images.files())):
         path = sorted(images.files(), key=lambda path: (path.suffix, path.name))[number]
         content = path.read_bytes()
-        if harm == "delete":
-            path.unlink()
-        else:
+        # Not in place: this process may still have the file mapped.
+        path.unlink()
+        if harm == "overwrite":
             path.write_bytes(content[:-9] + b"7" * 9)
         assert await images.check() == 10, path
     assert len(list(images.folder.glob("build-*"))) == 1
