@@ -29,7 +29,7 @@ async def finds(data: Path, copies: dict[int, bytes], hashes: list[str]) -> dict
             results = await searcher.search(
                 Query(example=example_of(extract(copy)), top=5, fold_copies=False)
             )
-            found[index] = hashes[index] in {result.listed.sha256 for result in results}
+            found[index] = hashes[index] in {result.listed.image.id for result in results}
     return found
 
 
@@ -53,7 +53,7 @@ def main() -> None:
                 copies[index] = flattened(changed(drawing, chance), chance, gradient=chance.random() < 0.5)[0]
         with added([Path(folder)]) as data:
             rows = stored_images(data, files)
-            found = asyncio.run(finds(data, copies, [row.sha256 for row in rows]))
+            found = asyncio.run(finds(data, copies, [row.id for row in rows]))
     overlaps = np.array(
         [
             intersection_over_union(covered(row.shapes, *truth.shape), truth)

@@ -13,7 +13,9 @@ _LEAST_CONTRAST = 9
 _CLEAR_CONTRAST = 32
 _LEAST_SUPPORT = 0.55
 _RIM_SAMPLES = 256
-_EDGE_HEIGHT = 0.4
+_EDGE_HEIGHT = 0.45
+_SMEAR_HEIGHT = 0.15
+_JPEG_BLOCK = np.ones((21, 21), np.uint8)
 _NEAR = np.ones((5, 5), np.uint8)
 
 
@@ -51,10 +53,16 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     if support < _LEAST_SUPPORT:
         return None
 
-    red, green, blue = cv2.split(cv2.absdiff(rgb, _paint(plane, *area.shape)))
+    backdrop = _paint(plane, *area.shape)
+    red, green, blue = cv2.split(cv2.absdiff(rgb, backdrop))
     contrast = cv2.max(cv2.max(red, green), blue) * area
     floor = _LEAST_CONTRAST + 3 * float(fitting.mean())
-    differs = (contrast > floor).view(np.uint8)
+    # JPEG smears colour much farther than brightness, so a mere tint near a strong edge does not count.
+    brightness = cv2.absdiff(
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
+    )
+    smear = cv2.convertScaleAbs(cv2.dilate(contrast, _JPEG_BLOCK), alpha=_SMEAR_HEIGHT)
+    differs = ((contrast > floor) & ((brightness > floor / 2) | (contrast > smear))).view(np.uint8)
     # Blur and JPEG ringing spread beyond an edge, so near the backdrop cut part of the way up the step.
     step = cv2.dilate(contrast, _NEAR)
     above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)

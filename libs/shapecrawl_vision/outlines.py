@@ -42,7 +42,8 @@ def find_outlines(picture: Picture, *, refine: bool = True) -> list[Outline]:
     foreground = foreground or by_backdrop(picture.rgb, whole)
     # A photographed wall or table may pass for a backdrop, but then its shadows would pass for objects.
     if (not foreground or foreground.certainty < _SURE_BACKDROP) and is_photographic(picture.rgb):
-        return _objects(picture, by_saliency(picture.rgb, refine=refine), 0)
+        subjects = _objects(picture, by_saliency(picture.rgb, refine=refine), 0)
+        return subjects or _objects(picture, foreground, 0)
     foreground = foreground or _within_frame(picture, whole)
     return _objects(picture, foreground, _NESTED_FRAMES)
 
@@ -93,9 +94,10 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
         tidiness = 1 - crowding * (1 - prominence**2)
         # A ruled outline that stands alone may be a flag or a sign. Among many pieces it is a widget.
         ruled = np.interp(region.ruled_share(least_run), (0.4, 0.75), (0, 1))
-        alone = region.area > 0.8 * total and pieces < 3 * MAX_OBJECTS
-        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.58, 0.8)))
-        if _is_backdrop_itself(region, foreground):
+        centred = region.area > 0.98 * total and (region.extent / foreground.mask.shape[::-1]).max() < 0.88
+        alone = centred or (region.area > 0.8 * total and pieces < 3 * MAX_OBJECTS)
+        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.4, 0.8)))
+        if _is_scenery(region, foreground, alone=alone):
             continue
         confidence = float(foreground.certainty * _edge_share(region, foreground) * tidiness)
         if confidence >= LEAST_CONFIDENCE:
@@ -103,17 +105,17 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
     return outlines
 
 
-def _is_backdrop_itself(region: Region, foreground: Foreground) -> bool:
-    """A grid that runs off the picture on all sides, or a panel that saliency picked out."""
+def _is_scenery(region: Region, foreground: Foreground, *, alone: bool) -> bool:
+    """Not an object, however plain its edge."""
+    spans = region.extent / foreground.mask.shape[::-1]
     if foreground.method in ("saliency", "grabcut"):
-        return region.is_box
-    span = float((region.extent / foreground.mask.shape[::-1]).min())
-    return (
-        foreground.method != "alpha"
-        and span > 0.95
-        and region.pieces > 3 * MAX_OBJECTS
-        and region.rectangularity > 0.75
-    )
+        # A panel, or a band from side to side, as a horizon is.
+        return region.is_box or (spans[0] > 0.95 and region.rectangularity > 0.75)
+    if foreground.method == "alpha":
+        # One of several pictures set side by side.
+        return region.is_box and not alone
+    # A grid that runs off the picture on all sides.
+    return spans.min() > 0.95 and region.pieces > 3 * MAX_OBJECTS and region.rectangularity > 0.75
 
 
 def _edge_share(region: Region, foreground: Foreground) -> float:

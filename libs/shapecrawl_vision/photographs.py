@@ -33,9 +33,10 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
         return None
     chances = cv2.resize(chances, rgb.shape[1::-1])
     mask, method = _main_parts((chances > 0.5).view(np.uint8)), "saliency"
-    if not mask.any() or _unlikeness(rgb, mask) < _LEAST_UNLIKENESS:
+    if not mask.any() or (unlikeness := _unlikeness(rgb, mask)) < _LEAST_UNLIKENESS:
         return None
     certainty = float(np.interp(clarity, (_LEAST_CLARITY, 0.9), (0.4, 0.75)))
+    certainty *= float(np.interp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1)))
     if refine:
         cut = _main_parts(_grab_cut(rgb, mask))
         agreement = float((cut & mask).sum() / (cut | mask).sum())

@@ -29,12 +29,16 @@ def render(data: bytes, longest_side: int, read_raster: Callable[[bytes], Image.
                 del element.attrib[name]
             else:
                 element.set(name, _data_url(raster))
-    png = resvg_py.svg_to_bytes(
-        etree.tostring(root, encoding="unicode"),
-        dpi=96,
-        # Loading fonts costs more than most drawings do.
-        skip_system_fonts=next(root.iter("{*}text"), None) is None,
-    )
+    # Loading fonts costs more than most drawings do.
+    wordless = next(root.iter("{*}text"), None) is None
+    try:
+        png = resvg_py.svg_to_bytes(
+            etree.tostring(root, encoding="unicode"), dpi=96, skip_system_fonts=wordless
+        )
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Rust is no `Exception`, and cannot be imported.
+        raise ImageError("bad_image", f"the SVG file cannot be drawn: {error}") from error
     return Image.open(io.BytesIO(png), formats=["png"])
 
 

@@ -66,9 +66,7 @@ def declared_size(data: bytes) -> tuple[float, float]:
 def sealed(data: bytes, size: tuple[float, float], pixels: tuple[int, int]) -> Element:
     """The document, set to fill `pixels`, with no link but to its own parts and to embedded images."""
     # Huge, since an embedded photograph is one attribute. libxml2 still bounds what entities expand to.
-    parser = etree.XMLParser(
-        resolve_entities="internal", huge_tree=True, remove_comments=True, remove_pis=True
-    )
+    parser = etree.XMLParser(resolve_entities="internal", huge_tree=True)  # type: ignore[arg-type]
     root = etree.fromstring(data.lstrip(), parser)
     for element in root.iter("*"):
         is_image = etree.QName(element).localname in ("image", "feImage")

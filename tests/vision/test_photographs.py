@@ -39,6 +39,12 @@ def test_screenshots_and_textures_are_turned_away_before_grabcut(image, monkeypa
     assert extract(saved(image)).shapes == []
 
 
+def test_a_horizon_is_not_a_shape():
+    image = mottled((90, 130, 70))
+    image.paste(mottled((220, 220, 250)).crop((0, 0, 400, 90)), (0, 110))
+    assert extract(saved(image)).shapes == []
+
+
 def test_panels_side_by_side_are_not_shapes():
     image = Image.new("RGBA", (380, 180))
     for left in (0, 200):

@@ -40,6 +40,12 @@ def test_an_object_is_told_from_its_background(image, name, method):
     assert not shape.holes
 
 
+def test_a_translucent_drawing_is_not_reduced_to_its_darkest_spot():
+    image = drawn(ink=(0, 0, 0, 60), paper=(0, 0, 0, 0), mode="RGBA")
+    ImageDraw.Draw(image).circle((200, 160), 12, "black")
+    assert overlap(shapes_of(image)[0].polygon, ARROW) > 0.93
+
+
 def test_coordinates_are_the_edges_of_pixels():
     image = Image.new("RGB", (200, 150), "white")
     image.paste("black", (20, 30, 120, 90))
