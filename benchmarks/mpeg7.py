@@ -59,7 +59,7 @@ async def row(
         shares.append(sum(kind(each) == kind(file) for each in found) / CLASS_SIZE)
         firsts.append(bool(found) and kind(found[0]) == kind(file))
     figures = 100 * statistics.mean(shares), 100 * statistics.mean(firsts), 1000 * statistics.median(seconds)
-    print(ROW.format(name, len(shares), *(f"{each:.1f}" for each in figures), target), flush=True)
+    print(ROW.format(name, len(shares), *(f"{each:.2f}" for each in figures), target), flush=True)
 
 
 async def measure(data: Path, files: list[Path], sample: int, seed: int) -> None:
