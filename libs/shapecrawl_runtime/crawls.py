@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.patience import patiently
-from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
 from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
 
@@ -22,7 +22,11 @@ class Crawls:
 
     @property
     def known(self) -> Mapping[str, CrawlConfig]:
-        return self._known
+        return {name: config for name, config in self._known.items() if name != ALL_CRAWLS}
+
+    def runs(self, name: str) -> bool:
+        configs = self._known.get(name), self._known.get(ALL_CRAWLS)
+        return all(config is None or config.state == "running" for config in configs)
 
     def current(self, name: str) -> CrawlConfig:
         """A crawl that nobody configured has the default settings."""

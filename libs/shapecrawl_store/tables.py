@@ -9,7 +9,7 @@ from shapecrawl_schemas.urls import Kind
 from shapecrawl_store.table import Row, Table, row_id
 
 State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
-Queue = Literal["pages", "images", "revisits", "leased", "retry", "resting", "outside", "too_deep", "none"]
+Queue = Literal["pages", "images", "revisits", "leased", "retry", "resting", "outside", "aside", "none"]
 READY_QUEUES: tuple[Queue, ...] = ("pages", "images", "revisits")
 
 
@@ -54,6 +54,11 @@ class UrlRow(Row):
     matches: bool = False
     fetched: bool = False
     """At least once."""
+    refusal: str = ""
+    """The opt-out on every page that named it so far."""
+    barren: int = 0
+    family: str = ""
+    duplicate_of: str | None = None
 
 
 @dataclass(slots=True)
@@ -69,6 +74,16 @@ class PageRow(Row):
     relevance: float | None = None
     links: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class FingerprintRow(Row):
+    """The first page of a crawl that had some piece of a fingerprint."""
+
+    crawl: str
+    host: str
+    url: str
+    simhash: str = ""
 
 
 @dataclass(slots=True)
@@ -88,6 +103,7 @@ class SightingRow(Row):
     nearby: str = ""
     page_title: str = ""
     keywords: str = ""
+    licence: str = ""
 
 
 @dataclass(slots=True)
@@ -113,6 +129,7 @@ class Appearances:
     pages: list[str] = field(default_factory=list)
     crawls: list[str] = field(default_factory=list)
     hosts: list[str] = field(default_factory=list)
+    licences: list[str] = field(default_factory=list)
     words: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -132,6 +149,7 @@ class ImageRow(Row):
     shapes: list[Shape] = field(default_factory=list)
     descriptors: dict[str, Descriptor] = field(default_factory=dict)
     thumbnail: bytes = b""
+    stored_at: float = 0
 
 
 @dataclass(slots=True)
@@ -159,6 +177,11 @@ class HostRow(Row):
     held_for: str = ""
     failures: int = 0
     blocked: bool = False
+    least_delay: float = 0
+    """Set by an operator."""
+    commanded_at: float = 0
+    purged_at: float = 0
+    """Older events about the host are rejected."""
 
 
 @dataclass(slots=True)
@@ -187,6 +210,7 @@ URLS = Table(
     "urls", UrlRow, indexes=(("crawl", "queue", "host", "-priority", "found_at"), ("queue", "crawl", "due"))
 )
 PAGES = Table("pages", PageRow)
+FINGERPRINTS = Table("fingerprints", FingerprintRow)
 SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "id"), ("host", "id")))
 RESOLUTIONS = Table("resolutions", ResolutionRow, indexes=(("sha256", "id"), ("via", "id"), ("host", "id")))
 IMAGES = Table("images", ImageRow)
@@ -199,6 +223,7 @@ TALLIES = Table("tallies", TallyRow)
 TABLES: tuple[Table[Any], ...] = (
     URLS,
     PAGES,
+    FINGERPRINTS,
     SIGHTINGS,
     RESOLUTIONS,
     IMAGES,

@@ -1,6 +1,6 @@
 """A crawl's settings, and the requests that operators send to the indexer."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,6 +9,11 @@ from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
 CrawlState = Literal["running", "paused", "stopped", "deleted"]
+Pattern = Annotated[str, Field(min_length=1, max_length=1000)]
+"""Text in which `*` stands for anything and a final `$` for the end."""
+
+ALL_CRAWLS = "_all"
+"""Not a crawl: the state and the bandwidth under this name hold for everything."""
 
 
 class CrawlSettings(Model):
@@ -27,6 +32,22 @@ class CrawlSettings(Model):
     """`fast` leaves the outlines of photographs unrefined."""
     topic: str = Field(default="", max_length=2000)
     """Words that pages and links are scored against."""
+    include: list[Pattern] = Field(default_factory=list, max_length=200)
+    """If any are given, a page's URL must hold one of them."""
+    exclude: list[Pattern] = Field(default_factory=list, max_length=200)
+    """No URL may hold one of these."""
+    sitemaps: bool = True
+    """Look for sitemaps, unless the crawl has a `max_depth`."""
+    ascend: bool = False
+    """From /a/b/c also try /a/b/ and /a/."""
+    drop_www: bool = False
+    """Take a link to www.example.org as one to example.org."""
+    drop_index: bool = False
+    """Take a link to /a/index.html as one to /a/."""
+    formats: list[str] = Field(default_factory=list, max_length=20)
+    """The image formats to keep, such as `png`; all if empty."""
+    max_size: int | None = Field(default=None, ge=1)
+    """Greatest length of an image's shorter side, in pixels."""
 
 
 class CrawlConfig(Event):
@@ -37,6 +58,8 @@ class CrawlConfig(Event):
     state: CrawlState = "running"
     settings: CrawlSettings = Field(default_factory=CrawlSettings)
     changed_at: Timestamp = 0
+    bandwidth: int | None = Field(default=None, ge=1)
+    """Bytes a second for all fetchers together. Read only under the name `_all`."""
 
     def identity(self) -> tuple[object, ...]:
         return self.name, self.revision
@@ -45,10 +68,12 @@ class CrawlConfig(Event):
 class Command(Event):
     """A request to the indexer that owns the subject."""
 
-    action: Literal["block", "unblock"]
+    action: Literal["block", "unblock", "slow", "purge"]
     subject: str = Field(min_length=1, max_length=4096)
     """What the request is about, such as a host."""
     at: Timestamp
+    delay: float = Field(default=0, ge=0, le=86_400)
+    """For `slow`: least seconds between requests to the host. 0 lifts it."""
 
     def identity(self) -> tuple[object, ...]:
         return self.action, self.subject, self.at

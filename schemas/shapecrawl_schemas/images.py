@@ -70,6 +70,8 @@ class IndexedImage(Event):
     text: str
     shapes: list[Shape]
     changed_at: Timestamp
+    licences: list[str] = Field(default_factory=list)
+    """The URLs of the licences that its pages give."""
 
     def identity(self) -> tuple[object, ...]:
         return self.sha256, self.changed_at

@@ -24,6 +24,15 @@ class Link:
     text: str = ""
     score: float = 0.0
     context: float = 0.0
+    refusal: str | None = None
+    """The opt-out that forbids following it, such as `nofollow`."""
+    kind: Kind | None = None
+    """`sitemap` in a sitemap index; absent for a page."""
+    modified_at: float | None = None
+    """A sitemap's hint, like the next two."""
+    changes_every: float | None = None
+    """Seconds."""
+    priority: float | None = None
 
 
 class PageImage(Model):
@@ -35,6 +44,12 @@ class PageImage(Model):
     title: str = ""
     nearby: str = ""
     """The text around the image."""
+    licence: str | None = None
+    """The URL of its licence."""
+    refusal: str | None = None
+    """The opt-out that forbids taking it, such as `noimageindex`."""
+    page: str | None = None
+    """In a sitemap, the page that shows it."""
 
 
 class ParsedPage(UrlEvent):
@@ -43,6 +58,15 @@ class ParsedPage(UrlEvent):
     fetch: Fetch
     part: int = Field(default=0, ge=0)
     last: bool = True
+    kind: Kind = "page"
+    refusal: str | None = None
+    """The opt-out that forbids indexing the page. Its title, text and keywords are then left empty."""
+    canonical: str | None = None
+    """Another URL that the page calls its own."""
+    content_hash: str | None = None
+    """Of its text, links and images, without what changes at each request."""
+    simhash: str | None = Field(default=None, pattern=r"^[0-9a-f]{16}$")
+    """Of its text: near-duplicates differ in at most 3 bits. Absent if the text is too short to tell."""
     title: str = ""
     text: str = ""
     keywords: list[str] = Field(default_factory=list)

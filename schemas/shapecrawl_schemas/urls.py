@@ -44,6 +44,8 @@ class Task(UrlEvent):
     """The page where the URL was first seen."""
     text: str = ""
     """An image's words on that page."""
+    ask_sitemaps: bool = False
+    """The result is to name the sitemaps that robots.txt lists."""
 
 
 class Fetch(Model):
@@ -59,6 +61,10 @@ class Fetch(Model):
     last_modified: str | None = None
     crawl_delay: float | None = Field(default=None, ge=0)
     """The Crawl-delay in the site's robots.txt; 0 for none, absent when unknown."""
+    sitemaps: list[str] | None = None
+    """Those that robots.txt lists, if the task asked."""
+    directives: list[str] | None = None
+    """The words of X-Robots-Tag that apply to us, in lower case."""
 
 
 class Discovery(Model):
@@ -70,6 +76,12 @@ class Discovery(Model):
     priority: float = 0
     hops: int = Field(default=0, ge=0, lt=2**31)
     """Redirects that led here."""
+    refusal: str = ""
+    """Why the page that names the URL does not want it fetched, such as `nofollow`."""
+    barren: int = Field(default=0, ge=0, lt=2**31)
+    """Pages in a row with nothing new that led here."""
+    family: str = ""
+    """The group of suspect URLs that it belongs to, if any."""
     page: str | None = None
     text: str = ""
 

@@ -112,7 +112,9 @@ async def test_the_crawl_delay_travels_with_tasks_and_narrows_the_window(indexer
 
 async def test_paused_crawls_and_blocked_hosts_get_no_tasks(indexer):
     def command(action):
-        return encode(topics.INDEX_COMMANDS, "a.example", Command(action=action, subject="a.example", at=0))
+        return encode(
+            topics.INDEX_COMMANDS, "a.example", Command(action=action, subject="a.example", at=time.time())
+        )
 
     await indexer.configure(state="paused")
     await indexer.seed(A)

@@ -89,7 +89,7 @@ class Workbench:
 
     async def configure(self, name="default", state="running", **settings):
         revision = self.crawls.current(name).revision + 1
-        settings = CrawlSettings(**{"delay": 0, **settings})
+        settings = CrawlSettings(**{"delay": 0, "sitemaps": False, **settings})
         self.configs[name] = CrawlConfig(name=name, revision=revision, state=state, settings=settings)
         await self.publish(encode(topics.CRAWLS_CONFIG, name, self.configs[name]))
 

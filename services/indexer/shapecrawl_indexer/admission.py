@@ -1,23 +1,26 @@
 """Letting seeds, links and images into the frontier, once each."""
 
+import operator
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from shapecrawl_indexer import pace
+from shapecrawl_indexer.candidates import Candidate, Standing, asks_again, improved, new_row
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.placing import placed
 from shapecrawl_indexer.scope import Scope
+from shapecrawl_indexer.traps import Traps
 from shapecrawl_indexer.visits import waiting_queue
 from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.ownership import slot_of
 from shapecrawl_runtime.recent import Recent
 from shapecrawl_runtime.urls import host_of, resolve
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_STATUS
-from shapecrawl_schemas.urls import Discovery, Kind, UrlStatus
-from shapecrawl_store.interface import AtMost, Where
+from shapecrawl_schemas.urls import Kind, UrlStatus
+from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow, url_id
 
 _SEEN_URLS = 200_000
@@ -26,35 +29,18 @@ _REVIEW_BATCH = 1000
 _TICK = 1e-6
 
 
-@dataclass(slots=True)
-class Candidate:
-    """A `Discovery` with its URL. Not a model, because every link on every page makes one."""
-
-    url: str
-    kind: Kind = "page"
-    seed: bool = False
-    depth: int = 0
-    priority: float = 0
-    hops: int = 0
-    page: str | None = None
-    text: str = ""
-    at: float = 0
-
-    def discovery(self) -> Discovery:
-        return Discovery(**{name: getattr(self, name) for name in Discovery.model_fields})
-
-
 class Admission:
-    def __init__(self, ledger: Ledger, bus: Bus) -> None:
+    def __init__(self, ledger: Ledger, bus: Bus, traps: Traps) -> None:
         self._ledger = ledger
         self._bus = bus
+        self._traps = traps
         self._scope = Scope(ledger.store)
-        self._seen: Recent[tuple[str, str, Kind], tuple[int, float]] = Recent(_SEEN_URLS)
+        self._seen: Recent[tuple[str, str, Kind], Standing] = Recent(_SEEN_URLS)
         self._reviewed: dict[str, tuple[int, int]] = {}
 
     async def admit(self, config: CrawlConfig, candidates: Iterable[Candidate]) -> dict[str, UrlRow]:
         """Returns the rows that were already stored and have changed."""
-        fresh = self._not_seen(config.name, candidates)
+        fresh, standings = self._not_seen(config.name, candidates)
         mine: defaultdict[str, list[Candidate]] = defaultdict(list)
         hosts, passed_on, now = {}, [], time.time()
         for candidate in fresh:
@@ -77,10 +63,8 @@ class Admission:
         if passed_on:
             await self._bus.publish(passed_on, urgent=True)
         changed = await self._store(config, mine, hosts, now) if mine else {}
-        for candidate in fresh:
-            self._seen.put(
-                (config.name, candidate.url, candidate.kind), (candidate.depth, candidate.priority)
-            )
+        for key, standing in standings.items():
+            self._seen.put(key, standing)
         return changed
 
     async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
@@ -94,43 +78,60 @@ class Admission:
         skipped = {"crawl": config.name, "slot": ledger.shard}
         outside = await ledger.store.count(URLS, {**skipped, "queue": "outside"}, by=["host"])
         for host in await self._scope.inside(config, (host for (host,) in outside)):
-            await self._release(config, {"crawl": config.name, "queue": "outside", "host": host})
-        most = config.settings.max_depth
-        shallow = {} if most is None else {"depth": AtMost(most)}
-        await self._release(config, {**skipped, "queue": "too_deep", **shallow})
+            where = {"crawl": config.name, "queue": "outside", "host": host}
+            while rows := await ledger.store.find(URLS, where, limit=_REVIEW_BATCH):
+                await self._place_anew(config, rows)
+        if state[0] != self._reviewed.get(config.name, (None,))[0]:
+            async for rows in scan(ledger.store, URLS, {**skipped, "queue": "aside"}, _REVIEW_BATCH):
+                await self._place_anew(config, rows)
         self._reviewed[config.name] = state
 
-    async def _release(self, config: CrawlConfig, where: Where) -> None:
-        while rows := await self._ledger.store.find(URLS, where, limit=_REVIEW_BATCH):
-            await self._ledger.change([(row, _placed(row, config, inside=True)) for row in rows])
+    async def drop_unwanted(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> set[str]:
+        """Skips those of these waiting rows that would no longer be let in, and returns their ids."""
+        return {row.id for row in await self._place_anew(config, rows) if row.state == "skipped"}
 
-    def _not_seen(self, crawl: str, candidates: Iterable[Candidate]) -> list[Candidate]:
-        """Those that are new, or better than the last time. A seed always counts."""
-        fresh, in_batch = [], dict[tuple[str, str, Kind], tuple[int, float]]()
+    def has_seen(self, crawl: str, url: str, kind: Kind) -> bool:
+        return self._seen.get((crawl, url, kind)) is not None
+
+    async def _place_anew(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> list[UrlRow]:
+        inside = await self._scope.inside(config, (row.host for row in rows if row.kind == "page"))
+        pairs = [(row, placed(row, config.settings, self._traps, inside=row.host in inside)) for row in rows]
+        moved = [(old, new) for old, new in pairs if new is not old]
+        await self._ledger.change(moved)
+        return [new for _, new in moved]
+
+    def _not_seen(
+        self, crawl: str, candidates: Iterable[Candidate]
+    ) -> tuple[list[Candidate], dict[tuple[str, str, Kind], Standing]]:
+        """The seeds and those that are new or better than before, and what to remember of them."""
+        fresh, standings = [], dict[tuple[str, str, Kind], Standing]()
         for candidate in candidates:
-            key = crawl, candidate.url, candidate.kind
-            seen = in_batch.get(key) or self._seen.get(key)
-            if not seen or candidate.seed or candidate.depth < seen[0] or candidate.priority > seen[1]:
-                in_batch[key] = candidate.depth, candidate.priority
+            key, standing = (crawl, candidate.url, candidate.kind), candidate.standing
+            seen = standings.get(key) or self._seen.get(key)
+            if not seen or candidate.seed or any(map(operator.lt, standing, seen)):
+                standings[key] = tuple(map(min, standing, seen or standing))
                 fresh.append(candidate)
-        return fresh
+        return fresh, standings
 
     async def _store(
         self, config: CrawlConfig, by_id: dict[str, list[Candidate]], hosts: dict[str, str], now: float
     ) -> dict[str, UrlRow]:
         ledger = self._ledger
         seeds = [candidate for alike in by_id.values() for candidate in alike if candidate.seed]
-        grew = bool(seeds) and await self._scope.extend(config.name, (hosts[seed.url] for seed in seeds))
+        sites = {hosts[seed.url] for seed in seeds}
+        if config.settings.drop_www:
+            sites |= {host.removeprefix("www.") for host in sites}
+        grew = bool(sites) and await self._scope.extend(config.name, sites)
         inside = await self._scope.inside(config, hosts.values())
         stored = await ledger.store.get(URLS, by_id.keys())
         added, changed, revived = [], [], set()
         for number, (row_id, alike) in enumerate(by_id.items()):
             host, old = hosts[alike[0].url], stored.get(row_id)
-            row = old or _new_row(row_id, config.name, host, alike[0], now + number * _TICK)
-            row = _improved(row, alike)
+            row = old or new_row(row_id, config.name, host, alike[0], now + number * _TICK)
+            row = improved(row, alike)
             if old is None or row.state == "skipped" or row.queue in READY_QUEUES:
-                row = _placed(row, config, inside=host in inside)
-            if old and any(_asks_again(old, candidate) for candidate in alike):
+                row = placed(row, config.settings, self._traps, inside=host in inside)
+            if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)
                 if old.queue == "resting":
                     row = replace(row, state="queued", reason="", detail="", queue=waiting_queue(row))
@@ -146,54 +147,3 @@ class Admission:
         if grew:
             await self.review(config, scope_grew=True)
         return {row.id: row for _, row in changed}
-
-
-def _new_row(row_id: str, crawl: str, host: str, first: Candidate, now: float) -> UrlRow:
-    return UrlRow(
-        row_id,
-        crawl,
-        first.url,
-        host,
-        slot_of(host),
-        kind=first.kind,
-        seed=first.seed,
-        depth=first.depth,
-        priority=first.priority,
-        hops=first.hops,
-        page=first.page,
-        text=first.text,
-        found_at=now,
-    )
-
-
-def _improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
-    for found in candidates:
-        if found.depth < row.depth or (found.seed and not row.seed):
-            row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
-        if row.state in ("queued", "skipped") and row.queue != "leased":
-            if found.priority > row.priority:
-                row = replace(row, priority=found.priority)
-            # An image is wanted wherever it lies, even if a link to it was not.
-            if found.kind == "image" and row.kind == "page" and not row.seed:
-                row = replace(row, kind="image", page=found.page, text=found.text)
-    return row
-
-
-def _placed(row: UrlRow, config: CrawlConfig, *, inside: bool) -> UrlRow:
-    """A waiting or skipped row, in the queue where it now belongs."""
-    most = config.settings.max_depth
-    if row.kind != "image" and not row.fetched:
-        if not inside:
-            return replace(row, state="skipped", reason="outside_scope", queue="outside")
-        if most is not None and row.depth > most:
-            return replace(row, state="skipped", reason="too_deep", queue="too_deep")
-    if row.state == "skipped":
-        return replace(row, state="queued", reason="", queue=waiting_queue(row))
-    return replace(row, queue=waiting_queue(row))
-
-
-def _asks_again(row: UrlRow, candidate: Candidate) -> bool:
-    """Whether this is a seed given anew, as opposed to replayed, that has not yet been had."""
-    if not candidate.seed or candidate.at <= (row.visited_at or 0):
-        return False
-    return candidate.hops == 0 if row.state == "redirected" else row.state != "fetched"

@@ -52,6 +52,7 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
         pages=_distinct(sighting.page for sighting in sightings),
         crawls=_distinct(row.crawl for row in shown),
         hosts=_distinct(row.host for rows in (shown, sightings) for row in rows),
+        licences=_distinct(sighting.licence for sighting in sightings)[:5],
         words={name: text for name, text in words.items() if text},
     )
 

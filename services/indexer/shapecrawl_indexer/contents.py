@@ -6,6 +6,7 @@ image's listing as dirty. So of two indexers that write the two halves at once, 
 
 import time
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from shapecrawl_indexer.visits import MOST_HOPS
 from shapecrawl_runtime.ownership import slot_of
@@ -32,6 +33,7 @@ from shapecrawl_store.tables import (
 
 ADDED = ""
 """The crawl of a file that was added by hand."""
+_BATCH = 1000
 
 
 class Contents:
@@ -46,18 +48,28 @@ class Contents:
             _sighting(row.crawl, row.url, row.host, image, page.title, " ".join(page.keywords))
             for row, page in pages
             for image in page.images
+            if not image.refusal
         ]
-        await self._store.put(SIGHTINGS, sightings)
-        await self._touch({sighting.resolution for sighting in sightings})
+        await self._put_sightings(sightings)
         await self._drop_sightings(rows)
         # Last, since the stored row is what tells which sightings to drop.
         await self._store.put(PAGES, rows)
+
+    async def put_sitemaps(self, parts: Sequence[tuple[UrlRow, ParsedPage]]) -> None:
+        """A sitemap's sighting stands beside the page's own, which usually has better words."""
+        await self._put_sightings(
+            [
+                replace(_sighting(row.crawl, page, host_of(page), image), id=row_id(row.id, page, image.url))
+                for row, part in parts
+                for image in part.images
+                if not image.refusal and (page := image.page or row.url)
+            ]
+        )
 
     async def put_images(self, images: Sequence[tuple[UrlRow | None, ExtractedShapes]]) -> None:
         """An added file has no row."""
         if not images:
             return
-        await self._store.put(IMAGES, [_image_row(image) for _, image in images])
         hashes = {image.sha256 for _, image in images}
         await self._store.insert(LISTINGS, [ListingRow(sha256, slot_of(sha256)) for sha256 in hashes])
         # What was asked for as a page was seen by whoever linked to it.
@@ -73,6 +85,9 @@ class Contents:
                 for row, image in images
             ]
         )
+        # After the resolutions, so that an image being discarded for want of one is stored again.
+        await self._store.put(IMAGES, [_image_row(image) for _, image in images])
+        await self._mark_dirty(hashes)
 
     async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
         """Image URLs and their targets, which inherit their sightings."""
@@ -84,6 +99,26 @@ class Contents:
         await self._resolve(
             [_resolution(ADDED, file.url, file.at, problem=file.detail or file.reason) for file in files]
         )
+
+    async def remove_host(self, host: str) -> None:
+        """Its sightings and resolutions. Images that are left with no URL go when they are next listed."""
+        while sightings := await self._store.find(SIGHTINGS, {"host": host}, limit=_BATCH):
+            shown = {sighting.resolution for sighting in sightings}
+            await self._touch(shown)
+            await self._store.delete(SIGHTINGS, {"id": In([sighting.id for sighting in sightings])})
+            await self._touch(shown)
+        while resolutions := await self._store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
+            await self._unresolve(resolutions)
+
+    async def _unresolve(self, rows: Collection[ResolutionRow]) -> None:
+        former = await self._images_of(rows)
+        await self._mark_dirty(former)
+        await self._store.delete(RESOLUTIONS, {"id": In([row.id for row in rows])})
+        await self._mark_dirty(former)
+
+    async def _put_sightings(self, sightings: Sequence[SightingRow]) -> None:
+        await self._store.put(SIGHTINGS, sightings)
+        await self._touch({sighting.resolution for sighting in sightings})
 
     async def _drop_sightings(self, rows: Sequence[PageRow]) -> None:
         before = await self._store.get(PAGES, [row.id for row in rows])
@@ -108,7 +143,8 @@ class Contents:
         # Also before the write, after which a crash would leave no trace of the former images.
         await self._mark_dirty(former)
         await self._store.put(RESOLUTIONS, list(newest.values()))
-        await self._mark_dirty(former | await self._images_of(newest.values()))
+        redirects = [row for row in newest.values() if row.via]
+        await self._mark_dirty(former | await self._images_of(redirects))
 
     async def _touch(self, resolution_ids: Collection[str]) -> None:
         found = await self._store.get(RESOLUTIONS, resolution_ids)
@@ -138,8 +174,8 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
         text=page.text,
         keywords=page.keywords,
         relevance=page.relevance,
-        links=[link.url for link in page.links],
-        images=[image.url for image in page.images],
+        links=[link.url for link in page.links if not link.refusal],
+        images=[image.url for image in page.images if not image.refusal],
     )
 
 
@@ -153,6 +189,7 @@ def _image_row(image: ExtractedShapes) -> ImageRow:
         shapes=image.shapes,
         descriptors=image.descriptors,
         thumbnail=image.thumbnail,
+        stored_at=time.time(),
     )
 
 
@@ -172,6 +209,7 @@ def _sighting(
         nearby=image.nearby,
         page_title=page_title,
         keywords=keywords,
+        licence=image.licence or "",
     )
 
 

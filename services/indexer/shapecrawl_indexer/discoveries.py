@@ -1,15 +1,20 @@
 """The URLs that a result leads to. No I/O."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from shapecrawl_indexer.admission import Candidate
-from shapecrawl_indexer.visits import redirect_fault
-from shapecrawl_runtime.urls import canonical, resolve
-from shapecrawl_schemas.pages import ParsedPage
-from shapecrawl_schemas.urls import Discovery, UrlStatus
+from shapecrawl_indexer.candidates import Candidate
+from shapecrawl_indexer.traps import family_of
+from shapecrawl_indexer.visits import MOST_HOPS
+from shapecrawl_runtime.urls import canonical, canonical_link, host_of, origin_of, resolve
+from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_schemas.pages import PageImage, ParsedPage
+from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
 from shapecrawl_store.tables import UrlRow
 
 _WORDS = 300
+# A site's own links show what matters in it, so its first two levels go before what only a sitemap names.
+_SITEMAP_PRIORITY = -2.5
 
 
 def announced(status: UrlStatus) -> Candidate:
@@ -17,21 +22,70 @@ def announced(status: UrlStatus) -> Candidate:
     return Candidate(status.url, at=status.at, **found.model_dump())
 
 
-def on_page(row: UrlRow, page: ParsedPage) -> Iterator[Candidate]:
+def on_page(row: UrlRow, page: ParsedPage, settings: CrawlSettings, barren: int) -> Iterator[Candidate]:
     depth = row.depth + 1
     for image in page.images:
-        words = image.alt or image.caption or image.title
-        yield Candidate(image.url, "image", False, depth, -depth, 0, row.url, words[:_WORDS])
+        yield _image(image, row.url, depth)
     for link in page.links:
-        yield Candidate(link.url, "page", False, depth, -depth, 0, row.url, link.text[:_WORDS])
+        found = Candidate(
+            link.url, "page", False, depth, -depth, 0, row.url, link.text[:_WORDS], link.refusal or ""
+        )
+        if barren:
+            found.barren, found.family = barren, family_of(link.url, row)
+        yield found
+    if page.last:
+        others = [*filter(None, [page.canonical]), *(folders_above(row.url) if settings.ascend else ())]
+        for url in others:
+            family = family_of(url, row) if barren else ""
+            yield Candidate(url, depth=depth, priority=-depth, page=row.url, barren=barren, family=family)
 
 
-def redirect_target(row: UrlRow, status: UrlStatus) -> Candidate | None:
-    location = resolve(status.location) if status.location else None
-    if location is None or redirect_fault(row, location):
+def in_sitemap(row: UrlRow, part: ParsedPage) -> Iterator[Candidate]:
+    for image in part.images:
+        yield _image(image, image.page or row.url, row.depth + 2)
+    for link in part.links:
+        if link.kind != "sitemap":
+            hint = min(max(0.5 if link.priority is None else link.priority, 0), 1)
+            yield Candidate(
+                link.url, depth=row.depth + 1, priority=_SITEMAP_PRIORITY - 1 + hint, page=row.url
+            )
+        elif row.hops < MOST_HOPS:  # Counted as hops, so that indexes of indexes end.
+            yield Candidate(link.url, "sitemap", False, row.depth, row.priority, row.hops + 1, row.url)
+
+
+def leads_to_sitemaps(row: UrlRow, settings: CrawlSettings) -> bool:
+    """A seed does, and so does the way into another host of its domain."""
+    if not settings.sitemaps or settings.max_depth is not None or row.kind != "page":
+        return False
+    return row.seed or (settings.scope == "domain" and host_of(row.page or "") != row.host)
+
+
+def sitemaps_of(row: UrlRow, fetch: Fetch) -> Iterator[Candidate]:
+    for reference in (*(fetch.sitemaps or ()), "/sitemap.xml"):
+        if url := canonical_link(reference, origin_of(row.url)):
+            yield Candidate(url, "sitemap", depth=row.depth, priority=_SITEMAP_PRIORITY, page=row.url)
+
+
+def folders_above(url: str) -> Iterator[str]:
+    origin = origin_of(url)
+    path = url.removeprefix(origin).partition("?")[0].rstrip("/")
+    while path := path.rpartition("/")[0]:
+        yield f"{origin}{path}/"
+
+
+def target_of(url: str, location: str | None) -> str | None:
+    """Where a redirect sends us."""
+    if (location := location and resolve(location)) is None:
         return None
     # A site that insists on a parameter that we drop would otherwise send us in a circle.
-    url = location if canonical(location) == row.url else canonical(location)
-    return Candidate(
-        url, row.kind, row.seed, row.depth, row.priority, row.hops + 1, row.page, row.text, status.at
-    )
+    return location if canonical(location) == url else canonical(location)
+
+
+def redirect_target(row: UrlRow, url: str, at: float) -> Candidate:
+    inherited = {name: getattr(row, name) for name in Discovery.model_fields}
+    return replace(Candidate(url, at=at, **inherited), hops=row.hops + 1)
+
+
+def _image(image: PageImage, page: str, depth: int) -> Candidate:
+    words = (image.alt or image.caption or image.title)[:_WORDS]
+    return Candidate(image.url, "image", False, depth, -depth, 0, page, words, image.refusal or "")

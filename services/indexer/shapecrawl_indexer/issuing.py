@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.discoveries import leads_to_sitemaps
 from shapecrawl_indexer.frontier import CrawlQueue
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.visits import waiting_queue
@@ -21,8 +23,9 @@ _DUE_PER_ROUND = 1000
 
 
 class Issuer:
-    def __init__(self, ledger: Ledger, crawls: Crawls, settings: Settings) -> None:
+    def __init__(self, ledger: Ledger, admission: Admission, crawls: Crawls, settings: Settings) -> None:
         self._ledger = ledger
+        self._admission = admission
         self._crawls = crawls
         self._settings = settings
 
@@ -50,6 +53,7 @@ class Issuer:
                     rows.append(row)
                 else:
                     frontier.settle(lease.id)
+            rows = await self._still_wanted(rows)
             if rows or not (leases or frontier.hungry(1)):
                 return rows
 
@@ -60,6 +64,16 @@ class Issuer:
         """A quick result may have closed the visit already, and then nothing is written."""
         fields = {"queue": "leased", "due": now + self._settings.lease}
         await self._ledger.store.update(URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows])
+
+    async def _still_wanted(self, rows: Sequence[UrlRow]) -> list[UrlRow]:
+        """A crawl's bounds may have narrowed, or a trap shown itself, since a URL was queued."""
+        dropped: set[str] = set()
+        for crawl in {row.crawl for row in rows}:
+            alike = [row for row in rows if row.crawl == crawl]
+            dropped |= await self._admission.drop_unwanted(self._crawls.current(crawl), alike)
+        for url_id in dropped:
+            self._ledger.frontier.settle(url_id)
+        return [row for row in rows if row.id not in dropped]
 
     async def _feed_lanes(self) -> None:
         frontier = self._ledger.frontier
@@ -98,4 +112,5 @@ class Issuer:
             last_hash=row.body_hash if held else None,
             page=row.page,
             text=row.text if row.kind == "image" else "",
+            ask_sitemaps=leads_to_sitemaps(row, self._crawls.current(row.crawl).settings),
         )

@@ -24,6 +24,8 @@ class Ledger:
         self.hosts = Hosts(store, crawls, settings)
         self.tallies = Tallies(store, shard)
         self.frontier = Frontier(self.hosts.window)
+        self.outdated = False
+        """Rows were changed behind its back, so it has to be loaded again."""
 
     async def load(self, *, reissue: bool) -> None:
         """`reissue` says that the tasks that were out have been lost with the bus."""

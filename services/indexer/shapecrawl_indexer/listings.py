@@ -1,6 +1,7 @@
 """Bringing dirty listings up to date, and announcing each change on `images.indexed`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.appearances import appearances_of
@@ -9,8 +10,8 @@ from shapecrawl_runtime.ownership import Shard
 from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED
-from shapecrawl_store.interface import Above, Change, Store
-from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
+from shapecrawl_store.interface import Above, Change, In, Store
+from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, Appearances, ImageRow, ListingRow
 
 BATCH = 200
 
@@ -21,6 +22,9 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard) -> int:
     if not dirty:
         return 0
     found, now = await appearances_of(store, [row.id for row in dirty]), time.time()
+    # An image's row is written after its resolution, and then the listing is marked again.
+    stored = await store.count(IMAGES, {"id": In(found.keys())}, by=["id"])
+    found = {sha256: found[sha256] for (sha256,) in stored}
     changed = [
         replace(row, live=row.id in found, appearances=appearances, changed_at=now)
         for row in dirty
@@ -30,9 +34,18 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard) -> int:
     await store.update(LISTINGS, [_unannounced(row) for row in changed])
     images = await store.get(IMAGES, [row.id for row in changed if row.live])
     await bus.publish([_record(row, images.get(row.id)) for row in changed])
+    await _discard_orphans(store, [row.id for row in dirty if row.id not in found])
     clean = {"dirty": 0, "announced": True}
     await store.update(LISTINGS, [Change(row.id, clean, {"dirty": row.dirty}) for row in dirty])
     return len(dirty)
+
+
+async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
+    """An image that some URL still resolves to is kept, since a page may show that URL again."""
+    for sha256, image in (await store.get(IMAGES, unlisted)).items():
+        if not await store.find(RESOLUTIONS, {"sha256": sha256}, limit=1):
+            await store.delete_file(sha256)
+            await store.delete(IMAGES, {"id": sha256, "stored_at": image.stored_at})
 
 
 def _unannounced(row: ListingRow) -> Change:
@@ -52,6 +65,7 @@ def _record(listing: ListingRow, image: ImageRow | None) -> Record:
         pages=listing.appearances.pages,
         crawls=listing.appearances.crawls,
         text=listing.appearances.text,
+        licences=listing.appearances.licences,
         shapes=image.shapes,
         changed_at=listing.changed_at,
     )

@@ -9,6 +9,7 @@ from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.issuing import Issuer
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.results import Results
+from shapecrawl_indexer.traps import Traps
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import Shard
@@ -42,16 +43,17 @@ class Owner:
             yield desk
             await desk.ledger.save()
             # Not reached after a fault: a write may or may not have happened, so memory is read afresh.
-            self._desk = desk
+            self._desk = None if desk.ledger.outdated else desk
 
     async def _load(self) -> Desk:
         ledger = Ledger(self._store, self.shard, self._crawls, self._settings)
         await ledger.load(reissue=self._tasks_lost)
         self._tasks_lost = False
-        admission = Admission(ledger, self._bus)
+        traps = Traps()
+        admission = Admission(ledger, self._bus, traps)
         return Desk(
             ledger,
             admission,
-            Results(ledger, admission, self._crawls, self._settings),
-            Issuer(ledger, self._crawls, self._settings),
+            Results(ledger, admission, traps, self._crawls, self._settings),
+            Issuer(ledger, admission, self._crawls, self._settings),
         )

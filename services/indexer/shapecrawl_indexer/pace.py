@@ -23,7 +23,7 @@ _NOT_YET = {"throttled", "robots_unavailable"}
 def delay_of(host: HostRow, least: float) -> float:
     """A least delay of 0 turns the adaptive delay off, but never the site's own."""
     adaptive = min(_RESPONSES_PER_DELAY * host.response_seconds, _LONGEST_ADAPTIVE_DELAY) if least else 0
-    return max(least, adaptive, host.crawl_delay)
+    return max(least, adaptive, host.crawl_delay, host.least_delay)
 
 
 def window_of(host: HostRow, least: float, free_at: float) -> Window:

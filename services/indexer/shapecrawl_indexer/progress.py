@@ -44,7 +44,7 @@ async def read_progress(store: Store, crawl: str) -> Progress:
         queued=in_state("queued"),
         matches=counts["matches"],
         images=counts["image:fetched"],
-        errors=in_state("failed", "gone"),
+        errors=in_state("failed", "gone") - counts["sitemap:gone"],
         refused=in_state("refused"),
         filtered=in_state("filtered"),
         skipped=in_state("skipped"),

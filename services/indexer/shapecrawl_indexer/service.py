@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from shapecrawl_indexer import listings
+from shapecrawl_indexer.commands import obey
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.visits import Result
@@ -71,15 +71,15 @@ class IndexerStage(Stage):
         revisions = {(event.crawl, event.revision) for event in results}
         for name, revision in revisions | {(config.name, config.revision) for config in configs}:
             await self._crawls.at_revision(name, revision)
+        for command in (event for event in events if isinstance(event, Command)):
+            if not self._owner.shard.owns(command.subject):
+                raise BadRecord("a command's key must be its subject")
+            async with self._owner.desk() as desk:
+                await obey(command, desk.ledger)
         async with self._owner.desk() as desk:
             for name in {config.name for config in configs}:
                 await self._store.put(CRAWLS, [CrawlRow(name, self._crawls.current(name))])
                 await desk.admission.review(self._crawls.current(name))
-            for command in (event for event in events if isinstance(event, Command)):
-                await desk.ledger.hosts.load([command.subject])
-                desk.ledger.hosts.set(
-                    replace(desk.ledger.hosts[command.subject], blocked=command.action == "block")
-                )
             await desk.results.apply(results)
         self._news.set()
 
@@ -124,7 +124,7 @@ class IndexerStage(Stage):
 
     def _running(self, desk: Desk) -> list[str]:
         names = desk.ledger.tallies.crawls if self._only is None else self._only
-        return [name for name in sorted(names) if self._crawls.current(name).state == "running"]
+        return [name for name in sorted(names) if self._crawls.runs(name)]
 
     async def _list_images(self) -> None:
         while True:

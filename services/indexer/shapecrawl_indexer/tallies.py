@@ -37,8 +37,9 @@ class Tallies:
         for (crawl, slot, *counted), number in groups.items():
             for name in _names(*counted):
                 self._counts[crawl, slot % self._shard.count][name] += number
-        # Also the partitions with no URL left, whose stored counts are from before partitions were added.
-        self._touched = {(crawl, partition) for crawl in self.crawls for partition in self._shard.partitions}
+        # Also where no URL is left, after a purge or after partitions were added.
+        crawls = self.crawls | {crawl for (crawl,) in await self._store.count(TALLIES, {}, by=["crawl"])}
+        self._touched = {(crawl, partition) for crawl in crawls for partition in self._shard.partitions}
         await self.save()
 
     def count(self, row: UrlRow, step: int) -> None:

@@ -22,12 +22,6 @@ def waiting_queue(row: UrlRow) -> Queue:
     return "images" if row.kind == "image" else "pages"
 
 
-def redirect_fault(row: UrlRow, location: str | None) -> str:
-    if not location:
-        return "bad_redirect"
-    return "redirect_loop" if location == row.url or row.hops >= MOST_HOPS else ""
-
-
 def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) -> UrlRow:
     """The row with its visit closed."""
     closed = replace(row, visit=row.visit + 1)
@@ -66,7 +60,9 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
     row.state, row.fetched = "fetched", True
     _note_validators(row, result.fetch)
     if isinstance(result, ParsedPage):
-        row.matches = bool(result.relevance)
+        row.kind, row.matches = result.kind, bool(result.relevance)
+        if result.refusal:
+            row.state, row.reason = "filtered", result.refusal[:64]
     else:
         row.kind = "image"
 
@@ -81,9 +77,8 @@ def _end_without_content(row: UrlRow, status: UrlStatus) -> None:
         if status.fetch and status.fetch.body_hash:
             _note_validators(row, status.fetch)
         return
-    if status.outcome != "redirected":
-        row.state, row.reason, row.detail = _ENDS[status.outcome], status.reason[:64], status.detail[:1000]
-    elif fault := redirect_fault(row, status.location):
-        row.state, row.reason, row.location = "failed", fault, status.location
+    row.location = status.location
+    if status.outcome == "redirected":
+        row.state = "redirected"
     else:
-        row.state, row.location = "redirected", status.location
+        row.state, row.reason, row.detail = _ENDS[status.outcome], status.reason[:64], status.detail[:1000]

@@ -25,6 +25,7 @@ async def image_documents(store: Store) -> AsyncIterator[Document]:
                 "height": image.height,
                 "size": image.size,
                 "text": listed.appearances.text,
+                "licences": listed.appearances.licences,
                 "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
             }
 
@@ -45,6 +46,7 @@ async def page_documents(store: Store, *, unattempted: bool = False) -> AsyncIte
                 "detail": row.detail,
                 "http_status": row.http_status,
                 "location": row.location,
+                "duplicate_of": row.duplicate_of,
                 "title": page.title if page else "",
                 "keywords": page.keywords if page else [],
                 "relevance": page.relevance if page else None,

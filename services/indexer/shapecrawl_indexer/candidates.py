@@ -1,0 +1,72 @@
+"""A URL as it was found, and what finding it does to its row. No I/O."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_schemas.urls import Discovery, Kind
+from shapecrawl_store.tables import UrlRow
+
+Standing = tuple[float, ...]
+
+
+@dataclass(slots=True)
+class Candidate:
+    """A `Discovery` with its URL. Not a model, because every link on every page makes one."""
+
+    url: str
+    kind: Kind = "page"
+    seed: bool = False
+    depth: int = 0
+    priority: float = 0
+    hops: int = 0
+    page: str | None = None
+    text: str = ""
+    refusal: str = ""
+    barren: int = 0
+    family: str = ""
+    at: float = 0
+
+    @property
+    def standing(self) -> Standing:
+        """Lower is better in each place. Finding a URL again matters only if one of them falls."""
+        return self.depth, -self.priority, bool(self.refusal), bool(self.family)
+
+    def discovery(self) -> Discovery:
+        return Discovery(**{name: getattr(self, name) for name in Discovery.model_fields})
+
+
+def new_row(row_id: str, crawl: str, host: str, first: Candidate, now: float) -> UrlRow:
+    found = {name: getattr(first, name) for name in Discovery.model_fields}
+    return UrlRow(row_id, crawl, first.url, host, slot_of(host), found_at=now, **found)
+
+
+def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
+    for found in candidates:
+        if found.refusal:
+            continue
+        if found.depth < row.depth or (found.seed and not row.seed):
+            row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
+        if row.state not in ("queued", "skipped") or row.queue == "leased":
+            continue
+        if row.refusal:
+            row = replace(row, refusal="", page=found.page, text=found.text)
+        if row.family and not found.family:
+            row = replace(row, family="", barren=0)
+        if found.priority > row.priority:
+            row = replace(row, priority=found.priority)
+        # An image or a sitemap is wanted wherever it lies, even if a link to it was not.
+        if (
+            row.kind == "page"
+            and not row.seed
+            and (found.kind == "image" or (found.kind == "sitemap" and not found.hops))
+        ):
+            row = replace(row, kind=found.kind, page=found.page, text=found.text)
+    return row
+
+
+def asks_again(row: UrlRow, candidate: Candidate) -> bool:
+    """Whether this is a seed given anew, as opposed to replayed, that has not yet been had."""
+    if not candidate.seed or candidate.at <= (row.visited_at or 0):
+        return False
+    return candidate.hops == 0 if row.state == "redirected" else row.state != "fetched"

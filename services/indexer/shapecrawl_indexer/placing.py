@@ -1,0 +1,61 @@
+"""Whether a URL that has not been fetched is to be, and if not, why. No I/O."""
+
+from dataclasses import replace
+from urllib.parse import unquote
+
+from shapecrawl_indexer.traps import Traps
+from shapecrawl_indexer.visits import waiting_queue
+from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_store.tables import Queue, UrlRow
+
+
+def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
+    """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
+    if row.visits and row.state != "skipped":
+        return row
+    if obstacle := _obstacle(row, settings, traps, inside):
+        reason, queue = obstacle
+        return (
+            row
+            if obstacle == (row.reason, row.queue)
+            else replace(row, state="skipped", reason=reason, queue=queue)
+        )
+    if row.state == "skipped":
+        return replace(row, state="queued", reason="", queue=waiting_queue(row))
+    return row if row.queue == waiting_queue(row) else replace(row, queue=waiting_queue(row))
+
+
+def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:
+    """Rows in `outside` and `aside` are looked at again when the crawl's bounds change."""
+    if row.seed:
+        return None
+    page = row.kind == "page"
+    if page and not inside:
+        return "outside_scope", "outside"
+    if row.refusal:
+        return row.refusal[:64], "none"
+    if page and settings.max_depth is not None and row.depth > settings.max_depth:
+        return "too_deep", "aside"
+    if any(holds(row.url, pattern) for pattern in settings.exclude):
+        return "excluded", "aside"
+    if page and settings.include and not any(holds(row.url, pattern) for pattern in settings.include):
+        return "not_included", "aside"
+    if traps.holds(row):
+        return "trap", "none"
+    return None
+
+
+def holds(url: str, pattern: str) -> bool:
+    """`*` stands for anything and a final `$` for the end. Escapes may be written or not."""
+    return _holds(url, pattern) or ("%" in url and _holds(unquote(url), pattern))
+
+
+def _holds(url: str, pattern: str) -> bool:
+    # Searching piece by piece takes linear time, which a regular expression would not promise.
+    *pieces, last = pattern.removesuffix("$").split("*")
+    at = 0
+    for piece in pieces:
+        if (at := url.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return url[at:].endswith(last) if pattern.endswith("$") else last in url[at:]
