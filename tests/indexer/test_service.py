@@ -155,6 +155,15 @@ async def test_an_added_file_that_changed_leaves_a_tombstone(indexer):
     assert latest[sha("first")] is None
 
 
+async def test_an_image_that_is_traced_again_is_announced_again(indexer):
+    for width in (40, 41):
+        await indexer.send(image(UrlEvent(url="file:///a.png"), "same").model_copy(update={"width": width}))
+        await indexer.listed()
+        assert (
+            decode(topics.IMAGES_INDEXED, (await indexer.published(topics.IMAGES_INDEXED))[-1]).width == width
+        )
+
+
 async def test_a_record_that_makes_no_sense_is_a_dead_letter_and_spares_its_batch(indexer):
     task = await started(indexer)
     await indexer.send(

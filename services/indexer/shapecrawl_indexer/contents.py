@@ -87,7 +87,7 @@ class Contents:
         )
         # After the resolutions, so that an image being discarded for want of one is stored again.
         await self._store.put(IMAGES, [_image_row(image) for _, image in images])
-        await self._mark_dirty(hashes)
+        await self._mark_dirty(hashes, announced=False)
 
     async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
         """Image URLs and their targets, which inherit their sightings."""
@@ -159,8 +159,8 @@ class Contents:
             resolutions = (await self._store.get(RESOLUTIONS, onward)).values()
         return hashes
 
-    async def _mark_dirty(self, hashes: Collection[str]) -> None:
-        mark = {"dirty": time.time_ns()}
+    async def _mark_dirty(self, hashes: Collection[str], **fields: bool) -> None:
+        mark = {"dirty": time.time_ns(), **fields}
         await self._store.update(LISTINGS, [Change(sha256, mark) for sha256 in hashes])
 
 
