@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,8 +13,10 @@ from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_BODY_BYTES
 
 ENV_PREFIX = "SHAPECRAWL_"
+OPT_OUTS = ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
 _HEADER_ROOM = 64 * 1024
 _BROKER = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:(?P<port>[0-9]{1,5}))?", re.ASCII)
+_PROXY = re.compile(rf"https?://([^\s/?#@]+@)?{_BROKER.pattern}/?", re.ASCII | re.IGNORECASE)
 # What to say in place of a regular expression.
 _FORMS = {
     "database": "Use up to 60 letters, digits, hyphens and underscores",
@@ -52,6 +55,12 @@ class Settings(BaseSettings):
     """A URL or e-mail address for site owners, sent in the User-Agent. ASCII, without parentheses."""
     allow_nets: Annotated[list[IPvAnyNetwork], NoDecode] = []
     """Networks that are not public but may be crawled, as `127.0.0.0/8,10.1.0.0/16`."""
+    opt_outs: Annotated[list[str], NoDecode] = list(OPT_OUTS)
+    """The words in a robots meta tag or X-Robots-Tag that are obeyed, as `noindex,noai`."""
+    ca_file: Path | None = None
+    """A PEM file of certificate authorities to trust beside the usual ones."""
+    proxy: SecretStr | None = None
+    """An HTTP proxy for all requests, as `http://user:password@host:3128`. `HTTP_PROXY` is not read."""
     fetch_timeout: float = Field(default=30, gt=0)
     """Seconds for one whole transfer."""
     connections: int = Field(default=128, ge=1)
@@ -89,6 +98,42 @@ class Settings(BaseSettings):
     def _from_home(cls, value: Path) -> Path:
         return Path(os.path.expanduser(value))
 
+    @field_validator("ca_file")
+    @classmethod
+    def _certificates(cls, value: Path | None) -> Path | None:
+        if value is None:
+            return None
+        path = Path(os.path.expanduser(value))
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        except ssl.SSLError:
+            raise ValueError(f"{path} holds no certificates in PEM form") from None
+        except OSError as error:
+            raise ValueError(f"{path} cannot be read: {error.strerror}") from None
+        return path
+
+    @field_validator("proxy")
+    @classmethod
+    def _proxy_url(cls, value: SecretStr | None) -> SecretStr | None:
+        if value is None:
+            return None
+        text = value.get_secret_value().strip()
+        text = text if "://" in text else f"http://{text}"
+        match = _PROXY.fullmatch(text)
+        if not match or int(match["port"] or 0) >= 2**16:
+            raise ValueError(
+                "Use http://host:port or http://user:password@host:port, with %-escapes for / ? # @"
+            )
+        return SecretStr(text)
+
+    @field_validator("opt_outs")
+    @classmethod
+    def _words(cls, value: list[str]) -> list[str]:
+        for word in value:
+            if not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", word):
+                raise ValueError(f"{word!r} is not a word such as noindex")
+        return [word.lower() for word in value]
+
     @field_validator("kafka")
     @classmethod
     def _list_of_brokers(cls, value: str | None) -> str | None:
@@ -100,7 +145,7 @@ class Settings(BaseSettings):
             raise ValueError("List the brokers as host:port,host:port, with no scheme")
         return ",".join(brokers)
 
-    @field_validator("allow_nets", mode="before")
+    @field_validator("allow_nets", "opt_outs", mode="before")
     @classmethod
     def _split_list(cls, value: object) -> object:
         return value.replace(",", " ").replace(";", " ").split() if isinstance(value, str) else value
