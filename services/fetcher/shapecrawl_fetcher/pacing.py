@@ -9,11 +9,14 @@ import math
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
+LONGEST_DOUBLING = 3600.0
+
 
 @dataclass(slots=True)
 class _Pace:
     ended_at: float = -math.inf
     held_until: float = -math.inf
+    backoff: float = 0.0
     crawl_delays: dict[str, float] = field(default_factory=dict)
     """By origin, since each scheme and port has its own robots.txt."""
 
@@ -43,9 +46,14 @@ class Pacing:
     def request_ended(self, host: str, now: float) -> None:
         self._pace(host).ended_at = now
 
-    def hold(self, host: str, until: float) -> None:
+    def throttled(self, host: str, now: float, retry_after: float | None, first_wait: float) -> None:
+        """Each 429 or 503 in a row doubles the wait. Retry-After can only lengthen it."""
         pace = self._pace(host)
-        pace.held_until = max(pace.held_until, until)
+        pace.backoff = max(first_wait, min(2 * pace.backoff, LONGEST_DOUBLING))
+        pace.held_until = max(pace.held_until, now + max(pace.backoff, retry_after or 0))
+
+    def served(self, host: str) -> None:
+        self._pace(host).backoff = 0.0
 
     def set_crawl_delay(self, host: str, origin: str, seconds: float) -> None:
         delays = self._pace(host).crawl_delays

@@ -23,7 +23,10 @@ class Head:
 
     def __init__(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
         self.status = status
-        self._headers = {name.lower(): value for name, value in headers}
+        lines = [(name.lower(), value) for name, value in headers]
+        self._headers = dict(lines)
+        self.robots_tags = [value.decode("latin-1") for name, value in lines if name == b"x-robots-tag"]
+        self.size = sum(len(name) + len(value) + len(": \r\n") for name, value in lines)
 
     def header(self, name: str) -> str:
         return self._headers.get(name.encode(), b"").decode("latin-1").strip(" \t")

@@ -3,9 +3,11 @@
 import hashlib
 from typing import NamedTuple
 
+from shapecrawl_fetcher.directives import check_image
 from shapecrawl_fetcher.setbacks import Setback
 from shapecrawl_fetcher.visitor import Visit
 from shapecrawl_runtime.urls import canonical_link, host_of
+from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import BadRecord, Record, encode
@@ -13,6 +15,8 @@ from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import looks_like_image, probe
+
+_FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff"}
 
 
 class Result(NamedTuple):
@@ -34,21 +38,21 @@ def seed_result(seed: Task, now: float) -> Result:
     return Result(encode(URLS_STATUS, host_of(url), status), "discovered")
 
 
-def visit_result(visit: Visit, min_size: int, now: float) -> Result:
+def visit_result(visit: Visit, crawl: CrawlSettings, now: float) -> Result:
     fetch = _fetch(visit, now)
     if visit.setback:
         return _status(visit, visit.setback, fetch, now)
     assert fetch
     try:
-        return _body(visit, fetch, min_size)
+        return _body(visit, fetch, crawl)
     except Setback as setback:
         return _status(visit, setback, fetch, now)
 
 
-def _body(visit: Visit, fetch: Fetch, min_size: int) -> Result:
+def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
     assert visit.transfer and visit.transfer.head and fetch.body_hash
     task, body = visit.ticket.task, visit.body
-    if fetch.body_hash == task.last_hash:
+    if fetch.body_hash == task.last_hash and not visit.opt_outs:
         raise Setback("unchanged", "same_hash")
     try:
         image = probe(body) if task.kind != "sitemap" and looks_like_image(body) else None
@@ -58,12 +62,14 @@ def _body(visit: Visit, fetch: Fetch, min_size: int) -> Result:
             raise Setback("filtered", error.reason, str(error)) from None
         image = None
     if image is None:
+        if visit.opt_outs and task.kind == "page":
+            fetch = _under_opt_outs(fetch, visit.opt_outs)
         page = RawPage(**task.reference(), kind=task.kind, fetch=fetch)
         return Result(encode(PAGES_RAW, task.url, page, body), "page")
     if not visit.wanted.images:
         raise Setback("filtered", "type", "it is an image, and the crawl takes none")
-    if min(image.width, image.height) < min_size:
-        raise Setback("filtered", "too_small", f"{image.width} x {image.height} pixels is under {min_size}")
+    check_image(visit.opt_outs)
+    _check_filters(image.format, image.width, image.height, crawl)
     found = FoundImage(
         **task.reference(),
         **image._asdict(),
@@ -73,6 +79,22 @@ def _body(visit: Visit, fetch: Fetch, min_size: int) -> Result:
         text=task.text,
     )
     return Result(encode(IMAGES_FOUND, found.sha256, found, body), "image")
+
+
+def _under_opt_outs(fetch: Fetch, opt_outs: list[str]) -> Fetch:
+    """The same body must not pass for unchanged once the header's opt-outs change."""
+    digest = hashlib.sha256(" ".join([str(fetch.body_hash), *sorted(opt_outs)]).encode()).hexdigest()
+    return fetch.model_copy(update={"body_hash": digest, "etag": None, "last_modified": None})
+
+
+def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSettings) -> None:
+    names = [name.strip(" .").lower() for name in crawl.formats]
+    if names and image_format not in [_FORMAT_SPELLINGS.get(name, name) for name in names]:
+        raise Setback("filtered", "format", f"it is {image_format}, and the crawl takes {', '.join(names)}")
+    if min(width, height) < crawl.min_size:
+        raise Setback("filtered", "too_small", f"{width} x {height} pixels is under {crawl.min_size}")
+    if crawl.max_size and min(width, height) > crawl.max_size:
+        raise Setback("filtered", "too_big", f"{width} x {height} pixels is over {crawl.max_size}")
 
 
 def _status(visit: Visit, setback: Setback, fetch: Fetch | None, now: float) -> Result:
@@ -95,14 +117,16 @@ def _fetch(visit: Visit, now: float) -> Fetch | None:
     if setback and setback.outcome == "deferred":
         return None if visit.crawl_delay is None else Fetch(at=now, crawl_delay=visit.crawl_delay)
     if transfer is None or transfer.started_at is None or (setback and setback.outcome == "refused"):
-        return None
+        return None if visit.sitemaps is None else Fetch(at=now, sitemaps=visit.sitemaps)
     fetch = Fetch(at=transfer.started_at, seconds=max(transfer.seconds, 0), crawl_delay=visit.crawl_delay)
+    fetch.sitemaps = visit.sitemaps
     # What robots.txt answered says nothing of the URL itself.
     if not visit.allowed or (head := transfer.head) is None:
         return fetch
     answer: dict[str, object] = {
         "http_status": head.status,
         "content_type": head.header("content-type")[:200],
+        "directives": visit.directives or None,
     }
     etag, last_modified = head.validator("etag"), head.validator("last-modified")
     if setback is None:

@@ -4,6 +4,8 @@ protego matches the paths. The group is chosen here, because protego loses the f
 `shape` for `shapecrawl`, misses `shapecrawl/1.0`, and keeps the rules of every other crawler in memory.
 """
 
+import codecs
+import json
 import re
 import string
 from dataclasses import dataclass, field
@@ -11,8 +13,11 @@ from urllib.parse import quote_from_bytes
 
 from protego import Protego
 
+from shapecrawl_runtime.urls import resolve
+
 AGENT = "shapecrawl"
 MAX_BYTES = 512 * 1024
+SITEMAP_LIST_BYTES = 32_000  # The list travels in a record's header.
 
 _LONGEST_DELAY = 10 * 365 * 86_400.0  # Keeps dates representable.
 _RULE_BYTES = 500
@@ -24,7 +29,8 @@ _LINE = re.compile(
 )
 _BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*")
-_SECONDS = re.compile(r"\d*[.,]?\d+")
+_SECONDS = re.compile(r"\+?\d*[.,]?\d+(?:e[+-]?\d+)?", re.IGNORECASE)
+_SITEMAP = re.compile(rb"\s*site-?map\s*:([^#]*)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -35,26 +41,28 @@ class _Group:
 
 
 class Robots:
-    def __init__(self, body: bytes = b"", agent: str = AGENT) -> None:
-        group = _our_group(body, agent.lower())
+    def __init__(self, body: bytes = b"", agent: str = AGENT, url: str | None = None) -> None:
+        lines = _lines(body)
+        group = _our_group(lines, agent.lower())
+        self.sitemaps = _sitemaps(lines, url)
         text = "\n".join(["user-agent: *", *group.rules])
         self._matcher = Protego.parse(text) if group.rules else None
         self.crawl_delay = min(group.delay, _LONGEST_DELAY)
-        self.weight = _RULE_BYTES * len(group.rules) + 2 * len(text)
+        self.weight = _RULE_BYTES * len(group.rules) + 2 * len(text) + 2 * sum(map(len, self.sitemaps))
         """About the bytes of memory that the rules take."""
 
     def allows(self, url: str) -> bool:
         return self._matcher is None or self._matcher.can_fetch(url, AGENT)
 
 
-def _our_group(body: bytes, agent: str) -> _Group:
+def _our_group(lines: list[bytes], agent: str) -> _Group:
     """All groups that name the agent, merged; or else those for `*`."""
     groups = {"*": _Group(), agent: _Group()}
     ruled: set[str] = set()
     # Only a rule ends a list of agents, but a Crawl-delay is meant for those right above it.
     delayed: set[str] = set()
     previous, in_rules = None, False
-    for line in _lines(body):
+    for line in lines:
         if not (match := _LINE.match(line)):
             continue
         key = match.lastgroup
@@ -80,7 +88,24 @@ def _our_group(body: bytes, agent: str) -> _Group:
     return groups[agent] if groups[agent].named else groups["*"]
 
 
+def _sitemaps(lines: list[bytes], base: str | None) -> list[str]:
+    found: dict[str, None] = {}
+    room = SITEMAP_LIST_BYTES
+    for match in filter(None, map(_SITEMAP.match, lines)):
+        reference = quote_from_bytes(match[1].strip(), string.punctuation + " ")
+        if reference and (url := resolve(reference, base)) and url not in found:
+            room -= len(json.dumps(url)) + 1
+            if room < 0:
+                break
+            found[url] = None
+    return list(found)
+
+
 def _lines(body: bytes) -> list[bytes]:
-    lines = _BOM.sub(b"", body[: MAX_BYTES + 1]).splitlines()
+    text = body[: MAX_BYTES + 1]
+    # The RFC asks for UTF-8, but an owner who saved the file as "Unicode" still means its rules.
+    if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = text.decode("utf-16", errors="replace").encode()
+    lines = _BOM.sub(b"", text).splitlines()
     # Half of an Allow line would allow more than was meant.
     return lines[:-1] if len(body) > MAX_BYTES else lines

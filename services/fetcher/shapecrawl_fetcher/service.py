@@ -6,6 +6,7 @@ from functools import partial
 
 from aiohttp.abc import AbstractResolver
 
+from shapecrawl_fetcher.bandwidth import Bandwidth
 from shapecrawl_fetcher.client import Client
 from shapecrawl_fetcher.content import Wanted
 from shapecrawl_fetcher.gate import Gate, Ticket
@@ -20,6 +21,7 @@ from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.urls import resolve
+from shapecrawl_schemas.crawls import ALL_CRAWLS
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 
@@ -40,17 +42,26 @@ class FetcherStage(Stage):
         self._pacing = Pacing()
         self._gate = Gate(self._pacing)
         self._room = Room(settings.connections)
+        self._share = 0.0
         self._client: Client | None = None
         self._visitor: Visitor
 
     async def assigned(self, assignment: Assignment) -> None:
         if self._client is None:
             self._client = Client(self._settings, self._resolver)
-            self._visitor = Visitor(self._client, self._gate, self._pacing, self._settings)
+            bandwidth = Bandwidth(self._bytes_a_second)
+            self._visitor = Visitor(self._client, self._gate, self._pacing, bandwidth, self._settings)
+        self._share = len(assignment.partitions) / await self._bus.partitions(URLS_TODO.name)
         self._gate.open(assignment.confirmed)
 
     def revoking(self) -> None:
         self._gate.shut()
+        # Transfers that are held back would outlast the drain, and be made again by the next owner.
+        self._share = 0.0
+
+    def _bytes_a_second(self) -> float | None:
+        """None for no cap."""
+        return (self._crawls.current(ALL_CRAWLS).bandwidth or 0) * self._share or None
 
     async def close(self) -> None:
         if self._client:
@@ -68,12 +79,14 @@ class FetcherStage(Stage):
         if url is None:
             raise unusable(task)
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
-        ticket = Ticket(task, lambda: self._crawls.current(task.crawl).state == "running", Claim(self._room))
-        visit = Visit(url, ticket, Wanted(task.kind, crawl.images))
+        ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Claim(self._room))
+        visit = Visit(
+            url, ticket, Wanted(task.kind, crawl.images, seed=task.kind == "page" and task.page is None)
+        )
         try:
             await self._visitor.make(visit)
             metrics.FETCHED_BYTES.inc(len(visit.body))
-            await self._publish(visit_result(visit, crawl.min_size, time.time()))
+            await self._publish(visit_result(visit, crawl, time.time()))
         finally:
             ticket.claim.release()
 

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+import zlib
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
-from typing import cast
+from typing import TypeVar, cast
 
 import aiohttp
 import httpx
 from aiohttp.http import HttpProcessingError
 
+from shapecrawl_fetcher.bandwidth import Bandwidth
 from shapecrawl_fetcher.client import Client
 from shapecrawl_fetcher.inflating import inflater_for
 from shapecrawl_fetcher.responses import Head
@@ -17,18 +19,21 @@ from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 
-# A compressed stream can go on for ever and inflate to nothing.
-_MOST_RECEIVED = MAX_BODY_BYTES + 2**20
+_CODING_OVERHEAD = 2**20
+
+T = TypeVar("T")
 
 
 class Transfer:
     """Its fields tell how far it came, also after a failure."""
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, bandwidth: Bandwidth) -> None:
         self.started_at: float | None = None
         self.seconds = 0.0
         self.head: Head | None = None
         self._claim = claim
+        self._bandwidth = bandwidth
+        self._most_received = MAX_BODY_BYTES + _CODING_OVERHEAD
         self._body = bytearray()
         self._source: AsyncIterator[bytes]
         self._deadline: asyncio.Timeout
@@ -44,7 +49,8 @@ class Transfer:
                 response = await client.get(url, headers)
                 try:
                     self.head = Head(response.status_code, response.headers.raw)
-                    self._source = _inflated(response, self.head)
+                    self._source = self._inflated(response, self.head)
+                    await self._pay_for(self.head.size)
                     yield self.head
                 finally:
                     await response.aclose()
@@ -65,35 +71,59 @@ class Transfer:
                 await self._reserve(enough)
         return bytes(self._body)
 
+    async def read_packed(self, enough: int, most: int) -> bytes | None:
+        """For when `read` has found too much: up to `most` bytes, as gzip of up to `enough` bytes."""
+        self._most_received = most + _CODING_OVERHEAD
+        packer, size = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS), len(self._body)
+        self._body = bytearray(await self._off_the_clock(asyncio.to_thread(packer.compress, self._body)))
+        async for piece in self._source:
+            size += len(piece)
+            if size > most or len(self._body) > enough:
+                return None
+            self._body += packer.compress(piece)
+            # One chunk may inflate to megabytes, with no wait for the socket in between.
+            await asyncio.sleep(0)
+        self._body += packer.flush()
+        return bytes(self._body) if len(self._body) <= enough else None
+
     async def _reserve(self, most: int) -> None:
         assert self.head
         length = self.head.length
         if length and length >= len(self._body) and not self.head.header("content-encoding"):
             most = min(most, length)
-        # Our own shortage counts neither against the deadline nor as the server's slowness.
+        await self._off_the_clock(self._claim.reserve(most))
+
+    async def _pay_for(self, size: int) -> None:
+        if self._bandwidth.capped:
+            await self._off_the_clock(self._bandwidth.spend(size))
+
+    async def _off_the_clock(self, wait: Awaitable[T]) -> T:
+        """Our own shortage counts neither against the deadline nor as the server's slowness."""
         deadline, started = self._deadline.when(), time.monotonic()
         assert deadline is not None
         self._deadline.reschedule(None)
-        await self._claim.reserve(most)
+        result = await wait
         waited = time.monotonic() - started
         self._deadline.reschedule(deadline + waited)
         self.seconds -= waited
+        return result
 
-
-async def _inflated(response: httpx.Response, head: Head) -> AsyncIterator[bytes]:
-    inflater = inflater_for(head.header("content-encoding"))
-    received = 0
-    try:
-        async for chunk in cast(httpx.AsyncByteStream, response.stream):
-            received += len(chunk)
-            if received > _MOST_RECEIVED:
-                raise Setback("filtered", "too_large", f"over {_MOST_RECEIVED:,} bytes were sent")
-            for piece in inflater.feed(chunk):
-                yield piece
-    except (httpx.HTTPError, aiohttp.ClientError, HttpProcessingError, OSError):
-        raise _cut_off() from None
-    if not inflater.complete:
-        raise _cut_off()
+    async def _inflated(self, response: httpx.Response, head: Head) -> AsyncIterator[bytes]:
+        inflater = inflater_for(head.header("content-encoding"))
+        received = 0
+        try:
+            async for chunk in cast(httpx.AsyncByteStream, response.stream):
+                received += len(chunk)
+                # A compressed stream can go on for ever and inflate to nothing.
+                if received > self._most_received:
+                    raise Setback("filtered", "too_large", f"over {self._most_received:,} bytes were sent")
+                await self._pay_for(len(chunk))
+                for piece in inflater.feed(chunk):
+                    yield piece
+        except (httpx.HTTPError, aiohttp.ClientError, HttpProcessingError, OSError):
+            raise _cut_off() from None
+        if not inflater.complete:
+            raise _cut_off()
 
 
 def _cut_off() -> Setback:

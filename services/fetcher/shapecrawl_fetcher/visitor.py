@@ -1,13 +1,16 @@
 """A task's requests: robots.txt if it is not known, then the URL, each through the gate."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from shapecrawl_fetcher import robots
+from shapecrawl_fetcher.bandwidth import Bandwidth
 from shapecrawl_fetcher.client import Client
-from shapecrawl_fetcher.content import SNIFF_BYTES, Wanted
+from shapecrawl_fetcher.content import SITEMAP_BYTES, SNIFF_BYTES, Wanted
+from shapecrawl_fetcher.directives import check_image, directives_of
 from shapecrawl_fetcher.gate import Gate, Ticket
 from shapecrawl_fetcher.pacing import Pacing
 from shapecrawl_fetcher.responses import Head, conditions, setback_of
@@ -21,6 +24,7 @@ from shapecrawl_runtime.urls import host_of, origin_of
 ROBOTS_SECONDS = 23 * 3600.0
 ROBOTS_REDIRECTS = 5
 
+_QUICK_ROBOTS_BYTES = 8192
 _HOST_FAILURES = frozenset({"dns", "connect", "tls", "timeout", "address", "bad_url"})
 
 _Reader = Callable[[Transfer, Head], Awaitable[bytes]]
@@ -39,13 +43,20 @@ class Visit:
     """The last request made, for the URL or for robots.txt."""
     allowed: bool = False
     crawl_delay: float | None = None
+    sitemaps: list[str] | None = None
+    directives: list[str] = field(default_factory=list)
+    opt_outs: list[str] = field(default_factory=list)
+    """The directives that are obeyed."""
 
 
 class Visitor:
-    def __init__(self, client: Client, gate: Gate, pacing: Pacing, settings: Settings) -> None:
+    def __init__(
+        self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings
+    ) -> None:
         self._client = client
         self._gate = gate
         self._pacing = pacing
+        self._bandwidth = bandwidth
         self._settings = settings
         self._cache = RobotsCache()
 
@@ -58,16 +69,36 @@ class Visitor:
                 rules = await self._robots(origin, visit)
                 self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
                 visit.transfer = None
+                visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
                 if not rules.allows(visit.url):
                     raise Setback("refused", "robots", f"{origin}/robots.txt forbids it")
                 visit.allowed = True
-                read = partial(self._read_resource, visit)
-                visit.body = await self._get(visit.url, conditions(visit.ticket.task), visit, read)
+                visit.body = await self._get_resource(visit)
         except Setback as setback:
             # A copy, because the traceback would keep a half-read body alive.
             visit.setback = replace(setback)
         if visit.allowed or isinstance(self._cache.get(origin, time.monotonic()), Robots):
             visit.crawl_delay = self._pacing.crawl_delay(host)
+
+    async def _get_resource(self, visit: Visit) -> bytes:
+        read = partial(self._read_resource, visit)
+        try:
+            return await self._get(visit.url, conditions(visit.ticket.task), visit, read)
+        except Setback as setback:
+            if setback.outcome != "unchanged":
+                raise
+            assert visit.transfer and visit.transfer.head
+            self._note_directives(visit, visit.transfer.head)
+            if visit.wanted.kind == "image":
+                check_image(visit.opt_outs)
+            if visit.wanted.kind != "page" or not visit.opt_outs:
+                raise
+        # A page with an opt-out is given no validators, so this one is new, and the parser must see it.
+        return await self._get(visit.url, {}, visit, read)
+
+    def _note_directives(self, visit: Visit, head: Head) -> None:
+        visit.directives = directives_of(head.robots_tags, self._settings.opt_outs)
+        visit.opt_outs = [word for word in visit.directives if word in self._settings.opt_outs]
 
     async def _get(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
         try:
@@ -78,28 +109,42 @@ class Visitor:
     async def _get_once(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
         host = host_of(url)
         async with self._gate.request(host, visit.ticket):
-            transfer = visit.transfer = Transfer(visit.ticket.claim)
+            transfer = visit.transfer = Transfer(visit.ticket.claim, self._bandwidth)
             async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
                 setback = setback_of(head, url, time.time(), conditional=bool(headers))
-                if setback is None:
-                    return await read(transfer, head)
-                if setback.reason == "throttled":
+                if setback and setback.reason == "throttled":
                     # The indexer backs the host off, but cannot recall the tasks that are already here.
-                    pause = self._settings.retry_delay if setback.wait is None else setback.wait
-                    self._pacing.hold(host, time.monotonic() + pause)
-                raise setback
+                    self._pacing.throttled(host, time.monotonic(), setback.wait, self._settings.retry_delay)
+                else:
+                    self._pacing.served(host)
+                if setback:
+                    raise setback
+                return await read(transfer, head)
 
     async def _read_resource(self, visit: Visit, transfer: Transfer, head: Head) -> bytes:
-        media_type, limit = head.media_type, self._settings.max_body_bytes
-        if not visit.wanted.by_type(media_type):
+        wanted, media_type, limit = visit.wanted, head.media_type, self._settings.max_body_bytes
+        self._note_directives(visit, head)
+        if not wanted.by_type(media_type):
             raise Setback("filtered", "type", f"the type {media_type[:100]!r} is not wanted")
-        if (head.length or 0) <= limit:
-            if not visit.wanted.by_start(media_type, await transfer.read(SNIFF_BYTES)):
-                detail = f"the body, sent as {media_type[:100]!r}, is in no wanted format"
-                raise Setback("filtered", "type", detail)
-            if len(body := await transfer.read(limit)) <= limit:
-                return body
-        raise Setback("filtered", "too_large", f"the body is over the limit of {limit:,} bytes")
+        if wanted.kind == "image" or (wanted.kind == "page" and media_type.startswith("image/")):
+            check_image(visit.opt_outs)
+        most = SITEMAP_BYTES if wanted.may_be_sitemap(media_type) else limit
+        if (head.length or 0) > most:
+            raise _too_large(most)
+        start = await transfer.read(SNIFF_BYTES)
+        if not wanted.by_start(media_type, start):
+            raise Setback(
+                "filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format"
+            )
+        if len(body := await transfer.read(limit)) <= limit:
+            return body
+        del body
+        if not wanted.is_sitemap(media_type, start):
+            raise _too_large(limit)
+        if packed := await transfer.read_packed(limit, SITEMAP_BYTES):
+            return packed
+        detail = f"the sitemap is over the limit of {SITEMAP_BYTES:,} bytes, or of {limit:,} as gzip"
+        raise Setback("filtered", "too_large", detail)
 
     async def _robots(self, origin: str, visit: Visit) -> Robots:
         known = self._cache.get(origin, visit.ticket.arrived_at)
@@ -121,7 +166,7 @@ class Visitor:
 
     async def _ask_robots(self, step: Redirected, visit: Visit) -> Robots | Redirected:
         try:
-            return Robots(await self._get(step.url, {}, visit, _read_robots))
+            body = await self._get(step.url, {}, visit, _read_robots)
         except Setback as setback:
             if setback.outcome == "deferred" or setback.reason in _HOST_FAILURES:
                 raise
@@ -132,7 +177,13 @@ class Visitor:
                 return Robots()
             detail = f"robots.txt cannot be read: {setback.detail}"
             raise Setback("failed", "robots_unavailable", detail, retry=True, wait=setback.wait) from None
+        parse = partial(Robots, body, url=step.url)
+        return parse() if len(body) <= _QUICK_ROBOTS_BYTES else await asyncio.to_thread(parse)
 
 
 async def _read_robots(transfer: Transfer, _: Head) -> bytes:
     return await transfer.read(robots.MAX_BYTES)
+
+
+def _too_large(limit: int) -> Setback:
+    return Setback("filtered", "too_large", f"the body is over the limit of {limit:,} bytes")
