@@ -8,30 +8,51 @@ import typer
 
 from shapecrawl import terminal
 from shapecrawl.command import Command
+from shapecrawl.commands import host
 from shapecrawl.commands.add import Add
+from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
 from shapecrawl.commands.demo import Demo
 from shapecrawl.commands.export import Export
 from shapecrawl.commands.outline import Outline
+from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
 from shapecrawl.commands.status import Status
+from shapecrawl.commands.why import Why
 
-COMMANDS: tuple[type[Command], ...] = (Demo, Crawl, Add, Outline, Search, Export, Status, Run)
+COMMANDS: tuple[type[Command], ...] = (
+    Demo,
+    Crawl,
+    Add,
+    Outline,
+    Search,
+    Export,
+    Status,
+    Why,
+    Pause,
+    Resume,
+    Bandwidth,
+    Run,
+)
+HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for command in COMMANDS:
-        app.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
+    hosts = typer.Typer(no_args_is_help=True, help="List, block, slow or purge hosts.")
+    app.add_typer(hosts, name="host")
+    for group, commands in ((app, COMMANDS), (hosts, HOST_COMMANDS)):
+        for command in commands:
+            group.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
     return app
 
 
 def option_variables() -> set[str]:
     return {
         variable
-        for command in COMMANDS
+        for command in (*COMMANDS, *HOST_COMMANDS)
         for hint in get_type_hints(command, include_extras=True).values()
         for declaration in getattr(hint, "__metadata__", ())
         if (variable := declaration.envvar)

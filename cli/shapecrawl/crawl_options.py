@@ -1,6 +1,7 @@
 """The options that become a crawl's settings. Each is named as its field of `CrawlSettings`."""
 
 import dataclasses
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,6 +45,26 @@ class CrawlOptions:
     ] = None
     outlines: Annotated[Effort | None, _setting("--outlines", HELP, case_sensitive=False)] = None
     topic: Annotated[str | None, _setting("--topic", "Words to score pages and links by.", "WORDS")] = None
+    include: Annotated[
+        list[str] | None, _setting("--include", "Only pages whose URL holds one of these.", "PATTERN")
+    ] = None
+    exclude: Annotated[
+        list[str] | None, _setting("--exclude", "No URL that holds this. * stands for anything.", "PATTERN")
+    ] = None
+    no_sitemaps: Annotated[bool | None, _setting("--no-sitemaps/--sitemaps", "Follow links only.")] = None
+    ascend: Annotated[
+        bool | None, _setting("--ascend/--no-ascend", "From /a/b/c also try /a/b/ and /a/.")
+    ] = None
+    drop_www: Annotated[bool | None, _setting("--drop-www/--keep-www", "Take www.a.org as a.org.")] = None
+    drop_index: Annotated[
+        bool | None, _setting("--drop-index/--keep-index", "Take /a/index.html as /a/.")
+    ] = None
+    formats: Annotated[
+        list[str] | None, _setting("--image-format", "Keep only these, such as png or jpeg.", "FORMAT")
+    ] = None
+    max_size: Annotated[
+        int | None, _setting("--max-size", "Greatest length of an image's shorter side.", "PIXELS")
+    ] = None
 
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":
         from pydantic import ValidationError
@@ -52,18 +73,37 @@ class CrawlOptions:
 
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(CrawlOptions)}
         given = {name: value for name, value in values.items() if value is not None}
-        if "no_images" in given:
-            given["images"] = not given.pop("no_images")
+        for name in ("images", "sitemaps"):
+            if f"no_{name}" in given:
+                given[name] = not given.pop(f"no_{name}")
+        for name in given.keys() & {"include", "exclude"}:
+            given[name] = [pattern for pattern in given[name] if pattern]  # So '' clears the stored ones.
+        if "formats" in given:
+            given["formats"] = _formats(given["formats"])
         try:
-            return CrawlSettings.model_validate((over.model_dump() if over else {}) | given)
+            settings = CrawlSettings.model_validate((over.model_dump() if over else {}) | given)
         except ValidationError as error:
             faults = (f"{_flag(str(fault['loc'][0]))}: {fault['msg']}." for fault in error.errors())
             raise ShapecrawlError("\n".join(faults)) from None
+        if settings.max_size is not None and settings.max_size < settings.min_size:
+            raise ShapecrawlError(
+                f"--max-size {settings.max_size} is below --min-size {settings.min_size}: no image fits."
+            )
+        return settings
+
+
+def _formats(typed: list[str]) -> list[str]:
+    from shapecrawl_search.query import typed_filters
+
+    words = re.findall(r"[^\s,;*]+", " ".join(typed))
+    return sorted({typed_filters(None, None, word, None, None).format or word for word in words})
 
 
 def checked_name(name: str) -> str:
-    from shapecrawl_schemas.crawls import CrawlConfig
+    from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
 
+    if name == ALL_CRAWLS:
+        raise ShapecrawlError(f"--name {ALL_CRAWLS} is reserved: it stands for all crawls. Choose another.")
     try:
         return CrawlConfig(name=name).name
     except ValueError:
@@ -82,10 +122,12 @@ def changes(old: "CrawlSettings", new: "CrawlSettings") -> str:
 
 
 def _flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
+    return "--image-format" if field == "formats" else "--" + field.replace("_", "-")
 
 
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, list):
+        value = " ".join(value)
     return "unset" if value in (None, "") else str(value)

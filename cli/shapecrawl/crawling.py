@@ -2,23 +2,26 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from shapecrawl import terminal
 from shapecrawl.live_line import live_line
+from shapecrawl.overview import left_out
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.seeds import explain, stored_seeds, unfetched
 from shapecrawl.terminal import counted
 from shapecrawl_indexer.progress import Progress, held_hosts, read_progress, wait_for_pass
+from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.urls import host_of
-from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlSettings
 from shapecrawl_schemas.records import encode
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_STATUS
+from shapecrawl_schemas.topics import URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
+from shapecrawl_search.requests import CrawlChange, Requests
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import READY_QUEUES, URLS
 
@@ -29,9 +32,9 @@ _MOST_LISTED = 10
 
 
 async def submit(pipeline: Pipeline, name: str, settings: CrawlSettings, seeds: Sequence[str]) -> None:
-    now, revision = time.time(), pipeline.crawls.current(name).revision + 1
-    config = CrawlConfig(name=name, revision=revision, state="running", settings=settings, changed_at=now)
-    await pipeline.bus.publish([encode(CRAWLS_CONFIG, name, config)])
+    change = CrawlChange(name=name, state="running", settings=settings)
+    config = await Requests(pipeline.bus, pipeline.store).change(change)
+    now, revision = config.changed_at, config.revision
     found = partial(
         UrlStatus, crawl=name, revision=revision, outcome="discovered", at=now, discovery=Discovery(seed=True)
     )
@@ -48,10 +51,13 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
         async with asyncio.TaskGroup() as tasks:
             display = tasks.create_task(_keep_showing(pipeline, name, show))
             await submit(pipeline, name, settings, seeds)
+            pauses = tasks.create_task(_keep_telling_pauses(pipeline.crawls, name))
             await patiently("command", partial(wait_for_pass, store, pipeline.bus, pipeline.settings, name))
             display.cancel()
+            pauses.cancel()
     after = await read_progress(store, name)
     await _report_held_hosts(store, name)
+    _report_left_out(after)
     advanced = after.fetched > before.fetched or after.images > before.images
     if not seeds and not after.fetched and not after.images:
         seeds = await stored_seeds(store, name, _MOST_LISTED)
@@ -68,6 +74,33 @@ def describe(progress: Progress) -> str:
     )
 
 
+def _report_left_out(progress: Progress) -> None:
+    reasons: Counter[str] = Counter()
+    for kind, state, reason, urls in left_out(progress):
+        # Most sites have no sitemap, and nobody asked for the one that we guessed.
+        if (kind, state) != ("sitemap", "gone"):
+            reasons[reason] += urls
+    if reasons:
+        listed = ", ".join(f"{urls:,} {reason}" for reason, urls in reasons.most_common())
+        terminal.note(
+            f"Left out {counted(reasons.total(), 'URL')}: {listed}. `shapecrawl why URL` explains one."
+        )
+
+
+async def _keep_telling_pauses(crawls: Crawls, name: str) -> None:
+    told = ""
+    while True:
+        pause = ""
+        if crawls.current(ALL_CRAWLS).state == "paused":
+            pause = "Everything is paused. This crawl waits for `shapecrawl resume`."
+        elif crawls.current(name).state == "paused":
+            pause = f"The crawl {name} is paused, and waits for `shapecrawl resume {name}`."
+        if pause != told:
+            terminal.note(pause or "The pause is over.")
+            told = pause
+        await asyncio.sleep(_REFRESH_SECONDS)
+
+
 async def _report_held_hosts(store: Store, name: str) -> None:
     now = time.time()
     held = {host.id: host for host in await held_hosts(store, now)}
@@ -79,6 +112,8 @@ async def _report_held_hosts(store: Store, name: str) -> None:
         lines.append(f"{host_name} is {state}, with {counted(waiting, 'URL')} left for a later run.")
     for line in _first_few(lines):
         terminal.warn(line)
+    if len(lines) > _MOST_LISTED:
+        terminal.note("`shapecrawl host list` shows them all.")
 
 
 async def _keep_showing(pipeline: Pipeline, name: str, show: Callable[[str], None]) -> None:

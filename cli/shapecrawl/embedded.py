@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 
 from shapecrawl.dead_letter_file import DeadLetterFile
+from shapecrawl.inbox import Inbox
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.stages import Stages, probed
 from shapecrawl_runtime.bus import Bus
@@ -24,6 +25,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
+from shapecrawl_search.requests import Requests
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import CRAWLS
@@ -96,6 +98,9 @@ async def embedded_pipeline(settings: Settings, only: frozenset[str]) -> AsyncIt
             while not all(loop.ready for loop in loops):
                 await asyncio.sleep(_TICK)
             try:
+                inbox, requests = Inbox(settings.data), Requests(bus, store)
+                await inbox.empty(requests)
+                helpers.append(tasks.create_task(inbox.serve(requests)))
                 yield Pipeline(settings, bus, store, crawls)
             finally:
                 await _drain(bus, running)

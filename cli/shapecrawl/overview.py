@@ -1,6 +1,5 @@
 """What `status` reports."""
 
-import dataclasses
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -9,13 +8,14 @@ from shapecrawl import terminal
 from shapecrawl.dead_letter_file import FILE_NAME
 from shapecrawl.reading import reading_store
 from shapecrawl.terminal import counted
-from shapecrawl_indexer.progress import held_hosts, read_progress
+from shapecrawl_indexer.progress import Progress, held_hosts, read_progress
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
-from shapecrawl_store.interface import In, Store, scan
-from shapecrawl_store.tables import CRAWLS, TALLIES, URLS, HostRow
+from shapecrawl_search.crawl_list import overall_config, stored_crawls
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
 _LEFT_OUT = ("refused", "filtered", "failed", "gone", "skipped")
@@ -24,16 +24,14 @@ _MOST_HOSTS = 10
 
 async def read_overview(settings: Settings) -> dict[str, Any]:
     async with reading_store(settings) as store:
-        configs = {row.config.name: row.config async for rows in scan(store, CRAWLS) for row in rows}
-        # A crawl that was started through urls.todo has counts and no configuration.
-        names = {*configs, *(name for (name,) in await store.count(TALLIES, {}, by=["crawl"]))}
+        overall = await overall_config(store)
         overview = {
             "mode": "cluster" if settings.clustered else "embedded",
             "store": settings.database if settings.clustered else str(settings.data),
             "images": await count_listed(store),
-            "crawls": [
-                await _crawl(store, configs.get(name) or CrawlConfig(name=name)) for name in sorted(names)
-            ],
+            "paused": overall.state == "paused",
+            "bandwidth": overall.bandwidth,
+            "crawls": [await _crawl(store, config) for config in (await stored_crawls(store)).values()],
             "parked_hosts": [
                 {"host": host.id, "until": host.held_until, "reason": _why_held(host)}
                 for host in await held_hosts(store, time.time())
@@ -44,12 +42,16 @@ async def read_overview(settings: Settings) -> dict[str, Any]:
 
 def show_overview(overview: Mapping[str, Any]) -> None:
     terminal.show(f"{overview['store']} ({overview['mode']}): {counted(overview['images'], 'image')} listed")
+    if overview["paused"]:
+        terminal.show("Everything is paused, until `shapecrawl resume`.")
+    if overview["bandwidth"]:
+        terminal.show(f"Downloads are capped at {overview['bandwidth']:,} bytes a second.")
     if crawls := overview["crawls"]:
         terminal.show()
-        terminal.show_table([("crawl", *_COLUMNS), *([c["name"], *(c[n] for n in _COLUMNS)] for c in crawls)])
-    if left_out := [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]:
+        terminal.show_table([("crawl", *_COLUMNS), *([_label(c), *(c[n] for n in _COLUMNS)] for c in crawls)])
+    if reasons := [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]:
         terminal.show()
-        terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *left_out])
+        terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *reasons])
     if hosts := overview["parked_hosts"]:
         terminal.show()
         rows = [(host["host"], host["reason"], max(round(host["until"] - time.time()), 0)) for host in hosts]
@@ -65,20 +67,28 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show(f"{counted(letters, 'record')} could not be handled: see {place}")
 
 
+def left_out(progress: Progress) -> list[tuple[str, str, str, int]]:
+    """Kind, state, reason, and the number of such URLs."""
+    groups = ((name.split(":", 2), urls) for name, urls in sorted(progress.counts.items()))
+    return [(at[0], at[1], at[2], urls) for at, urls in groups if len(at) == 3 and at[1] in _LEFT_OUT]
+
+
+def _label(crawl: Mapping[str, Any]) -> str:
+    return str(crawl["name"]) + ("" if crawl["state"] == "running" else f" ({crawl['state']})")
+
+
 def _why_held(host: HostRow) -> str:
     return "blocked" if host.blocked else host.held_for
 
 
 async def _crawl(store: Store, config: CrawlConfig) -> dict[str, Any]:
-    progress = dataclasses.asdict(await read_progress(store, config.name))
-    by = ("kind", "state", "reason")
-    groups = await store.count(URLS, {"crawl": config.name, "state": In(_LEFT_OUT)}, by=by)
+    progress, fields = await read_progress(store, config.name), ("kind", "state", "reason", "urls")
     return {
         "name": config.name,
         "state": config.state,
         "settings": config.settings.model_dump(),
-        **{name: progress[name] for name in _COLUMNS},
-        "left_out": [dict(zip(by, group, strict=True), urls=urls) for group, urls in sorted(groups.items())],
+        **{name: getattr(progress, name) for name in _COLUMNS},
+        "left_out": [dict(zip(fields, group, strict=True)) for group in left_out(progress)],
     }
 
 

@@ -1,11 +1,14 @@
 """A crawl's seeds: reading them, and telling what became of them."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from w3lib.encoding import html_to_unicode
+
 from shapecrawl import terminal
+from shapecrawl.seed_lists import parse_seeds
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.urls import BadUrl, seed_url
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 
@@ -17,21 +20,20 @@ _REMEDIES = {
 
 
 def read_seeds(path: Path) -> list[str]:
-    """One URL a line. A bad line is reported by its number, and the rest go on."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise ShapecrawlError(f"{path} is not UTF-8 text. Save it as UTF-8, with one URL a line.") from None
-    seeds = []
-    for number, line in enumerate(lines, start=1):
-        if (typed := line.partition(" #")[0].strip()) and not typed.startswith("#"):
-            try:
-                seeds.append(seed_url(typed))
-            except BadUrl as error:
-                terminal.warn(f"{path}, line {number}: {error}")
-    if not seeds:
-        raise ShapecrawlError(f"{path} holds no URL. Put one on each line, such as https://example.org/.")
-    return seeds
+    """A bad line is reported by its number, and the rest go on."""
+    piped = str(path) == "-"
+    source = "standard input" if piped else str(path)
+    with terminal.interruptible():
+        data = sys.stdin.buffer.read() if piped else path.read_bytes()
+    _, text = html_to_unicode("text/plain; charset=utf-8", data)
+    if "\0" in text:
+        raise ShapecrawlError(f"{source} is not plain text. Save it as text or CSV, in UTF-8.")
+    found = parse_seeds(text)
+    for line, remark in sorted(found.remarks):
+        terminal.warn(f"{source}, line {line}: {remark}")
+    if not found.urls:
+        raise ShapecrawlError(f"{source} holds no URL. Put one on each line, such as https://example.org/.")
+    return found.urls
 
 
 async def stored_seeds(store: Store, crawl: str, limit: int) -> list[str]:

@@ -3,11 +3,13 @@
 Text may come from the web, so it is never read as markup, and control characters are shown as escapes.
 """
 
+import contextlib
 import io
 import json
 import re
+import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 # C0, DEL, C1, line separators, overrides of the writing direction, and a file name's undecodable bytes.
@@ -60,6 +62,26 @@ def warn(line: str) -> None:
 def error(message: str) -> None:
     for line in f"Error: {message}".split("\n"):
         note(line)
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """For a read that blocks the event loop, where a cancellation would not get through."""
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    on_terminate = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)
+
+
+def agreed(question: str) -> bool:
+    with interruptible():
+        print(
+            harmless(question), "[y/N] ", end="" if sys.stdin.isatty() else "\n", file=sys.stderr, flush=True
+        )
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def counted(number: int, noun: str) -> str:

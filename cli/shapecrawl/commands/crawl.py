@@ -23,7 +23,9 @@ class Crawl(Command, CrawlOptions):
     """
 
     urls: Annotated[list[str] | None, typer.Argument(metavar="URL", help="Where to start.")] = None
-    seeds: Annotated[Path | None, option("--seeds", "A file with one URL a line.", metavar="FILE")] = None
+    seeds: Annotated[
+        Path | None, option("--seeds", "A list or CSV table of URLs; - for standard input.", metavar="FILE")
+    ] = None
     name: Annotated[str, option("--name", "The crawl to start or resume.", metavar="NAME")] = "default"
 
     async def run(self, settings: "Settings") -> int:

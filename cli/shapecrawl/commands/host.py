@@ -1,0 +1,133 @@
+"""The commands under `shapecrawl host`."""
+
+import dataclasses
+import ipaddress
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from shapecrawl import terminal
+from shapecrawl.command import Command, JsonOption, option
+from shapecrawl.request_command import RequestCommand
+from shapecrawl_runtime.errors import ShapecrawlError
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+    from shapecrawl_search.host_list import Hold
+
+_LONGEST_DELAY = 86_400
+
+
+@dataclass(kw_only=True)
+class _HostRequest(RequestCommand):
+    typed: Annotated[str, typer.Argument(metavar="HOST", help="A host's name, or any URL on it.")]
+
+    @property
+    def host(self) -> str:
+        from shapecrawl_runtime.urls import host_of, seed_url
+
+        try:
+            return host_of(seed_url(f"[{ipaddress.IPv6Address(self.typed)}]"))
+        except ValueError:
+            return host_of(seed_url(self.typed))
+
+    async def ask(
+        self,
+        settings: "Settings",
+        action: Literal["block", "unblock", "slow", "purge"],
+        done: str,
+        delay: float = 0,
+    ) -> int:
+        from shapecrawl_schemas import crawls
+
+        command = crawls.Command(action=action, subject=self.host, at=time.time(), delay=delay)
+        return await self.send(settings, command, done)
+
+
+@dataclass(kw_only=True)
+class Block(_HostRequest):
+    """Ask nothing more of a host. Its URLs stay queued."""
+
+    async def run(self, settings: "Settings") -> int:
+        return await self.ask(settings, "block", f"{self.host} is blocked.")
+
+
+@dataclass(kw_only=True)
+class Unblock(_HostRequest):
+    """Lift a host's block, and end its parking."""
+
+    async def run(self, settings: "Settings") -> int:
+        return await self.ask(settings, "unblock", f"{self.host} is neither blocked nor parked.")
+
+
+@dataclass(kw_only=True)
+class Slow(_HostRequest):
+    """Set the least time between requests to a host, for all crawls."""
+
+    seconds: Annotated[str, typer.Argument(metavar="SECONDS|off")]
+
+    async def run(self, settings: "Settings") -> int:
+        text = self.seconds.strip().lower()
+        try:
+            delay = 0 if text == "off" else float(text.removesuffix("s"))
+        except ValueError:
+            delay = -1
+        if not 0 <= delay <= _LONGEST_DELAY:
+            raise ShapecrawlError(
+                f"{self.seconds!r} is not a delay. Give seconds up to {_LONGEST_DELAY}, as 2.5, or `off`."
+            )
+        pace = f"gets at least {delay:g} s between requests" if delay else "is not slowed"
+        return await self.ask(settings, "slow", f"{self.host} {pace}.", delay)
+
+
+@dataclass(kw_only=True)
+class Purge(_HostRequest):
+    """Remove all that came from a host, in every crawl, and block it."""
+
+    yes: Annotated[bool, option("--yes", "Do not ask first.")] = False
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.reading import reading_store
+        from shapecrawl_store.tables import URLS
+
+        async with reading_store(settings) as store:
+            known = sum((await store.count(URLS, {"host": self.host})).values())
+        urls = terminal.counted(known, "URL")
+        question = f"Remove the {urls} of {self.host} with their pages and images for good, and block it?"
+        if not self.yes and not terminal.agreed(question):
+            raise ShapecrawlError("Nothing was removed. Answer y, or add --yes.")
+        return await self.ask(settings, "purge", f"{self.host} is purged of {urls}, and blocked.")
+
+
+@dataclass(kw_only=True)
+class List(Command, JsonOption):
+    """Show each host's delay, backlog, errors and hold."""
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.reading import reading_store
+        from shapecrawl_indexer.pace import delay_of
+        from shapecrawl_search.host_list import list_hosts
+
+        now = time.time()
+        async with reading_store(settings) as store:
+            hosts = await list_hosts(store, delay_of, now)
+        if self.json:
+            for host in hosts:
+                terminal.show_json(dataclasses.asdict(host))
+        elif hosts:
+            rows: list[tuple[str | int, ...]] = [
+                (one.host, f"{one.delay:,.1f} s", one.backlog, one.fetched, one.errors, _held(one.hold, now))
+                for one in hosts
+            ]
+            terminal.show_table([("host", "delay", "backlog", "fetched", "errors", "hold"), *rows])
+        else:
+            terminal.note("No host is known yet.")
+        return 0
+
+
+def _held(hold: "Hold | None", now: float) -> str:
+    if hold is None:
+        return ""
+    return hold.reason if hold.until is None else f"{hold.reason}, for {hold.until - now:,.0f} s"

@@ -1,0 +1,63 @@
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shapecrawl import terminal
+from shapecrawl.request_command import RequestCommand
+from shapecrawl_runtime.errors import ShapecrawlError
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+    from shapecrawl_schemas.crawls import CrawlState
+
+
+@dataclass(kw_only=True)
+class _Switch(RequestCommand):
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A crawl. Default: everything.")] = None
+
+    async def switch(self, settings: "Settings", state: "CrawlState", done: str) -> int:
+        from shapecrawl.reading import reading_store
+        from shapecrawl_schemas.crawls import ALL_CRAWLS
+        from shapecrawl_search.crawl_list import stored_crawls
+        from shapecrawl_search.requests import CrawlChange
+
+        if self.name is not None:
+            async with reading_store(settings) as store:
+                known = await stored_crawls(store)
+            if self.name not in known:
+                raise ShapecrawlError(
+                    f"There is no crawl named {self.name} (known: {', '.join(known) or 'none'}). "
+                    "Without a name this holds for everything."
+                )
+        return await self.send(settings, CrawlChange(name=self.name or ALL_CRAWLS, state=state), done)
+
+
+@dataclass(kw_only=True)
+class Pause(_Switch):
+    """Start no more requests, for one crawl or for all, until `resume`."""
+
+    async def run(self, settings: "Settings") -> int:
+        subject = f"The crawl {self.name}" if self.name else "Everything"
+        undo = f"shapecrawl resume {self.name or ''}".strip()
+        return await self.switch(settings, "paused", f"{subject} is paused, until `{undo}`.")
+
+
+@dataclass(kw_only=True)
+class Resume(_Switch):
+    """Lift a pause, of one crawl or of everything."""
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.reading import reading_store
+        from shapecrawl_search.crawl_list import overall_config, stored_crawls
+
+        subject = f"the crawl {self.name}" if self.name else "everything"
+        if status := await self.switch(settings, "running", f"The pause of {subject} is lifted."):
+            return status
+        async with reading_store(settings) as store:
+            if (await overall_config(store)).state == "paused":
+                terminal.warn("Everything is still paused. `shapecrawl resume`, without a name, lifts that.")
+            for name, config in (await stored_crawls(store)).items():
+                if config.state == "paused" and not self.name:
+                    terminal.note(f"The crawl {name} stays paused, until `shapecrawl resume {name}`.")
+        return 0

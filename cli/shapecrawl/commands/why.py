@@ -1,0 +1,44 @@
+import dataclasses
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from shapecrawl import terminal
+from shapecrawl.command import Command, JsonOption
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+
+
+@dataclass(kw_only=True)
+class Why(Command, JsonOption):
+    """Tell why a URL was or was not fetched, in each crawl."""
+
+    url: Annotated[str, typer.Argument(metavar="URL")]
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.reading import reading_store
+        from shapecrawl_runtime.urls import seed_url
+        from shapecrawl_search.url_stories import story_of
+
+        url = seed_url(self.url)
+        async with reading_store(settings) as store:
+            story = await story_of(store, url, time.time())
+            # Without a scheme, either one is meant.
+            rest = url.partition("://")[2]
+            twins = [other for other in story.similar if other.partition("://")[2] == rest]
+            if twins and "://" not in self.url:
+                story = await story_of(store, twins[0], time.time())
+        if self.json:
+            terminal.show_json(dataclasses.asdict(story))
+            return 0
+        terminal.show(story.url)
+        for fate in story.crawls:
+            terminal.show(f"In the crawl {fate.crawl}:")
+            for sentence in fate.explanation:
+                terminal.show(f"  {sentence}")
+        for sentence in story.explanation:
+            terminal.show(sentence)
+        return 0

@@ -1,0 +1,58 @@
+"""Each host's pace, backlog, errors and hold, over all crawls."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shapecrawl_search.crawl_list import stored_crawls
+from shapecrawl_store.interface import NotIn, Store, scan
+from shapecrawl_store.tables import HOSTS, URLS, HostRow
+
+
+@dataclass(frozen=True)
+class Hold:
+    reason: str
+    until: float | None
+    """None while an operator blocks the host."""
+
+
+@dataclass(frozen=True)
+class HostSummary:
+    host: str
+    delay: float
+    backlog: int
+    fetched: int
+    errors: int
+    hold: Hold | None
+
+
+def hold_of(host: HostRow | None, now: float) -> Hold | None:
+    if host and host.blocked:
+        return Hold("blocked", None)
+    return Hold(host.held_for, host.held_until) if host and host.held_until > now else None
+
+
+async def list_hosts(
+    store: Store, delay_of: Callable[[HostRow, float], float], now: float
+) -> list[HostSummary]:
+    """Held hosts first, then by backlog. `delay_of` is the indexer's rule, given the crawls' own delay."""
+    delays = {name: config.settings.delay for name, config in (await stored_crawls(store)).items()}
+    rows = {row.id: row async for batch in scan(store, HOSTS) for row in batch}
+    states: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    crawls: defaultdict[str, set[str]] = defaultdict(set)
+    at_work: defaultdict[str, set[str]] = defaultdict(set)
+    groups = await store.count(URLS, {"state": NotIn(["skipped"])}, by=("host", "crawl", "kind", "state"))
+    for (host, crawl, kind, state), number in groups.items():
+        # Asking for a sitemap that is not there is no error.
+        states[host][state] += 0 if (kind, state) == ("sitemap", "gone") else number
+        (at_work if state == "queued" else crawls)[host].add(crawl)
+
+    def summary(name: str) -> HostSummary:
+        row, counts = rows.get(name) or HostRow(name, 0), states[name]
+        least = max((delays.get(crawl, 0) for crawl in at_work[name] or crawls[name]), default=0)
+        errors = counts["failed"] + counts["gone"]
+        return HostSummary(
+            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold_of(row, now)
+        )
+
+    return sorted(map(summary, {*rows, *states}), key=lambda one: (not one.hold, -one.backlog, one.host))

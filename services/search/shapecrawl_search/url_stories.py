@@ -1,0 +1,104 @@
+"""What became of a URL in each crawl, as the store tells it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_search.crawl_list import overall_config, stored_crawls
+from shapecrawl_search.host_list import Hold, hold_of
+from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences
+from shapecrawl_store.interface import Above, AtMost, Store
+from shapecrawl_store.tables import HOSTS, READY_QUEUES, TALLIES, URLS, UrlRow, url_id
+
+_MOST_PARTITIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Fate:
+    crawl: str
+    kind: str
+    state: str
+    reason: str
+    detail: str
+    http_status: int | None
+    visited_at: float | None
+    ahead: int | None
+    """The URLs of its crawl, kind and host that go before it, while it waits for its turn."""
+    seed: bool
+    found_on: str | None
+    redirects_to: str | None
+    duplicate_of: str | None
+    explanation: list[str]
+
+
+@dataclass(frozen=True)
+class Story:
+    url: str
+    hold: Hold | None
+    crawls: list[Fate]
+    similar: list[str]
+    """Other spellings that a crawl knows, if none knows this one."""
+    explanation: list[str]
+
+
+async def story_of(store: Store, url: str, now: float) -> Story:
+    """`url` is in canonical form."""
+    configs, host = await stored_crawls(store), host_of(url)
+    host_row = (await store.get(HOSTS, [host])).get(host)
+    hold, all_paused = hold_of(host_row, now), (await overall_config(store)).state != "running"
+    fates = []
+    for row in await _rows(store, configs, [url]):
+        config = configs[row.crawl]
+        wait = Wait(await _ahead(store, row), await _is_full(store, config), all_paused)
+        fates.append(
+            Fate(
+                crawl=row.crawl,
+                kind=row.kind,
+                state=row.state,
+                reason=row.reason,
+                detail=row.detail,
+                http_status=row.http_status,
+                visited_at=row.visited_at,
+                ahead=wait.ahead,
+                seed=row.seed,
+                found_on=row.page,
+                redirects_to=row.location if row.state == "redirected" else None,
+                duplicate_of=row.duplicate_of,
+                explanation=list(sentences(row, config, wait)),
+            )
+        )
+    similar = [] if fates else sorted({row.url for row in await _rows(store, configs, _spellings(url))})
+    remarks = [] if fates else list(never_seen(similar, host_row))
+    return Story(url, hold, fates, similar, [*remarks, *([hold_sentence(host, hold)] if hold else [])])
+
+
+async def _rows(store: Store, crawls: Collection[str], urls: Collection[str]) -> list[UrlRow]:
+    rows = await store.get(URLS, [url_id(crawl, url) for crawl in crawls for url in urls])
+    return sorted(rows.values(), key=lambda row: row.crawl)
+
+
+async def _ahead(store: Store, row: UrlRow) -> int | None:
+    if row.queue not in READY_QUEUES:
+        return None
+    lane = {"crawl": row.crawl, "queue": row.queue, "host": row.host}
+    better = await store.count(URLS, {**lane, "priority": Above(row.priority)})
+    older = await store.count(URLS, {**lane, "priority": row.priority, "found_at": AtMost(row.found_at)})
+    return sum(better.values()) + max(sum(older.values()) - 1, 0)
+
+
+async def _is_full(store: Store, config: CrawlConfig) -> bool:
+    if config.settings.max_pages is None:
+        return False
+    tallies = await store.find(TALLIES, {"crawl": config.name}, limit=_MOST_PARTITIONS)
+    return sum(row.counts.get("pages_ever_fetched", 0) for row in tallies) >= config.settings.max_pages
+
+
+def _spellings(url: str) -> set[str]:
+    bare = url.partition("://")[2].removeprefix("www.").removesuffix("index.html").removesuffix("/")
+    return {
+        f"{scheme}://{www}{bare}{end}"
+        for scheme in ("http", "https")
+        for www in ("", "www.")
+        for end in ("", "/", "/index.html")
+    }

@@ -1,0 +1,117 @@
+"""A URL's fate in plain words, with the remedy. No I/O."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_search.host_list import Hold
+from shapecrawl_store.tables import HostRow, UrlRow
+
+_OWNER = "Only the site's owner can change that."
+_AGAIN = "Give it as a seed to try again."
+_LAST_DATE = 253_402_300_799
+# For each reason the cause, which a row's own detail replaces, and the remedy.
+_REASONS = {
+    "outside_scope": ("its host is outside the crawl's scope", "Widen --scope, or give it as a seed."),
+    "too_deep": ("it lies too many links from a seed", "Raise --max-depth."),
+    "excluded": ("it matches an --exclude pattern", "Crawl without that pattern."),
+    "not_included": ("it matches no --include pattern", "Add one that it matches."),
+    "trap": ("it is one of an endless set of pages with nothing new", "Give it as a seed to fetch it."),
+    "robots": ("robots.txt forbids it", _OWNER),
+    "address": ("its address is not public", "If the network is yours, list it in SHAPECRAWL_ALLOW_NETS."),
+    "no_images": ("the crawl takes no images", "Crawl under a new --name without --no-images."),
+    "too_small": ("the image is too small", "Crawl under a new --name with a lower --min-size."),
+    "too_big": ("the image is too big", "Crawl under a new --name with a higher --max-size."),
+    "format": ("its format is not wanted", "Crawl under a new --name with that --image-format."),
+    "type": ("it is neither a page nor a wanted image", ""),
+    "not_found": ("the server has no such page", "Check the address."),
+    "not_a_sitemap": ("it was tried as a sitemap, and is none", ""),
+    "redirect_loop": ("its redirects never reach a page", _OWNER),
+    "tls": ("no secure connection was made", "For an authority of your own, set SSL_CERT_FILE."),
+    "too_slow": ("its body took too long", f"Raise SHAPECRAWL_FETCH_TIMEOUT. {_AGAIN}"),
+    **{
+        word: (f"the site opts out with {word}", _OWNER)
+        for word in ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
+    },
+}
+_HOLDS = {
+    "dns": "its name was not found",
+    "connect": "it took no connection",
+    "tls": "no secure connection was made",
+    "timeout": "it did not answer in time",
+    "throttled": "it asked us to slow down",
+    "robots_unavailable": "its robots.txt could not be read",
+    "crawl_delay": "its robots.txt asks for a long delay",
+}
+
+
+class Wait(NamedTuple):
+    ahead: int | None
+    crawl_is_full: bool
+    all_paused: bool
+
+
+def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
+    when = f" on {_date(row.visited_at)}" if row.visited_at else ""
+    if row.state == "fetched":
+        yield f"Fetched{when}."
+    elif row.state == "redirected":
+        yield f"Asked for{when}: it redirects to {row.location}"
+    elif row.state == "queued":
+        yield from _waiting(row, config, wait)
+    else:
+        yield f"Left out{when} ({row.reason or row.state}): {_cause(row)}."
+        if remedy := _REASONS.get(row.reason, ("", _AGAIN if row.state == "failed" else ""))[1]:
+            yield remedy
+    if row.duplicate_of:
+        yield f"It is a duplicate of {row.duplicate_of}"
+    if row.seed:
+        yield "A seed redirects to it." if row.hops else "It is a seed."
+    elif row.page:
+        yield f"It was found {'by way of' if row.hops or row.kind == 'sitemap' else 'on'} {row.page}"
+
+
+def never_seen(similar: Sequence[str], host: HostRow | None) -> Iterator[str]:
+    if host and host.purged_at:
+        yield f"No crawl knows it. All that came from its host was purged on {_date(host.purged_at)}."
+    else:
+        yield "It was never seen: it is no seed, and no fetched page or sitemap names it."
+    for url in similar:
+        yield f"A crawl does know {url}"
+
+
+def hold_sentence(host: str, hold: Hold) -> str:
+    if hold.until is None:
+        return f"Its host is blocked. `shapecrawl host unblock {host}` lifts that."
+    return f"Its host is left alone until {_date(hold.until)}: {_HOLDS.get(hold.reason, hold.reason)}."
+
+
+def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
+    if row.queue == "leased":
+        yield "Handed to a fetcher, which has not answered yet."
+    elif row.queue == "retry":
+        yield f"Queued for another try on {_date(row.due)}."
+    elif wait.ahead:
+        kind = "image" if row.kind == "image" else "page"
+        yield f"Queued behind {wait.ahead:,} other {kind}{'s' * (wait.ahead > 1)} of its host."
+    else:
+        yield f"Queued as the next {row.kind} of its host."
+    if row.reason:
+        yield f"The last try failed: {_cause(row)}."
+    if wait.crawl_is_full and row.kind != "image":
+        yield f"The crawl has reached --max-pages {config.settings.max_pages}. Raise it to go on."
+    if config.state != "running":
+        yield f"The crawl is {config.state}. `shapecrawl resume {config.name}` lets it go on."
+    if wait.all_paused:
+        yield "Everything is paused. `shapecrawl resume` lifts that."
+
+
+def _cause(row: UrlRow) -> str:
+    known = _REASONS[row.reason][0] if row.reason in _REASONS else row.reason.replace("_", " ")
+    return row.detail.rstrip(".") or known or row.state
+
+
+def _date(seconds: float) -> str:
+    # A site may ask for a Crawl-delay that outlasts the calendar.
+    return f"{datetime.fromtimestamp(min(seconds, _LAST_DATE), UTC):%Y-%m-%d at %H:%M:%S} UTC"

@@ -1,0 +1,136 @@
+import asyncio
+import subprocess
+
+import pytest
+
+from shapecrawl.rates import parse_rate
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.settings import load_settings
+from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_search.requests import CrawlChange, Requests
+from shapecrawl_store.opening import open_store
+from tests.support.web import redirect
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def operator(request, shell):
+    if request.param == "cluster":
+        shell.env |= request.getfixturevalue("cluster_env")
+        for name in ("indexer", "fetcher", "parser", "shaper"):
+            shell.start("run", name)
+    return shell
+
+
+def test_a_running_crawl_is_resumed_slowed_blocked_and_purged(operator, web, samples):
+    shell = operator
+    pages = {f"/{n}": f"<img src=/star.png><a href=/{n + 1}>on</a>" for n in range(500)}
+    site = web.site({**pages, "/star.png": samples / "images/star.png"})
+    shell("pause", "--wait", 80)
+    crawl = shell.start("crawl", site.url("/0"), "--delay", 0.2)
+    assert "resume" in next(line for line in crawl.stderr if "Everything is paused" in line)
+    shell("bandwidth", "2MB")
+    assert "Everything is paused" in shell("why", site.url("/0")).stdout and not site.log
+
+    shell("resume")
+    shell.wait_until(lambda: "/2" in site.paths())
+    shell("host", "slow", site.url("/any/page").upper(), "1.5s")
+    shell("host", "block", site.url())
+    assert f"{site.host} is blocked" in shell.finish(crawl).stderr
+    [host] = shell.documents("host", "list", "--json")
+    assert (host["host"], host["delay"], host["hold"]["reason"]) == (site.host, 1.5, "blocked")
+    [status] = shell.documents("status", "--json")
+    assert (status["paused"], status["bandwidth"], status["images"]) == (False, 2_000_000, 1)
+    assert [crawl["name"] for crawl in status["crawls"]] == ["default"]
+
+    purge = shell.start("host", "purge", site.host, stdin=subprocess.PIPE)
+    assert "purged of" in purge.communicate("y\n", timeout=60)[1]
+    [status] = shell.documents("status", "--json")
+    assert (status["images"], status["crawls"][0]["fetched"]) == (0, 0)
+
+
+def test_options_leave_urls_out_and_why_explains_each(shell, web, samples):
+    links = "".join(f"<a href={path}>.</a>" for path in ("/a/old", "/a/secret", "/b", "/a/x", "/a/y", "/a/z"))
+    star = samples / "images/star.png"
+    site = web.site({"/": links + "<img src=/s.png>", "/a/old": redirect("/"), "/a/x": "x", "/s.png": star})
+    (shell.folder / "seeds").write_text(f"name;url\nOurs;{site.url()}\nTheirs;none\n", encoding="utf-16")
+    options = "--include /a/ --exclude secret --no-sitemaps --image-format JPG --max-pages 2 --delay 0"
+    with (shell.folder / "seeds").open() as seeds:
+        told = shell("crawl", "--seeds", "-", *options.split(), stdin=seeds).stderr
+    assert all(part in told for part in ("input, line 3", "1 excluded", "1 not_included", "1 format")), told
+    assert "/sitemap.xml" not in site.paths()
+
+    assert (
+        "Nothing was removed" in shell("host", "purge", site.host, stdin=subprocess.DEVNULL, status=1).stderr
+    )
+    assert "known: default" in shell("pause", "defualt", status=1).stderr
+    shell("pause", "default")
+    for path, words in {
+        "/#top": ["Fetched on", "It is a seed"],
+        "/a/secret": ["--exclude", f"found on {site.url()}"],
+        "/a/old": [f"redirects to {site.url()}"],
+        "/a/z": ["behind 1 other page", "--max-pages 2", "resume default"],
+        "/a/x/": ["never seen", f"does know {site.url('/a/x')}"],
+    }.items():
+        answer = shell("why", site.url(path)).stdout
+        assert all(word in answer for word in words), answer
+    [story] = shell.documents("why", site.url("/s.png"), "--json")
+    assert [(fate["state"], fate["reason"]) for fate in story["crawls"]] == [("filtered", "format")]
+
+
+async def test_a_request_that_still_waits_is_applied_by_the_next_writer(shell, monkeypatch):
+    monkeypatch.setenv("SHAPECRAWL_DATA", str(shell.folder / "data"))
+    holder = await open_store(load_settings(), write=True)
+    assert "still waits" in shell("host", "block", "127.0.0.9", "--wait", 0, status=3).stderr
+    await holder.close()
+    (shell.folder / "data/inbox/0.json").write_text("{")
+    assert "set aside" in shell("host", "slow", "127.0.0.9", 7).stderr
+    assert shell("host", "list").stdout.split()[6:] == ["127.0.0.9", "7.0", "s", "0", "0", "0", "blocked"]
+    shell("host", "unblock", "127.0.0.9")
+    assert shell.documents("host", "list", "--json")[0]["hold"] is None
+
+
+async def test_senders_that_choose_the_same_revision_lose_no_change(cluster_env, monkeypatch):
+    for name, value in cluster_env.items():
+        monkeypatch.setenv(name, value)
+    bus = await KafkaBus.connect(load_settings())
+    together, publish, chosen = asyncio.Barrier(3), bus.publish, []
+
+    async def publish_together(records, urgent):
+        chosen.append(records)
+        if len(chosen) <= 3:
+            await together.wait()
+        await publish(records)
+
+    monkeypatch.setattr(bus, "publish", publish_together)
+    changes = [{"state": "paused"}, {"bandwidth": 5000}, {"settings": CrawlSettings(delay=9)}]
+    try:
+        sent = await asyncio.gather(
+            *(Requests(bus, None).change(CrawlChange(name="a", **c)) for c in changes)
+        )
+    finally:
+        await bus.close()
+    last = max(sent, key=lambda config: config.revision)
+    assert (last.revision, last.state, last.bandwidth, last.settings.delay) == (3, "paused", 5000, 9)
+
+
+def test_rates_are_bytes_and_anything_doubtful_is_refused():
+    rates = {"500k": 500_000, "2MB": 2_000_000, "1.5 mb/s": 1_500_000, "1MiB": 2**20, "OFF": 0}
+    assert {typed: parse_rate(typed) for typed in rates} == rates
+    for typed in ("10Mbps", "8Mbit", "0", "2", "1,5M", "fast"):
+        with pytest.raises(ShapecrawlError):
+            parse_rate(typed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("crawl 127.0.0.9 --name _all", "reserved"),
+        ("crawl 127.0.0.9 --image-format pdf", "jpeg"),
+        ("crawl 127.0.0.9 --max-size 10", "below --min-size 32"),
+        ("host slow 127.0.0.9 nan", "not a delay"),
+    ],
+)
+def test_a_bad_request_names_its_fault_and_writes_nothing(shell, arguments, words):
+    assert words in shell(*arguments.split(), status=1).stderr
+    assert not list(shell.folder.iterdir())
