@@ -27,6 +27,7 @@ _IGNORED_PARAMETER = re.compile(
       | (?: sid | sessid | session_?id ) = [0-9a-f]{32}""",
     re.IGNORECASE | re.VERBOSE,
 )
+_INDEX_FILE = re.compile(r"(?<!/)/(?:index\.(?:s?html?|php)|default\.(?:html?|aspx?))$", re.IGNORECASE)
 
 _WRAPPING = string.whitespace + "\ufeff\u200b\u00a0\u3000"
 _QUOTES = ('""', "''", "<>", "“”", "‘’", "«»")
@@ -79,6 +80,20 @@ def canonical_link(reference: str, base: str | None = None) -> str | None:
         return None
     url = canonical(url)
     return url if len(url) <= MAX_URL_LENGTH else None
+
+
+def without_www(url: str) -> str:
+    """A resolved URL without a leading `www.`, unless that is part of the registered name."""
+    host = host_of(url)
+    while host.startswith("www.") and domain_of(host) != host and not _ADDRESS.fullmatch(host[4:]):
+        host, url = host[4:], url.replace("://www.", "://", 1)
+    return url
+
+
+def without_index(url: str) -> str:
+    """A resolved URL without a final `index.html` or the like."""
+    path, mark, query = url.partition("?")
+    return _INDEX_FILE.sub("/", path) + mark + query
 
 
 def host_of(url: str) -> str:

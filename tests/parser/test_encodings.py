@@ -18,6 +18,9 @@ KNOWN_DIFFERENCES = re.compile(rb'<(script|style).*<meta|"Content-Type "|<meta c
         ("Καλημέρα", "iso-8859-7"),
         ("Привет", "windows-1251"),
         ("Привет", "koi8-r"),
+        ("Καλημέρα", "windows-1253"),
+        ("こんにちは", "euc-jp"),
+        ("こんにちは", "iso-2022-jp"),
         ("こんにちは", "shift_jis"),
     ],
 )

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shapecrawl_parser.page import MAX_IMAGES, MAX_LINKS, MAX_TEXT_LENGTH, PageContent, read_page
+from shapecrawl_parser.content import PageContent
+from shapecrawl_parser.page import MAX_IMAGES, MAX_LINKS, MAX_TEXT_LENGTH, read_page
+from shapecrawl_runtime.urls import canonical_link
 from shapecrawl_schemas.crawls import CrawlSettings
 
 SITE = "http://site.test/"
@@ -144,8 +146,8 @@ def test_a_link_to_an_image_file_is_an_image():
         "<a href='view?file=a.png'>a</a><a href='/wiki/File:Owl.jpg'>b</a><a href='http://a.png'>c</a>"
     )
     page = read(html)
-    assert paths(page.images) == ["small.jpg", "big.JPG?v=2", "map.png"]
-    assert [image.alt for image in page.images] == ["Owl", "Owl", "The map"]
+    assert paths(page.images) == ["big.JPG?v=2", "map.png"]
+    assert [image.alt for image in page.images] == ["Owl", "The map"]
     assert paths(page.links) == ["view?file=a.png", "wiki/File:Owl.jpg", "http://a.png/"]
     without = read(html, images=False)
     assert (without.images, without.links) == ([], page.links)
@@ -196,3 +198,27 @@ def test_any_tag_soup_is_read(soup):
     assert (page.links[0].url, page.links[0].text) == (SITE + "first", "owl")
     assert page.text.startswith("owl")
     assert not any(character < " " or character == "\x7f" for character in page.text + page.title)
+
+
+def test_canonical_is_given_only_if_it_is_another_url():
+    assert read("<base href=/d/><link rel=Canonical href='a?utm_source=x'>").canonical == SITE + "d/a"
+    assert read("<link rel=canonical href='page.html#top'>").canonical is None
+    assert read("<link rel=canonical href='http://['><a rel=canonical href=b>b</a>").canonical is None
+
+
+def test_www_and_index_are_dropped_from_page_links_on_request():
+    html = "<a href=//www.site.test/a/index.html>a</a><a href=/a/>a</a><img src=//www.site.test/index.php>"
+    assert paths(read(html).links) == ["http://www.site.test/a/index.html", "a/"]
+    assert paths(read(html, drop_www=True).links) == ["a/index.html", "a/"]
+    page = read(html, drop_www=True, drop_index=True)
+    assert paths(page.links + page.images) == ["a/", "http://www.site.test/index.php"]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from(["a", "B.c", "/", "../", ".", "#", "-"]), min_size=1, max_size=6).map("".join),
+    st.sampled_from(["", "d/e/f?g=/h", "%7e//d;jsessionid=1/"]),
+)
+def test_plain_paths_resolve_like_any_other(reference, base):
+    expected = {canonical_link(reference, SITE + base)} - {None}
+    assert {link.url for link in read(f"<base href='/{base}'><a href='{reference}'>").links} == expected

@@ -17,6 +17,8 @@ from shapecrawl_runtime.urls import (
     origin_of,
     resolve,
     seed_url,
+    without_index,
+    without_www,
 )
 
 HEX = "0123456789abcdef" * 2
@@ -230,3 +232,16 @@ def test_any_seed_is_canonical_or_refused_in_printable_words(start, text):
     else:
         assert host_of(url)
         assert canonical_link(url) == url
+
+
+@pytest.mark.parametrize(
+    ("url", "short"),
+    [
+        ("http://www.a.org:81/b/index.html?c=/index.html", "http://a.org:81/b/?c=/index.html"),
+        ("https://www.www.a.org/Default.aspx", "https://a.org/"),
+        ("http://www.co.uk/myindex.html", "http://www.co.uk/myindex.html"),
+        ("http://a.org/index.php/b?u=http://www.b.org", "http://a.org/index.php/b?u=http://www.b.org"),
+    ],
+)
+def test_without_www_and_index(url, short):
+    assert without_index(without_www(url)) == short

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from shapecrawl_parser.markup import Element
-from shapecrawl_parser.text import PageText
+from shapecrawl_parser.text import text_of
 
 MAX_CAPTION_LENGTH = 500
 _FIGURE_LEVELS = 10
@@ -42,5 +42,5 @@ def _caption_in(box: Element) -> str:
         # DocBook calls a figure's caption its title. WordPress names the image's wrapper wp-caption.
         named = _CAPTION_CLASS.search(classes) or (figure and classes == "title")
         if child.tag in ("figcaption", "caption") or (named and next(child.iter("img"), None) is None):
-            return PageText(child).opening(MAX_CAPTION_LENGTH)
+            return text_of(child, MAX_CAPTION_LENGTH)
     return ""

@@ -1,9 +1,12 @@
 """What a worker process does with one fetched page."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
+from shapecrawl_parser.listing import read_sitemap
 from shapecrawl_parser.page import read_page
 from shapecrawl_parser.parts import encode_in_parts
+from shapecrawl_parser.sitemap_files import sitemap_in
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record
@@ -14,13 +17,32 @@ class Parsed(NamedTuple):
     """Already encoded, so that the event loop only passes them on."""
     links_left_out: int
     images_left_out: int
+    cut: bool
+    """A sitemap was too large or its gzip broken, so its end was not read."""
 
 
-def parse(raw: RawPage, body: bytes, settings: CrawlSettings) -> Parsed:
-    content = read_page(body, raw.url, raw.fetch.content_type, settings)
+def parse(raw: RawPage, body: bytes, settings: CrawlSettings, opt_outs: Collection[str]) -> Parsed:
+    fetch, directives = raw.fetch, raw.fetch.directives or ()
+    if sitemap := sitemap_in(body, expected=raw.kind == "sitemap"):
+        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs)
+    else:
+        content = read_page(
+            body,
+            raw.url,
+            fetch.content_type,
+            settings,
+            directives=directives,
+            opt_outs=opt_outs,
+            now=fetch.at,
+        )
     page = ParsedPage(
         **raw.reference(),
-        fetch=raw.fetch,
+        fetch=fetch,
+        kind=content.kind,
+        refusal=content.refusal,
+        canonical=content.canonical,
+        content_hash=content.content_hash,
+        simhash=content.simhash,
         title=content.title,
         text=content.text,
         keywords=content.keywords,
@@ -29,4 +51,6 @@ def parse(raw: RawPage, body: bytes, settings: CrawlSettings) -> Parsed:
         images=content.images,
     )
     records, without_room = encode_in_parts(page)
-    return Parsed(records, content.links_left_out, content.images_left_out + without_room)
+    return Parsed(
+        records, content.links_left_out, content.images_left_out + without_room, bool(sitemap and sitemap.cut)
+    )

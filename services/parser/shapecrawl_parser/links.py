@@ -1,13 +1,16 @@
 """The pages that a page leads to, and how promising each looks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
 from shapecrawl_parser.markup import Element
 from shapecrawl_parser.references import References
 from shapecrawl_parser.text import PageText, Span, tidy
+from shapecrawl_runtime.urls import without_index, without_www
 from shapecrawl_runtime.words import Topic
+from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import Link
 
 MAX_ANCHOR_LENGTH = 200
@@ -42,6 +45,24 @@ def targets(text: PageText, references: References) -> Iterator[tuple[Span, str]
         reference = span.element.get("href") if span.tag == "a" else _reference(span.tag, span.element)
         if reference is not None and (url := references.url_of(reference)) and url != references.page:
             yield span, url
+
+
+def as_crawled(url: str, settings: CrawlSettings) -> str:
+    """A page's URL under the crawl's own rules."""
+    if settings.drop_www:
+        url = without_www(url)
+    return without_index(url) if settings.drop_index else url
+
+
+def by_relation(text: PageText) -> defaultdict[str, list[Span]]:
+    """The links under each word of their `rel`."""
+    related = defaultdict(list)
+    for tag in ("link", "a", "area"):
+        for span in text.tagged(tag):
+            if rel := span.element.get("rel"):
+                for word in rel.lower().replace(",", " ").split():
+                    related[word].append(span)
+    return related
 
 
 def names_an_image(url: str) -> bool:

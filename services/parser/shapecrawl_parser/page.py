@@ -1,17 +1,22 @@
 """Everything that a page holds. No I/O."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 from itertools import islice
 
-from shapecrawl_parser.images import describe_images, shown_images
+from shapecrawl_parser.content import PageContent
+from shapecrawl_parser.fingerprints import Fingerprints
+from shapecrawl_parser.images import PageImages, Places, describe_images
 from shapecrawl_parser.keywords import keywords
-from shapecrawl_parser.links import describe_link, names_an_image, targets
+from shapecrawl_parser.landmarks import add_landmarks
+from shapecrawl_parser.licences import Licences
+from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
 from shapecrawl_parser.markup import parse_html
+from shapecrawl_parser.opt_outs import meta_directives, refusals
 from shapecrawl_parser.references import References
+from shapecrawl_parser.renditions import Renditions
 from shapecrawl_parser.text import HEADINGS, PageText, Span, tidy
 from shapecrawl_runtime.words import Topic
 from shapecrawl_schemas.crawls import CrawlSettings
-from shapecrawl_schemas.pages import Link, PageImage
 
 MAX_TEXT_LENGTH = 100_000
 MAX_TITLE_LENGTH = 500
@@ -19,55 +24,96 @@ MAX_LINKS = 50_000
 MAX_IMAGES = 5_000
 
 
-@dataclass(slots=True)
-class PageContent:
-    title: str
-    text: str
-    keywords: list[str]
-    relevance: float | None
-    links: list[Link]
-    images: list[PageImage]
-    links_left_out: int = 0
-    images_left_out: int = 0
-
-
-def read_page(body: bytes, url: str, content_type: str, settings: CrawlSettings) -> PageContent:
+def read_page(
+    body: bytes,
+    url: str,
+    content_type: str,
+    settings: CrawlSettings,
+    *,
+    directives: Iterable[str] = (),
+    opt_outs: Collection[str] = (),
+    now: float | None = None,
+) -> PageContent:
+    """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
+    add_landmarks(root, body)
     text = PageText(root)
     references = References(text, url, encoding)
+    related = by_relation(text)
     topic = Topic(settings.topic) if settings.topic.strip() else None
+    refused = refusals([*directives, *meta_directives(text)], opt_outs)
+    unfollowed = {span.element for span in related["nofollow"]} if "nofollow" in opt_outs else set()
 
-    pages: dict[str, list[Span]] = {}
-    for span, target in targets(text, references):
-        pages.setdefault(target, []).append(span)
-    image_files = {target: pages.pop(target) for target in list(pages) if names_an_image(target)}
-    images: dict[str, list[Span]] = {}
+    def refusal_of(spans: list[Span]) -> str | None:
+        if unfollowed and all(span.element in unfollowed for span in spans):
+            return "nofollow"
+        return refused.links
+
+    pages, image_files = _destinations(text, references, settings)
+    images = PageImages(Renditions(references, settings.formats))
     if settings.images:
-        for span, source in shown_images(text, references):
-            images.setdefault(source, []).append(span)
-        for source, spans in image_files.items():
-            images.setdefault(source, []).extend(spans)
+        linked = {file: Places(spans, refusal=refusal_of(spans)) for file, spans in image_files.items()}
+        images.find(root, text, linked)
+    kept = dict(islice(images.places.items(), MAX_IMAGES))
+    for places in kept.values():
+        places.refusal = refused.images or places.refusal
 
     title, visible = _title(text), text.opening(MAX_TEXT_LENGTH)
-    headings = " ".join(text.inside(span, MAX_TITLE_LENGTH) for span in text.spans if span.tag in HEADINGS)
-    return PageContent(
-        title=title,
-        text=visible,
-        keywords=keywords(title, headings, visible),
-        relevance=topic.similarity(f"{title} {visible}") if topic else None,
+    fingerprints = Fingerprints(text, url, pages, related["sponsored"])
+    content = PageContent(
         links=[describe_link(link, spans, text, topic) for link, spans in islice(pages.items(), MAX_LINKS)],
-        images=describe_images(dict(islice(images.items(), MAX_IMAGES)), text),
+        images=list(describe_images(kept, text, references, Licences(related["license"], references))),
+        content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
+        relevance=topic.similarity(f"{title} {visible}") if topic else None,
+        refusal=refused.page,
+        canonical=_canonical(related["canonical"], references, settings),
         links_left_out=max(0, len(pages) - MAX_LINKS),
-        images_left_out=max(0, len(images) - MAX_IMAGES),
+        images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
+    for link in content.links if unfollowed or refused.links else ():
+        link.refusal = refusal_of(pages[link.url])
+    if refused.page:
+        for link in content.links:
+            link.text = ""
+    else:
+        headings = (text.inside(span, MAX_TITLE_LENGTH) for span in text.spans if span.tag in HEADINGS)
+        content.title, content.text = title, visible
+        content.keywords = keywords(title, " ".join(headings), visible)
+        content.simhash = fingerprints.simhash()
+    return content
+
+
+def _destinations(
+    text: PageText, references: References, settings: CrawlSettings
+) -> tuple[dict[str, list[Span]], dict[str, list[Span]]]:
+    """The pages and the image files that links lead to, each with its anchors."""
+    anchors: dict[str, list[Span]] = {}
+    for span, target in targets(text, references):
+        anchors.setdefault(target, []).append(span)
+    image_files = {target: anchors.pop(target) for target in list(anchors) if names_an_image(target)}
+    if not (settings.drop_www or settings.drop_index):
+        return anchors, image_files
+    pages: dict[str, list[Span]] = {}
+    for target, spans in anchors.items():
+        pages.setdefault(as_crawled(target, settings), []).extend(spans)
+    pages.pop(as_crawled(references.page or "", settings), None)
+    return pages, image_files
+
+
+def _canonical(links: list[Span], references: References, settings: CrawlSettings) -> str | None:
+    written = next((span.element.get("href") for span in links if span.tag == "link"), None)
+    if not written or not (url := references.url_of(written)):
+        return None
+    url = as_crawled(url, settings)
+    return None if url == as_crawled(references.page or "", settings) else url
 
 
 def _title(text: PageText) -> str:
     """The title element, else the first top heading. A drawing's own title is not the page's."""
-    for span in text.spans:
-        if span.tag == "title" and next(span.element.iterancestors("svg"), None) is None:
+    for span in text.tagged("title"):
+        if next(span.element.iterancestors("svg"), None) is None:
             if title := tidy(span.element.text, MAX_TITLE_LENGTH):
                 return title
             break
-    headings = (text.inside(span, MAX_TITLE_LENGTH) for span in text.spans if span.tag == "h1")
+    headings = (text.inside(span, MAX_TITLE_LENGTH) for span in text.tagged("h1"))
     return next(filter(None, headings), "")

@@ -1,12 +1,13 @@
 """A page's result as records that fit their topic.
 
 Earlier parts hold links alone. The last closes the visit, and holds the content and all the images,
-because the indexer replaces a page's images as a whole.
+because the indexer replaces a page's images as a whole. A sitemap's images may be in any part.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
+from typing import TypeVar
 
 from pydantic_core import to_json
 
@@ -14,6 +15,8 @@ from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import PAGES_PARSED
+
+Item = TypeVar("Item", bound=Link | PageImage)
 
 # The rest is for Kafka's framing and for the part's number.
 MAX_RECORD_BYTES = PAGES_PARSED.max_record_bytes - 4096
@@ -23,6 +26,8 @@ _CUTS = ((500, 300), (300, 100), (200, 0), (100, 0), (50, 0), (20, 0), (0, 0))
 
 def encode_in_parts(page: ParsedPage) -> tuple[list[Record], int]:
     """The records in order, and the number of images that had no room even without their words."""
+    if page.kind == "sitemap":
+        return _sitemap_parts(page), 0
     whole = _encode(page)
     if whole.size <= MAX_RECORD_BYTES:
         return [whole], 0
@@ -40,6 +45,19 @@ def encode_in_parts(page: ParsedPage) -> tuple[list[Record], int]:
     return [_encode(part) for part in (*parts, last)], len(page.images) - len(last.images)
 
 
+def _sitemap_parts(sitemap: ParsedPage) -> list[Record]:
+    empty = sitemap.model_copy(update={"links": [], "images": [], "last": False})
+    room = _room_in(empty)
+    items: list[Link | PageImage] = [*sitemap.links, *sitemap.images]
+    parts = []
+    for batch in list(_batches(items, room)) or [[]]:
+        links = [item for item in batch if isinstance(item, Link)]
+        parts.append(empty.model_copy(update={"links": links, "images": batch[len(links) :]}))
+    for number, part in enumerate(parts):
+        part.part, part.last = number, part is parts[-1]
+    return [_encode(part) for part in parts]
+
+
 def _encode(page: ParsedPage) -> Record:
     return encode(PAGES_PARSED, host_of(page.url), page)
 
@@ -49,22 +67,22 @@ def _room_in(page: ParsedPage) -> int:
 
 
 def _size(item: Link | PageImage) -> int:
-    return len(to_json(item)) + len(",")
+    return len(to_json(item, exclude_none=True)) + len(",")
 
 
 def _how_many_fit(items: Iterable[Link | PageImage], room: int) -> int:
     return bisect_right(list(accumulate(map(_size, items))), room)
 
 
-def _batches(links: list[Link], room: int) -> Iterator[list[Link]]:
-    batch: list[Link] = []
+def _batches(items: list[Item], room: int) -> Iterator[list[Item]]:
+    batch: list[Item] = []
     used = 0
-    for link in links:
-        size = _size(link)
+    for item in items:
+        size = _size(item)
         if batch and used + size > room:
             yield batch
             batch, used = [], 0
-        batch.append(link)
+        batch.append(item)
         used += size
     if batch:
         yield batch

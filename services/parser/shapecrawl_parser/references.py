@@ -4,18 +4,21 @@ import re
 from urllib.parse import quote
 
 from shapecrawl_parser.text import PageText
-from shapecrawl_runtime.urls import canonical_link, resolve
+from shapecrawl_runtime.urls import MAX_URL_LENGTH, canonical_link, resolve
 
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Most references are plain paths, which need neither parsing nor escaping.
+_PLAIN_PATH = re.compile(r"(/?|(?:\.\./)+)((?:[\w-][\w.-]*+/?)+)#?", re.ASCII)
 
 
 class References:
     def __init__(self, text: PageText, url: str, encoding: str) -> None:
         self.page = canonical_link(url)
-        written = (span.element.get("href") for span in text.spans if span.tag == "base")
+        written = (span.element.get("href") for span in text.tagged("base"))
         base = next((href for href in written if href is not None), "")
         self._base = resolve(base, url) or url
         self._legacy_encoding = None if encoding.startswith("utf") else encoding
+        self._folders: dict[str, str | None] = {}
         self._known: dict[str, str | None] = {}
 
     def url_of(self, reference: str) -> str | None:
@@ -23,8 +26,17 @@ class References:
         address, mark, _ = reference.partition("#")
         reference = address + mark
         if reference not in self._known:
-            self._known[reference] = canonical_link(self._with_encoded_query(reference), self._base)
+            self._known[reference] = self._canonical(reference)
         return self._known[reference]
+
+    def _canonical(self, reference: str) -> str | None:
+        if plain := _PLAIN_PATH.fullmatch(reference):
+            start, path = plain.groups()
+            if start not in self._folders:
+                self._folders[start] = canonical_link(start or "./", self._base)
+            folder = self._folders[start]
+            return folder + path if folder and len(folder) + len(path) <= MAX_URL_LENGTH else None
+        return canonical_link(self._with_encoded_query(reference), self._base)
 
     def _with_encoded_query(self, reference: str) -> str:
         """Browsers send the query in the page's own encoding, and only the path in UTF-8."""

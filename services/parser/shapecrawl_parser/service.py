@@ -24,13 +24,18 @@ class ParserStage(Stage):
         self._bus = bus
         self._crawls = crawls
         self._pool = pool
+        self._opt_outs = frozenset(settings.opt_outs)
         self.concurrency = _PAGES_PER_WORKER * pool.size
 
     async def handle(self, batch: Sequence[Delivery[RawPage]]) -> None:
         for delivery in batch:
             page = delivery.event
             crawl = await self._crawls.at_revision(page.crawl, page.revision)
-            records, links, images = await self._pool.run(parse, page, delivery.body, crawl.settings)
+            records, links, images, cut = await self._pool.run(
+                parse, page, delivery.body, crawl.settings, self._opt_outs
+            )
+            if cut:
+                log.warning("sitemap too large or its gzip broken, read in part", url=page.url)
             if links or images:
                 log.warning("page over a limit", url=page.url, links_left_out=links, images_left_out=images)
             # One by one, so that the part that closes the visit never arrives without the others.

@@ -6,6 +6,7 @@ and at the end of each placed element, hidden or not, so the nth start belongs t
 
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -14,13 +15,19 @@ from lxml import etree
 from shapecrawl_parser.markup import Element
 
 HEADINGS = ("h1", "h2", "h3")
-_PLACED = ("a", "area", "base", "frame", "iframe", "img", "link", "meta", "title", *HEADINGS)
+SURROUNDINGS = ("aside", "footer", "nav", "select")
+BACKGROUND, PASSING_START, PASSING_END = "shapecrawl-background", "shapecrawl-start", "shapecrawl-end"
+_INLINE = ("a", BACKGROUND, PASSING_START, PASSING_END)
+_BOXES = (*HEADINGS, *SURROUNDINGS, "main")
+_PLACED = ("area", "base", "frame", "iframe", "img", "link", "meta", "title", *_INLINE, *_BOXES)
 _UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", "template", "desc", "metadata")
 _BLOCKS = """
-    address article aside blockquote br button caption center dd details dialog div dl dt fieldset
-    figcaption figure footer form h4 h5 h6 header hr legend li main menu nav ol option p pre rt section select
+    address article blockquote br button caption center dd details dialog div dl dt fieldset
+    figcaption figure form h4 h5 h6 header hr legend li menu ol option p pre rt section
     summary table td text textarea th tr ul
 """
+_PHRASES = frozenset(("a", "b", "code", "em", "i", "small", "span", "strong"))
+_HIDERS = frozenset(("hidden", "style"))
 # Random, so that no page holds it.
 _MARK = f"\x7f{secrets.token_hex(4)}"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
@@ -42,9 +49,9 @@ def _stylesheet() -> etree.XSLT:
     templates = [
         _template(["*"], inside),
         _template(_BLOCKS.split(), space + inside + space),
-        _template(["a"], f"{_MARK}({inside}{_MARK})"),
-        _template(HEADINGS, f" {_MARK}({inside}{_MARK}) "),
-        _template(set(_PLACED) - {"a", *HEADINGS}, f"{_MARK}({hidden_inside}{_MARK}) "),
+        _template(_INLINE, f"{_MARK}({inside}{_MARK})"),
+        _template(_BOXES, f" {_MARK}({inside}{_MARK}) "),
+        _template(set(_PLACED) - {*_INLINE, *_BOXES}, f"{_MARK}({hidden_inside}{_MARK}) "),
         _template(_UNSEEN, hidden_inside),
         # Pages hide their whole body until a script has run.
         _template(["html", "body"], space + shown_inside + space),
@@ -76,6 +83,7 @@ class PageText:
     def __init__(self, root: Element) -> None:
         self.spans: list[Span] = []
         """The placed elements, in the page's order."""
+        self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
         elements = root.iter(*_PLACED)
         first, *pieces = " ".join(str(_write_marked_text(root)).split()).split(_MARK)
         texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
@@ -85,6 +93,7 @@ class PageText:
                 element = next(elements)
                 span = Span(element, element.tag, position, position)
                 self.spans.append(span)
+                self._tagged[span.tag].append(span)
                 unfinished.append(span)
             else:
                 unfinished.pop().end = position
@@ -92,23 +101,34 @@ class PageText:
                 texts.append(text)
                 position += len(text)
                 after_space = text[-1] == " "
-        self._text = "".join(texts)
+        self.whole = "".join(texts)
+
+    def tagged(self, tag: str) -> list[Span]:
+        return self._tagged[tag]
 
     def opening(self, length: int) -> str:
-        return _printable(self._text[:length]).strip()
+        return _printable(self.whole[:length]).strip()
 
     def inside(self, span: Span, length: int) -> str:
-        return _printable(self._text[span.start : min(span.end, span.start + length)]).strip()
+        return _printable(self.whole[span.start : min(span.end, span.start + length)]).strip()
 
     def around(self, span: Span, reach: int) -> str:
         """Up to `reach` characters from each side of the span's start, without half words."""
         start, end = max(0, span.start - reach), span.start + reach
-        text = self._text[start:end]
-        if start and self._text[start - 1] != " ":
+        text = self.whole[start:end]
+        if start and self.whole[start - 1] != " ":
             text = text[text.find(" ", 0, reach // 3) + 1 :]
-        if self._text[end : end + 1].strip() and (space := text.rfind(" ", -reach // 3)) > 0:
+        if self.whole[end : end + 1].strip() and (space := text.rfind(" ", -reach // 3)) > 0:
             text = text[:space]
         return _printable(text).strip()
+
+
+def text_of(element: Element, length: int) -> str:
+    """The visible text of one element."""
+    for inner in element.iter():
+        if (inner is not element and inner.tag not in _PHRASES) or not _HIDERS.isdisjoint(inner.keys()):
+            return PageText(element).opening(length)
+    return tidy(etree.tostring(element, method="text", encoding="unicode", with_tail=False), length)
 
 
 def tidy(text: str | None, length: int) -> str:

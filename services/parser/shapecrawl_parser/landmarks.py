@@ -1,0 +1,52 @@
+"""Puts empty elements into the tree where a page has backgrounds, and round what changes by itself.
+
+The page's text then says where they stand, and needs writing only once.
+"""
+
+import re
+
+from lxml import etree
+
+from shapecrawl_parser.markup import Element
+from shapecrawl_parser.text import BACKGROUND, PASSING_END, PASSING_START
+
+_AD = re.compile(rb"ad(?<![a-z]ad)(?:s?(?![a-z])|vert|sbygoogle|sense|slot|box|unit|banner)")
+_OTHER_HINTS = (b"sponsor", b"clock", b"counter")
+_PASSING = re.compile(
+    r"(?<![a-z0-9])(?<!has-)(?<!no-)(?<!with-)(?<!tag-)(?<!category-)(?<!fa-)"
+    r"(?:ads?|advert(?:s|isements?|ising)?|ad(?:sbygoogle|sense|slot|box|unit|banner)|sponsor(?:ed)?)"
+    r"(?![a-z0-9])|(?:^| )(?:(?:hit|visit|visitor|view)[-_]?counter|counter|clock)(?: |$)"
+)
+# Not one union, which libxml2 merges in quadratic time.
+_NAMES = [etree.XPath(f"//@{name}", smart_strings=False) for name in ("class", "id", "aria-label")]
+_BACKGROUNDS = etree.XPath(
+    "//*[contains(@style, '(') or @data-bg or @data-background or @data-background-image or @data-bg-src]"
+)
+
+
+def add_landmarks(root: Element, body: bytes) -> None:
+    # Searching the bytes is many times quicker than searching the tree. UTF-16 spaces them with zeros.
+    source = body.lower()
+    if b"\0" in source:
+        source = source.replace(b"\0", b"")
+    if _AD.search(source) or any(hint in source for hint in _OTHER_HINTS):
+        for element in _passing(root):
+            element.addprevious(etree.Element(PASSING_START))
+            element.append(etree.Element(PASSING_END))
+    if b"url(" in source or b"data-b" in source:
+        for element in _BACKGROUNDS(root):  # type: ignore[union-attr]
+            if isinstance(element, Element) and element is not root:
+                element.addprevious(etree.Element(BACKGROUND))
+
+
+def _passing(root: Element) -> list[Element]:
+    written = {name for path in _NAMES for name in path(root)}  # type: ignore[union-attr]
+    names = {name for name in written if _PASSING.search(str(name).lower())}
+    if not names:
+        return []
+    return [
+        element
+        for element in root.iterdescendants("*")
+        if not names.isdisjoint((element.get("class"), element.get("id"), element.get("aria-label")))
+        and element.tag not in ("body", "main")
+    ]
