@@ -7,6 +7,7 @@ The rows go straight into an embedded store; a new process then builds the index
 """
 
 import asyncio
+import contextlib
 import hashlib
 import multiprocessing
 import statistics
@@ -123,16 +124,38 @@ async def measure(data, queries, vectors):
             *(timed(indexes.nearest, "shape", vector, TOP) for vector in vectors), strict=True
         )
         figures["index ms"] = 1000 * statistics.median(seconds)
-        walls, cpus = [], []
-        for shape in queries:
-            start, cpu = time.perf_counter(), time.process_time()
-            results = await searcher.search(Query(example=Example([shape])))
-            walls.append(time.perf_counter() - start)
-            cpus.append(time.process_time() - cpu)
-            assert len(results) == Query().top
-    figures["query ms"] = 1000 * statistics.median(walls)
-    figures["query CPU ms"] = 1000 * statistics.median(cpus)
+        for shape in queries[:3]:  # So that the peak of memory covers whole queries.
+            await searcher.search(Query(example=Example([shape])))
     return figures | {"peak MB": peak_megabytes()}, [{hit.sha256 for hit in hits} for hits in found]
+
+
+async def query_times(folders, queries):
+    """Each query goes to all sizes in turn, so that whatever else the machine does slows them alike."""
+    walls, cpus = np.zeros((2, len(queries), len(folders)))
+    async with contextlib.AsyncExitStack() as held:
+        searchers = [await held.enter_async_context(searching(folder)) for folder in folders]
+        for number, shape in enumerate(queries):
+            for size, searcher in enumerate(searchers):
+                start, cpu = time.perf_counter(), time.process_time()
+                results = await searcher.search(Query(example=Example([shape])))
+                walls[number, size], cpus[number, size] = (
+                    time.perf_counter() - start,
+                    time.process_time() - cpu,
+                )
+                assert len(results) == Query().top
+    return [
+        {"query ms": 1000 * wall, "query CPU ms": 1000 * cpu}
+        for wall, cpu in zip(np.median(walls, axis=0), np.median(cpus, axis=0), strict=True)
+    ]
+
+
+def timed_queries(*arguments):
+    return asyncio.run(query_times(*arguments))
+
+
+def in_new_process(job, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(job, *arguments).result()
 
 
 def measured(*arguments):
@@ -146,19 +169,21 @@ def main(sizes=SIZES, computed=COMPUTED):
     of_images = np.array([shape.vector.values for shape in queries], np.float32)
     of_sketches = unit(of_images * (np.arange(of_images.shape[1]) < OUTLINE_DIMENSIONS))
     asked = np.concatenate([of_images, of_sketches])
-    rows = []
-    for size in sizes:
-        with (
-            tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as data,
-            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-        ):
-            asyncio.run(fill(Path(data), shapes, everything[:size]))
-            row, found = process.submit(measured, Path(data), queries[:WHOLE_QUERIES], asked).result()
-        exact, seconds = zip(*(timed(full_scan, everything[:size], vector) for vector in asked), strict=True)
-        recalls = [len(ours & true) / TOP for ours, true in zip(found, exact, strict=True)]
-        row["full scan ms"] = 1000 * statistics.median(seconds)
-        row["recall"], row["sketch recall"] = np.mean(recalls[:QUERIES]), np.mean(recalls[QUERIES:])
-        rows.append(row)
+    with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as root:
+        rows, folders = [], [Path(root, str(size)) for size in sizes]
+        for size, data in zip(sizes, folders, strict=True):
+            asyncio.run(fill(data, shapes, everything[:size]))
+            row, found = in_new_process(measured, data, queries, asked)
+            exact, seconds = zip(
+                *(timed(full_scan, everything[:size], vector) for vector in asked), strict=True
+            )
+            recalls = [len(ours & true) / TOP for ours, true in zip(found, exact, strict=True)]
+            row["full scan ms"] = 1000 * statistics.median(seconds)
+            row["recall"], row["sketch recall"] = np.mean(recalls[:QUERIES]), np.mean(recalls[QUERIES:])
+            rows.append(row)
+        times = in_new_process(timed_queries, folders, queries[:WHOLE_QUERIES])
+    for size, row, timing in zip(sizes, rows, times, strict=True):
+        row |= timing
         print(f"{size:,} shapes", flush=True)
         for name, value in row.items():
             print(f"  {name:<18}{value:>10.{3 if 'recall' in name else 1}f}", flush=True)
