@@ -138,7 +138,7 @@ def _fallbacks(images: list[Span]) -> Iterator[tuple[Element, Element]]:
         for other, beside in ((at - 1, box.getprevious()), (at + 1, box.getnext())):
             if 0 <= other < len(images) and boxes[other] is None and other not in paired:
                 image = images[other].element
-                if beside is image or beside in islice(image.iterancestors(), 8):
+                if beside in (image, *islice(image.iterancestors(), 8)):
                     paired.add(other)
                     yield image, images[at].element
                     break

@@ -11,16 +11,21 @@ from shapecrawl_parser.markup import Element
 from shapecrawl_parser.text import BACKGROUND, PASSING_END, PASSING_START
 
 _AD = re.compile(rb"ad(?<![a-z]ad)(?:s?(?![a-z])|vert|sbygoogle|sense|slot|box|unit|banner)")
-_OTHER_HINTS = (b"sponsor", b"clock", b"counter")
+# One pattern for each, since a search for a fixed start is quick.
+_HINTS = (_AD, *map(re.compile, (b"sponsor", b"clock", b"counter")))
+_LONGEST_TAG = 2000
 _PASSING = re.compile(
     r"(?<![a-z0-9])(?<!has-)(?<!no-)(?<!with-)(?<!tag-)(?<!category-)(?<!fa-)"
     r"(?:ads?|advert(?:s|isements?|ising)?|ad(?:sbygoogle|sense|slot|box|unit|banner)|sponsor(?:ed)?)"
     r"(?![a-z0-9])|(?:^| )(?:(?:hit|visit|visitor|view)[-_]?counter|counter|clock)(?: |$)"
 )
 # Not one union, which libxml2 merges in quadratic time.
-_NAMES = [etree.XPath(f"//@{name}", smart_strings=False) for name in ("class", "id", "aria-label")]
+_NAMES = [
+    etree.XPath(f"descendant::*/@{name}", smart_strings=False) for name in ("class", "id", "aria-label")
+]
 _BACKGROUNDS = etree.XPath(
-    "//*[contains(@style, '(') or @data-bg or @data-background or @data-background-image or @data-bg-src]"
+    "descendant::*[contains(@style, '(')"
+    " or @data-bg or @data-background or @data-background-image or @data-bg-src]"
 )
 
 
@@ -29,14 +34,21 @@ def add_landmarks(root: Element, body: bytes) -> None:
     source = body.lower()
     if b"\0" in source:
         source = source.replace(b"\0", b"")
-    if _AD.search(source) or any(hint in source for hint in _OTHER_HINTS):
+    if any(_in_a_name(source, found.start()) for hint in _HINTS for found in hint.finditer(source)):
         for element in _passing(root):
             element.addprevious(etree.Element(PASSING_START))
             element.append(etree.Element(PASSING_END))
     if b"url(" in source or b"data-b" in source:
-        for element in _BACKGROUNDS(root):  # type: ignore[union-attr]
-            if isinstance(element, Element) and element is not root:
-                element.addprevious(etree.Element(BACKGROUND))
+        for styled in _BACKGROUNDS(root):  # type: ignore[union-attr]
+            if isinstance(styled, Element) and styled is not root:
+                styled.addprevious(etree.Element(BACKGROUND))
+
+
+def _in_a_name(source: bytes, position: int) -> bool:
+    """Whether the position may be in the value of a class, id or aria-label."""
+    equals = source.rfind(b"=", max(0, position - _LONGEST_TAG), position)
+    attribute = source[max(0, equals - 12) : max(0, equals)].rstrip()
+    return attribute.endswith((b"class", b"id", b"label")) and b">" not in source[equals:position]
 
 
 def _passing(root: Element) -> list[Element]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import TypeVar
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
@@ -18,6 +18,7 @@ from shapecrawl_schemas.topics import PAGES_PARSED
 
 Item = TypeVar("Item", bound=Link | PageImage)
 
+_SERIALIZERS = {kind: TypeAdapter(kind).serializer for kind in (Link, PageImage)}
 # The rest is for Kafka's framing and for the part's number.
 MAX_RECORD_BYTES = PAGES_PARSED.max_record_bytes - 4096
 # Lengths of an image's own words and of the text near it, from the mildest cut to the hardest.
@@ -67,7 +68,7 @@ def _room_in(page: ParsedPage) -> int:
 
 
 def _size(item: Link | PageImage) -> int:
-    return len(to_json(item, exclude_none=True)) + len(",")
+    return len(_SERIALIZERS[type(item)].to_json(item, exclude_none=True)) + len(",")
 
 
 def _how_many_fit(items: Iterable[Link | PageImage], room: int) -> int:

@@ -9,6 +9,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from lxml import etree
 
@@ -32,6 +33,10 @@ _HIDERS = frozenset(("hidden", "style"))
 _MARK = f"\x7f{secrets.token_hex(4)}"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
+_HIDDEN = "shapecrawl-hidden"
+_HIDING_ATTRIBUTES = [
+    etree.XPath(f"descendant-or-self::*/@{test}") for test in ("hidden", f"style[{_HIDING_STYLE}]")
+]
 
 
 def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
@@ -47,12 +52,11 @@ def _stylesheet() -> etree.XSLT:
         f"<x:otherwise>{shown_inside}</x:otherwise></x:choose>"
     )
     templates = [
-        _template(["*"], inside),
-        _template(_BLOCKS.split(), space + inside + space),
+        _template(_BLOCKS.split(), space + shown_inside + space),
         _template(_INLINE, f"{_MARK}({inside}{_MARK})"),
         _template(_BOXES, f" {_MARK}({inside}{_MARK}) "),
         _template(set(_PLACED) - {*_INLINE, *_BOXES}, f"{_MARK}({hidden_inside}{_MARK}) "),
-        _template(_UNSEEN, hidden_inside),
+        _template([*_UNSEEN, _HIDDEN], hidden_inside),
         # Pages hide their whole body until a script has run.
         _template(["html", "body"], space + shown_inside + space),
         _template(_PLACED, f"{_MARK}({hidden_inside}{_MARK})", hidden),
@@ -68,7 +72,25 @@ def _stylesheet() -> etree.XSLT:
 
 # libxslt counts two steps for each of a tree's up to 2,048 levels, and stops at 3,000 unless told.
 etree.XSLT.set_global_max_depth(5000)  # type: ignore[attr-defined]
-_write_marked_text = _stylesheet()
+_transform = _stylesheet()
+
+
+def _write_marked_text(root: Element) -> str:
+    """Hidden elements are renamed meanwhile, which is far quicker than a test at every element."""
+    found: list[Any] = [path(root) for path in _HIDING_ATTRIBUTES]
+    hiding = (attribute.getparent() for attributes in found for attribute in attributes)
+    renamed = {element: element.tag for element in hiding if _may_rename(element.tag)}
+    for element in renamed:
+        element.tag = _HIDDEN
+    text = str(_transform(root))
+    for element, tag in renamed.items():
+        # Broken markup has names that lxml would refuse, and that nothing looks for.
+        element.tag = tag if tag.isascii() and tag.isalpha() else "span"
+    return text
+
+
+def _may_rename(tag: str) -> bool:
+    return tag not in _PLACED and tag not in ("html", "body")
 
 
 @dataclass(slots=True)
@@ -85,7 +107,7 @@ class PageText:
         """The placed elements, in the page's order."""
         self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
         elements = root.iter(*_PLACED)
-        first, *pieces = " ".join(str(_write_marked_text(root)).split()).split(_MARK)
+        first, *pieces = " ".join(_write_marked_text(root).split()).split(_MARK)
         texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
         unfinished: list[Span] = []
         for piece in pieces:
@@ -125,10 +147,15 @@ class PageText:
 
 def text_of(element: Element, length: int) -> str:
     """The visible text of one element."""
+    boxes = (element, element[0]) if len(element) == 1 and _is_sole_paragraph(element) else (element,)
     for inner in element.iter():
-        if (inner is not element and inner.tag not in _PHRASES) or not _HIDERS.isdisjoint(inner.keys()):
+        if (inner not in boxes and inner.tag not in _PHRASES) or not _HIDERS.isdisjoint(inner.keys()):
             return PageText(element).opening(length)
     return tidy(etree.tostring(element, method="text", encoding="unicode", with_tail=False), length)
+
+
+def _is_sole_paragraph(box: Element) -> bool:
+    return box[0].tag == "p" and not f"{box.text or ''}{box[0].tail or ''}".strip()
 
 
 def tidy(text: str | None, length: int) -> str:
