@@ -12,6 +12,7 @@ from shapecrawl.overview import left_out
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.seeds import explain, stored_seeds, unfetched
 from shapecrawl.terminal import counted
+from shapecrawl_indexer.pace import PARK_AFTER_FAILURES
 from shapecrawl_indexer.progress import Progress, held_hosts, read_progress, wait_for_pass
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import ShapecrawlError
@@ -105,8 +106,12 @@ async def _report_held_hosts(store: Store, name: str) -> None:
     now = time.time()
     held = {host.id: host for host in await held_hosts(store, now)}
     where = {"crawl": name, "queue": In([*READY_QUEUES, "retry"]), "host": In(held)}
+    backlogs = await store.count(URLS, where, by=["host"])
+    # A dead host may have used up all its URLs' tries.
+    dead = [host.id for host in held.values() if host.failures >= PARK_AFTER_FAILURES]
+    failed = await store.count(URLS, {"crawl": name, "state": "failed", "host": In(dead)}, by=["host"])
     lines = []
-    for (host_name,), waiting in sorted((await store.count(URLS, where, by=["host"])).items()):
+    for (host_name,), waiting in sorted((dict.fromkeys(failed, 0) | backlogs).items()):
         host = held[host_name]
         state = "blocked" if host.blocked else f"parked for {host.held_until - now:,.0f} s ({host.held_for})"
         lines.append(f"{host_name} is {state}, with {counted(waiting, 'URL')} left for a later run.")

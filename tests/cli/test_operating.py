@@ -10,7 +10,7 @@ from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_search.requests import CrawlChange, Requests
 from shapecrawl_store.opening import open_store
-from tests.support.web import redirect
+from tests.support.web import Reply, redirect
 
 
 @pytest.fixture(params=["embedded", "cluster"])
@@ -134,3 +134,24 @@ def test_rates_are_bytes_and_anything_doubtful_is_refused():
 def test_a_bad_request_names_its_fault_and_writes_nothing(shell, arguments, words):
     assert words in shell(*arguments.split(), status=1).stderr
     assert not list(shell.folder.iterdir())
+
+
+def test_a_crawl_names_the_host_it_parked_and_stores_its_options(shell, web):
+    good, down = web.site({"/": "fine"}), web.site({"/robots.txt": Reply(status=500)})
+    options = [
+        "--ascend",
+        "--drop-www",
+        "--drop-index",
+        "--max-size",
+        "900",
+        "--image-format",
+        ".PNG,jpg",
+        "--delay",
+        "0",
+    ]
+    told = shell("crawl", good.url(), down.url(), *options, env={"SHAPECRAWL_RETRY_DELAY": "0.02"}).stderr
+    assert f"{down.host} is parked" in told
+    assert "left alone until" in shell("why", down.url()).stdout
+    stored = shell.documents("status", "--json")[0]["crawls"][0]["settings"]
+    wanted = {"ascend": True, "drop_www": True, "drop_index": True, "max_size": 900}
+    assert stored == stored | wanted and stored["formats"] == ["jpeg", "png"]

@@ -57,3 +57,8 @@ def test_what_is_ambiguous_is_said(read):
     assert seeds == [B] and "line 1: The URL is not in UTF-8" in told
     with pytest.raises(ShapecrawlError, match="not plain text"):
         read(A, "utf-16-le")
+
+
+def test_a_url_inside_a_query_starts_no_column(read):
+    urls = [f"{A}?ids=1,2", B, f"{A}?via=a,{B}"]
+    assert read("\n".join(urls)) == (urls, "")
