@@ -3,7 +3,7 @@
 import hashlib
 import io
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
@@ -16,11 +16,25 @@ from shapecrawl_vision.probing import probe
 
 LONGEST_SIDE = 400
 
+Truth = Callable[[Image.Image], Mask]
+"""A definition of which pixels belong to a drawing."""
 
-def sample(folder: Path, seed: int) -> Iterator[tuple[Path, Image.Image]]:
+
+def inked(drawing: Image.Image) -> Mask:
+    """Over a tenth of the drawing's own greatest opacity, so that fading a drawing leaves its mask alone."""
+    alpha = np.asarray(drawing.getchannel("A"))
+    return np.asarray(alpha > alpha.max() / 10).view(np.uint8)
+
+
+def half_opaque(drawing: Image.Image) -> Mask:
+    """Exact at an opaque drawing's edge, but only specks of a translucent one, or nothing."""
+    return (np.asarray(drawing.getchannel("A")) > 127).view(np.uint8)
+
+
+def sample(folder: Path, seed: int, truth: Truth) -> Iterator[tuple[Path, Image.Image]]:
     """Distinct files in a random order, each as likely as any other, with no regard to how they trace.
 
-    Passed over: links, repeats of the same bytes, files past the product's limits, and blank ones.
+    Passed over: links, repeats of the same bytes, files past the product's limits, and empty masks.
     """
     files = sorted(file for file in folder.rglob("*.png") if not file.is_symlink())
     random.Random(seed).shuffle(files)
@@ -36,12 +50,8 @@ def sample(folder: Path, seed: int) -> Iterator[tuple[Path, Image.Image]]:
             continue
         drawing = Image.open(io.BytesIO(data)).convert("RGBA")
         drawing.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-        if alpha_mask(drawing).any():
+        if truth(drawing).any():
             yield file, drawing
-
-
-def alpha_mask(drawing: Image.Image) -> Mask:
-    return (np.asarray(drawing.getchannel("A")) > 127).view(np.uint8)
 
 
 def solidity(mask: Mask) -> float:
@@ -51,8 +61,8 @@ def solidity(mask: Mask) -> float:
     return cv2.contourArea(largest) / max(cv2.contourArea(cv2.convexHull(largest)), 1)
 
 
-def flattened(drawing: Image.Image, chance: random.Random, *, gradient: bool) -> tuple[bytes, Mask]:
-    """A JPEG of the drawing on any colour, with a margin of a tenth, and its true mask."""
+def flattened(drawing: Image.Image, chance: random.Random, *, gradient: bool) -> tuple[bytes, Image.Image]:
+    """A JPEG of the drawing on any colour, with a margin of a tenth, and the drawing with that margin."""
     margin = 4 + max(drawing.size) // 10
     layer = ImageOps.expand(drawing, margin)
     start = np.array([chance.randrange(256) for _ in range(3)])
@@ -62,7 +72,7 @@ def flattened(drawing: Image.Image, chance: random.Random, *, gradient: bool) ->
     canvas.paste(layer, mask=layer)
     file = io.BytesIO()
     canvas.save(file, "JPEG", quality=85)
-    return file.getvalue(), alpha_mask(layer)
+    return file.getvalue(), layer
 
 
 def changed(drawing: Image.Image, chance: random.Random) -> Image.Image:

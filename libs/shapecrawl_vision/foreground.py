@@ -11,10 +11,13 @@ from shapecrawl_vision.arrays import Floats, Mask, Pixels
 _BACKDROP_TOLERANCE = 10
 _LEAST_CONTRAST = 9
 _CLEAR_CONTRAST = 32
+_FAINTEST = 2
+_FAINT_SHARE = 0.06
+_CLEAR_SHARE = 0.25
 _LEAST_SUPPORT = 0.55
 _RIM_SAMPLES = 256
 _EDGE_HEIGHT = 0.45
-_SMEAR_HEIGHT = 0.15
+_SMEAR_HEIGHT = 0.25
 _JPEG_BLOCK = np.ones((21, 21), np.uint8)
 _NEAR = np.ones((5, 5), np.uint8)
 
@@ -56,7 +59,10 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     backdrop = _paint(plane, *area.shape)
     red, green, blue = cv2.split(cv2.absdiff(rgb, backdrop))
     contrast = cv2.max(cv2.max(red, green), blue) * area
-    floor = _LEAST_CONTRAST + 3 * float(fitting.mean())
+    # A faint drawing is judged against its own strongest ink, as far down as the backdrop's noise allows.
+    strongest = float(contrast.max())
+    noise = 3 * float(fitting.mean())
+    floor = float(np.clip(_FAINT_SHARE * strongest, _FAINTEST, _LEAST_CONTRAST)) + noise
     # JPEG smears colour much farther than brightness, so a mere tint near a strong edge does not count.
     brightness = cv2.absdiff(
         cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
@@ -69,9 +75,11 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     mask = cv2.bitwise_and(differs, cv2.bitwise_or(above, cv2.erode(differs, _NEAR)))
     method = "gradient" if np.abs(plane[1:]).max() * max(area.shape) > _BACKDROP_TOLERANCE else "plain"
     certainty = float(np.interp(support, (_LEAST_SUPPORT, 0.95), (0.3, 0.95)))
+    clear = float(np.clip(_CLEAR_SHARE * strongest, _LEAST_CONTRAST, _CLEAR_CONTRAST))
     # Where the area ends an object is cut off, which is no edge of its own.
-    distinctness = _distinctness(step, floor + _CLEAR_CONTRAST) * cv2.erode(area, _NEAR)
-    return Foreground(mask, method, certainty, distinctness)
+    distinctness = _distinctness(step, floor + clear) * cv2.erode(area, _NEAR)
+    visibility = float(np.interp(strongest, (0, _LEAST_CONTRAST + _CLEAR_CONTRAST), (0.5, 1)))
+    return Foreground(mask, method, certainty, cv2.convertScaleAbs(distinctness, alpha=visibility))
 
 
 def _distinctness(step: Pixels, clear: float) -> Pixels:

@@ -15,6 +15,7 @@ import numpy as np
 from shapecrawl_vision.arrays import Mask
 from shapecrawl_vision.decoding import Picture
 from shapecrawl_vision.foreground import Foreground, by_alpha, by_backdrop
+from shapecrawl_vision.joining import joined
 from shapecrawl_vision.photographs import by_saliency, is_photographic
 from shapecrawl_vision.regions import Region, regions_of
 
@@ -24,6 +25,8 @@ _SHARE_OF_LARGEST = 0.04
 _SHARE_OF_PICTURE = 0.001
 _NESTED_FRAMES = 2
 _SURE_BACKDROP = 0.9
+_MOST_JOINED = 2 * MAX_OBJECTS
+_PHOTOGRAPHIC = ("saliency", "grabcut")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,13 @@ def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) 
         return []
     largest = regions[0]
     if not _is_frame(largest, foreground.mask):
-        return _judge(regions, foreground)
+        outlines = _judge(regions, foreground)
+        # Joined up, a screenshot's words and widgets would pass for objects.
+        if not outlines or foreground.method in _PHOTOGRAPHIC or len(regions) > _MOST_JOINED:
+            return outlines
+        if (whole := joined(foreground.mask)) is not foreground.mask:
+            outlines = _judge(regions_of(whole), foreground) or outlines
+        return _with_islands(outlines, foreground)
     within = []
     if frames_left:
         area = np.zeros_like(foreground.mask)
@@ -81,7 +90,7 @@ def _is_frame(region: Region, mask: Mask) -> bool:
 
 
 def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
-    least_area = max(_SHARE_OF_LARGEST * regions[0].area, _SHARE_OF_PICTURE * foreground.mask.size)
+    least_area = _least_area(regions[0], foreground)
     candidates = [region for region in regions[:MAX_OBJECTS] if region.area >= least_area]
     total = sum(region.area for region in regions)
     pieces = sum(region.pieces for region in regions)
@@ -105,10 +114,26 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
     return outlines
 
 
+def _with_islands(outlines: list[Outline], foreground: Foreground) -> list[Outline]:
+    """Adds what lies in the objects' holes, with no more confidence than the object around it."""
+    islands = [
+        Outline(island, outline.confidence * _edge_share(island, foreground), outline.method)
+        for outline in outlines
+        for island in outline.region.islands
+        if island.area >= _least_area(outlines[0].region, foreground) and not island.is_box
+    ]
+    sure = [island for island in islands if island.confidence >= LEAST_CONFIDENCE]
+    return sorted(outlines + sure, key=lambda outline: -outline.region.area)[:MAX_OBJECTS]
+
+
+def _least_area(largest: Region, foreground: Foreground) -> float:
+    return max(_SHARE_OF_LARGEST * largest.area, _SHARE_OF_PICTURE * foreground.mask.size)
+
+
 def _is_scenery(region: Region, foreground: Foreground, *, alone: bool) -> bool:
     """Not an object, however plain its edge."""
     spans = region.extent / foreground.mask.shape[::-1]
-    if foreground.method in ("saliency", "grabcut"):
+    if foreground.method in _PHOTOGRAPHIC:
         # A panel, or a band from side to side, as a horizon is.
         return region.is_box or (spans[0] > 0.95 and region.rectangularity > 0.75)
     if foreground.method == "alpha":

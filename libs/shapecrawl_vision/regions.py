@@ -22,6 +22,8 @@ class Region:
     """Holes included."""
     pieces: int
     """Itself, its holes and all that lies in them."""
+    islands: list["Region"]
+    """What lies in `holes`, as a clock's hands do in its rim."""
 
     @cached_property
     def extent(self) -> Points:
@@ -70,9 +72,11 @@ def regions_of(mask: Mask) -> list[Region]:
             family += children.get(member, [])
         return len(family)
 
-    regions = []
-    for outer in children.get(-1, []):
+    def region(outer: int, *, with_islands: bool) -> Region:
         holes = [hole for hole in children.get(outer, []) if areas[hole] >= _SMALLEST_HOLE * areas[outer]]
-        outlines = [points(hole) for hole in holes[:MAX_HOLES]]
-        regions.append(Region(points(outer), outlines, areas[outer], pieces(outer)))
-    return regions
+        holes = holes[:MAX_HOLES]
+        within = [island for hole in holes for island in children.get(hole, [])] if with_islands else []
+        islands = [region(island, with_islands=False) for island in within]
+        return Region(points(outer), [points(hole) for hole in holes], areas[outer], pieces(outer), islands)
+
+    return [region(outer, with_islands=True) for outer in children.get(-1, [])]

@@ -135,3 +135,27 @@ def test_any_scribble_gives_bounded_shapes_within_the_image(points, clear):
         assert all(3 <= len(hole) <= MAX_HOLE_POINTS for hole in shape.holes)
         assert all(0 <= x <= 400 and 0 <= y <= 320 for ring in (shape.polygon, *shape.holes) for x, y in ring)
         assert np.linalg.norm(shape.vector.values) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(("gap", "count"), [(3, 1), (20, 2)])
+@pytest.mark.parametrize("angle", [0, 30, 45])
+def test_only_a_hairline_gap_is_bridged(gap, count, angle):
+    image = Image.new("RGB", (380, 380), "white")
+    pen = ImageDraw.Draw(image)
+    pen.circle((190, 190), 130, "black")
+    pen.line((190, 0, 190, 380), "white", gap)
+    assert len(shapes_of(image.rotate(angle, Image.Resampling.BICUBIC, fillcolor="white"))) == count
+
+
+def test_what_lies_in_a_hole_is_a_shape_too():
+    image = drawn()
+    ImageDraw.Draw(image).ellipse((2, 2, 397, 317), outline="black", width=3)
+    ring, arrow = shapes_of(image)
+    assert len(ring.holes) == 1
+    assert overlap(arrow.polygon, ARROW) > 0.93
+
+
+def test_a_faint_drawing_is_traced_with_less_confidence():
+    [shape] = shapes_of(drawn(ink=(247,) * 3))
+    assert overlap(shape.polygon, ARROW) > 0.93
+    assert shape.confidence < shapes_of(drawn())[0].confidence - 0.1
