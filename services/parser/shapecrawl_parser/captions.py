@@ -1,6 +1,7 @@
 """Which caption belongs to an image."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from shapecrawl_parser.markup import Element
@@ -29,18 +30,22 @@ class Captions:
         return ""
 
 
+@lru_cache(maxsize=1024)
+def _names_a_caption(classes: str) -> bool:
+    return bool(_CAPTION_CLASS.search(classes))
+
+
 def _is_figure(box: Element) -> bool:
     return box.tag == "figure" or "figure" in box.get("class", "").split()
 
 
 def _caption_in(box: Element) -> str:
     figure = _is_figure(box)
-    if not figure and len(list(islice(box.iter("img"), 2))) > 1:
-        return ""
-    for child in box.iterchildren("*"):
-        classes = child.get("class", "")
+    for child in box:
+        classes = child.get("class") or ""
         # DocBook calls a figure's caption its title. WordPress names the image's wrapper wp-caption.
-        named = _CAPTION_CLASS.search(classes) or (figure and classes == "title")
+        named = _names_a_caption(classes) or (figure and classes == "title")
         if child.tag in ("figcaption", "caption") or (named and next(child.iter("img"), None) is None):
-            return text_of(child, MAX_CAPTION_LENGTH)
+            shared = not figure and len(list(islice(box.iter("img"), 2))) > 1
+            return "" if shared else text_of(child, MAX_CAPTION_LENGTH)
     return ""

@@ -31,6 +31,7 @@ class Fingerprints:
         self._url = url
         self._passing: set[Element] = set()
         self._stretches: list[Stretch] = []
+        self._passing.update(span.element for span in text.tagged("iframe"))
         self._leave_out_boxes()
         for span in sponsored:
             self._leave_out(span)
@@ -74,10 +75,7 @@ class Fingerprints:
         return runs
 
     def _lasts(self, spans: list[Span]) -> bool:
-        for span in spans:  # noqa: SIM110 (a generator costs three times as much, for each link)
-            if span.tag != "iframe" and span.element not in self._passing:
-                return True
-        return False
+        return not self._passing or any(span.element not in self._passing for span in spans)
 
     def _leave_out(self, span: Span) -> None:
         if span.end - span.start <= _LONGEST_ADVERT and span.element not in self._passing:

@@ -16,6 +16,7 @@ from shapecrawl_schemas.pages import Link
 MAX_ANCHOR_LENGTH = 200
 _CONTEXT_REACH = 120
 
+_LEADING = frozenset(("a", "area", "frame", "iframe", "link", "meta"))
 _NAVIGATION = frozenset(
     ("next", "prev", "previous", "first", "last", "up", "home", "start", "top", "index", "contents")
 )
@@ -42,6 +43,8 @@ _WIKI_NAMESPACE = re.compile(r"(?:[a-z]|%[89a-f][0-9a-f])+(?::|%3a)")
 def targets(text: PageText, references: References) -> Iterator[tuple[Span, str]]:
     """Each element that leads away from the page, with its canonical URL."""
     for span in text.spans:
+        if span.tag not in _LEADING:
+            continue
         reference = span.element.get("href") if span.tag == "a" else _reference(span.tag, span.element)
         if reference is not None and (url := references.url_of(reference)) and url != references.page:
             yield span, url
