@@ -64,7 +64,7 @@ def _table_separator(lines: Sequence[str]) -> str:
     # A title says nothing of the rows below it.
     lines = [line for line in lines if re.search(r"\w\.\w|://", line)]
     for mark in _SEPARATORS:
-        hint = re.compile(rf"(?:/|\.html?|\.php)[{mark}]|[{mark}](?:$|https?://)")
+        hint = re.compile(rf"^[^?]*(?:(?:/|\.html?|\.php)[{mark}]|[{mark}]https?://)|[{mark}]$")
         holders = [line for line in lines if mark in line]
         if 2 * len(holders) > len(lines) and any(_parts(line, mark) or hint.search(line) for line in holders):
             return mark
