@@ -46,7 +46,9 @@ class Wanted:
 
     def by_start(self, media_type: str, start: bytes) -> bool:
         """Whether the rest is worth reading."""
-        return self.is_document(media_type, start) or (self.images and looks_like_image(start))
+        if self.is_document(media_type, start):
+            return True
+        return self.images and self.kind != "sitemap" and looks_like_image(start)
 
     def is_document(self, media_type: str, start: bytes) -> bool:
         """Whether it is for the parser, unless it proves to be an image."""
