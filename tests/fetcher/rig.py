@@ -3,7 +3,10 @@
 import asyncio
 import io
 import socket
+import ssl
+import subprocess
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -15,7 +18,7 @@ from shapecrawl_runtime.loop import ServiceLoop
 from shapecrawl_runtime.memory_bus import MemoryBus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import host_of
-from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import Record, decode, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, TOPICS, URLS_TODO
 from shapecrawl_schemas.urls import Task
@@ -27,6 +30,17 @@ def png(width: int = 64, height: int = 48) -> bytes:
     file = io.BytesIO()
     Image.new("RGB", (width, height), "red").save(file, "PNG")
     return file.getvalue()
+
+
+def certified(tmp_path: Path) -> tuple[ssl.SSLContext, Path]:
+    """A server's context for site.test, and its self-signed certificate."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site.test"
+    options = ["-addext", "subjectAltName=DNS:site.test", "-keyout", key, "-out", certificate]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 async def until(condition: Callable[[], object]) -> None:
@@ -86,6 +100,11 @@ class Rig:
         )
         await self.bus.publish([encode(CRAWLS_CONFIG, "default", config)])
         await self.crawls.at_revision("default", revision)
+
+    async def configure_all(self, **fields: Any) -> None:
+        config = CrawlConfig(name=ALL_CRAWLS, revision=self.crawls.current(ALL_CRAWLS).revision + 1, **fields)
+        await self.bus.publish([encode(CRAWLS_CONFIG, ALL_CRAWLS, config)])
+        await self.crawls.at_revision(ALL_CRAWLS, config.revision)
 
     async def send(self, *urls: str, **fields: Any) -> None:
         tasks = [Task(url=url, **{"visit": 0, **fields}) for url in urls]

@@ -9,7 +9,7 @@ import pytest
 
 from shapecrawl_fetcher import gate, visitor
 from shapecrawl_runtime.stage import Assignment
-from tests.fetcher.rig import until, verdict
+from tests.fetcher.rig import png, until, verdict
 from tests.support.web import Reply, redirect
 
 
@@ -132,8 +132,9 @@ async def test_a_long_crawl_delay_defers_and_is_reported(web, rig):
     "headers",
     [{"Retry-After": "600"}, {"Retry-After": formatdate(1600, usegmt=True), "Date": formatdate(1000)}],
 )
-async def test_retry_after_also_stops_the_tasks_behind(web, rig, headers):
-    site = web.site({"/0": Reply(status=429, headers=headers)})
+@pytest.mark.parametrize("status", [429, 503])
+async def test_retry_after_also_stops_the_tasks_behind(web, rig, headers, status):
+    site = web.site({"/0": Reply(status=status, headers=headers)})
     await rig.send(*urls(site, 2))
     results = await rig.results(2)
     assert [verdict(result) for result in results] == ["failed throttled retry", "deferred host_busy"]
@@ -196,3 +197,119 @@ async def test_the_gate_is_shut_while_membership_is_unconfirmed(web, rig, monkey
     assert not site.log
     confirmed.set()
     assert [verdict(result) for result in await rig.results(1)] == ["RawPage"]
+
+
+@pytest.mark.parametrize("reply", [Reply(status=503), Reply(status=429, headers={"Retry-After": "0"})])
+async def test_the_tasks_behind_a_throttled_one_wait_twice_as_long_each(web, rig, reply):
+    site = web.site({"/robots.txt": "", "/*": reply})
+    await rig.send(*urls(site, 5))
+    await rig.results(5)
+    assert [gap >= 0.05 * 2**n for n, gap in enumerate(site.gaps()[1:])] == [True] * 4
+
+
+async def test_pausing_everything_stops_the_tasks_that_wait(web, rig):
+    released = threading.Event()
+    site = web.site({"/0": held_until(released), "/1": "<p>"})
+    await rig.send(*urls(site, 2))
+    await until(lambda: "/0" in site.paths())
+    await rig.configure_all(state="paused")
+    released.set()
+    assert {verdict(result) for result in await rig.results(2)} == {"RawPage", "deferred not_running"}
+    assert "/1" not in site.paths()
+    await rig.configure_all(state="running")
+    assert await rig.verdict(site.url("/1")) == "RawPage"
+
+
+@pytest.mark.parametrize("delay", ["1e308", "1e999", "9" * 400], ids=range(3))
+async def test_an_absurd_crawl_delay_counts_as_ten_years(web, rig, delay):
+    site = web.site({"/robots.txt": f"User-agent: *\nCrawl-delay: {delay}"})
+    result = await rig.fetch(site.url())
+    assert (verdict(result), result.fetch.crawl_delay) == ("deferred host_busy", 10 * 365 * 86_400)
+
+
+async def test_a_delay_beyond_the_lease_and_the_age_of_robots_txt_still_gets_pages(web, rig, monkeypatch):
+    monkeypatch.setattr(gate, "LONGEST_WAIT", 0.02)
+    monkeypatch.setattr(visitor, "ROBOTS_SECONDS", 0.05)
+    site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 0.3", "/*": "<p>"})
+    waiting = urls(site, 3)
+    for _ in range(20):
+        result = await rig.fetch(waiting[0], expires=time.time() + 0.15)
+        if verdict(result) != "RawPage":
+            await asyncio.sleep(result.not_before - time.time())
+        elif not (waiting := waiting[1:]):
+            break
+    assert not waiting and min(site.gaps()) >= 0.3
+
+
+async def test_a_large_robots_txt_is_obeyed_to_its_end_and_parsed_off_the_loop(web, rig, monkeypatch):
+    threads = []
+
+    class Watched(visitor.Robots):
+        def __init__(self, *arguments, **options):
+            threads.append(threading.current_thread())
+            super().__init__(*arguments, **options)
+
+    monkeypatch.setattr(visitor, "Robots", Watched)
+    rules = "".join(f"Disallow: /{n:039}\n" for n in range(10_030))
+    site = web.site({"/robots.txt": f"User-agent: *\n{rules}Disallow: /a.png"})
+    assert len(rules) > 499 * 1024
+    assert await rig.verdict(site.url("/a.png"), kind="image") == "refused robots"
+    assert threads and threading.current_thread() not in threads
+
+
+async def test_an_endless_robots_txt_is_obeyed_up_to_the_limit(web, rig):
+    def endless(request):
+        request.send(b"HTTP/1.1 200 OK\r\n\r\n")
+        request.send(b"User-agent: *\n#".ljust(500 * 1024) + b"\nDisallow: /early\n#".ljust(13 * 1024))
+        request.send(b"\nDisallow: /late\n" * 10_000)
+        request.hang()
+
+    site = web.site({"/robots.txt": endless, "/*": "<p>"})
+    assert [await rig.verdict(site.url(path)) for path in ("/early", "/late")] == [
+        "refused robots",
+        "RawPage",
+    ]
+    assert site.paths() == ["/robots.txt", "/late"]
+
+
+async def test_each_origin_has_its_own_groups_and_wildcards(web, rig):
+    rules = "\ufeffUser-agent: shapecrawl\r\nDisallow: /*.png$\r\n\r\nUser-agent: *\r\nDisallow: /"
+    site = web.site({"/robots.txt": rules.encode(), "/*": png()})
+    other_port = web.site({"/a.png": png()}, host=site.host)
+    asked = [site.url("/a.png"), site.url("/a.png?v=1"), other_port.url("/a.png")]
+    found = [await rig.verdict(url, kind="image") for url in asked]
+    assert found == ["refused robots", "FoundImage", "FoundImage"]
+
+
+async def test_the_bandwidth_is_shared_and_counts_against_no_deadline(web, start):
+    rig = await start(fetch_timeout=0.8)
+    await rig.configure_all(bandwidth=100_000)
+    sites = [web.site({"/": b"a" * 80_000}) for _ in range(2)]
+    await rig.send(*(site.url() for site in sites))
+    results = await rig.results(2)
+    assert time.monotonic() - web.log[0].start >= 1.5
+    assert [(result.fetch.size, result.fetch.seconds < 0.8) for result in results] == [(80_000, True)] * 2
+
+
+async def test_a_fetcher_takes_the_bandwidth_of_its_partitions(web, rig, monkeypatch):
+    async def twelve(topic):
+        return 12
+
+    monkeypatch.setattr(rig.bus, "partitions", twelve)
+    await rig.stage.assigned(Assignment(frozenset(("urls.todo", n) for n in range(3)), lambda: True))
+    await rig.configure_all(bandwidth=400_000)
+    assert await rig.verdict(web.site({"/": b"a" * 60_000}).url()) == "RawPage"
+    assert time.monotonic() - web.log[0].start >= 0.5
+
+
+@pytest.mark.parametrize("bandwidth", [None, 10**8])
+async def test_a_new_bandwidth_holds_for_a_transfer_under_way(web, rig, bandwidth):
+    await rig.configure_all(bandwidth=1000)
+    site = web.site({"/": b"a" * 500_000})
+    await rig.send(site.url())
+    await until(lambda: "/" in site.paths())
+    result = asyncio.ensure_future(rig.results(1))
+    await asyncio.sleep(0.3)
+    assert not result.done()
+    await rig.configure_all(bandwidth=bandwidth)
+    assert (await result)[0].fetch.size == 500_000

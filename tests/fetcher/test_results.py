@@ -155,3 +155,12 @@ async def test_an_outage_of_the_bus_costs_the_site_no_second_request(web, rig, m
     monkeypatch.setattr(rig.bus, "publish", flaky)
     assert await rig.verdict(site.url()) == "RawPage"
     assert not outages and not web.repeats()
+
+
+async def test_images_are_filtered_by_format_and_by_their_shorter_side(web, rig):
+    site = web.site({"/wide.jpg": png(200, 50), "/big.png": png(51, 51)})
+    await rig.configure(formats=["JPG"])
+    assert await rig.verdict(site.url("/wide.jpg"), kind="image") == "filtered format"
+    await rig.configure(formats=["gif", ".PNG"], max_size=50)
+    assert await rig.verdict(site.url("/wide.jpg"), kind="image") == "FoundImage"
+    assert await rig.verdict(site.url("/big.png"), kind="image") == "filtered too_big"

@@ -13,8 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapecrawl_fetcher.addresses import refusal
+from shapecrawl_fetcher.bandwidth import Ledger
+from shapecrawl_fetcher.directives import directives_of
 from shapecrawl_fetcher.inflating import inflater_for
-from shapecrawl_fetcher.pacing import Pacing
+from shapecrawl_fetcher.pacing import LONGEST_DOUBLING, Pacing
 from shapecrawl_fetcher.responses import LONGEST_RETRY_AFTER, Head
 from shapecrawl_fetcher.robots import MAX_BYTES, Robots
 from shapecrawl_fetcher.robots_cache import RobotsCache
@@ -47,6 +49,8 @@ def test_robots_rules(body, allowed):
         (b"User-agent: *\nCrawl-delay: 2\nUser-agent: other\nCrawl-delay: 60", 2),
         (b"User-agent: *\nCrawl-delay: 9\nAllow: /\nUser-agent: shapecrawl\nCrawl-delay: 1", 1),
         (b"User-agent: *\nCrawl-delay: -1\nCrawl-delay: nan", 0),
+        (b"User-agent: *\nCrawl-delay: 1e3", 1000),
+        (b"User-agent: *\nCrawl-delay: 172800", 172_800),
     ],
 )
 def test_crawl_delay(body, seconds):
@@ -74,6 +78,78 @@ def test_the_standard_robots_cases(test_data):
     # RFC 9309 always allows robots.txt itself, and evens out the escapes of both sides before it compares.
     differences = Counter(case["url"].split("/", 3)[3] for case in wrong)
     assert (count, differences) == (378, {"robots.txt": 4, "foo/bar/ツ": 2, "foo/bar/baz": 1})
+
+
+def test_the_robots_files_of_crawler_commons(test_data):
+    paths = (test_data / "crawler-commons" / "robots").iterdir()
+    bodies = {path.name: path.read_bytes() for path in paths}
+    read = {name: Robots(body, url="http://site.test/robots.txt") for name, body in bodies.items()}
+    assert len(read) == 24 and all(rules.allows("http://site.test/robots.txt") for rules in read.values())
+    for name, forbidden, allowed in [
+        ("robots-with-utf8-bom.txt", "/profile", "/"),
+        ("robots-with-utf16le-bom.txt", "/profile", "/"),
+        ("robots-with-utf16be-bom.txt", "/profile", "/"),
+        ("rfc9309-example-simple-robots.txt", "/a.gif", "/publications/a.gif"),
+        ("wildcards.txt", "/a/gcrnsts", "/wishlist/universal"),
+        ("relative-sitemap-robots.txt", "/cache/a", "/cached"),
+    ]:
+        verdicts = [read[name].allows(f"http://site.test{path}") for path in (forbidden, allowed)]
+        assert verdicts == [False, True], name
+    assert read["relative-sitemap-robots.txt"].sitemaps == ["http://site.test/sitemap.xml"]
+    assert read["sitemap-robots-dedup.txt"].sitemaps == ["http://example.org/sitemap.xml"]
+    assert read["sitemap-robots.txt"].sitemaps[-1].endswith("/MixedCased-sitemap.xml")
+    merging = bodies["crawl-delay-group-merging.txt"]
+    assert [Robots(merging, agent).crawl_delay for agent in ("mybot", "yourbot", "other")] == [10, 0, 30]
+
+
+@pytest.mark.parametrize(
+    ("headers", "words"),
+    [
+        (["NoIndex,NOFOLLOW", "noai noindex"], ["noindex", "nofollow", "noai"]),
+        (["otherbot: noindex, nofollow", "noai"], ["noai"]),
+        (["otherbot: noindex, ShapeCrawl/1.0 : noai, nofollow"], ["noai", "nofollow"]),
+        (["shapecrawler: none"], []),
+        (["max-image-preview: none, max-snippet:-1, noai"], ["noai"]),
+        (["shapecrawl: max-image-preview : none"], []),
+        (["noindex max-image-preview:large"], ["noindex"]),
+    ],
+)
+def test_directives(headers, words):
+    assert directives_of(headers, []) == words
+
+
+def test_no_opt_out_is_lost_to_a_date_or_to_the_bound():
+    filler = ",".join(f"word{n}" for n in range(999))
+    words = directives_of([f"unavailable_after: Friday, 25-Jun-10 15:00:00 GMT, {filler}, noai"], ["noai"])
+    assert "noai" in words and len(words) == 32
+
+
+@given(st.lists(st.none() | st.integers(0, 9000) | st.just("served"), max_size=30), st.integers(1, 9))
+def test_throttling_waits_for_retry_after_and_doubles_until_an_answer(answers, first_wait):
+    pacing, now, in_a_row = Pacing(), 0, 0
+    for answer in answers:
+        pacing.request_ended("a", now)
+        if answer == "served":
+            pacing.served("a")
+            in_a_row = wait = 0
+        else:
+            pacing.throttled("a", now, answer, first_wait)
+            wait = max(answer or 0, min(first_wait * 2**in_a_row, LONGEST_DOUBLING))
+            in_a_row += 1
+        now += wait
+        assert pacing.free_at("a", 0) == now and pacing.free_at("b", 0) < 0
+
+
+@given(st.lists(st.tuples(st.integers(1, 20_000), st.integers(0, 3)), max_size=20), st.integers(100, 10**5))
+def test_no_stretch_of_time_gets_more_than_its_bandwidth(chunks, rate):
+    ledger, now, read = Ledger(), 0.0, []
+    for size, idle in chunks:
+        asked_at = now = now + idle
+        now += ledger.wait_for(ledger.spend(size, rate, now), rate, now)
+        assert now - asked_at <= size / rate + 1e-6
+        read.append((asked_at, size))
+        for first, (since, _) in enumerate(read):
+            assert sum(size for _, size in read[first:]) <= rate * (now - since + 0.1) + 1e-3
 
 
 def test_the_robots_cache_drops_what_was_used_least_lately():

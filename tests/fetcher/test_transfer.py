@@ -1,8 +1,6 @@
 import asyncio
 import gzip
 import socket
-import ssl
-import subprocess
 import time
 import zlib
 
@@ -10,7 +8,7 @@ import brotli
 import pytest
 
 from shapecrawl_fetcher.room import Room
-from tests.fetcher.rig import until, verdict
+from tests.fetcher.rig import certified, until, verdict
 from tests.support.web import Reply, Request, redirect
 
 PAGE = b"<p>" + bytes(range(256)) * 2000
@@ -47,6 +45,7 @@ def bad_chunk(request):
     request.send(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n")
     time.sleep(0.3)
     request.send(b"zz\r\n")
+    request.hang()
 
 
 async def test_codings_are_undone(web, rig):
@@ -73,6 +72,7 @@ CASES = {
     "not http": (raw(b"SSH-2.0-OpenSSH\r\n\r\n"), "failed bad_response"),
     "short body": (raw(OK + b"Content-Length: 999\r\n\r\n<p>"), "failed cut_off retry"),
     "short chunks": (raw(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n"), "failed cut_off retry"),
+    "bad chunk": (bad_chunk, "failed cut_off retry"),
     "short gzip": (coded(gzip.compress(PAGE)[:-30], "gzip"), "failed cut_off retry"),
     "false gzip": (coded(PAGE, "gzip"), "failed bad_encoding"),
     "false brotli": (coded(PAGE, "br"), "failed bad_encoding"),
@@ -106,12 +106,10 @@ async def test_the_deadline_covers_the_whole_transfer(web, start):
         web.site({"/": Request.hang}),
         web.site({"/robots.txt": Request.hang}),
         web.site({"/": streaming(OK + b"\r\n", b"a", pause=0.05)}),
-        # aiohttp tells the body's reader nothing of a malformed chunk, so only the deadline ends it.
-        web.site({"/": bad_chunk}),
     ]
     await rig.send(*(site.url() for site in sites))
-    found = {result.url: verdict(result) for result in await rig.results(4)}
-    assert [found[site.url()] for site in sites] == ["failed timeout retry"] * 2 + ["failed too_slow"] * 2
+    found = {result.url: verdict(result) for result in await rig.results(3)}
+    assert [found[site.url()] for site in sites] == ["failed timeout retry"] * 2 + ["failed too_slow"]
 
 
 @pytest.mark.parametrize("hang_up", [lambda request: None, Request.reset])
@@ -146,17 +144,11 @@ async def test_failures_of_the_host(web, rig):
     assert verdict(result) == "failed connect retry" and result.fetch.http_status is None
 
 
-async def test_certificates_are_verified(web, start, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=site.test"
-    options = ["-addext", "subjectAltName=DNS:site.test", "-keyout", key, "-out", certificate]
-    subprocess.run([*command.split(), *options], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+async def test_certificates_are_verified(web, start, tmp_path):
+    tls, certificate = certified(tmp_path)
     site = web.site({"/": "<p>"}, tls=tls)
     wary = await start()
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    trusting = await start()
+    trusting = await start(ca_file=certificate)
     wary.resolver.names = trusting.resolver.names = {"site.test": [site.host]}
     assert await wary.verdict(f"https://site.test:{site.port}/") == "failed tls"
     assert await trusting.verdict(f"https://site.test:{site.port}/") == "RawPage"
