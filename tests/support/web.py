@@ -59,7 +59,11 @@ class Request:
 
     def send(self, data: bytes) -> None:
         """Write raw bytes, for a handler that misbehaves."""
-        self.end = time.monotonic()
+        now, watch = time.monotonic(), select.poll()
+        watch.register(self.connection, 0x2000)  # POLLRDHUP, which only Linux has and others ignore.
+        if watch.poll(0):
+            raise ConnectionError("the client has hung up, so this write is no part of its request")
+        self.end = now
         self.connection.sendall(data)
 
     def hang(self) -> None:

@@ -20,7 +20,8 @@ _STEP = 0.05
 
 def distances_between(vectors: Floats) -> Floats:
     squares = (vectors**2).sum(axis=1)
-    return np.sqrt(np.maximum(squares + squares[:, None] - 2 * vectors @ vectors.T, 0), dtype=np.float32)
+    squared = np.maximum(squares + squares[:, None] - 2 * vectors @ vectors.T, 0)
+    return np.asarray(np.sqrt(squared), np.float32)
 
 
 def remoteness(between: Floats, trust: float = 0.5) -> Floats:
