@@ -17,3 +17,10 @@ LAST_PROGRESS = Gauge(
 )
 FETCHES = Counter("shapecrawl_fetches_total", "Tasks that the fetcher answered.", ["outcome", "reason"])
 FETCHED_BYTES = Counter("shapecrawl_fetched_bytes_total", "Bytes of the bodies that were fetched.")
+REVISITS = Counter("shapecrawl_revisits_total", "Revisits, by what they found.", ["found"])
+OUTLOOK = {
+    "freshness": Gauge("shapecrawl_freshness_ratio", "Copies that are expected to be current.", ["crawl"]),
+    "age": Gauge("shapecrawl_age_seconds", "Mean time since a copy went stale; 0 if current.", ["crawl"]),
+    "lag": Gauge("shapecrawl_revisit_lag_seconds", "Mean time that a revisit is overdue.", ["crawl"]),
+    "changed_share": Gauge("shapecrawl_revisit_changed_ratio", "Revisits that found a change.", ["crawl"]),
+}

@@ -33,6 +33,7 @@ class UrlRow(Row):
     due: float = 0
     """When a lease runs out, or a retry or the next visit is due."""
     priority: float = 0
+    """The highest in a queue goes first. For a revisit it is minus the time when it became due."""
     found_at: float = 0
     depth: int = 0
     hops: int = 0
@@ -59,6 +60,20 @@ class UrlRow(Row):
     barren: int = 0
     family: str = ""
     duplicate_of: str | None = None
+    content_hash: str | None = None
+    observed_at: float = 0
+    """When a visit last told whether it had changed."""
+    history: list[float] = field(default_factory=list)
+    """Seconds between the latest such visits, oldest first; negative for a run that found no change."""
+    changes_every: float = 0
+    """Seconds, as a sitemap or Cache-Control claims; 0 for no claim."""
+    modified_at: float = 0
+    """As a sitemap last claimed."""
+    rate: float | None = None
+    """Changes a second, as estimated at its last visit."""
+    missing: bool = False
+    """Its last visit got a 404 or a temporary redirect, which a second one has to confirm."""
+    importance: float = 1
 
 
 @dataclass(slots=True)
@@ -104,6 +119,8 @@ class SightingRow(Row):
     page_title: str = ""
     keywords: str = ""
     licence: str = ""
+    visit: int = 0
+    """If a sitemap tells of it, the sitemap's visit that last did."""
 
 
 @dataclass(slots=True)
@@ -207,7 +224,13 @@ class TallyRow(Row):
 
 
 URLS = Table(
-    "urls", UrlRow, indexes=(("crawl", "queue", "host", "-priority", "found_at"), ("queue", "crawl", "due"))
+    "urls",
+    UrlRow,
+    indexes=(
+        ("crawl", "queue", "host", "-priority", "found_at"),
+        ("queue", "crawl", "due"),
+        ("crawl", "state", "id"),
+    ),
 )
 PAGES = Table("pages", PageRow)
 FINGERPRINTS = Table("fingerprints", FingerprintRow)

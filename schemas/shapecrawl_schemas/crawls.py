@@ -8,6 +8,7 @@ from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
+Policy = Literal["freshness", "uniform", "proportional"]
 CrawlState = Literal["running", "paused", "stopped", "deleted"]
 Pattern = Annotated[str, Field(min_length=1, max_length=1000)]
 """Text in which `*` stands for anything and a final `$` for the end."""
@@ -48,6 +49,16 @@ class CrawlSettings(Model):
     """The image formats to keep, such as `png`; all if empty."""
     max_size: int | None = Field(default=None, ge=1)
     """Greatest length of an image's shorter side, in pixels."""
+    budget: float | None = Field(default=None, gt=0, le=1e12)
+    """Revisits a day, of pages and images together. By default, one for each URL a week."""
+    min_revisit: float = Field(default=600, ge=0.01, le=1e9)
+    """Least seconds between two visits to one URL."""
+    max_revisit: float | None = Field(default=None, ge=0.01, le=1e9)
+    """Most seconds between them, if the budget allows. By default 13 times the mean."""
+    policy: Policy = "freshness"
+    """How the budget is spread over the URLs."""
+    discovery_share: float = Field(default=0.5, ge=0, le=1)
+    """The share of requests that goes to new URLs while revisits wait too."""
 
 
 class CrawlConfig(Event):

@@ -65,6 +65,8 @@ class Fetch(Model):
     """Those that robots.txt lists, if the task asked."""
     directives: list[str] | None = None
     """The words of X-Robots-Tag that apply to us, in lower case."""
+    max_age: float | None = Field(default=None, ge=0)
+    """Seconds for which Cache-Control lets a copy be used."""
 
 
 class Discovery(Model):
@@ -84,6 +86,10 @@ class Discovery(Model):
     """The group of suspect URLs that it belongs to, if any."""
     page: str | None = None
     text: str = ""
+    modified_at: Timestamp = 0
+    """As a sitemap claims; 0 for no claim."""
+    changes_every: float = Field(default=0, ge=0)
+    """Seconds, as a sitemap claims; 0 for no claim."""
 
 
 class UrlStatus(UrlEvent):

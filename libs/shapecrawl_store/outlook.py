@@ -1,0 +1,49 @@
+"""How fresh a crawl's copies are, estimated from a sample of its URLs and their rates of change."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import URLS, UrlRow
+
+_SAMPLE_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Outlook:
+    freshness: float
+    """The share of the copies that are expected to be current."""
+    age: float
+    """Seconds since a copy went stale, on average. A current one counts as 0."""
+    lag: float
+    """Seconds that a revisit is overdue, on average. One that is not yet due counts as 0."""
+    changed_share: float | None
+    """Of the revisits so far; absent before the first."""
+
+
+async def read_outlook(store: Store, crawl: str, now: float) -> Outlook | None:
+    # Ids are hashes, so the lowest ones are a fair sample.
+    rows = await store.find(URLS, {"crawl": crawl, "state": "fetched"}, order=["id"], limit=_SAMPLE_SIZE)
+    return outlook_of(rows, now)
+
+
+def outlook_of(sample: Iterable[UrlRow], now: float) -> Outlook | None:
+    if not (rows := [row for row in sample if row.state == "fetched"]):
+        return None
+    copies = [(max(row.rate or 0, 1e-12), max(now - row.observed_at, 0)) for row in rows]
+    revisits = sum(row.visits - 1 for row in rows)
+    return Outlook(
+        freshness=fmean(math.exp(-rate * since) for rate, since in copies),
+        age=fmean(max(since + math.expm1(-rate * since) / rate, 0) for rate, since in copies),
+        lag=fmean(max(now - (next_visit(row) or now), 0) for row in rows),
+        changed_share=sum(row.changes for row in rows) / revisits if revisits > 0 else None,
+    )
+
+
+def next_visit(row: UrlRow) -> float | None:
+    """When the URL is or was due again, if it is to be."""
+    return (
+        row.due if row.queue in ("resting", "retry") else -row.priority if row.queue == "revisits" else None
+    )
