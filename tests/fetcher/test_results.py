@@ -17,6 +17,7 @@ def typed(body, content_type):
 async def test_a_page_carries_its_task_and_how_the_request_went(web, start):
     rig = await start(contact="ops@example.org")
     headers = {"Content-Type": "text/html; charset=koi8-r", "ETag": '"1"', "Set-Cookie": "a=b"}
+    headers["Cache-Control"] = "s-max-age=5, public, Max-Age=60"
     site = web.site({"/*": Reply(b"<p>\xf0", headers=headers), "/robots.txt": ""})
     rig.resolver.names["site.test"] = [site.host]
     url = f"http://site.test:{site.port}/a%2Fb|c?x=%7e&y=[1]"
@@ -29,6 +30,7 @@ async def test_a_page_carries_its_task_and_how_the_request_went(web, start):
         "size": 4,
         "body_hash": hashlib.sha256(b"<p>\xf0").hexdigest(),
         "etag": '"1"',
+        "max_age": 60,
         "crawl_delay": 0,
     }
     await rig.fetch(url)

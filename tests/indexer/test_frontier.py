@@ -1,6 +1,7 @@
 import math
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -83,3 +84,14 @@ def test_every_url_goes_out_once_and_best_first_on_its_host(script):
         issue()
     assert sorted(map(int, issued)) == list(range(len(script)))
     assert not frontier.hosts
+
+
+@pytest.mark.parametrize("share", [0, 0.2, 0.5, 1])
+@pytest.mark.parametrize("hosts", ["aa", "ab"], ids=["on one host", "across hosts"])
+def test_new_urls_get_their_share_beside_revisits(share, hosts):
+    frontier = Frontier(lambda host, crawls: Window(100), lambda crawl: share)
+    for n in range(50):
+        frontier.offer(row(f"new{n}", hosts[0]))
+        frontier.offer(row(f"old{n}", hosts[1], queue="revisits"))
+    assert sum(lease.queue == "pages" for lease in frontier.take(0, 50, OPEN)) == 50 * share
+    assert len(frontier.take(0, 100, OPEN)) == 50

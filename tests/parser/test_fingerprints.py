@@ -54,6 +54,7 @@ def test_what_is_no_change(case):
         ("<a href='topic?t={}'>a</a>", "1", "2"),
         ("<a href=//{}.test/>source</a>", "x", "y"),
         ("<img src=//cdn.test/{}.png>", "x", "y"),
+        ("<img src=a.png alt={}>", "owl", "hawk"),
         ("<p class='download has-ads'>{}</p>", "x", "y"),
         ("<div class=ad><h1>Bicycle</h1>{}</div>", "x", "y"),
         ("<meta name=robots content={}>", "all", "noindex"),

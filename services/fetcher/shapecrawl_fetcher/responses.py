@@ -16,6 +16,7 @@ LONGEST_RETRY_AFTER = 7 * 86_400.0
 _REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 _LASTING_SERVER_ERRORS = frozenset({501, 505})
 _VALIDATOR = re.compile(r"[ -~]{1,512}")
+_MAX_AGE = re.compile(r'(?:^|[ ,;])max-age="?([0-9]{1,10})', re.IGNORECASE)
 
 
 class Head:
@@ -40,6 +41,11 @@ class Head:
         """The bytes that will be sent, if the server says."""
         value = self.header("content-length")
         return int(value) if re.fullmatch("[0-9]{1,20}", value) else None
+
+    @property
+    def max_age(self) -> float | None:
+        found = _MAX_AGE.search(self.header("cache-control"))
+        return float(found[1]) if found else None
 
     def validator(self, name: str) -> str | None:
         value = self.header(name)

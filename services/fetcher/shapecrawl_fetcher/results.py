@@ -127,6 +127,7 @@ def _fetch(visit: Visit, now: float) -> Fetch | None:
         "http_status": head.status,
         "content_type": head.header("content-type")[:200],
         "directives": visit.directives or None,
+        "max_age": head.max_age,
     }
     etag, last_modified = head.validator("etag"), head.validator("last-modified")
     if setback is None:

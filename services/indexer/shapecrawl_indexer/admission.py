@@ -10,6 +10,7 @@ from shapecrawl_indexer import pace
 from shapecrawl_indexer.candidates import Candidate, Standing, asks_again, improved, new_row
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.placing import placed
+from shapecrawl_indexer.revisit import hastened
 from shapecrawl_indexer.scope import Scope
 from shapecrawl_indexer.traps import Traps
 from shapecrawl_indexer.visits import waiting_queue
@@ -87,8 +88,8 @@ class Admission:
         self._reviewed[config.name] = state
 
     async def drop_unwanted(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> set[str]:
-        """Skips those of these waiting rows that would no longer be let in, and returns their ids."""
-        return {row.id for row in await self._place_anew(config, rows) if row.state == "skipped"}
+        """Sets aside those of these waiting rows that would no longer be let in, and returns their ids."""
+        return {row.id for row in await self._place_anew(config, rows) if row.queue not in READY_QUEUES}
 
     def has_seen(self, crawl: str, url: str, kind: Kind) -> bool:
         return self._seen.get((crawl, url, kind)) is not None
@@ -133,8 +134,11 @@ class Admission:
                 row = placed(row, config.settings, self._traps, inside=host in inside)
             if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)
-                if old.queue == "resting":
-                    row = replace(row, state="queued", reason="", detail="", queue=waiting_queue(row))
+                if old.queue in ("resting", "revisits"):
+                    row = replace(row, state="queued", reason="", detail="", priority=0)
+                    row.queue = waiting_queue(row)
+            elif old and old.queue == "resting" and row.modified_at > old.modified_at:
+                row = replace(row, due=hastened(row, now, config.settings))
             if old is None:
                 added.append(row)
             elif row != old:

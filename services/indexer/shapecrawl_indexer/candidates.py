@@ -25,12 +25,15 @@ class Candidate:
     refusal: str = ""
     barren: int = 0
     family: str = ""
+    modified_at: float = 0
+    changes_every: float = 0
     at: float = 0
 
     @property
     def standing(self) -> Standing:
         """Lower is better in each place. Finding a URL again matters only if one of them falls."""
-        return self.depth, -self.priority, bool(self.refusal), bool(self.family)
+        hints = -self.modified_at, not self.changes_every
+        return self.depth, -self.priority, bool(self.refusal), bool(self.family), *hints
 
     def discovery(self) -> Discovery:
         return Discovery(**{name: getattr(self, name) for name in Discovery.model_fields})
@@ -47,6 +50,8 @@ def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
             continue
         if found.depth < row.depth or (found.seed and not row.seed):
             row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
+        if found.modified_at > row.modified_at or (found.changes_every and not row.changes_every):
+            row = _hinted(row, found)
         if row.state not in ("queued", "skipped") or row.queue == "leased":
             continue
         if row.refusal:
@@ -63,6 +68,11 @@ def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
         ):
             row = replace(row, kind=found.kind, page=found.page, text=found.text)
     return row
+
+
+def _hinted(row: UrlRow, found: Candidate) -> UrlRow:
+    modified_at = max(found.modified_at, row.modified_at)
+    return replace(row, modified_at=modified_at, changes_every=found.changes_every or row.changes_every)
 
 
 def asks_again(row: UrlRow, candidate: Candidate) -> bool:

@@ -14,7 +14,7 @@ from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_schemas.urls import UrlStatus
-from shapecrawl_store.interface import Change, In, Store
+from shapecrawl_store.interface import Above, Change, In, Store
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import (
     IMAGES,
@@ -51,7 +51,7 @@ class Contents:
             if not image.refusal
         ]
         await self._put_sightings(sightings)
-        await self._drop_sightings(rows)
+        await self._drop_from_pages(rows)
         # Last, since the stored row is what tells which sightings to drop.
         await self._store.put(PAGES, rows)
 
@@ -59,12 +59,30 @@ class Contents:
         """A sitemap's sighting stands beside the page's own, which usually has better words."""
         await self._put_sightings(
             [
-                replace(_sighting(row.crawl, page, host_of(page), image), id=row_id(row.id, page, image.url))
+                replace(
+                    _sighting(row.crawl, page, host_of(page), image),
+                    id=row.id + row_id(page, image.url),
+                    visit=row.visit,
+                )
                 for row, part in parts
                 for image in part.images
                 if not image.refusal and (page := image.page or row.url)
             ]
         )
+        for row, part in parts:
+            if part.last and row.visits:
+                await self._drop_from_sitemap(row)
+
+    async def withdraw(self, rows: Sequence[UrlRow]) -> None:
+        """What these URLs gave, since they no longer do."""
+        if pages := [PageRow(row.id, row.crawl, row.url, row.host) for row in rows if row.kind == "page"]:
+            await self._drop_from_pages(pages)
+            await self._store.delete(PAGES, {"id": In([page.id for page in pages])})
+        if images := [row.id for row in rows if row.kind == "image"]:
+            await self._unresolve((await self._store.get(RESOLUTIONS, images)).values())
+        for row in rows:
+            if row.kind == "sitemap":
+                await self._drop_from_sitemap(row)
 
     async def put_images(self, images: Sequence[tuple[UrlRow | None, ExtractedShapes]]) -> None:
         """An added file has no row."""
@@ -103,12 +121,26 @@ class Contents:
     async def remove_host(self, host: str) -> None:
         """Its sightings and resolutions. Images that are left with no URL go when they are next listed."""
         while sightings := await self._store.find(SIGHTINGS, {"host": host}, limit=_BATCH):
-            shown = {sighting.resolution for sighting in sightings}
-            await self._touch(shown)
-            await self._store.delete(SIGHTINGS, {"id": In([sighting.id for sighting in sightings])})
-            await self._touch(shown)
+            await self._unsight(sightings)
         while resolutions := await self._store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
             await self._unresolve(resolutions)
+
+    async def _unsight(self, sightings: Collection[SightingRow]) -> None:
+        shown = {sighting.resolution for sighting in sightings}
+        await self._touch(shown)
+        await self._store.delete(SIGHTINGS, {"id": In([sighting.id for sighting in sightings])})
+        await self._touch(shown)
+
+    async def _drop_from_sitemap(self, sitemap: UrlRow) -> None:
+        """The sightings that its current visit did not tell of. Their ids begin with its own."""
+        after = sitemap.id
+        while True:
+            found = await self._store.find(SIGHTINGS, {"id": Above(after)}, order=["id"], limit=_BATCH)
+            own = [sighting for sighting in found if sighting.id.startswith(sitemap.id)]
+            await self._unsight([sighting for sighting in own if sighting.visit != sitemap.visit])
+            if len(own) < _BATCH:
+                return
+            after = own[-1].id
 
     async def _unresolve(self, rows: Collection[ResolutionRow]) -> None:
         former = await self._images_of(rows)
@@ -120,7 +152,7 @@ class Contents:
         await self._store.put(SIGHTINGS, sightings)
         await self._touch({sighting.resolution for sighting in sightings})
 
-    async def _drop_sightings(self, rows: Sequence[PageRow]) -> None:
+    async def _drop_from_pages(self, rows: Sequence[PageRow]) -> None:
         before = await self._store.get(PAGES, [row.id for row in rows])
         dropped = [
             (row, url)

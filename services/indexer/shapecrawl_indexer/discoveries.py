@@ -47,10 +47,15 @@ def in_sitemap(row: UrlRow, part: ParsedPage) -> Iterator[Candidate]:
         if link.kind != "sitemap":
             hint = min(max(0.5 if link.priority is None else link.priority, 0), 1)
             yield Candidate(
-                link.url, depth=row.depth + 1, priority=_SITEMAP_PRIORITY - 1 + hint, page=row.url
+                link.url,
+                depth=row.depth + 1,
+                priority=_SITEMAP_PRIORITY - 1 + hint,
+                page=row.url,
+                modified_at=min(max(link.modified_at or 0, 0), part.fetch.at),
+                changes_every=max(link.changes_every or 0, 0),
             )
         elif row.hops < MOST_HOPS:  # Counted as hops, so that indexes of indexes end.
-            yield Candidate(link.url, "sitemap", False, row.depth, row.priority, row.hops + 1, row.url)
+            yield Candidate(link.url, "sitemap", False, row.depth, _SITEMAP_PRIORITY, row.hops + 1, row.url)
 
 
 def leads_to_sitemaps(row: UrlRow, settings: CrawlSettings) -> bool:
@@ -83,7 +88,8 @@ def target_of(url: str, location: str | None) -> str | None:
 
 def redirect_target(row: UrlRow, url: str, at: float) -> Candidate:
     inherited = {name: getattr(row, name) for name in Discovery.model_fields}
-    return replace(Candidate(url, at=at, **inherited), hops=row.hops + 1)
+    priority = row.priority if row.state == "queued" else -row.depth
+    return replace(Candidate(url, at=at, **inherited), hops=row.hops + 1, priority=priority)
 
 
 def _image(image: PageImage, page: str, depth: int) -> Candidate:

@@ -5,13 +5,14 @@ best few URLs, and asks for more when they run out.
 
 - A host has no more tasks out than its window, and none before it is ready.
 - On one host crawls take turns, and so they do across hosts.
-- Within a crawl images go first, then revisits, then new pages by priority, across all hosts.
+- Within a crawl, new URLs and revisits split the tasks by its share, on each host and across hosts.
+- Of its new URLs images go first, then pages by priority, across all hosts.
 """
 
 import bisect
 import heapq
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from shapecrawl_store.tables import Queue, UrlRow
 Order = tuple[float, float, str]
 CrawlQueue = tuple[str, Queue]
 
-_RANK = {"images": 0, "revisits": 1, "pages": 2}
+_RANK = {"images": 0, "pages": 1, "revisits": 2}
 
 
 class Window(NamedTuple):
@@ -51,22 +52,50 @@ _Place = tuple[int, Order, int, Lane]
 
 
 @dataclass(slots=True)
+class _Split:
+    """Deals turns between new URLs and revisits, for as long as both wait."""
+
+    owed: float = 0
+
+    def favours_new(self, share: float) -> bool:
+        return self.owed + share > 0.5
+
+    def dealt(self, share: float, *, new: bool) -> None:
+        self.owed += share - new
+
+
+@dataclass(slots=True)
+class _Line:
+    """The hosts that have room for a task of one crawl, as heaps."""
+
+    new: list[_Place] = field(default_factory=list)
+    revisits: list[_Place] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class _Host:
     lanes: dict[CrawlQueue, Lane] = field(default_factory=dict)
     out: Counter[str] = field(default_factory=Counter)
     served: dict[str, int] = field(default_factory=dict)
+    splits: defaultdict[str, _Split] = field(default_factory=lambda: defaultdict(_Split))
     place: _Place | None = None
     alarm: float = 0
 
 
 class Frontier:
-    def __init__(self, window_of: Callable[[str, Collection[str]], Window]) -> None:
-        """`window_of` gives a host's window, from its name and the crawls that use it."""
+    def __init__(
+        self,
+        window_of: Callable[[str, Collection[str]], Window],
+        share_of: Callable[[str], float] = lambda crawl: 0.5,
+    ) -> None:
+        """A host's window, from its name and the crawls that use it; and a crawl's share for new URLs."""
+        self._share_of = share_of
+        self._splits: defaultdict[str, _Split] = defaultdict(_Split)
         self._window_of = window_of
         self._hosts: dict[str, _Host] = {}
         self._changed: set[str] = set()
         self._hungry: dict[Lane, None] = {}
-        self._turns: dict[str, list[_Place]] = {}
+        self._turns: dict[str, _Line] = {}
         self._alarms: list[tuple[float, str]] = []
         self._open: set[CrawlQueue] = set()
         self._clock = itertools.count(1)
@@ -138,6 +167,8 @@ class Frontier:
             if url_id in self.leases:
                 continue
             host.served[lane.crawl] = next(self._clock)
+            if self._is_contested(host, lane.crawl):
+                host.splits[lane.crawl].dealt(self._share_of(lane.crawl), new=lane.queue != "revisits")
             taken.append(Lease(url_id, lane.crawl, lane.host, lane.queue))
             self.hold(taken[-1])
             left[lane.crawl, lane.queue] -= 1
@@ -146,22 +177,28 @@ class Frontier:
         return taken
 
     def _set_open(self, opened: set[CrawlQueue]) -> None:
-        if opened != self._open:
+        if toggled := opened ^ self._open:
             self._open = opened
-            self._changed.update(self._hosts)
+            self._changed.update(name for name, host in self._hosts.items() if toggled & host.lanes.keys())
 
     def _next_lane(self, now: float) -> Lane | None:
         while self._changed:
             self._place(self._changed.pop(), now)
         while self._turns:
             crawl = next(iter(self._turns))
-            places = self._turns.pop(crawl)
-            while places:
-                place = heapq.heappop(places)
-                if self._is_current(place):
-                    self._turns[crawl] = places
-                    self._hosts[place[3].host].place = None
-                    return place[3]
+            line = self._turns.pop(crawl)
+            for places in (line.new, line.revisits):
+                while places and not self._is_current(places[0]):
+                    heapq.heappop(places)
+            if not (places := line.new or line.revisits):
+                continue
+            if line.new and line.revisits:
+                split, share = self._splits[crawl], self._share_of(crawl)
+                split.dealt(share, new=(new := split.favours_new(share)))
+                places = line.new if new else line.revisits
+            self._turns[crawl], lane = line, heapq.heappop(places)[3]
+            self._hosts[lane.host].place = None
+            return lane
         return None
 
     def _is_current(self, place: _Place) -> bool:
@@ -188,17 +225,30 @@ class Frontier:
                 host.alarm = window.ready_at
                 heapq.heappush(self._alarms, (window.ready_at, name))
             return
-        lane = min(lanes, key=lambda lane: (host.served.get(lane.crawl, 0), _RANK[lane.queue]))
+        crawl = min((lane.crawl for lane in lanes), key=lambda crawl: host.served.get(crawl, 0))
+        new = not self._is_contested(host, crawl) or host.splits[crawl].favours_new(self._share_of(crawl))
+        lane = min(
+            (lane for lane in lanes if lane.crawl == crawl),
+            key=lambda lane: ((lane.queue == "revisits") == new, _RANK[lane.queue]),
+        )
         if not lane.best:
             return  # It is about to be fed, and keeps its turn.
         if previous and previous[3] is lane and previous[1] == lane.best[0]:
             host.place = previous
             return
         host.place = (_RANK[lane.queue], lane.best[0], next(self._clock), lane)
-        places = self._turns.setdefault(lane.crawl, [])
+        line = self._turns.setdefault(crawl, _Line())
+        places = line.revisits if lane.queue == "revisits" else line.new
         heapq.heappush(places, host.place)
         if len(places) > 2 * len(self._hosts) + 64:
             places[:] = sorted(filter(self._is_current, places))
+
+    def _is_contested(self, host: _Host, crawl: str) -> bool:
+        """Whether both new URLs and revisits of the crawl wait for the host."""
+        if (crawl, "revisits") not in host.lanes:
+            return False
+        queues = {queue for name, queue in host.lanes if name == crawl and (name, queue) in self._open}
+        return "revisits" in queues and len(queues) > 1
 
     def _host(self, name: str) -> _Host:
         self._changed.add(name)

@@ -8,6 +8,7 @@ from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.discoveries import leads_to_sitemaps
 from shapecrawl_indexer.frontier import CrawlQueue
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.visits import waiting_queue
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.settings import Settings
@@ -23,7 +24,10 @@ _DUE_PER_ROUND = 1000
 
 
 class Issuer:
-    def __init__(self, ledger: Ledger, admission: Admission, crawls: Crawls, settings: Settings) -> None:
+    def __init__(
+        self, ledger: Ledger, admission: Admission, revisits: Revisits, crawls: Crawls, settings: Settings
+    ) -> None:
+        self._revisits = revisits
         self._ledger = ledger
         self._admission = admission
         self._crawls = crawls
@@ -55,6 +59,7 @@ class Issuer:
                     frontier.settle(lease.id)
             rows = await self._still_wanted(rows)
             if rows or not (leases or frontier.hungry(1)):
+                self._revisits.spend(row for row in rows if row.queue == "revisits")
                 return rows
 
     def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
@@ -90,7 +95,8 @@ class Issuer:
                 fetched = (await self._ledger.tallies.total(crawl))["pages_ever_fetched"]
                 pages = most - fetched - self._ledger.frontier.out[crawl, "pages"]
             allowances[crawl, "pages"] = pages
-            allowances[crawl, "images"] = allowances[crawl, "revisits"] = math.inf
+            allowances[crawl, "images"] = math.inf
+            allowances[crawl, "revisits"] = self._revisits.allowance(crawl)
         return allowances
 
     def _task(self, row: UrlRow, now: float) -> Task:

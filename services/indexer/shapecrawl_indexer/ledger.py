@@ -23,7 +23,9 @@ class Ledger:
         self.shard = shard
         self.hosts = Hosts(store, crawls, settings)
         self.tallies = Tallies(store, shard)
-        self.frontier = Frontier(self.hosts.window)
+        self.frontier = Frontier(
+            self.hosts.window, lambda crawl: crawls.current(crawl).settings.discovery_share
+        )
         self.outdated = False
         """Rows were changed behind its back, so it has to be loaded again."""
 
@@ -60,8 +62,7 @@ class Ledger:
         if await self.store.update(URLS, changes) < len(changes):
             raise Unavailable("Another indexer changed the same URLs.")
         for old, new in pairs:
-            self.tallies.count(old, -1)
-            self.tallies.count(new, +1)
+            self.tallies.move(old, new)
             if new.visit != old.visit or (old.queue == "leased" and new.queue != "leased"):
                 self.frontier.settle(old.id)
         await self._offer([new for _, new in pairs])

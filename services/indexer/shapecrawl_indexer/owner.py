@@ -9,6 +9,7 @@ from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.issuing import Issuer
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.results import Results
+from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.traps import Traps
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
@@ -22,6 +23,7 @@ class Desk:
     ledger: Ledger
     admission: Admission
     results: Results
+    revisits: Revisits
     issuer: Issuer
 
 
@@ -51,9 +53,11 @@ class Owner:
         self._tasks_lost = False
         traps = Traps()
         admission = Admission(ledger, self._bus, traps)
+        revisits = Revisits(ledger, self._crawls)
         return Desk(
             ledger,
             admission,
-            Results(ledger, admission, traps, self._crawls, self._settings),
-            Issuer(ledger, admission, self._crawls, self._settings),
+            Results(ledger, admission, revisits, traps, self._crawls, self._settings),
+            revisits,
+            Issuer(ledger, admission, revisits, self._crawls, self._settings),
         )

@@ -1,4 +1,4 @@
-"""Whether a URL that has not been fetched is to be, and if not, why. No I/O."""
+"""Whether a URL is to be fetched, and if not, why. No I/O."""
 
 from dataclasses import replace
 from urllib.parse import unquote
@@ -11,9 +11,10 @@ from shapecrawl_store.tables import Queue, UrlRow
 
 def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
     """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
+    obstacle = _obstacle(row, settings, traps, inside)
     if row.visits and row.state != "skipped":
-        return row
-    if obstacle := _obstacle(row, settings, traps, inside):
+        return _for_revisits(row, obstacle[1] if obstacle else None)
+    if obstacle:
         reason, queue = obstacle
         return (
             row
@@ -23,6 +24,13 @@ def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) 
     if row.state == "skipped":
         return replace(row, state="queued", reason="", queue=waiting_queue(row))
     return row if row.queue == waiting_queue(row) else replace(row, queue=waiting_queue(row))
+
+
+def _for_revisits(row: UrlRow, barred_to: Queue | None) -> UrlRow:
+    """What was fetched is kept when the bounds narrow, and is only not visited again."""
+    if barred_to in ("outside", "aside") and row.state != "queued":
+        return row if row.queue == barred_to else replace(row, queue=barred_to)
+    return replace(row, queue="resting") if row.queue in ("outside", "aside") else row
 
 
 def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:

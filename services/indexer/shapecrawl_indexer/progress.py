@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEXER_TOPICS, Topic
 from shapecrawl_store.interface import Above, AtMost, In, NotIn, Store, Where
-from shapecrawl_store.tables import CRAWLS, HOSTS, LISTINGS, READY_QUEUES, TALLIES, URLS, HostRow, TallyRow
+from shapecrawl_store.tables import CRAWLS, HOSTS, LISTINGS, TALLIES, URLS, HostRow, State, TallyRow
 
 _POLL_SECONDS = 0.1
 # Long enough for every indexer to have noticed a wider scope.
@@ -92,7 +92,9 @@ async def _has_work(store: Store, settings: Settings, crawl: str, tallies: Seque
     async def any_url(where: Where) -> bool:
         return bool(await store.find(URLS, {"crawl": crawl, **where}, limit=1))
 
-    if await any_url({"queue": "leased"}):
+    # Revisits never end, so a pass does not wait for them. Not as a state, whose index suits this badly.
+    new = {"state": NotIn([state for state in get_args(State) if state != "queued"])}
+    if await any_url({"queue": "leased", **new}):
         return True
     stored = (await store.get(CRAWLS, [crawl])).get(crawl)
     if stored and stored.config.state in ("stopped", "deleted"):
@@ -103,9 +105,9 @@ async def _has_work(store: Store, settings: Settings, crawl: str, tallies: Seque
     within_reach = {"host": NotIn([host.id for host in await held_hosts(store, horizon)])}
     # In the order in which a URL moves, so that it cannot slip between two questions.
     return (
-        await any_url({"queue": "retry", "due": AtMost(horizon), **within_reach})
-        or await any_url({"queue": In({*READY_QUEUES} - ({"pages"} if full else set())), **within_reach})
-        or await any_url({"queue": "leased"})
+        await any_url({"queue": "retry", "due": AtMost(horizon), **new, **within_reach})
+        or await any_url({"queue": In(["images"] if full else ["images", "pages"]), **within_reach})
+        or await any_url({"queue": "leased", **new})
     )
 
 

@@ -15,8 +15,9 @@ from shapecrawl_indexer.candidates import Candidate
 from shapecrawl_indexer.contents import Contents
 from shapecrawl_indexer.duplicates import originals_of
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.traps import Traps
-from shapecrawl_indexer.visits import MOST_HOPS, Result, after_result
+from shapecrawl_indexer.visits import MOST_HOPS, Result, after_result, is_same_page
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import host_of
@@ -34,6 +35,7 @@ class _Effects:
     images: list[tuple[UrlRow | None, ExtractedShapes]] = field(default_factory=list)
     redirects: list[tuple[UrlRow, str]] = field(default_factory=list)
     unreadable: list[UrlStatus] = field(default_factory=list)
+    withdrawn: list[UrlRow] = field(default_factory=list)
     closing: dict[str, Result] = field(default_factory=dict)
 
     def add_untasked(self, event: Result) -> None:
@@ -58,8 +60,15 @@ def _is_no_sitemap(row: UrlRow, page: ParsedPage) -> bool:
 
 class Results:
     def __init__(
-        self, ledger: Ledger, admission: Admission, traps: Traps, crawls: Crawls, settings: Settings
+        self,
+        ledger: Ledger,
+        admission: Admission,
+        revisits: Revisits,
+        traps: Traps,
+        crawls: Crawls,
+        settings: Settings,
     ) -> None:
+        self._revisits = revisits
         self._ledger = ledger
         self._admission = admission
         self._traps = traps
@@ -76,6 +85,7 @@ class Results:
                 effects.add_untasked(event)
             elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in effects.closing:
                 await self._note(row, event, effects)
+        await self._contents.withdraw(effects.withdrawn)
         await self._contents.put_pages(effects.pages)
         await self._contents.put_sitemaps(effects.sitemaps)
         await self._contents.put_images(effects.images)
@@ -99,7 +109,9 @@ class Results:
         if isinstance(result, ParsedPage) and _is_no_sitemap(row, result):
             task, fetch = result.reference(), result.fetch
             result = UrlStatus(**task, outcome="gone", reason="not_a_sitemap", at=fetch.at, fetch=fetch)
-        if isinstance(result, ParsedPage):
+        if isinstance(result, ParsedPage) and is_same_page(row, result):
+            pass  # Taking in its passing links and adverts would grow the crawl at each visit.
+        elif isinstance(result, ParsedPage):
             if result.kind == "sitemap":
                 found.extend(discoveries.in_sitemap(row, result))
                 effects.sitemaps.append((row, result))
@@ -120,7 +132,17 @@ class Results:
             else:
                 found.append(discoveries.redirect_target(row, target, result.at))
                 effects.redirects += [(row, target)] if row.kind == "image" else []
+        if row.visits and self._ends_its_content(row, result):
+            effects.withdrawn.append(row)
         effects.closing[row.id] = result
+
+    def _ends_its_content(self, row: UrlRow, result: Result) -> bool:
+        after = after_result(row, result, 0, self._settings.retry_delay)
+        if after.kind != row.kind:
+            return True
+        # An image's redirect replaces its resolution, so the image is never unlisted in between.
+        replaced = row.kind == "image" and after.state == "redirected"
+        return after.state not in ("fetched", row.state) and not replaced
 
     def _barren(self, row: UrlRow, page: ParsedPage) -> int:
         if not page.last:
@@ -146,4 +168,5 @@ class Results:
             closed = after_result(row, result, now, self._settings.retry_delay)
             closed.duplicate_of = originals.get(row_id, row.duplicate_of)
             pairs.append((row, closed))
+        await self._revisits.plan([pair for pair in pairs if pair[1].queue == "resting"], now)
         await self._ledger.change(pairs)

@@ -110,9 +110,10 @@ class IndexerStage(Stage):
                     for name in running:
                         await desk.admission.review(self._crawls.current(name))
                     await desk.issuer.requeue_due(running, now)
+                revisits_at = await desk.revisits.advance(running, now)
                 rows = await desk.issuer.choose(running, now)
                 tasks = desk.issuer.tasks(rows, now)
-                wake_at = min(timers_at, desk.ledger.frontier.next_alarm() or timers_at)
+                wake_at = min(timers_at, revisits_at, desk.ledger.frontier.next_alarm() or timers_at)
             if tasks:
                 await patiently(self.name, partial(self._bus.publish, tasks))
                 async with self._owner.desk() as desk:

@@ -1,5 +1,6 @@
 """Counts of each crawl's URLs, kept for each partition by its owner."""
 
+import operator
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
 
 _COUNTED = ("kind", "state", "reason", "fetched", "matches")
+_counted = operator.attrgetter(*_COUNTED)
 
 
 def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool) -> Iterator[str]:
@@ -42,10 +44,16 @@ class Tallies:
         self._touched = {(crawl, partition) for crawl in crawls for partition in self._shard.partitions}
         await self.save()
 
+    def move(self, old: UrlRow, new: UrlRow) -> None:
+        # A revisit that changes no count is no activity, or a pass beside revisits would never be done.
+        if old.state == "queued" or _counted(old) != _counted(new):
+            self.count(old, -1)
+            self.count(new, +1)
+
     def count(self, row: UrlRow, step: int) -> None:
         key = row.crawl, row.slot % self._shard.count
         counts = self._counts[key]
-        for name in _names(row.kind, row.state, row.reason, row.fetched, row.matches):
+        for name in _names(*_counted(row)):
             counts[name] += step
         self._touched.add(key)
 
@@ -54,11 +62,15 @@ class Tallies:
         rows = [TallyRow(_id(*key), key[0], dict(+self._counts[key]), now) for key in touched]
         await self._store.put(TALLIES, rows)
 
-    async def total(self, crawl: str) -> Counter[str]:
-        """Over all indexers."""
+    def own(self, crawl: str) -> Counter[str]:
         total: Counter[str] = Counter()
         for partition in self._shard.partitions:
             total.update(self._counts.get((crawl, partition), {}))
+        return total
+
+    async def total(self, crawl: str) -> Counter[str]:
+        """Over all indexers."""
+        total = self.own(crawl)
         others = [_id(crawl, at) for at in range(self._shard.count) if at not in self._shard.partitions]
         for row in await self._store.find(TALLIES, {"id": In(others)}, limit=len(others)):
             total.update(row.counts)

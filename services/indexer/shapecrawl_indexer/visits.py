@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from shapecrawl_indexer.rates import observed
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
@@ -10,57 +11,86 @@ from shapecrawl_store.tables import Queue, State, UrlRow
 Result = ParsedPage | ExtractedShapes | UrlStatus
 
 MOST_HOPS = 10
-REVISIT_SECONDS = 7 * 86_400
 _ATTEMPTS = 3
 _ATTEMPTS_WHEN_THROTTLED = 8
 _ENDS: dict[str, State] = {"refused": "refused", "filtered": "filtered", "gone": "gone", "failed": "failed"}
 
 
 def waiting_queue(row: UrlRow) -> Queue:
-    if row.fetched:
+    if row.visits and row.state != "queued":
         return "revisits"
     return "images" if row.kind == "image" else "pages"
 
 
 def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) -> UrlRow:
-    """The row with its visit closed."""
+    """The row with its visit closed. If it now rests, the time of its next visit is still to be set."""
     closed = replace(row, visit=row.visit + 1)
     if isinstance(result, UrlStatus):
         if result.outcome == "deferred" or result.reason == "robots_unavailable":
             # The URL was never asked for, so it only waits for its host.
             closed.queue = waiting_queue(row)
-            if not row.fetched and result.outcome != "deferred":
+            if row.state == "queued" and result.outcome != "deferred":
                 closed.reason, closed.detail = result.reason, result.detail
             return closed
         if result.outcome == "failed" and result.retry and _may_retry(row, result):
             closed.failures += 1
             # Longer than the host's own back-off, so that its other URLs show whose fault it is.
             closed.queue, closed.due = "retry", now + retry_delay * 2**row.failures * 1.25
-            if not row.fetched:
+            if row.state == "queued":
                 closed.reason, closed.detail = result.reason, result.detail
             return closed
     closed.visits += 1
-    closed.visited_at, closed.failures, closed.reason, closed.detail, closed.location = now, 0, "", "", None
-    closed.queue, closed.due = "resting", now + REVISIT_SECONDS
+    closed.visited_at, closed.failures, closed.reason, closed.detail = now, 0, "", ""
+    closed.queue = "resting"
     if result.fetch:
         closed.http_status = result.fetch.http_status
+        closed.changes_every = result.fetch.max_age or row.changes_every
+    if isinstance(result, UrlStatus) and _keeps_copy(row, result):
+        closed.reason, closed.detail = (result.reason or result.outcome)[:64], result.detail[:1000]
+        closed.missing = row.missing or _is_doubtful(row, result)
+        return closed
+    closed.missing, closed.location = False, None
     if isinstance(result, UrlStatus):
         _end_without_content(closed, result)
     else:
         _note_content(closed, result)
+    _note_observation(row, closed, result.fetch.at if result.fetch else now)
     return closed
+
+
+def is_same_page(row: UrlRow, page: ParsedPage) -> bool:
+    """Whether the page is the stored one, but for clocks, tokens and adverts."""
+    whole = page.part == 0 and page.last and not page.refusal
+    return whole and row.state == "fetched" and page.content_hash == row.content_hash is not None
 
 
 def _may_retry(row: UrlRow, status: UrlStatus) -> bool:
     return row.failures + 1 < (_ATTEMPTS_WHEN_THROTTLED if status.reason == "throttled" else _ATTEMPTS)
 
 
+def _keeps_copy(row: UrlRow, status: UrlStatus) -> bool:
+    """Only the site's own word ends what we hold: not a failure, nor a refusal of ours."""
+    if row.state != "fetched" and (row.state, row.kind) != ("redirected", "image"):
+        return False
+    if status.outcome in ("refused", "filtered"):
+        return status.reason != "robots" and not (status.fetch and status.fetch.http_status)
+    return status.outcome == "failed" or (_is_doubtful(row, status) and not row.missing)
+
+
+def _is_doubtful(row: UrlRow, status: UrlStatus) -> bool:
+    """What a site also answers while it is being deployed."""
+    code = status.fetch.http_status if status.fetch else None
+    if status.outcome == "redirected":
+        return row.kind != "image" and code not in (301, 308)
+    return status.outcome == "gone" and code != 410
+
+
 def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
-    row.changes += row.fetched and row.body_hash != result.fetch.body_hash
-    row.state, row.fetched = "fetched", True
+    row.state, row.fetched, row.content_hash = "fetched", True, result.fetch.body_hash
     _note_validators(row, result.fetch)
     if isinstance(result, ParsedPage):
         row.kind, row.matches = result.kind, bool(result.relevance)
+        row.content_hash = result.content_hash or row.content_hash
         if result.refusal:
             row.state, row.reason = "filtered", result.refusal[:64]
     else:
@@ -77,8 +107,16 @@ def _end_without_content(row: UrlRow, status: UrlStatus) -> None:
         if status.fetch and status.fetch.body_hash:
             _note_validators(row, status.fetch)
         return
-    row.location = status.location
+    row.location, row.matches, row.content_hash = status.location, False, None
     if status.outcome == "redirected":
         row.state = "redirected"
     else:
         row.state, row.reason, row.detail = _ENDS[status.outcome], status.reason[:64], status.detail[:1000]
+
+
+def _note_observation(before: UrlRow, row: UrlRow, at: float) -> None:
+    if before.observed_at and before.state != "queued":
+        changed = (before.state, before.content_hash) != (row.state, row.content_hash)
+        row.changes += changed
+        row.history = observed(before.history, at - before.observed_at, changed)
+    row.observed_at = at

@@ -47,7 +47,7 @@ class Fingerprints:
             steady_url(url) if "?" in url else url for url, spans in self._links.items() if self._lasts(spans)
         }
         shown = {
-            steady_url(url, image=True) if "?" in url else url
+            (steady_url(url, image=True) if "?" in url else url) + _alt(places, now)
             for url, places in images.items()
             if places.declared or (self._lasts(places.spans) and not self._is_banner(url, places.spans))
         }
@@ -108,6 +108,11 @@ class Fingerprints:
 
     def _is_foreign(self, url: str) -> bool:
         return domain_of(host_of(url)) != domain_of(host_of(self._url))
+
+
+def _alt(places: Places, now: float | None) -> str:
+    alt = places.spans[0].element.get("alt") if places.spans else None
+    return f" {steady_text(alt, now)}" if alt else ""
 
 
 def digest(lines: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from shapecrawl_search.catalogue import listed_images, sources_of
 from shapecrawl_store.interface import NotIn, Store, scan
+from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import PAGES, URLS
 
 Document = dict[str, Any]
@@ -54,5 +55,6 @@ async def page_documents(store: Store, *, unattempted: bool = False) -> AsyncIte
                 "visits": row.visits,
                 "changes": row.changes,
                 "visited_at": row.visited_at,
-                "next_visit": row.due if row.queue in ("resting", "retry") else None,
+                "next_visit": next_visit(row),
+                "changes_a_day": None if row.rate is None else row.rate * 86_400,
             }

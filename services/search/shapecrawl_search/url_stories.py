@@ -9,9 +9,19 @@ from shapecrawl_search.crawl_list import overall_config, stored_crawls
 from shapecrawl_search.host_list import Hold, hold_of
 from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences
 from shapecrawl_store.interface import Above, AtMost, Store
+from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import HOSTS, READY_QUEUES, TALLIES, URLS, UrlRow, url_id
 
 _MOST_PARTITIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A stretch between visits. Visits in a row that found no change make one stretch."""
+
+    since: float
+    until: float
+    changed: bool
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,11 @@ class Fate:
     detail: str
     http_status: int | None
     visited_at: float | None
+    visits: int
+    changes: int
+    history: list[Observation]
+    changes_a_day: float | None
+    next_visit: float | None
     ahead: int | None
     """The URLs of its crawl, kind and host that go before it, while it waits for its turn."""
     seed: bool
@@ -60,6 +75,11 @@ async def story_of(store: Store, url: str, now: float) -> Story:
                 detail=row.detail,
                 http_status=row.http_status,
                 visited_at=row.visited_at,
+                visits=row.visits,
+                changes=row.changes,
+                history=_history(row),
+                changes_a_day=None if row.rate is None else row.rate * 86_400,
+                next_visit=next_visit(row),
                 ahead=wait.ahead,
                 seed=row.seed,
                 found_on=row.page,
@@ -71,6 +91,14 @@ async def story_of(store: Store, url: str, now: float) -> Story:
     similar = [] if fates else sorted({row.url for row in await _rows(store, configs, _spellings(url))})
     remarks = [] if fates else list(never_seen(similar, host_row))
     return Story(url, hold, fates, similar, [*remarks, *([hold_sentence(host, hold)] if hold else [])])
+
+
+def _history(row: UrlRow) -> list[Observation]:
+    stretches, until = [], row.observed_at
+    for seconds in reversed(row.history):
+        stretches.append(Observation(until - abs(seconds), until, seconds > 0))
+        until -= abs(seconds)
+    return stretches[::-1]
 
 
 async def _rows(store: Store, crawls: Collection[str], urls: Collection[str]) -> list[UrlRow]:

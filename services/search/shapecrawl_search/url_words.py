@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from shapecrawl_runtime.durations import duration
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_search.host_list import Hold
+from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import HostRow, UrlRow
 
 _OWNER = "Only the site's owner can change that."
 _AGAIN = "Give it as a seed to try again."
+_TOLD = 5
 _LAST_DATE = 253_402_300_799
 # For each reason the cause, which a row's own detail replaces, and the remedy.
 _REASONS = {
@@ -54,7 +57,9 @@ class Wait(NamedTuple):
 
 def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     when = f" on {_date(row.visited_at)}" if row.visited_at else ""
-    if row.state == "fetched":
+    if row.state == "fetched" and row.reason:
+        yield f"Fetched on {_date(row.observed_at)}. That copy is kept after the visit{when}: {_cause(row)}."
+    elif row.state == "fetched":
         yield f"Fetched{when}."
     elif row.state == "redirected":
         yield f"Asked for{when}: it redirects to {row.location}"
@@ -64,6 +69,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield f"Left out{when} ({row.reason or row.state}): {_cause(row)}."
         if remedy := _REASONS.get(row.reason, ("", _AGAIN if row.state == "failed" else ""))[1]:
             yield remedy
+    if row.visits and row.state != "queued":
+        yield from _revisits(row)
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
     if row.seed:
@@ -105,6 +112,22 @@ def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield f"The crawl is {config.state}. `shapecrawl resume {config.name}` lets it go on."
     if wait.all_paused:
         yield "Everything is paused. `shapecrawl resume` lifts that."
+
+
+def _revisits(row: UrlRow) -> Iterator[str]:
+    if row.history:
+        stretches = (
+            f"{'changed within' if at > 0 else 'the same for'} {duration(abs(at))}"
+            for at in row.history[-_TOLD:]
+        )
+        yield f"Changes found in {row.visits:,} visits: {row.changes:,}. Lately: {', '.join(stretches)}."
+    if row.rate and row.state == "fetched":
+        basis = "It is estimated" if row.history else "Until it is revisited, it is assumed"
+        yield f"{basis} to change once in {duration(1 / row.rate)}."
+    if row.queue in ("outside", "aside"):
+        yield "It is not visited again, since the crawl's bounds no longer take it in."
+    elif due := next_visit(row):
+        yield f"Its next visit is due on {_date(due)}."
 
 
 def _cause(row: UrlRow) -> str:
