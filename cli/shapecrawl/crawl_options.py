@@ -20,8 +20,18 @@ class Scope(StrEnum):
     web = "web"
 
 
+class Policy(StrEnum):
+    freshness = "freshness"
+    uniform = "uniform"
+    proportional = "proportional"
+
+
 def _setting(flag: str, help: str, metavar: str | None = None, **details: Any) -> Any:
     return option(flag, help, metavar=metavar, rich_help_panel="The crawl's settings", **details)
+
+
+def _revisits(flag: str, help: str, metavar: str | None = None, **details: Any) -> Any:
+    return option(flag, help, metavar=metavar, rich_help_panel="Revisits", **details)
 
 
 @dataclass(kw_only=True)
@@ -65,6 +75,25 @@ class CrawlOptions:
     max_size: Annotated[
         int | None, _setting("--max-size", "Greatest length of an image's shorter side.", "PIXELS")
     ] = None
+    budget: Annotated[
+        float | None, _revisits("--budget", "Revisits a day. Default: one a week for each URL.", "N")
+    ] = None
+    min_revisit: Annotated[
+        float | None,
+        _revisits("--min-revisit", "Least time between visits to a URL. Default: 600.", "SECONDS"),
+    ] = None
+    max_revisit: Annotated[
+        float | None,
+        _revisits("--max-revisit", "Most time between them. Default: 13 times the mean.", "SECONDS"),
+    ] = None
+    policy: Annotated[
+        Policy | None,
+        _revisits("--policy", "How to spend the budget. Default: freshness.", case_sensitive=False),
+    ] = None
+    discovery_share: Annotated[
+        float | None,
+        _revisits("--discovery-share", "New URLs' share while revisits wait. Default: 0.5.", "0..1"),
+    ] = None
 
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":
         from pydantic import ValidationError
@@ -88,6 +117,10 @@ class CrawlOptions:
         if settings.max_size is not None and settings.max_size < settings.min_size:
             raise ShapecrawlError(
                 f"--max-size {settings.max_size} is below --min-size {settings.min_size}: no image fits."
+            )
+        if settings.max_revisit is not None and settings.max_revisit < settings.min_revisit:
+            raise ShapecrawlError(
+                f"--max-revisit {settings.max_revisit:g} is below --min-revisit {settings.min_revisit:g}."
             )
         return settings
 

@@ -24,10 +24,12 @@ from shapecrawl_schemas.topics import URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_search.requests import CrawlChange, Requests
 from shapecrawl_store.interface import In, Store
+from shapecrawl_store.outlook import read_outlook
 from shapecrawl_store.tables import READY_QUEUES, URLS
 
 _SEED_BATCH = 500
 _REFRESH_SECONDS = 0.5
+_FOLLOW_SECONDS = 3
 _RATE_SECONDS = 10
 _MOST_LISTED = 10
 
@@ -66,6 +68,24 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
     terminal.note(f"Done in {time.monotonic() - started:.1f} s: {describe(after)}")
     if remark := _remark(settings, after, advanced):
         terminal.note(remark)
+
+
+async def follow(pipeline: Pipeline, name: str) -> None:
+    """Show how fresh the crawl is, until cancelled."""
+    terminal.note("Following: each URL is revisited as often as its changes deserve. Ctrl-C ends this.")
+    with live_line() as show:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(_keep_telling_pauses(pipeline.crawls, name))
+            while True:
+                show(await patiently("command", partial(_describe_freshness, pipeline.store, name)))
+                await asyncio.sleep(_FOLLOW_SECONDS)
+
+
+async def _describe_freshness(store: Store, name: str) -> str:
+    line = describe(await read_progress(store, name))
+    if outlook := await read_outlook(store, name, time.time()):
+        line += f", {outlook.freshness:.0%} fresh"
+    return line
 
 
 def describe(progress: Progress) -> str:
@@ -145,7 +165,9 @@ def _remark(settings: CrawlSettings, progress: Progress, advanced: bool) -> str 
     if settings.max_pages and progress.fetched >= settings.max_pages:
         return f"The crawl has reached --max-pages {settings.max_pages}. Raise it to go on."
     if not advanced:
-        return "Nothing was due: this crawl had already been through these pages. A new --name starts afresh."
+        return (
+            "Nothing was due for a first visit. --follow keeps the pages fresh; a new --name starts afresh."
+        )
     if settings.images and not progress.images:
         return (
             f"No image was kept ({progress.filtered:,} filtered, {progress.refused:,} refused). "

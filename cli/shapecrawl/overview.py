@@ -1,5 +1,6 @@
 """What `status` reports."""
 
+import dataclasses
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -9,12 +10,14 @@ from shapecrawl.dead_letter_file import FILE_NAME
 from shapecrawl.reading import reading_store
 from shapecrawl.terminal import counted
 from shapecrawl_indexer.progress import Progress, held_hosts, read_progress
+from shapecrawl_runtime.durations import duration
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
 from shapecrawl_search.crawl_list import overall_config, stored_crawls
 from shapecrawl_store.interface import Store
+from shapecrawl_store.outlook import read_outlook
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
@@ -49,6 +52,13 @@ def show_overview(overview: Mapping[str, Any]) -> None:
     if crawls := overview["crawls"]:
         terminal.show()
         terminal.show_table([("crawl", *_COLUMNS), *([_label(c), *(c[n] for n in _COLUMNS)] for c in crawls)])
+    if outlooks := [
+        _outlook_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]
+    ]:
+        terminal.show()
+        terminal.show_table(
+            [("crawl", "freshness", "age", "revisit lag", "revisits with a change"), *outlooks]
+        )
     if reasons := [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]:
         terminal.show()
         terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *reasons])
@@ -77,17 +87,26 @@ def _label(crawl: Mapping[str, Any]) -> str:
     return str(crawl["name"]) + ("" if crawl["state"] == "running" else f" ({crawl['state']})")
 
 
+def _outlook_row(
+    name: str, freshness: float, age: float, lag: float, changed_share: float | None
+) -> tuple[str, ...]:
+    changed = "none yet" if changed_share is None else f"{changed_share:.0%}"
+    return name, f"{freshness:.1%}", duration(age), duration(lag), changed
+
+
 def _why_held(host: HostRow) -> str:
     return "blocked" if host.blocked else host.held_for
 
 
 async def _crawl(store: Store, config: CrawlConfig) -> dict[str, Any]:
     progress, fields = await read_progress(store, config.name), ("kind", "state", "reason", "urls")
+    outlook = await read_outlook(store, config.name, time.time())
     return {
         "name": config.name,
         "state": config.state,
         "settings": config.settings.model_dump(),
         **{name: getattr(progress, name) for name in _COLUMNS},
+        "revisits": dataclasses.asdict(outlook) if outlook else None,
         "left_out": [dict(zip(fields, group, strict=True)) for group in left_out(progress)],
     }
 

@@ -57,10 +57,11 @@ class Deployment:
             service.wait_until_ready()
         return self
 
-    def launch(self, *arguments):
+    def launch(self, *arguments, **variables):
         """The command, left running."""
         log = self._running.enter_context((self.folder / f"{arguments[0]}.log").open("w"))
-        process = subprocess.Popen(_command(arguments), env=self._environment(), stdout=log, stderr=log)
+        environment = self._environment() | variables
+        process = subprocess.Popen(_command(arguments), env=environment, stdout=log, stderr=log)
         self._running.callback(process.wait)
         self._running.callback(process.kill)
         return process

@@ -27,9 +27,10 @@ class Crawl(Command, CrawlOptions):
         Path | None, option("--seeds", "A list or CSV table of URLs; - for standard input.", metavar="FILE")
     ] = None
     name: Annotated[str, option("--name", "The crawl to start or resume.", metavar="NAME")] = "default"
+    follow: Annotated[bool, option("--follow", "Stay after the pass, and keep revisiting.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.crawling import crawl_pass
+        from shapecrawl.crawling import crawl_pass, follow
         from shapecrawl.pipeline import open_pipeline
         from shapecrawl.seeds import read_seeds
         from shapecrawl_runtime.urls import seed_url
@@ -53,6 +54,8 @@ class Crawl(Command, CrawlOptions):
                 changed = changes(stored.settings, wanted)
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             await crawl_pass(pipeline, name, wanted, seeds)
+            if self.follow:
+                await follow(pipeline, name)
         return 0
 
     def farewell(self, settings: "Settings") -> str:
