@@ -8,6 +8,8 @@ from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
+Match = Literal["all", "any", "off"]
+Url = Annotated[str, Field(min_length=1, max_length=4096)]
 Policy = Literal["freshness", "uniform", "proportional"]
 CrawlState = Literal["running", "paused", "stopped", "deleted"]
 Pattern = Annotated[str, Field(min_length=1, max_length=1000)]
@@ -22,6 +24,12 @@ class CrawlSettings(Model):
     """Which pages belong to the crawl: the seeds' hosts, their domains, or any. Images may be anywhere."""
     max_pages: int | None = Field(default=None, ge=1)
     """Pages fetched for the first time."""
+    max_images: int | None = Field(default=None, ge=1)
+    """Images fetched for the first time and kept."""
+    max_bytes: int | None = Field(default=None, ge=1)
+    """Of the bodies fetched for the first time."""
+    max_time: float | None = Field(default=None, gt=0, le=1e9)
+    """Seconds."""
     max_depth: int | None = Field(default=None, ge=0)
     """Links followed from a seed."""
     delay: float = Field(default=1.0, ge=0, le=86_400)
@@ -33,6 +41,12 @@ class CrawlSettings(Model):
     """`fast` leaves the outlines of photographs unrefined."""
     topic: str = Field(default="", max_length=2000)
     """Words that pages and links are scored against."""
+    like: list[Url] = Field(default_factory=list, max_length=100)
+    """Example pages, from which a classifier learns what is relevant."""
+    match: Match | None = None
+    """Whose images are kept. By default `any` for a crawl with a topic or examples, else `off`."""
+    strategy: str | None = Field(default=None, pattern=r"^[\w.-]{1,64}$")
+    """The order in which pages are fetched. By default it depends on whether the crawl has a subject."""
     include: list[Pattern] = Field(default_factory=list, max_length=200)
     """If any are given, a page's URL must hold one of them."""
     exclude: list[Pattern] = Field(default_factory=list, max_length=200)
@@ -59,6 +73,10 @@ class CrawlSettings(Model):
     """How the budget is spread over the URLs."""
     discovery_share: float = Field(default=0.5, ge=0, le=1)
     """The share of requests that goes to new URLs while revisits wait too."""
+
+    @property
+    def has_subject(self) -> bool:
+        return bool(self.topic.strip() or self.like)
 
 
 class CrawlConfig(Event):

@@ -47,9 +47,11 @@ class PageImage(Model):
     licence: str | None = None
     """The URL of its licence."""
     refusal: str | None = None
-    """The opt-out that forbids taking it, such as `noimageindex`."""
+    """The opt-out that forbids taking it, such as `noimageindex`; or `off_topic`."""
     page: str | None = None
     """In a sitemap, the page that shows it."""
+    relevance: float | None = Field(default=None, ge=0, le=1)
+    """From its own words and its page's; absent if the crawl has no subject."""
 
 
 class ParsedPage(UrlEvent):
