@@ -20,6 +20,12 @@ class Scope(StrEnum):
     web = "web"
 
 
+class Match(StrEnum):
+    all = "all"
+    any = "any"
+    off = "off"
+
+
 class Policy(StrEnum):
     freshness = "freshness"
     uniform = "uniform"
@@ -54,7 +60,13 @@ class CrawlOptions:
         int | None, _setting("--min-size", "Least length of an image's shorter side. Default: 32.", "PIXELS")
     ] = None
     outlines: Annotated[Effort | None, _setting("--outlines", HELP, case_sensitive=False)] = None
-    topic: Annotated[str | None, _setting("--topic", "Words to score pages and links by.", "WORDS")] = None
+    topic: Annotated[str | None, _setting("--topic", "What is wanted, in any language.", "WORDS")] = None
+    match: Annotated[
+        Match | None,
+        _setting(
+            "--match", "Keep images of pages with all or any topic words. Default: any.", case_sensitive=False
+        ),
+    ] = None
     include: Annotated[
         list[str] | None, _setting("--include", "Only pages whose URL holds one of these.", "PATTERN")
     ] = None

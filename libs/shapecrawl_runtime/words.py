@@ -1,6 +1,7 @@
 """Text as terms, in any script, and how like a topic it is.
 
 A word's script chooses its stemmer, so a topic and a page agree without knowing each other's language.
+Latin letters are taken for English, unless a topic is told the language of the page that it is held against.
 """
 
 import math
@@ -8,7 +9,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -28,6 +29,8 @@ _LETTER = rf"[^\W_{_IDEOGRAPHS}{_SYLLABLES}]"
 _RUN = re.compile(rf"([{_IDEOGRAPHS}{_SYLLABLES}]+)|({_LETTER}(?:{_LETTER}|[{_MARKS}])*)")
 _ASCII_RUN = re.compile("[a-z0-9]+")
 _STANDS_ALONE = re.compile(f"[{_IDEOGRAPHS}\uac00-\ud7a3]")
+# Hiragana spells Japanese particles and endings, and these ideographs join Chinese words.
+_JOINERS = re.compile("[\u3041-\u3096]+|(?<=.)[的和与與](?=.)")
 _INVISIBLE = re.compile("[\u00ad\u0640\u200c\u200d\u2060]")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|t|ll|re|ve|d|m)\b")
 # Latin, Greek and Cyrillic accents, and the optional vowel points of Hebrew and Arabic.
@@ -41,6 +44,13 @@ _LANGUAGE_OF_SCRIPT = {
     "ARMENIAN": "armenian",
     "DEVANAGARI": "hindi",
     "TAMIL": "tamil",
+}
+# Stems that a stemmer leaves apart: кошек and кошка, музея and музей, Autos and Auto, peces and pez.
+_ALTERNATIONS = {
+    "russian": (("(?<=...)[ео](?=[кц]$)", ""), ("(?<=...)(?:е|ьм)$", "")),
+    "german": (("(?<=..[aioy])s$", ""),),
+    "spanish": (("z$", "c"),),
+    "french": (("(?<=...)ail$", "al"),),
 }
 # Folded. Words that mean something in English, such as the German "die", are left out.
 _COMMON = """
@@ -83,21 +93,37 @@ def terms(text: str) -> list[str]:
 
 
 class Topic:
-    """Words to compare texts with. Common words count only if the topic has no others."""
+    """Words to compare texts in one language with. Common words count only if the topic has no others."""
 
-    def __init__(self, text: str) -> None:
-        self._terms_of = terms if terms(text) else _all_terms
+    def __init__(self, text: str, language: str = "english") -> None:
+        self._terms_of = partial(_terms_by, language) if terms(text) else _all_terms
         self._vector = Counter(self._terms_of(text))
         self._length = math.hypot(*self._vector.values())
+        self._words = list(dict.fromkeys(self._whole_words(text)))
+        self.size = len(self._words)
 
     def similarity(self, text: str) -> float:
         """The cosine of the two vectors of term counts, from 0 to 1."""
+        return self.compare(text)[0]
+
+    def compare(self, text: str) -> tuple[float, frozenset[int]]:
+        """The similarity, and which of the topic's words the text has. Part of a word is no match."""
         found = self._terms_of(text)
         if self._vector.keys().isdisjoint(found):
-            return 0.0
+            return 0.0, frozenset()
         vector = Counter(found)
-        shared = sum(count * vector.get(term, 0) for term, count in self._vector.items())
-        return min(1.0, shared / (self._length * math.hypot(*vector.values())))
+        named = frozenset(number for number, word in enumerate(self._words) if word <= vector.keys())
+        shared = sum(count * vector.get(term, 0) for term, count in self._vector.items()) if named else 0
+        return min(1.0, shared / (self._length * math.hypot(*vector.values()))), named
+
+    def _whole_words(self, text: str) -> Iterator[frozenset[str]]:
+        """Each as its terms: one, or in a script without spaces all its pieces."""
+        rest = set(self._vector)
+        for run, _ in _RUN.findall(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))):
+            rest.difference_update(_pieces(run))
+            parts = [frozenset(self._vector.keys() & _pieces(part)) for part in _JOINERS.split(run)]
+            yield from filter(None, parts if any(parts) else [frozenset(_pieces(run))])
+        yield from (frozenset([term]) for term in sorted(rest))
 
 
 class _ChunkCache(dict[str, tuple[T, ...]]):
@@ -144,6 +170,29 @@ def _pieces(run: str) -> Iterator[str]:
             yield character
         if position + 1 < len(run):
             yield run[position : position + 2]
+
+
+@lru_cache(maxsize=4)
+def _terms_in(language: str) -> _ChunkCache[str]:
+    return _ChunkCache(
+        lambda chunk: tuple(_term(word, language) for word in _split(chunk) if not word.common)
+    )
+
+
+def _terms_by(language: str, text: str) -> list[str]:
+    return list(chain.from_iterable(map(_terms_in(language).__getitem__, text.split())))
+
+
+def _term(word: Word, language: str) -> str:
+    term = word.term
+    if not term.isascii():
+        language = "russian"
+    elif language != "english":
+        # Folded first, so that a topic typed without its accents agrees with the page.
+        term = _stemmer(language).stemWord(fold(word.written)) or term
+    for ending, replacement in _ALTERNATIONS.get(language, ()):
+        term = re.sub(ending, replacement, term)
+    return term
 
 
 @lru_cache(maxsize=_REMEMBERED_CHUNKS)

@@ -121,6 +121,7 @@ class SightingRow(Row):
     licence: str = ""
     visit: int = 0
     """If a sitemap tells of it, the sitemap's visit that last did."""
+    relevance: float | None = None
 
 
 @dataclass(slots=True)
@@ -148,6 +149,7 @@ class Appearances:
     hosts: list[str] = field(default_factory=list)
     licences: list[str] = field(default_factory=list)
     words: dict[str, str] = field(default_factory=dict)
+    relevance: float | None = None
 
     @property
     def text(self) -> str:

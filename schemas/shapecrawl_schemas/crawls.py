@@ -1,5 +1,6 @@
 """A crawl's settings, and the requests that operators send to the indexer."""
 
+import hashlib
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -17,6 +18,18 @@ Pattern = Annotated[str, Field(min_length=1, max_length=1000)]
 
 ALL_CRAWLS = "_all"
 """Not a crawl: the state and the bandwidth under this name hold for everything."""
+
+
+MAX_CLASSIFIER_TERMS = 1000
+
+
+class Classifier(Model):
+    """What the indexer learned from a crawl's examples: a linear model over terms."""
+
+    weights: dict[str, float] = Field(default_factory=dict, max_length=MAX_CLASSIFIER_TERMS)
+    """Empty if no example could be read."""
+    threshold: float = Field(default=1, gt=0)
+    """The score from which a text counts as like the examples."""
 
 
 class CrawlSettings(Model):
@@ -78,6 +91,20 @@ class CrawlSettings(Model):
     def has_subject(self) -> bool:
         return bool(self.topic.strip() or self.like)
 
+    def awaits_examples(self, classifier: Classifier | None) -> bool:
+        """Whether nothing can be judged yet. If no example could be read, a topic has to do."""
+        if not self.like:
+            return False
+        return classifier is None or not (classifier.weights or self.topic.strip())
+
+    def subject_id(self, classifier: Classifier | None) -> str:
+        """Differs whenever pages would be judged differently. Empty without a subject."""
+        if not self.has_subject:
+            return ""
+        learned = classifier and (classifier.threshold, len(classifier.weights))
+        basis = self.topic.lower().split(), self.match or "any", sorted(self.like), learned
+        return hashlib.blake2b(repr(basis).encode(), digest_size=6).hexdigest()
+
 
 class CrawlConfig(Event):
     """A crawl as it now stands. Revision 0 is a crawl that nobody configured."""
@@ -89,6 +116,8 @@ class CrawlConfig(Event):
     changed_at: Timestamp = 0
     bandwidth: int | None = Field(default=None, ge=1)
     """Bytes a second for all fetchers together. Read only under the name `_all`."""
+    classifier: Classifier | None = None
+    """The indexer adds it once it has the pages of `settings.like`."""
 
     def identity(self) -> tuple[object, ...]:
         return self.name, self.revision

@@ -72,6 +72,8 @@ class IndexedImage(Event):
     changed_at: Timestamp
     licences: list[str] = Field(default_factory=list)
     """The URLs of the licences that its pages give."""
+    relevance: float | None = Field(default=None, ge=0, le=1)
+    """The best on any of these pages; absent if none of its crawls has a subject."""
 
     def identity(self) -> tuple[object, ...]:
         return self.sha256, self.changed_at

@@ -7,6 +7,8 @@ from pydantic import Field
 from shapecrawl_schemas.base import Model
 from shapecrawl_schemas.urls import Fetch, Kind, UrlEvent
 
+OFF_TOPIC = "off_topic"
+
 
 class RawPage(UrlEvent):
     """A fetched page or sitemap. The record's value is the body."""
@@ -73,7 +75,11 @@ class ParsedPage(UrlEvent):
     text: str = ""
     keywords: list[str] = Field(default_factory=list)
     relevance: float | None = Field(default=None, ge=0, le=1)
-    """Similarity to the crawl's topic; absent without a topic."""
+    """To the crawl's topic and examples; absent if it has neither."""
+    matches: bool = False
+    """It passes the crawl's `match`."""
+    subject: str = ""
+    """Stands for the topic, examples and `match` that it was judged by."""
     links: list[Link] = Field(default_factory=list)
     images: list[PageImage] = Field(default_factory=list)
 

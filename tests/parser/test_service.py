@@ -59,7 +59,7 @@ async def result_of(bus: MemoryBus, *records: Record) -> list[ParsedPage]:
 
 async def test_a_page_waits_for_its_crawls_settings_and_answers_its_task(bus):
     config = CrawlConfig(name="birds", revision=2, settings=CrawlSettings(topic="совы", images=False))
-    body = "<a href=b>Сова</a><img src=c.png>".encode("koi8-r")
+    body = "<h1><a href=b>Сова</a></h1><img src=c.png>".encode("koi8-r")
     (page,) = await result_of(bus, raw(body, revision=2), encode(CRAWLS_CONFIG, "birds", config))
     assert page.reference() == {"url": "http://site.test:81/a", "crawl": "birds", "visit": 7, "revision": 2}
     assert (page.fetch, page.text, page.relevance, page.images) == (FETCH, "Сова", 1, [])

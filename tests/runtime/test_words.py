@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shapecrawl_runtime.languages import language_of
 from shapecrawl_runtime.words import Topic, fold, terms, words
 
 
@@ -38,6 +39,10 @@ def test_forms_of_a_word_are_one_term(one, other):
     ("topic", "about", "not_about"),
     [
         ("猫", "我的猫很可爱", "我的狗很可爱"),
+        ("東京", "東京の写真", "京都の写真"),
+        ("猫の写真", "猫がいる", "犬の散歩"),
+        ("走る", "犬が走った", "犬がいる"),
+        ("熊猫的照片", "大熊猫在吃竹子", "我的猫很可爱"),
         ("カメラ", "新しいカメラを買った", "新しいラジオを買った"),
         ("バス", "バスに乗る", "パスを出す"),
         ("แมว", "ฉันรักแมวมาก", "ฉันรักสุนัข"),
@@ -50,6 +55,29 @@ def test_forms_of_a_word_are_one_term(one, other):
 def test_a_topic_is_found_in_any_script(topic, about, not_about):
     assert Topic(topic).similarity(about) > 0
     assert Topic(topic).similarity(not_about) == 0
+
+
+@pytest.mark.parametrize(
+    ("frame", "families"),
+    [
+        ("Εδώ είναι {}", "γάτα,γάτες,γατών,ΓΑΤΕΣ σκύλος,σκύλοι,σκύλους,ΣΚΥΛΟΣ κύμα,κύματα,κυμάτων"),
+        ("Вот {}", "кошка,кошек,кошками,КОШКУ цветок,цветка музей,музея,музеев лошадь,лошадьми ёж,ежи"),
+        ("Das sind die {}", "Katze,Katzen Hund,Hunden Vogel,Vögeln Haus,HÄUSER Auto,Autos Bär,Bären"),
+        ("Ce sont les {}", "cheval,chevaux château,chateaux oiseau,l’oiseau vitrail,vitraux fée,FEES"),
+        ("Estos son los {}", "gato,gatas flor,flores pez,peces león,LEONES ilustración,ilustraciones"),
+    ],
+)
+def test_a_topic_finds_its_inflections_and_no_other_word(frame, families):
+    forms = [(form, family) for family in families.split() for form in family.split(",")]
+    for topic, family in forms:
+        for form, other in forms:
+            text = frame.format(form)
+            assert bool(Topic(topic, language_of(text)).similarity(text)) == (family == other), (topic, form)
+
+
+def test_the_text_overrules_only_a_declared_english():
+    assert language_of("Katzen", "de-AT") == language_of("Das ist der Hund", "en") == "german"
+    assert language_of("Los Angeles", "en") == language_of("Owls") == "english"
 
 
 def test_similarity_is_the_cosine_of_term_counts():

@@ -54,6 +54,7 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
         hosts=_distinct(row.host for rows in (shown, sightings) for row in rows),
         licences=_distinct(sighting.licence for sighting in sightings)[:5],
         words={name: text for name, text in words.items() if text},
+        relevance=max((one.relevance for one in sightings if one.relevance is not None), default=None),
     )
 
 

@@ -242,6 +242,7 @@ def _sighting(
         page_title=page_title,
         keywords=keywords,
         licence=image.licence or "",
+        relevance=image.relevance,
     )
 
 

@@ -66,6 +66,7 @@ def _record(listing: ListingRow, image: ImageRow | None) -> Record:
         crawls=listing.appearances.crawls,
         text=listing.appearances.text,
         licences=listing.appearances.licences,
+        relevance=listing.appearances.relevance,
         shapes=image.shapes,
         changed_at=listing.changed_at,
     )

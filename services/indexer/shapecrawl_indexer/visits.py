@@ -89,7 +89,7 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
     row.state, row.fetched, row.content_hash = "fetched", True, result.fetch.body_hash
     _note_validators(row, result.fetch)
     if isinstance(result, ParsedPage):
-        row.kind, row.matches = result.kind, bool(result.relevance)
+        row.kind, row.matches = result.kind, result.matches
         row.content_hash = result.content_hash or row.content_hash
         if result.refusal:
             row.state, row.reason = "filtered", result.refusal[:64]

@@ -18,6 +18,7 @@ class PageContent:
     text: str = ""
     keywords: list[str] = field(default_factory=list)
     relevance: float | None = None
+    matches: bool = False
     refusal: str | None = None
     canonical: str | None = None
     simhash: str | None = None

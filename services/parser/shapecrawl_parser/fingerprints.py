@@ -39,7 +39,7 @@ class Fingerprints:
 
     def content_hash(self, title: str, images: Mapping[str, Places], flags: str, now: float | None) -> str:
         text = (
-            " ".join(" ".join(self._outside(self._stretches)).split())
+            " ".join(" ".join(self._text.outside(self._stretches)).split())
             if self._stretches
             else self._text.whole
         )
@@ -60,19 +60,10 @@ class Fingerprints:
         skipped = [(span.start, span.end) for tag in ("a", *SURROUNDINGS) for span in text.tagged(tag)]
         for main in text.tagged("main")[:1]:
             skipped += [(0, main.start), (main.end, len(text.whole))]
-        prose = " ".join(self._outside(skipped + self._stretches, _SHORTEST_PROSE))
+        prose = " ".join(self._text.outside(skipped + self._stretches, _SHORTEST_PROSE))
         if len(prose) < min(_PROSE_AMONG_LINKS, len(text.whole) // 2):
             return None
         return simhash(prose[:_MAX_PROSE])
-
-    def _outside(self, stretches: list[Stretch], least: int = 1) -> list[str]:
-        whole, runs, position = self._text.whole, [], 0
-        for start, end in (*sorted(stretches), (len(whole), len(whole))):
-            if start - position >= least:
-                runs.append(whole[position:start])
-            if end > position:
-                position = end
-        return runs
 
     def _lasts(self, spans: list[Span]) -> bool:
         return not self._passing or any(span.element not in self._passing for span in spans)

@@ -7,7 +7,7 @@ from shapecrawl_parser.listing import read_sitemap
 from shapecrawl_parser.page import read_page
 from shapecrawl_parser.parts import encode_in_parts
 from shapecrawl_parser.sitemap_files import sitemap_in
-from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record
 
@@ -21,10 +21,16 @@ class Parsed(NamedTuple):
     """A sitemap was too large or its gzip broken, so its end was not read."""
 
 
-def parse(raw: RawPage, body: bytes, settings: CrawlSettings, opt_outs: Collection[str]) -> Parsed:
+def parse(
+    raw: RawPage,
+    body: bytes,
+    settings: CrawlSettings,
+    opt_outs: Collection[str],
+    classifier: Classifier | None = None,
+) -> Parsed:
     fetch, directives = raw.fetch, raw.fetch.directives or ()
     if sitemap := sitemap_in(body, expected=raw.kind == "sitemap"):
-        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs)
+        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs, classifier)
     else:
         content = read_page(
             body,
@@ -34,6 +40,7 @@ def parse(raw: RawPage, body: bytes, settings: CrawlSettings, opt_outs: Collecti
             directives=directives,
             opt_outs=opt_outs,
             now=fetch.at,
+            classifier=classifier,
         )
     page = ParsedPage(
         **raw.reference(),
@@ -47,6 +54,8 @@ def parse(raw: RawPage, body: bytes, settings: CrawlSettings, opt_outs: Collecti
         text=content.text,
         keywords=content.keywords,
         relevance=content.relevance,
+        matches=content.matches,
+        subject=settings.subject_id(classifier),
         links=content.links,
         images=content.images,
     )

@@ -8,8 +8,8 @@ from itertools import islice
 from shapecrawl_parser.markup import Element
 from shapecrawl_parser.references import References
 from shapecrawl_parser.text import PageText, Span, tidy
+from shapecrawl_runtime.subject import Subject
 from shapecrawl_runtime.urls import without_index, without_www
-from shapecrawl_runtime.words import Topic
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import Link
 
@@ -73,20 +73,20 @@ def names_an_image(url: str) -> bool:
     return name.endswith(_IMAGE_SUFFIXES) and not _WIKI_NAMESPACE.match(name)
 
 
-def describe_link(url: str, spans: list[Span], text: PageText, topic: Topic | None) -> Link:
+def describe_link(url: str, spans: list[Span], text: PageText, subject: Subject | None) -> Link:
     """One link for all the places that lead to a URL: the best anchor, and the best surroundings."""
     link = Link(url)
     for span in spans:
         anchor = anchor_text(span, text)
-        if topic is None:
+        if subject is None:
             if anchor:
                 return Link(url, anchor)
             continue
-        score = round(topic.similarity(anchor), 4)
+        score = round(subject.similarity(anchor), 4)
         if score > link.score or not link.text:
             link.text, link.score = anchor, score
         if span.tag not in ("link", "meta"):
-            link.context = max(link.context, round(topic.similarity(text.around(span, _CONTEXT_REACH)), 4))
+            link.context = max(link.context, round(subject.similarity(text.around(span, _CONTEXT_REACH)), 4))
     return link
 
 

@@ -6,9 +6,11 @@ from shapecrawl_parser.content import PageContent
 from shapecrawl_parser.fingerprints import digest
 from shapecrawl_parser.links import as_crawled, names_an_image
 from shapecrawl_parser.opt_outs import refusals
+from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.sitemap_files import SitemapFile
 from shapecrawl_parser.sitemaps import entries
-from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_runtime.subject import Subject
+from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage
 
 MAX_SITEMAP_LINKS = 200_000
@@ -21,6 +23,7 @@ def read_sitemap(
     settings: CrawlSettings,
     directives: Iterable[str] = (),
     opt_outs: Collection[str] = (),
+    classifier: Classifier | None = None,
 ) -> PageContent:
     # Sites send noindex with a sitemap to keep the file itself out of search results.
     refused = refusals(directives, set(opt_outs) - {"noindex", "none"})
@@ -45,6 +48,8 @@ def read_sitemap(
                 entry = PageImage(url=entry.url, page=entry.page, refusal=refused.images)
             images.setdefault(entry.url, entry)
     content.links, content.images = list(links.values()), list(images.values())
+    if settings.has_subject:
+        content.images = Judgement(Subject(settings, classifier)).of_images(content.images)
     dated = (f"{link.url} {link.modified_at}" for link in content.links)
     content.content_hash = digest([repr(refused), *sorted(dated), *sorted(images)])
     return content

@@ -12,11 +12,14 @@ from shapecrawl_parser.licences import Licences
 from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
 from shapecrawl_parser.markup import parse_html
 from shapecrawl_parser.opt_outs import meta_directives, refusals
+from shapecrawl_parser.own_text import own_text
 from shapecrawl_parser.references import References
+from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.renditions import Renditions
 from shapecrawl_parser.text import HEADINGS, PageText, Span, tidy
-from shapecrawl_runtime.words import Topic
-from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_runtime.languages import language_of
+from shapecrawl_runtime.subject import Subject
+from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 
 MAX_TEXT_LENGTH = 100_000
 MAX_TITLE_LENGTH = 500
@@ -33,6 +36,7 @@ def read_page(
     directives: Iterable[str] = (),
     opt_outs: Collection[str] = (),
     now: float | None = None,
+    classifier: Classifier | None = None,
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
@@ -40,7 +44,6 @@ def read_page(
     text = PageText(root)
     references = References(text, url, encoding)
     related = by_relation(text)
-    topic = Topic(settings.topic) if settings.topic.strip() else None
     refused = refusals([*directives, *meta_directives(text)], opt_outs)
     unfollowed = {span.element for span in related["nofollow"]} if "nofollow" in opt_outs else set()
 
@@ -59,17 +62,23 @@ def read_page(
         places.refusal = refused.images or places.refusal
 
     title, visible = _title(text), text.opening(MAX_TEXT_LENGTH)
+    subject = None
+    if settings.has_subject:
+        subject = Subject(settings, classifier, language_of(f"{title} {visible}", root.get("lang", "")))
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
     content = PageContent(
-        links=[describe_link(link, spans, text, topic) for link, spans in islice(pages.items(), MAX_LINKS)],
+        links=[describe_link(link, spans, text, subject) for link, spans in islice(pages.items(), MAX_LINKS)],
         images=list(describe_images(kept, text, references, Licences(related["license"], references))),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
-        relevance=topic.similarity(f"{title} {visible}") if topic else None,
         refusal=refused.page,
         canonical=_canonical(related["canonical"], references, settings),
         links_left_out=max(0, len(pages) - MAX_LINKS),
         images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
+    if subject:
+        judgement = Judgement(subject, f"{title} {own_text(text, MAX_TEXT_LENGTH)}")
+        content.relevance, content.matches = judgement.relevance, judgement.matches
+        content.images = judgement.of_images(content.images)
     for link in content.links if unfollowed or refused.links else ():
         link.refusal = refusal_of(pages[link.url])
     if refused.page:

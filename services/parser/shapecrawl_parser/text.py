@@ -134,6 +134,16 @@ class PageText:
     def inside(self, span: Span, length: int) -> str:
         return _printable(self.whole[span.start : min(span.end, span.start + length)]).strip()
 
+    def outside(self, stretches: list[tuple[int, int]], least: int = 1) -> list[str]:
+        """The runs of text that these stretches leave, if they have `least` characters."""
+        whole, runs, position = self.whole, [], 0
+        for start, end in (*sorted(stretches), (len(whole), len(whole))):
+            if start - position >= least:
+                runs.append(whole[position:start])
+            if end > position:
+                position = end
+        return runs
+
     def around(self, span: Span, reach: int) -> str:
         """Up to `reach` characters from each side of the span's start, without half words."""
         start, end = max(0, span.start - reach), span.start + reach

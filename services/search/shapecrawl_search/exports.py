@@ -26,6 +26,7 @@ async def image_documents(store: Store) -> AsyncIterator[Document]:
                 "height": image.height,
                 "size": image.size,
                 "text": listed.appearances.text,
+                "relevance": listed.appearances.relevance,
                 "licences": listed.appearances.licences,
                 "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
             }

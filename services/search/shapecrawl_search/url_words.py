@@ -21,6 +21,10 @@ _REASONS = {
     "excluded": ("it matches an --exclude pattern", "Crawl without that pattern."),
     "not_included": ("it matches no --include pattern", "Add one that it matches."),
     "trap": ("it is one of an endless set of pages with nothing new", "Give it as a seed to fetch it."),
+    "off_topic": (
+        "neither its own words nor a page that shows it match the crawl's --topic or --like",
+        "Crawl again with more words or examples, or with --match off.",
+    ),
     "robots": ("robots.txt forbids it", _OWNER),
     "address": ("its address is not public", "If the network is yours, list it in SHAPECRAWL_ALLOW_NETS."),
     "no_images": ("the crawl takes no images", "Crawl under a new --name without --no-images."),
