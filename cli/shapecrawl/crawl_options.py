@@ -61,11 +61,29 @@ class CrawlOptions:
     ] = None
     outlines: Annotated[Effort | None, _setting("--outlines", HELP, case_sensitive=False)] = None
     topic: Annotated[str | None, _setting("--topic", "What is wanted, in any language.", "WORDS")] = None
+    like: Annotated[
+        list[str] | None, _setting("--like", "A page like those that are wanted. Give several.", "URL")
+    ] = None
     match: Annotated[
         Match | None,
         _setting(
             "--match", "Keep images of pages with all or any topic words. Default: any.", case_sensitive=False
         ),
+    ] = None
+    strategy: Annotated[
+        str | None,
+        _setting(
+            "--strategy",
+            "The order of pages: breadth, depth, best-first, shark, importance, learned or a plug-in's. "
+            "Default: learned with a topic or examples, else breadth.",
+            "NAME",
+        ),
+    ] = None
+    focus: Annotated[
+        int | None, _setting("--focus", "Pages asked for at once, unless breadth-first. Default: 32.", "N")
+    ] = None
+    max_detour: Annotated[
+        int | None, _setting("--max-detour", "Irrelevant pages in a row to pass through. Default: 5.", "N")
     ] = None
     include: Annotated[
         list[str] | None, _setting("--include", "Only pages whose URL holds one of these.", "PATTERN")
@@ -110,6 +128,8 @@ class CrawlOptions:
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":
         from pydantic import ValidationError
 
+        from shapecrawl_runtime.urls import seed_url
+        from shapecrawl_runtime.words import words
         from shapecrawl_schemas.crawls import CrawlSettings
 
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(CrawlOptions)}
@@ -119,6 +139,10 @@ class CrawlOptions:
                 given[name] = not given.pop(f"no_{name}")
         for name in given.keys() & {"include", "exclude"}:
             given[name] = [pattern for pattern in given[name] if pattern]  # So '' clears the stored ones.
+        if "strategy" in given:
+            given["strategy"] = _strategy(given["strategy"])
+        if "like" in given:
+            given["like"] = list(dict.fromkeys(seed_url(url) for url in given["like"] if url))
         if "formats" in given:
             given["formats"] = _formats(given["formats"])
         try:
@@ -126,6 +150,8 @@ class CrawlOptions:
         except ValidationError as error:
             faults = (f"{_flag(str(fault['loc'][0]))}: {fault['msg']}." for fault in error.errors())
             raise ShapecrawlError("\n".join(faults)) from None
+        if settings.topic.strip() and not words(settings.topic):
+            raise ShapecrawlError("--topic has no word to look for, so no page would match.")
         if settings.max_size is not None and settings.max_size < settings.min_size:
             raise ShapecrawlError(
                 f"--max-size {settings.max_size} is below --min-size {settings.min_size}: no image fits."
@@ -135,6 +161,12 @@ class CrawlOptions:
                 f"--max-revisit {settings.max_revisit:g} is below --min-revisit {settings.min_revisit:g}."
             )
         return settings
+
+
+def _strategy(typed: str) -> str | None:
+    from shapecrawl_indexer.strategies.registry import load_strategy
+
+    return load_strategy(typed).name if typed.strip() else None  # So '' clears the stored one.
 
 
 def _formats(typed: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_schemas.urls import Kind
+from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.table import Row, Table, row_id
 
 State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
@@ -53,6 +53,10 @@ class UrlRow(Row):
     body_hash: str | None = None
     location: str | None = None
     matches: bool = False
+    subject: str = ""
+    """Stands for the topic, examples and match that the page was last judged by."""
+    ahead: bool = False
+    """It waits with the images, before the crawl's pages: it is to be learned from, or to be judged anew."""
     fetched: bool = False
     """At least once."""
     refusal: str = ""
@@ -74,6 +78,10 @@ class UrlRow(Row):
     missing: bool = False
     """Its last visit got a 404 or a temporary redirect, which a second one has to confirm."""
     importance: float = 1
+    trail: Trail | None = None
+    """Of the best link to it."""
+    ranked_by: str = ""
+    """The strategy and subject that its priority and trail come from."""
 
 
 @dataclass(slots=True)
@@ -225,6 +233,27 @@ class TallyRow(Row):
     changed_at: float = 0
 
 
+@dataclass(slots=True)
+class LessonRow(Row):
+    """What a crawl's strategy has learned at one indexer."""
+
+    crawl: str
+    label: str
+    """The strategy and subject."""
+    saved: bytes
+    at: float
+
+
+@dataclass(slots=True)
+class FrontRow(Row):
+    """The best priorities of a steered crawl that wait at one indexer."""
+
+    crawl: str
+    label: str
+    priorities: list[float]
+    at: float
+
+
 URLS = Table(
     "urls",
     UrlRow,
@@ -243,6 +272,8 @@ LISTINGS = Table("listings", ListingRow, indexes=(("dirty",), ("changed_at", "id
 HOSTS = Table("hosts", HostRow, indexes=(("held_until",), ("blocked",)))
 SITES = Table("sites", SiteRow, indexes=(("crawl",),))
 CRAWLS = Table("crawls", CrawlRow)
+LESSONS = Table("lessons", LessonRow)
+FRONTS = Table("fronts", FrontRow)
 TALLIES = Table("tallies", TallyRow)
 
 TABLES: tuple[Table[Any], ...] = (
@@ -257,4 +288,6 @@ TABLES: tuple[Table[Any], ...] = (
     SITES,
     CRAWLS,
     TALLIES,
+    LESSONS,
+    FRONTS,
 )

@@ -60,6 +60,10 @@ class CrawlSettings(Model):
     """Whose images are kept. By default `any` for a crawl with a topic or examples, else `off`."""
     strategy: str | None = Field(default=None, pattern=r"^[\w.-]{1,64}$")
     """The order in which pages are fetched. By default it depends on whether the crawl has a subject."""
+    focus: int = Field(default=32, ge=1, le=10_000)
+    """Unless the strategy is `breadth`: the most pages that an indexer has out, all from among the best."""
+    max_detour: int | None = Field(default=None, ge=0)
+    """Irrelevant pages in a row whose links are followed. By default 5, or any number if `match` is `off`."""
     include: list[Pattern] = Field(default_factory=list, max_length=200)
     """If any are given, a page's URL must hold one of them."""
     exclude: list[Pattern] = Field(default_factory=list, max_length=200)
@@ -118,6 +122,17 @@ class CrawlConfig(Event):
     """Bytes a second for all fetchers together. Read only under the name `_all`."""
     classifier: Classifier | None = None
     """The indexer adds it once it has the pages of `settings.like`."""
+
+    @property
+    def is_learning(self) -> bool:
+        return bool(self.settings.like) and self.classifier is None
+
+    def classifier_for(self, settings: CrawlSettings | None) -> Classifier | None:
+        """What the next revision keeps. Giving the settings again retries examples that could not be read."""
+        if settings is None or self.classifier is None:
+            return self.classifier
+        same = set(settings.like) == set(self.settings.like)
+        return self.classifier if same and self.classifier.weights else None
 
     def identity(self) -> tuple[object, ...]:
         return self.name, self.revision

@@ -1,6 +1,7 @@
 """Tasks, and what became of a URL."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -69,6 +70,24 @@ class Fetch(Model):
     """Seconds for which Cache-Control lets a copy be used."""
 
 
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+# A dataclass, because every link of a steered crawl makes one.
+@dataclass(slots=True)
+class Trail:
+    """What a link showed, for a strategy to rank its URL by. The fields are those of a strategy's `Lead`."""
+
+    anchor: _Share = 0
+    context: _Share = 0
+    relevance: _Share = 0
+    images: _Count = 0
+    detour: _Count = 0
+    inherited: Annotated[float, Field(allow_inf_nan=False)] = 0
+    listed: _Share | None = None
+
+
 class Discovery(Model):
     """How a URL was found."""
 
@@ -90,6 +109,8 @@ class Discovery(Model):
     """As a sitemap claims; 0 for no claim."""
     changes_every: float = Field(default=0, ge=0)
     """Seconds, as a sitemap claims; 0 for no claim."""
+    trail: Trail | None = None
+    """Absent for the links of a breadth-first crawl without a subject."""
 
 
 class UrlStatus(UrlEvent):

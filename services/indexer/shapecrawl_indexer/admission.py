@@ -8,10 +8,12 @@ from dataclasses import replace
 
 from shapecrawl_indexer import pace
 from shapecrawl_indexer.candidates import Candidate, Standing, asks_again, improved, new_row
+from shapecrawl_indexer.guide import Guide
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.placing import placed
 from shapecrawl_indexer.revisit import hastened
 from shapecrawl_indexer.scope import Scope
+from shapecrawl_indexer.steering import Steering
 from shapecrawl_indexer.traps import Traps
 from shapecrawl_indexer.visits import waiting_queue
 from shapecrawl_runtime.bus import Bus
@@ -36,12 +38,22 @@ class Admission:
         self._bus = bus
         self._traps = traps
         self._scope = Scope(ledger.store)
+        self._steering = Steering(ledger)
+        self._labels: dict[str, str] = {}
         self._seen: Recent[tuple[str, str, Kind], Standing] = Recent(_SEEN_URLS)
         self._reviewed: dict[str, tuple[int, int]] = {}
 
+    async def guide(self, config: CrawlConfig) -> Guide:
+        guide = await self._steering.guide(config)
+        if self._labels.setdefault(config.name, guide.label) != guide.label:
+            self._labels[config.name] = guide.label
+            self._seen.clear()  # Its priorities are on another scale.
+        return guide
+
     async def admit(self, config: CrawlConfig, candidates: Iterable[Candidate]) -> dict[str, UrlRow]:
         """Returns the rows that were already stored and have changed."""
-        fresh, standings = self._not_seen(config.name, candidates)
+        guide = await self.guide(config)
+        fresh, standings = self._not_seen(config.name, candidates, adds_up=guide.strategy.adds_up)
         mine: defaultdict[str, list[Candidate]] = defaultdict(list)
         hosts, passed_on, now = {}, [], time.time()
         for candidate in fresh:
@@ -69,8 +81,9 @@ class Admission:
         return changed
 
     async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
-        """Let in what was skipped under an earlier scope or depth."""
+        """Let in what was skipped under an earlier scope, depth or detour, and keep what waits in order."""
         ledger = self._ledger
+        await self._steering.tend(config, time.time())
         # A seed that another indexer took in can bring our hosts into its domain.
         shared = config.settings.scope == "domain" and len(ledger.shard.partitions) < ledger.shard.count
         state = config.revision, await self._scope.size(config.name) if shared else 0
@@ -88,21 +101,27 @@ class Admission:
         self._reviewed[config.name] = state
 
     async def drop_unwanted(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> set[str]:
-        """Sets aside those of these waiting rows that would no longer be let in, and returns their ids."""
-        return {row.id for row in await self._place_anew(config, rows) if row.queue not in READY_QUEUES}
+        """Of these waiting rows, the ids of those that are no longer let in, or no longer come first."""
+        moved = {row.id: row for row in await self._place_anew(config, rows)}
+        fallen = await self._steering.demote(await self.guide(config), [r for r in rows if r.id not in moved])
+        return fallen | {row.id for row in moved.values() if row.queue not in READY_QUEUES}
 
     def has_seen(self, crawl: str, url: str, kind: Kind) -> bool:
         return self._seen.get((crawl, url, kind)) is not None
 
     async def _place_anew(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> list[UrlRow]:
         inside = await self._scope.inside(config, (row.host for row in rows if row.kind == "page"))
-        pairs = [(row, placed(row, config.settings, self._traps, inside=row.host in inside)) for row in rows]
+        guide, settings = await self.guide(config), config.settings
+        pairs = [
+            (row, placed(guide.current(row), settings, self._traps, inside=row.host in inside))
+            for row in rows
+        ]
         moved = [(old, new) for old, new in pairs if new is not old]
         await self._ledger.change(moved)
         return [new for _, new in moved]
 
     def _not_seen(
-        self, crawl: str, candidates: Iterable[Candidate]
+        self, crawl: str, candidates: Iterable[Candidate], *, adds_up: bool
     ) -> tuple[list[Candidate], dict[tuple[str, str, Kind], Standing]]:
         """The seeds and those that are new or better than before, and what to remember of them."""
         fresh, standings = [], dict[tuple[str, str, Kind], Standing]()
@@ -112,12 +131,14 @@ class Admission:
             if not seen or candidate.seed or any(map(operator.lt, standing, seen)):
                 standings[key] = tuple(map(min, standing, seen or standing))
                 fresh.append(candidate)
+            elif adds_up and candidate.trail:
+                fresh.append(candidate)
         return fresh, standings
 
     async def _store(
         self, config: CrawlConfig, by_id: dict[str, list[Candidate]], hosts: dict[str, str], now: float
     ) -> dict[str, UrlRow]:
-        ledger = self._ledger
+        ledger, guide = self._ledger, await self.guide(config)
         seeds = [candidate for alike in by_id.values() for candidate in alike if candidate.seed]
         sites = {hosts[seed.url] for seed in seeds}
         if config.settings.drop_www:
@@ -128,8 +149,14 @@ class Admission:
         added, changed, revived = [], [], set()
         for number, (row_id, alike) in enumerate(by_id.items()):
             host, old = hosts[alike[0].url], stored.get(row_id)
-            row = old or new_row(row_id, config.name, host, alike[0], now + number * _TICK)
-            row = improved(row, alike)
+            if old:
+                row, others = guide.current(old), alike
+            else:
+                row = new_row(row_id, config.name, host, alike[0], now + number * _TICK, guide.label)
+                others = alike[1:]
+            if others:
+                row = improved(row, others, adds_up=guide.strategy.adds_up)
+                row = guide.ranked(row) if guide.strategy.adds_up else row
             if old is None or row.state == "skipped" or row.queue in READY_QUEUES:
                 row = placed(row, config.settings, self._traps, inside=host in inside)
             if old and any(asks_again(old, candidate) for candidate in alike):
@@ -137,6 +164,7 @@ class Admission:
                 if old.queue in ("resting", "revisits"):
                     row = replace(row, state="queued", reason="", detail="", priority=0)
                     row.queue = waiting_queue(row)
+                    row = guide.ranked(row) if guide.steers else row
             elif old and old.queue == "resting" and row.modified_at > old.modified_at:
                 row = replace(row, due=hastened(row, now, config.settings))
             if old is None:

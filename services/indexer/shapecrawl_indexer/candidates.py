@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from shapecrawl_runtime.ownership import slot_of
-from shapecrawl_schemas.urls import Discovery, Kind
+from shapecrawl_schemas.urls import Discovery, Kind, Trail
 from shapecrawl_store.tables import UrlRow
 
 Standing = tuple[float, ...]
+DISCOVERY_FIELDS = tuple(Discovery.model_fields)
 
 
 @dataclass(slots=True)
@@ -28,23 +29,32 @@ class Candidate:
     modified_at: float = 0
     changes_every: float = 0
     at: float = 0
+    trail: Trail | None = None
 
     @property
     def standing(self) -> Standing:
         """Lower is better in each place. Finding a URL again matters only if one of them falls."""
-        hints = -self.modified_at, not self.changes_every
-        return self.depth, -self.priority, bool(self.refusal), bool(self.family), *hints
+        return (
+            self.depth,
+            -self.priority,
+            self.refusal != "",
+            self.family != "",
+            -self.modified_at,
+            not self.changes_every,
+            self.trail.detour if self.trail else 0,
+        )
 
     def discovery(self) -> Discovery:
-        return Discovery(**{name: getattr(self, name) for name in Discovery.model_fields})
+        return Discovery(**{name: getattr(self, name) for name in DISCOVERY_FIELDS})
 
 
-def new_row(row_id: str, crawl: str, host: str, first: Candidate, now: float) -> UrlRow:
-    found = {name: getattr(first, name) for name in Discovery.model_fields}
-    return UrlRow(row_id, crawl, first.url, host, slot_of(host), found_at=now, **found)
+def new_row(row_id: str, crawl: str, host: str, first: Candidate, now: float, ranked_by: str = "") -> UrlRow:
+    found = {name: getattr(first, name) for name in DISCOVERY_FIELDS}
+    return UrlRow(row_id, crawl, first.url, host, slot_of(host), found_at=now, ranked_by=ranked_by, **found)
 
 
-def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
+def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> UrlRow:
+    """`adds_up` says that the links' bequests are summed."""
     for found in candidates:
         if found.refusal:
             continue
@@ -52,10 +62,14 @@ def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
             row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
         if found.modified_at > row.modified_at or (found.changes_every and not row.changes_every):
             row = _hinted(row, found)
-        if row.state not in ("queued", "skipped") or row.queue == "leased":
+        if row.state not in ("queued", "skipped"):
+            continue
+        if found.trail or row.trail:
+            row = _with_better_trail(row, found, adds_up)
+        if row.queue == "leased":
             continue
         if row.refusal:
-            row = replace(row, refusal="", page=found.page, text=found.text)
+            row = replace(row, refusal="", page=found.page, text=found.text, priority=found.priority)
         if row.family and not found.family:
             row = replace(row, family="", barren=0)
         if found.priority > row.priority:
@@ -68,6 +82,20 @@ def improved(row: UrlRow, candidates: Sequence[Candidate]) -> UrlRow:
         ):
             row = replace(row, kind=found.kind, page=found.page, text=found.text)
     return row
+
+
+def _with_better_trail(row: UrlRow, found: Candidate, adds_up: bool) -> UrlRow:
+    old, new = row.trail or Trail(), found.trail or Trail()
+    if row.refusal:
+        return replace(row, trail=new)
+    detour = min(old.detour, new.detour)
+    inherited = old.inherited + new.inherited if adds_up else max(old.inherited, new.inherited)
+    if found.priority > row.priority and found.trail:
+        trail = replace(new, detour=detour, inherited=inherited)
+        return replace(row, trail=trail, page=found.page, text=found.text)
+    if (detour, inherited) == (old.detour, old.inherited):
+        return row
+    return replace(row, trail=replace(old, detour=detour, inherited=inherited))
 
 
 def _hinted(row: UrlRow, found: Candidate) -> UrlRow:

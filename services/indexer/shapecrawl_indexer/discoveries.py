@@ -1,25 +1,24 @@
-"""The URLs that a result leads to. No I/O."""
+"""The URLs that a result leads to, with the priorities of a plain breadth-first crawl. No I/O."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shapecrawl_indexer.candidates import Candidate
+from shapecrawl_indexer.candidates import DISCOVERY_FIELDS, Candidate
+from shapecrawl_indexer.strategies.classic import AFTER_TWO_LEVELS
 from shapecrawl_indexer.traps import family_of
 from shapecrawl_indexer.visits import MOST_HOPS
 from shapecrawl_runtime.urls import canonical, canonical_link, host_of, origin_of, resolve
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import PageImage, ParsedPage
-from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
+from shapecrawl_schemas.urls import Discovery, Fetch, Trail, UrlStatus
 from shapecrawl_store.tables import UrlRow
 
 _WORDS = 300
-# A site's own links show what matters in it, so its first two levels go before what only a sitemap names.
-_SITEMAP_PRIORITY = -2.5
 
 
 def announced(status: UrlStatus) -> Candidate:
     found = status.discovery or Discovery()
-    return Candidate(status.url, at=status.at, **found.model_dump())
+    return Candidate(status.url, at=status.at, **dict(found))
 
 
 def on_page(row: UrlRow, page: ParsedPage, settings: CrawlSettings, barren: int) -> Iterator[Candidate]:
@@ -49,13 +48,15 @@ def in_sitemap(row: UrlRow, part: ParsedPage) -> Iterator[Candidate]:
             yield Candidate(
                 link.url,
                 depth=row.depth + 1,
-                priority=_SITEMAP_PRIORITY - 1 + hint,
+                priority=AFTER_TWO_LEVELS - 1 + hint,
                 page=row.url,
                 modified_at=min(max(link.modified_at or 0, 0), part.fetch.at),
                 changes_every=max(link.changes_every or 0, 0),
+                trail=Trail(listed=hint),
             )
         elif row.hops < MOST_HOPS:  # Counted as hops, so that indexes of indexes end.
-            yield Candidate(link.url, "sitemap", False, row.depth, _SITEMAP_PRIORITY, row.hops + 1, row.url)
+            found = Candidate(link.url, "sitemap", False, row.depth, AFTER_TWO_LEVELS, row.hops + 1, row.url)
+            yield replace(found, trail=Trail(listed=1))
 
 
 def leads_to_sitemaps(row: UrlRow, settings: CrawlSettings) -> bool:
@@ -68,7 +69,7 @@ def leads_to_sitemaps(row: UrlRow, settings: CrawlSettings) -> bool:
 def sitemaps_of(row: UrlRow, fetch: Fetch) -> Iterator[Candidate]:
     for reference in (*(fetch.sitemaps or ()), "/sitemap.xml"):
         if url := canonical_link(reference, origin_of(row.url)):
-            yield Candidate(url, "sitemap", depth=row.depth, priority=_SITEMAP_PRIORITY, page=row.url)
+            yield Candidate(url, "sitemap", depth=row.depth, priority=AFTER_TWO_LEVELS, page=row.url)
 
 
 def folders_above(url: str) -> Iterator[str]:
@@ -87,7 +88,7 @@ def target_of(url: str, location: str | None) -> str | None:
 
 
 def redirect_target(row: UrlRow, url: str, at: float) -> Candidate:
-    inherited = {name: getattr(row, name) for name in Discovery.model_fields}
+    inherited = {name: getattr(row, name) for name in DISCOVERY_FIELDS}
     priority = row.priority if row.state == "queued" else -row.depth
     return replace(Candidate(url, at=at, **inherited), hops=row.hops + 1, priority=priority)
 

@@ -63,6 +63,8 @@ class Ledger:
             raise Unavailable("Another indexer changed the same URLs.")
         for old, new in pairs:
             self.tallies.move(old, new)
+            if old.queue == "pages":
+                self.frontier.withdraw(old)
             if new.visit != old.visit or (old.queue == "leased" and new.queue != "leased"):
                 self.frontier.settle(old.id)
         await self._offer([new for _, new in pairs])

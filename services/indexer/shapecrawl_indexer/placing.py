@@ -1,5 +1,6 @@
 """Whether a URL is to be fetched, and if not, why. No I/O."""
 
+import math
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -7,6 +8,8 @@ from shapecrawl_indexer.traps import Traps
 from shapecrawl_indexer.visits import waiting_queue
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import Queue, UrlRow
+
+USUAL_DETOUR = 5
 
 
 def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
@@ -35,7 +38,7 @@ def _for_revisits(row: UrlRow, barred_to: Queue | None) -> UrlRow:
 
 def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:
     """Rows in `outside` and `aside` are looked at again when the crawl's bounds change."""
-    if row.seed:
+    if row.seed or (row.ahead and row.state == "queued"):
         return None
     page = row.kind == "page"
     if page and not inside:
@@ -50,7 +53,16 @@ def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) 
         return "not_included", "aside"
     if traps.holds(row):
         return "trap", "none"
+    if page and row.trail and not row.fetched and row.trail.detour > _longest_detour(settings):
+        return "long_detour", "aside"
     return None
+
+
+def _longest_detour(settings: CrawlSettings) -> float:
+    if settings.max_detour is not None:
+        return settings.max_detour
+    # Whoever keeps the images of irrelevant pages wants those pages too.
+    return math.inf if settings.match == "off" else USUAL_DETOUR
 
 
 def holds(url: str, pattern: str) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from shapecrawl_indexer import discoveries
 from shapecrawl_indexer.admission import Admission
@@ -41,8 +42,6 @@ class _Effects:
     def add_untasked(self, event: Result) -> None:
         if isinstance(event, ExtractedShapes):
             self.images.append((None, event))
-        elif isinstance(event, UrlStatus) and event.outcome == "discovered":
-            self.candidates[event.crawl].append(discoveries.announced(event))
         elif isinstance(event, UrlStatus):
             self.unreadable.append(event)
 
@@ -81,7 +80,10 @@ class Results:
         ids = [url_id(event.crawl, event.url) if answers_task(event) else "" for event in events]
         rows = await self._ledger.store.get(URLS, set(filter(None, ids)))
         for row_id, event in zip(ids, events, strict=True):
-            if not row_id:
+            if isinstance(event, UrlStatus) and event.outcome == "discovered":
+                guide = await self._admission.guide(self._crawls.current(event.crawl))
+                effects.candidates[event.crawl].append(guide.received(discoveries.announced(event)))
+            elif not row_id:
                 effects.add_untasked(event)
             elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in effects.closing:
                 await self._note(row, event, effects)
@@ -106,6 +108,7 @@ class Results:
 
     async def _note(self, row: UrlRow, result: Result, effects: _Effects) -> None:
         found, settings = effects.candidates[row.crawl], self._crawls.current(row.crawl).settings
+        guide = await self._admission.guide(self._crawls.current(row.crawl))
         if isinstance(result, ParsedPage) and _is_no_sitemap(row, result):
             task, fetch = result.reference(), result.fetch
             result = UrlStatus(**task, outcome="gone", reason="not_a_sitemap", at=fetch.at, fetch=fetch)
@@ -113,15 +116,17 @@ class Results:
             pass  # Taking in its passing links and adverts would grow the crawl at each visit.
         elif isinstance(result, ParsedPage):
             if result.kind == "sitemap":
-                found.extend(discoveries.in_sitemap(row, result))
+                led_to = list(discoveries.in_sitemap(row, result))
                 effects.sitemaps.append((row, result))
             else:
-                found.extend(discoveries.on_page(row, result, settings, self._barren(row, result)))
+                led_to = list(discoveries.on_page(row, result, settings, self._barren(row, result)))
                 effects.pages += [(row, result)] if result.last else []
+            guide.score(row, result, led_to, partial(self._admission.has_seen, row.crawl))
+            found.extend(led_to)
             if not result.last:
                 return
             if result.kind == "page" and discoveries.leads_to_sitemaps(row, settings):
-                found.extend(discoveries.sitemaps_of(row, result.fetch))
+                found.extend(map(guide.received, discoveries.sitemaps_of(row, result.fetch)))
         elif isinstance(result, ExtractedShapes):
             effects.images.append((row, result))
         elif result.outcome == "redirected":
@@ -130,8 +135,10 @@ class Results:
                 reason = "redirect_loop" if target else "bad_redirect"
                 result = result.model_copy(update={"outcome": "failed", "reason": reason, "retry": False})
             else:
-                found.append(discoveries.redirect_target(row, target, result.at))
+                found.append(guide.received(discoveries.redirect_target(row, target, result.at)))
                 effects.redirects += [(row, target)] if row.kind == "image" else []
+        elif result.outcome in ("gone", "filtered"):
+            guide.came_to_nothing(row)
         if row.visits and self._ends_its_content(row, result):
             effects.withdrawn.append(row)
         effects.closing[row.id] = result

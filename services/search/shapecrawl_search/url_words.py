@@ -18,6 +18,10 @@ _LAST_DATE = 253_402_300_799
 _REASONS = {
     "outside_scope": ("its host is outside the crawl's scope", "Widen --scope, or give it as a seed."),
     "too_deep": ("it lies too many links from a seed", "Raise --max-depth."),
+    "long_detour": (
+        "too many pages in a row that have nothing to do with the subject lead to it",
+        "Raise --max-detour. It is also queued if a relevant page links to it.",
+    ),
     "excluded": ("it matches an --exclude pattern", "Crawl without that pattern."),
     "not_included": ("it matches no --include pattern", "Add one that it matches."),
     "trap": ("it is one of an endless set of pages with nothing new", "Give it as a seed to fetch it."),
@@ -77,7 +81,9 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield from _revisits(row)
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
-    if row.seed:
+    if row.url in config.settings.like:
+        yield "It is an example, given with --like."
+    elif row.seed:
         yield "A seed redirects to it." if row.hops else "It is a seed."
     elif row.page:
         yield f"It was found {'by way of' if row.hops or row.kind == 'sitemap' else 'on'} {row.page}"

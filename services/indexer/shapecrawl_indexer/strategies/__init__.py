@@ -1,0 +1,5 @@
+"""The order in which a crawl fetches its pages. These names are public; see docs/steering.md."""
+
+from shapecrawl_indexer.strategies.interface import Lead, Learner, Page, Strategy
+
+__all__ = ["Lead", "Learner", "Page", "Strategy"]

@@ -1,0 +1,127 @@
+"""A strategy that learns during the crawl which links lead to wanted images.
+
+A link is worth the new, wanted images on its page, and a share of the best new link there. So worth flows
+back over several hops, while each lesson needs only one page, and is learned where that page arrives.
+The estimate is shark-search's score plus a weight for each feature of the link. A weight is a normal
+distribution, and its spread is added to the priority, so that what is unknown gets tried.
+"""
+
+import heapq
+import json
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from urllib.parse import unquote
+
+from shapecrawl_indexer.strategies.classic import Shark
+from shapecrawl_indexer.strategies.interface import Lead, Learner, Page
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.words import terms
+
+MOST_FEATURES = 50_000
+_PRIOR = 2.0
+_ONWARD = 0.6
+_CURIOSITY = 0.3
+_NOISE = 0.3
+_UNKNOWN = (0.0, 0.03)
+"""A weight's mean and variance before any evidence."""
+_LEAST_VARIANCE = 0.001
+"""Keeps weights moving, since a good part of the web gets used up."""
+_WORDS = 4
+_LONGEST_FEATURE = 80
+_NUMBER = re.compile(r"\d+")
+_SEPARATOR = re.compile(r"[\W\d_]+")
+
+
+class Learned(Shark, Learner):
+    def __init__(self) -> None:
+        self._weights: dict[str, tuple[float, float]] = {}
+
+    def priority(self, lead: Lead) -> float:
+        worth, variance = self._estimate(lead, _features(lead))
+        return worth + _CURIOSITY * math.sqrt(variance)
+
+    def learn(self, page: Page, onward: Sequence[Lead]) -> None:
+        ahead = max((self._estimate(lead, _features(lead))[0] for lead in onward), default=0)
+        # Relevance counts too, for crawls that take no images.
+        reward = math.log1p(sum(page.images) + page.relevance)
+        features = _features(page.lead)
+        worth, variance = self._estimate(page.lead, features)
+        surprise = reward + _ONWARD * max(ahead, 0) - worth
+        for feature in features:
+            mean, own = self._weights.get(feature, _UNKNOWN)
+            gain = own / (variance + _NOISE)
+            self._weights[feature] = mean + gain * surprise, max(own * (1 - gain), _LEAST_VARIANCE)
+        self._forget()
+
+    def save(self) -> bytes:
+        rounded = {name: (round(mean, 5), round(own, 5)) for name, (mean, own) in self._weights.items()}
+        return json.dumps(rounded, ensure_ascii=False, separators=(",", ":")).encode()
+
+    def merge(self, saved: bytes) -> None:
+        """Each side counts as far as it is sure. Certainty is not added up, as they share their evidence."""
+        for feature, (theirs, their_variance) in json.loads(saved).items():
+            mean, own = self._weights.get(feature, (theirs, their_variance))
+            self._weights[feature] = (
+                mean + (theirs - mean) * own / (own + their_variance),
+                min(own, their_variance),
+            )
+        self._forget()
+
+    def _estimate(self, lead: Lead, features: Sequence[str]) -> tuple[float, float]:
+        worth, variance, weights = _PRIOR * super().priority(lead), 0.0, self._weights
+        for feature in features:
+            mean, own = weights.get(feature, _UNKNOWN)
+            worth += mean
+            variance += own
+        return worth, variance
+
+    def _forget(self) -> None:
+        if len(self._weights) > MOST_FEATURES:
+            kept = heapq.nlargest(MOST_FEATURES * 3 // 4, self._weights.items(), lambda item: abs(item[1][0]))
+            self._weights = dict(kept)
+
+
+def _features(lead: Lead) -> list[str]:
+    host, section, words = _of_url(lead.url)
+    source = _of_url(lead.source)[0]
+    way = "listed" if lead.listed is not None else "within" if host == source else "across"
+    anchor, images = _grade(lead.anchor), min(lead.images.bit_length(), 4)
+    return [
+        host,
+        section,
+        f"from {source} {way}",
+        f"anchor {anchor} {way}",
+        f"around {_grade(lead.context)} {_grade(lead.relevance)} {way}",
+        f"images {images} {way}",
+        f"detour {min(lead.detour, 4)} {way}",
+        *words,
+        *_of_anchor(lead.text),
+    ]
+
+
+def _grade(similarity: float) -> int:
+    return math.ceil(4 * math.sqrt(max(similarity, 0)))
+
+
+@lru_cache(maxsize=2**14)
+def _of_url(url: str) -> tuple[str, str, tuple[str, ...]]:
+    """Its host, its folder with the numbers left out, and the words of its path."""
+    host, path = host_of(url)[-_LONGEST_FEATURE:], "/".join(url.split("/", 3)[3:])
+    folder = _NUMBER.sub("0", path.partition("?")[0].rpartition("/")[0])
+    words = _named("path", _SEPARATOR.sub(" ", unquote(path[:200])))
+    return f"host {host}", _short(f"in {host}/{folder}"), words
+
+
+@lru_cache(maxsize=2**14)
+def _of_anchor(text: str) -> tuple[str, ...]:
+    return _named("word", text)
+
+
+def _named(kind: str, text: str) -> tuple[str, ...]:
+    return tuple(_short(f"{kind} {term}") for term in dict.fromkeys(terms(text)))[:_WORDS]
+
+
+def _short(feature: str) -> str:
+    return feature.encode(errors="ignore")[:_LONGEST_FEATURE].decode(errors="ignore")
