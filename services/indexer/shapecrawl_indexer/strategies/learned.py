@@ -20,7 +20,7 @@ from shapecrawl_runtime.urls import host_of
 from shapecrawl_runtime.words import terms
 
 MOST_FEATURES = 50_000
-_PRIOR = 2.0
+_PRIOR = 4.0
 _ONWARD = 0.6
 _CURIOSITY = 0.3
 _NOISE = 0.3

@@ -1,0 +1,124 @@
+"""One crawl of a known web, and what it gathered: simulated, or live on Kafka and MongoDB."""
+
+import asyncio
+import os
+import tempfile
+import uuid
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+from scripts.servers import Kafka, Mongo
+from shapecrawl_indexer.owner import Owner
+from shapecrawl_indexer.visits import Result
+from shapecrawl_parser.job import parse
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.settings import OPT_OUTS, Settings
+from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.pages import ParsedPage, RawPage
+from shapecrawl_schemas.records import decode, encode
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, PAGES_PARSED
+from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
+from shapecrawl_store.opening import open_store
+from shapecrawl_store.tables import UrlRow
+from tests.support.deployment import Deployment
+from tests.support.servers import delete_topics, drop_database
+
+_RESPONSE_SECONDS = 0.02
+_IDLE_ROUNDS = 10
+
+
+@dataclass
+class Hunt:
+    """A topic on a web, and the truth about it."""
+
+    topic: str
+    body_of: Callable[[str], bytes | None]
+    wanted: Mapping[str, Sequence[str]]
+    """The target pages, with their wanted images."""
+    budget: int
+    """Pages."""
+    scope: str = "web"
+    _parsed: dict[str, list[ParsedPage]] = field(default_factory=dict)
+
+    def answers(self, row: UrlRow, now: float) -> Sequence[Result]:
+        """What the fetcher and the product's parser say. A page is parsed once for all crawls."""
+        task = {"url": row.url, "crawl": row.crawl, "visit": row.visit}
+        fetch = Fetch(at=now, seconds=_RESPONSE_SECONDS, http_status=200, content_type="text/html")
+        if row.kind == "image":  # It takes its host's time, and is not traced.
+            return [UrlStatus(**task, outcome="filtered", reason="too_small", at=now, fetch=fetch)]
+        if row.url not in self._parsed:
+            if (body := self.body_of(row.url)) is None:
+                return [UrlStatus(**task, outcome="gone", reason="not_found", at=now, fetch=fetch)]
+            parsed = parse(RawPage(**task, fetch=fetch), body, CrawlSettings(topic=self.topic), OPT_OUTS)
+            self._parsed[row.url] = [decode(PAGES_PARSED, record) for record in parsed.records]
+        return [part.model_copy(update={**task, "fetch": fetch}) for part in self._parsed[row.url]]
+
+
+@dataclass
+class Haul:
+    pages: list[str] = field(default_factory=list)
+    """In the order of their requests."""
+    images: set[str] = field(default_factory=set)
+    seconds: float = 0
+
+
+async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
+    """The indexer on SQLite with a fake clock. In each round every host that has a task answers one."""
+    wishes = CrawlSettings.model_validate(
+        {"topic": hunt.topic, "scope": hunt.scope, "max_pages": hunt.budget, **options}
+    )
+    config, haul, start = CrawlConfig(name="default", revision=1, settings=wishes), Haul(), 1e9
+    with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as folder:
+        settings = Settings(data=Path(folder), kafka=None, mongo=None)
+        store, bus = await open_store(settings, write=True), MemoryBus(settings)
+        await bus.publish([encode(CRAWLS_CONFIG, config.name, config)])
+        crawls = Crawls(bus)
+        following = asyncio.create_task(crawls.run())
+        await crawls.loaded.wait()
+        owner = Owner(Shard(1, frozenset([0])), bus, store, crawls, settings)
+        seed = {"outcome": "discovered", "at": start, "discovery": Discovery(seed=True)}
+        results: list[Result] = [UrlStatus(url=url, **seed) for url in seeds]
+        tasks, idle = defaultdict[str, deque[UrlRow]](deque), 0
+        with mock.patch("time.time", lambda: start + haul.seconds):
+            while idle < _IDLE_ROUNDS:
+                now = start + haul.seconds
+                async with owner.desk() as desk:
+                    await desk.results.apply(results)
+                    await desk.admission.review(config)
+                    while rows := await desk.issuer.choose([config.name], now):
+                        await desk.issuer.mark_leased(rows, now)
+                        for row in rows:
+                            tasks[row.host].append(row)
+                results = []
+                for row in [waiting.popleft() for waiting in tasks.values() if waiting]:
+                    results += hunt.answers(row, now)
+                    if row.kind == "image":
+                        haul.images.add(row.url)
+                    elif isinstance(results[-1], ParsedPage):
+                        haul.pages.append(row.url)
+                idle = 0 if results else idle + 1
+                haul.seconds += wishes.delay + _RESPONSE_SECONDS
+        following.cancel()
+        await store.close()
+    return haul
+
+
+@contextmanager
+def cluster(indexers: int) -> Iterator[Deployment]:
+    """Real services, on the servers that the tests would use."""
+    with ExitStack() as held:
+        folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-")))
+        kafka = os.environ.get("SHAPECRAWL_TEST_KAFKA") or held.enter_context(Kafka(folder / "kafka")).address
+        mongo = os.environ.get("SHAPECRAWL_TEST_MONGO") or held.enter_context(Mongo(folder / "mongo")).address
+        name = f"benchmark-{uuid.uuid4().hex[:12]}"
+        held.callback(drop_database, mongo, name)
+        held.callback(lambda: asyncio.run(delete_topics(kafka, f"{name}.")))
+        names = {"KAFKA": kafka, "MONGO": mongo, "PREFIX": f"{name}.", "DATABASE": name, "PARTITIONS": "4"}
+        deployment = held.enter_context(Deployment(folder, {f"SHAPECRAWL_{k}": v for k, v in names.items()}))
+        yield deployment.start(names=["fetcher", "parser", "shaper", *["indexer"] * indexers])
