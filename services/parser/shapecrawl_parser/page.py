@@ -76,7 +76,10 @@ def read_page(
         images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
     if subject:
-        judgement = Judgement(subject, f"{title} {own_text(text, MAX_TEXT_LENGTH)}")
+        own = own_text(text, MAX_TEXT_LENGTH)
+        judgement = Judgement(subject, f"{title} {own}")
+        # The indexer is to learn from the same kind of text that is judged later.
+        visible = tidy(own, MAX_TEXT_LENGTH) if subject.learning else visible
         content.relevance, content.matches = judgement.relevance, judgement.matches
         content.images = judgement.of_images(content.images)
     for link in content.links if unfollowed or refused.links else ():
