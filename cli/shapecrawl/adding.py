@@ -12,7 +12,6 @@ from shapecrawl import terminal
 from shapecrawl.image_files import cause_of, read_image, walk
 from shapecrawl.live_line import live_line
 from shapecrawl.pipeline import Pipeline
-from shapecrawl_indexer.progress import wait_for_added
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_schemas.crawls import Outlines
@@ -21,6 +20,7 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_schemas.urls import Fetch
 from shapecrawl_store.tables import RESOLUTIONS, url_id
+from shapecrawl_store.waiting import wait_for_added
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import probe
 

@@ -8,7 +8,7 @@ import typer
 
 from shapecrawl import terminal
 from shapecrawl.command import Command
-from shapecrawl.commands import host
+from shapecrawl.commands import crawls, host
 from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
@@ -16,6 +16,7 @@ from shapecrawl.commands.demo import Demo
 from shapecrawl.commands.export import Export
 from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
+from shapecrawl.commands.rank import Rank
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
 from shapecrawl.commands.status import Status
@@ -30,12 +31,14 @@ COMMANDS: tuple[type[Command], ...] = (
     Export,
     Status,
     Why,
+    Rank,
     Pause,
     Resume,
     Bandwidth,
     Run,
 )
 HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
+CRAWLS_COMMANDS: tuple[type[Command], ...] = (crawls.List, crawls.Change, crawls.Stop, crawls.Delete)
 
 
 def build_app() -> typer.Typer:
@@ -43,7 +46,9 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     hosts = typer.Typer(no_args_is_help=True, help="List, block, slow or purge hosts.")
     app.add_typer(hosts, name="host")
-    for group, commands in ((app, COMMANDS), (hosts, HOST_COMMANDS)):
+    named = typer.Typer(no_args_is_help=True, help="List, change, stop or delete crawls.")
+    app.add_typer(named, name="crawls")
+    for group, commands in ((app, COMMANDS), (hosts, HOST_COMMANDS), (named, CRAWLS_COMMANDS)):
         for command in commands:
             group.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
     return app
@@ -52,7 +57,7 @@ def build_app() -> typer.Typer:
 def option_variables() -> set[str]:
     return {
         variable
-        for command in (*COMMANDS, *HOST_COMMANDS)
+        for command in (*COMMANDS, *HOST_COMMANDS, *CRAWLS_COMMANDS)
         for hint in get_type_hints(command, include_extras=True).values()
         for declaration in getattr(hint, "__metadata__", ())
         if (variable := declaration.envvar)

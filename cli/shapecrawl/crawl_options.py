@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
+from shapecrawl.amounts import is_off, parse_seconds, parse_size
 from shapecrawl.command import option
 from shapecrawl.outline_option import HELP, Effort
 from shapecrawl_runtime.errors import ShapecrawlError
@@ -50,8 +51,21 @@ class CrawlOptions:
             "--scope", "Which pages belong. Images may be anywhere. Default: host.", case_sensitive=False
         ),
     ] = None
-    max_pages: Annotated[int | None, _setting("--max-pages", "Stop at this many pages in all.", "N")] = None
-    max_depth: Annotated[int | None, _setting("--max-depth", "Most links to follow from a seed.", "N")] = None
+    max_pages: Annotated[str | None, _setting("--max-pages", "Stop at this many pages in all.", "N|off")] = (
+        None
+    )
+    max_images: Annotated[
+        str | None, _setting("--max-images", "Stop at this many images in all.", "N|off")
+    ] = None
+    max_bytes: Annotated[
+        str | None, _setting("--max-bytes", "Stop after fetching so much in all, as 500MB.", "SIZE|off")
+    ] = None
+    max_time: Annotated[
+        str | None, _setting("--max-time", "Stop so long after this start, as 90s, 10m or 2h.", "TIME|off")
+    ] = None
+    max_depth: Annotated[
+        str | None, _setting("--max-depth", "Most links to follow from a seed.", "N|off")
+    ] = None
     delay: Annotated[
         float | None, _setting("--delay", "Least time between requests to a host. Default: 1.", "SECONDS")
     ] = None
@@ -143,6 +157,8 @@ class CrawlOptions:
             given["strategy"] = _strategy(given["strategy"])
         if "like" in given:
             given["like"] = list(dict.fromkeys(seed_url(url) for url in given["like"] if url))
+        for name in given.keys() & {"max_pages", "max_images", "max_bytes", "max_time", "max_depth"}:
+            given[name] = _limit(name, given[name])
         if "formats" in given:
             given["formats"] = _formats(given["formats"])
         try:
@@ -167,6 +183,22 @@ def _strategy(typed: str) -> str | None:
     from shapecrawl_indexer.strategies.registry import load_strategy
 
     return load_strategy(typed).name if typed.strip() else None  # So '' clears the stored one.
+
+
+def _limit(name: str, typed: str) -> object:
+    """A count is left for the settings to read."""
+    if is_off(typed):
+        return None
+    try:
+        return (
+            parse_size(typed)
+            if name == "max_bytes"
+            else parse_seconds(typed)
+            if name == "max_time"
+            else typed
+        )
+    except ShapecrawlError as error:
+        raise ShapecrawlError(f"{_flag(name)}: {error}") from None
 
 
 def _formats(typed: list[str]) -> list[str]:

@@ -3,82 +3,125 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 from shapecrawl import terminal
+from shapecrawl.examples import report_examples
 from shapecrawl.live_line import live_line
-from shapecrawl.overview import left_out
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.seeds import explain, stored_seeds, unfetched
 from shapecrawl.terminal import counted
 from shapecrawl_indexer.pace import PARK_AFTER_FAILURES
-from shapecrawl_indexer.progress import Progress, held_hosts, read_progress, wait_for_pass
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.patience import patiently
-from shapecrawl_runtime.urls import host_of
-from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlSettings
-from shapecrawl_schemas.records import encode
-from shapecrawl_schemas.topics import URLS_STATUS
-from shapecrawl_schemas.urls import Discovery, UrlStatus
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
+from shapecrawl_search.crawl_list import left_out
 from shapecrawl_search.requests import CrawlChange, Requests
+from shapecrawl_search.url_words import limit_sentence
 from shapecrawl_store.interface import In, Store
+from shapecrawl_store.limits import holds_images, limit_reached
 from shapecrawl_store.outlook import read_outlook
+from shapecrawl_store.progress import Progress, held_hosts, read_config, read_progress
 from shapecrawl_store.tables import READY_QUEUES, URLS
+from shapecrawl_store.waiting import wait_for_pass
 
-_SEED_BATCH = 500
 _REFRESH_SECONDS = 0.5
 _FOLLOW_SECONDS = 3
 _RATE_SECONDS = 10
 _MOST_LISTED = 10
 
 
-async def submit(pipeline: Pipeline, name: str, settings: CrawlSettings, seeds: Sequence[str]) -> None:
-    change = CrawlChange(name=name, state="running", settings=settings)
-    config = await Requests(pipeline.bus, pipeline.store).change(change)
-    now, revision = config.changed_at, config.revision
-    found = partial(
-        UrlStatus, crawl=name, revision=revision, outcome="discovered", at=now, discovery=Discovery(seed=True)
-    )
-    for start in range(0, len(seeds), _SEED_BATCH):
-        batch = seeds[start : start + _SEED_BATCH]
-        await pipeline.bus.publish([encode(URLS_STATUS, host_of(url), found(url=url)) for url in batch])
-    await pipeline.crawls.at_revision(name, revision)
+@dataclass(frozen=True)
+class Pass:
+    start: CrawlChange
+    began_at: float
+    held_before: tuple[int, int]
+    """Pages and images."""
+    rejudges: bool
+
+    @classmethod
+    async def begin(cls, store: Store, start: CrawlChange) -> Self:
+        stored, before = await read_config(store, start.name), await read_progress(store, start.name)
+        held = (0, 0) if stored.state == "deleted" else (before.fetched, before.images)
+        rejudges = warn_of_rejudging(stored, start.settings or stored.settings, held[0])
+        return cls(start, time.monotonic(), held, rejudges)
+
+    async def watch(
+        self, store: Store, bus: Bus | None, settings: Settings, submit: Callable[[], Awaitable[object]]
+    ) -> bool:
+        """`submit` returns once the indexer has the crawl. False if an operator ended it."""
+        name = self.start.name
+        with live_line() as show:
+            async with asyncio.TaskGroup() as tasks:
+                display = tasks.create_task(_keep_showing(store, name, show))
+                await patiently("command", submit)
+                pauses = tasks.create_task(_keep_telling_pauses(store, name))
+                await patiently("command", partial(wait_for_pass, store, bus, settings, name))
+                display.cancel()
+                pauses.cancel()
+        if await _report_end_by_operator(store, name):
+            return False
+        await self._report(store, name)
+        return True
+
+    async def _report(self, store: Store, name: str) -> None:
+        config, after = await read_config(store, name), await read_progress(store, name)
+        await _report_held_hosts(store, name)
+        await report_examples(store, name)
+        _report_left_out(after)
+        advanced = after.fetched > self.held_before[0] or after.images > self.held_before[1] or self.rejudges
+        limit, seeds = limit_reached(config, after.counts, time.time()), self.start.seeds
+        if not seeds and not after.fetched and not after.images:
+            seeds = await stored_seeds(store, name, _MOST_LISTED)
+        await _report_seeds(store, name, seeds, advanced or holds_images(limit))
+        terminal.note(f"Done in {time.monotonic() - self.began_at:.1f} s: {describe(after)}")
+        if limit:
+            terminal.note(limit_sentence(limit, config.settings))
+        elif remark := _remark(config.settings, after, advanced):
+            terminal.note(remark)
 
 
 async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, seeds: Sequence[str]) -> None:
-    store, started = pipeline.store, time.monotonic()
-    before = await read_progress(store, name)
-    with live_line() as show:
-        async with asyncio.TaskGroup() as tasks:
-            display = tasks.create_task(_keep_showing(pipeline, name, show))
-            await submit(pipeline, name, settings, seeds)
-            pauses = tasks.create_task(_keep_telling_pauses(pipeline.crawls, name))
-            await patiently("command", partial(wait_for_pass, store, pipeline.bus, pipeline.settings, name))
-            display.cancel()
-            pauses.cancel()
-    after = await read_progress(store, name)
-    await _report_held_hosts(store, name)
-    _report_left_out(after)
-    advanced = after.fetched > before.fetched or after.images > before.images
-    if not seeds and not after.fetched and not after.images:
-        seeds = await stored_seeds(store, name, _MOST_LISTED)
-    await _report_seeds(pipeline, name, seeds, advanced)
-    terminal.note(f"Done in {time.monotonic() - started:.1f} s: {describe(after)}")
-    if remark := _remark(settings, after, advanced):
-        terminal.note(remark)
+    store, bus = pipeline.store, pipeline.bus
+    start = CrawlChange(name=name, state="running", settings=settings, seeds=list(seeds))
+    begun = await Pass.begin(store, start)
+    await begun.watch(store, bus, pipeline.settings, partial(Requests(bus, store).apply, start))
 
 
-async def follow(pipeline: Pipeline, name: str) -> None:
-    """Show how fresh the crawl is, until cancelled."""
+def warn_of_rejudging(stored: CrawlConfig, settings: CrawlSettings, pages: int) -> bool:
+    subject = settings.subject_id(stored.classifier_for(settings))
+    if rejudged := pages > 0 and subject != stored.settings.subject_id(stored.classifier):
+        terminal.note(
+            f"Its {counted(pages, 'page')} will be fetched again and judged anew. Images that no "
+            "longer match leave the index; a new --name would keep them."
+        )
+    return rejudged
+
+
+async def follow(store: Store, name: str) -> None:
+    """Show how fresh the crawl is, until cancelled or an operator ends it."""
     terminal.note("Following: each URL is revisited as often as its changes deserve. Ctrl-C ends this.")
     with live_line() as show:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(_keep_telling_pauses(pipeline.crawls, name))
-            while True:
-                show(await patiently("command", partial(_describe_freshness, pipeline.store, name)))
+            pauses = tasks.create_task(_keep_telling_pauses(store, name))
+            while not await patiently("command", partial(_report_end_by_operator, store, name)):
+                show(await patiently("command", partial(_describe_freshness, store, name)))
                 await asyncio.sleep(_FOLLOW_SECONDS)
+            pauses.cancel()
+
+
+async def _report_end_by_operator(store: Store, name: str) -> bool:
+    state = (await read_config(store, name)).state
+    if state == "deleted":
+        terminal.note(f"The crawl {name} was deleted.")
+    elif state == "stopped":
+        terminal.note(f"The crawl {name} was stopped: {describe(await read_progress(store, name))}")
+    return state in ("deleted", "stopped")
 
 
 async def _describe_freshness(store: Store, name: str) -> str:
@@ -108,13 +151,16 @@ def _report_left_out(progress: Progress) -> None:
         )
 
 
-async def _keep_telling_pauses(crawls: Crawls, name: str) -> None:
+async def _keep_telling_pauses(store: Store, name: str) -> None:
+    async def is_paused(crawl: str) -> bool:
+        return (await patiently("command", partial(read_config, store, crawl))).state == "paused"
+
     told = ""
     while True:
         pause = ""
-        if crawls.current(ALL_CRAWLS).state == "paused":
+        if await is_paused(ALL_CRAWLS):
             pause = "Everything is paused. This crawl waits for `shapecrawl resume`."
-        elif crawls.current(name).state == "paused":
+        elif await is_paused(name):
             pause = f"The crawl {name} is paused, and waits for `shapecrawl resume {name}`."
         if pause != told:
             terminal.note(pause or "The pause is over.")
@@ -141,10 +187,10 @@ async def _report_held_hosts(store: Store, name: str) -> None:
         terminal.note("`shapecrawl host list` shows them all.")
 
 
-async def _keep_showing(pipeline: Pipeline, name: str, show: Callable[[str], None]) -> None:
+async def _keep_showing(store: Store, name: str, show: Callable[[str], None]) -> None:
     samples: deque[tuple[float, int]] = deque(maxlen=round(_RATE_SECONDS / _REFRESH_SECONDS))
     while True:
-        progress = await patiently("command", partial(read_progress, pipeline.store, name))
+        progress = await patiently("command", partial(read_progress, store, name))
         now, done = time.monotonic(), progress.fetched + progress.images
         samples.append((now, done))
         then, done_then = samples[0]
@@ -152,8 +198,8 @@ async def _keep_showing(pipeline: Pipeline, name: str, show: Callable[[str], Non
         await asyncio.sleep(_REFRESH_SECONDS)
 
 
-async def _report_seeds(pipeline: Pipeline, name: str, seeds: Sequence[str], advanced: bool) -> None:
-    ends = await unfetched(pipeline.store, name, seeds)
+async def _report_seeds(store: Store, name: str, seeds: Sequence[str], advanced: bool) -> None:
+    ends = await unfetched(store, name, seeds)
     lines = _first_few([explain(seed, end) for seed, end in ends.items()])
     if ends and len(ends) == len(seeds) and not advanced:
         raise ShapecrawlError("\n".join(["The crawl found nothing.", *map(terminal.harmless, lines)]))
@@ -162,8 +208,6 @@ async def _report_seeds(pipeline: Pipeline, name: str, seeds: Sequence[str], adv
 
 
 def _remark(settings: CrawlSettings, progress: Progress, advanced: bool) -> str | None:
-    if settings.max_pages and progress.fetched >= settings.max_pages:
-        return f"The crawl has reached --max-pages {settings.max_pages}. Raise it to go on."
     if not advanced:
         return (
             "Nothing was due for a first visit. --follow keeps the pages fresh; a new --name starts afresh."
@@ -171,7 +215,7 @@ def _remark(settings: CrawlSettings, progress: Progress, advanced: bool) -> str 
     if settings.images and not progress.images:
         return (
             f"No image was kept ({progress.filtered:,} filtered, {progress.refused:,} refused). "
-            "`shapecrawl status` counts the reasons; see also --min-size and --topic."
+            "`shapecrawl status` counts the reasons; see also --min-size and --match."
         )
     return None
 

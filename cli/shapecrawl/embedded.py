@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any, cast
 
 from shapecrawl.dead_letter_file import DeadLetterFile
@@ -69,7 +69,12 @@ class _Fuse:
 
 
 @contextlib.asynccontextmanager
-async def embedded_pipeline(settings: Settings, only: frozenset[str]) -> AsyncIterator[Pipeline]:
+async def embedded_pipeline(
+    settings: Settings, names: Collection[str] | None, *, fetching: bool = False
+) -> AsyncIterator[Pipeline]:
+    taken_on = set(names or ())
+    only, fetching = None if names is None else taken_on, fetching or names is None or bool(names)
+    take_on = taken_on.add if fetching else lambda name: None
     async with contextlib.AsyncExitStack() as held:
         opened = await open_store(settings, write=True)
         held.push_async_callback(opened.close)
@@ -83,7 +88,7 @@ async def embedded_pipeline(settings: Settings, only: frozenset[str]) -> AsyncIt
         fuse, crawls = _Fuse(opened), Crawls(bus)
         store, build = cast(Store, fuse), Stages(settings, bus, crawls)
         stages = [
-            *([build.fetcher(), build.parser(pool)] if only else []),
+            *([build.fetcher(), build.parser(pool)] if fetching else []),
             build.shaper(pool),
             *build.indexer(store, only),
             DeadLetterFile(settings.data, fuse.blow),
@@ -99,9 +104,9 @@ async def embedded_pipeline(settings: Settings, only: frozenset[str]) -> AsyncIt
                 await asyncio.sleep(_TICK)
             try:
                 inbox, requests = Inbox(settings.data), Requests(bus, store)
-                await inbox.empty(requests)
-                helpers.append(tasks.create_task(inbox.serve(requests)))
-                yield Pipeline(settings, bus, store, crawls)
+                await inbox.empty(requests, take_on)
+                helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
+                yield Pipeline(settings, bus, store, crawls, take_on)
             finally:
                 await _drain(bus, running)
                 for helper in helpers:

@@ -1,27 +1,22 @@
 """What `status` reports."""
 
-import dataclasses
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shapecrawl import terminal
 from shapecrawl.dead_letter_file import FILE_NAME
 from shapecrawl.reading import reading_store
 from shapecrawl.terminal import counted
-from shapecrawl_indexer.progress import Progress, held_hosts, read_progress
 from shapecrawl_runtime.durations import duration
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
-from shapecrawl_search.crawl_list import overall_config, stored_crawls
-from shapecrawl_store.interface import Store
-from shapecrawl_store.outlook import read_outlook
+from shapecrawl_search.crawl_list import list_crawls, overall_config
+from shapecrawl_store.progress import held_hosts
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
-_LEFT_OUT = ("refused", "filtered", "failed", "gone", "skipped")
 _MOST_HOSTS = 10
 
 
@@ -34,7 +29,7 @@ async def read_overview(settings: Settings) -> dict[str, Any]:
             "images": await count_listed(store),
             "paused": overall.state == "paused",
             "bandwidth": overall.bandwidth,
-            "crawls": [await _crawl(store, config) for config in (await stored_crawls(store)).values()],
+            "crawls": [crawl.document() for crawl in await list_crawls(store, time.time(), settings.horizon)],
             "parked_hosts": [
                 {"host": host.id, "until": host.held_until, "reason": _why_held(host)}
                 for host in await held_hosts(store, time.time())
@@ -51,7 +46,7 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show(f"Downloads are capped at {overview['bandwidth']:,} bytes a second.")
     if crawls := overview["crawls"]:
         terminal.show()
-        terminal.show_table([("crawl", *_COLUMNS), *([_label(c), *(c[n] for n in _COLUMNS)] for c in crawls)])
+        show_crawls(crawls)
     if outlooks := [
         _outlook_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]
     ]:
@@ -77,14 +72,17 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show(f"{counted(letters, 'record')} could not be handled: see {place}")
 
 
-def left_out(progress: Progress) -> list[tuple[str, str, str, int]]:
-    """Kind, state, reason, and the number of such URLs."""
-    groups = ((name.split(":", 2), urls) for name, urls in sorted(progress.counts.items()))
-    return [(at[0], at[1], at[2], urls) for at, urls in groups if len(at) == 3 and at[1] in _LEFT_OUT]
+def show_crawls(crawls: Sequence[Mapping[str, Any]], columns: Sequence[str] = _COLUMNS) -> None:
+    rows = ([crawl["name"], _standing(crawl), *(crawl[name] for name in columns)] for crawl in crawls)
+    terminal.show_table([("crawl", "state", *columns), *rows])
 
 
-def _label(crawl: Mapping[str, Any]) -> str:
-    return str(crawl["name"]) + ("" if crawl["state"] == "running" else f" ({crawl['state']})")
+def _standing(crawl: Mapping[str, Any]) -> str:
+    if crawl["state"] != "running":
+        return str(crawl["state"])
+    if not crawl["done"]:
+        return "unfinished"
+    return f"at --{crawl['limit'].replace('_', '-')}" if crawl["limit"] else "done"
 
 
 def _outlook_row(
@@ -96,19 +94,6 @@ def _outlook_row(
 
 def _why_held(host: HostRow) -> str:
     return "blocked" if host.blocked else host.held_for
-
-
-async def _crawl(store: Store, config: CrawlConfig) -> dict[str, Any]:
-    progress, fields = await read_progress(store, config.name), ("kind", "state", "reason", "urls")
-    outlook = await read_outlook(store, config.name, time.time())
-    return {
-        "name": config.name,
-        "state": config.state,
-        "settings": config.settings.model_dump(),
-        **{name: getattr(progress, name) for name in _COLUMNS},
-        "revisits": dataclasses.asdict(outlook) if outlook else None,
-        "left_out": [dict(zip(fields, group, strict=True)) for group in left_out(progress)],
-    }
 
 
 async def _from_kafka(settings: Settings) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The running services as a command sees them, whether in this process or in a cluster."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
@@ -17,14 +17,21 @@ class Pipeline:
     store: Store
     """To read. Only the indexer writes."""
     crawls: Crawls
+    take_on: Callable[[str], None] = lambda name: None
+    """Lets one more crawl run in this process."""
 
 
-def open_pipeline(settings: Settings, crawls: Collection[str]) -> AbstractAsyncContextManager[Pipeline]:
-    """Embedded, only these crawls run. A cluster runs all that it knows."""
+def open_pipeline(
+    settings: Settings, crawls: Collection[str] | None, *, fetching: bool = False
+) -> AbstractAsyncContextManager[Pipeline]:
+    """Embedded, only these crawls run, or all for None. A cluster runs all that it knows.
+
+    With no crawls nothing is fetched, unless `fetching` says that some will be taken on.
+    """
     if settings.clustered:
         from shapecrawl.cluster import cluster_pipeline
 
         return cluster_pipeline(settings)
     from shapecrawl.embedded import embedded_pipeline
 
-    return embedded_pipeline(settings, frozenset(crawls))
+    return embedded_pipeline(settings, crawls, fetching=fetching)

@@ -19,12 +19,13 @@ class RequestCommand(Command):
         int, option("--wait", "How long to wait for it to be applied.", metavar="SECONDS", min=0, max=86_400)
     ] = 30
 
-    async def send(self, settings: "Settings", request: "Request", done: str) -> int:
+    async def send(self, settings: "Settings", request: "Request", done: str = "") -> int:
         from shapecrawl.requesting import deliver
 
         # The metrics port belongs to the process that crawls.
         if await deliver(settings.model_copy(update={"metrics_port": None}), request, self.wait):
-            terminal.note(done)
+            if done:
+                terminal.note(done)
             return 0
         taker = "an indexer" if settings.clustered else f"the process that writes to {settings.data}"
         terminal.warn(f"The request still waits for {taker}. It is kept, so there is no need to repeat it.")

@@ -13,7 +13,7 @@ from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 
 _REMEDIES = {
-    "queued": "it still waits, for its host or for a higher --max-pages",
+    "queued": "it still waits, for its host or for a higher limit",
     "redirected": "its redirects never reach a page",
     "gone": "the server has no such page; check the address",
 }

@@ -1,7 +1,7 @@
 """Building each service's stages. A process imports only the services that it runs."""
 
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus import Bus
@@ -34,7 +34,7 @@ class Stages:
 
         return ShaperStage(self.bus, self.crawls, self.settings, pool)
 
-    def indexer(self, store: Store, only: frozenset[str] | None = None) -> list[Stage]:
+    def indexer(self, store: Store, only: Collection[str] | None = None) -> list[Stage]:
         from shapecrawl_indexer.originals import OriginalsStage
         from shapecrawl_indexer.service import IndexerStage
 

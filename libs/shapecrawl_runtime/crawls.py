@@ -22,7 +22,12 @@ class Crawls:
 
     @property
     def known(self) -> Mapping[str, CrawlConfig]:
-        return {name: config for name, config in self._known.items() if name != ALL_CRAWLS}
+        others = {ALL_CRAWLS, *self.deleted}
+        return {name: config for name, config in self._known.items() if name not in others}
+
+    @property
+    def deleted(self) -> Mapping[str, CrawlConfig]:
+        return {name: config for name, config in self._known.items() if config.state == "deleted"}
 
     def runs(self, name: str) -> bool:
         configs = self._known.get(name), self._known.get(ALL_CRAWLS)

@@ -58,9 +58,9 @@ class Store(Protocol):
         """`order` names fields, with a minus sign before those that descend."""
 
     async def count(
-        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+        self, table: Table[Any], where: Where, by: Sequence[str] = (), *, summing: str | None = None
     ) -> dict[tuple[Any, ...], int]:
-        """The number of rows for each combination of the fields in `by` that occurs."""
+        """For each combination of the fields in `by`, its rows or the sum of a field, unless that is 0."""
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
         """Rows whose id is taken are left as they are."""

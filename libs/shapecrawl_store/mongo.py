@@ -169,9 +169,10 @@ class MongoStore:
             return [_loaded(table, document) for document in await cursor.to_list(None)]
 
     async def count(
-        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+        self, table: Table[Any], where: Where, by: Sequence[str] = (), *, summing: str | None = None
     ) -> dict[tuple[Any, ...], int]:
-        group = {"_id": {name: f"${_key(name)}" for name in by}, "rows": {"$sum": 1}}
+        each = f"${summing}" if summing else 1
+        group = {"_id": {name: f"${_key(name)}" for name in by}, "rows": {"$sum": each}}
         with _our_errors():
             cursor = self._database[table.name].aggregate([{"$match": _filter(where)}, {"$group": group}])
             groups = await cursor.to_list(None)
@@ -179,7 +180,7 @@ class MongoStore:
         counts: Counter[tuple[Any, ...]] = Counter()
         for found in groups:
             counts[tuple(found["_id"].get(name) for name in by)] += found["rows"]
-        return dict(counts)
+        return dict(+counts)
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
         await self._insert_missing(table.name, [_document(table, row) for row in rows])

@@ -21,11 +21,20 @@ from shapecrawl_store.tables import TABLES
 T = TypeVar("T")
 
 DATABASE_FILE = "store.sqlite"
+_LOCK_FILE = "writer.lock"
 _FILE_NAME = re.compile(r"[0-9A-Za-z]{1,64}")
 
 
 class WriterRunning(StoreRefused):
     """Another process holds the data folder."""
+
+
+def writer_runs(folder: Path) -> bool:
+    try:
+        with FileLock(folder / _LOCK_FILE, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def _format_of(path: Path) -> int:
@@ -88,7 +97,7 @@ class SqliteStore:
 
     def _lock(self) -> None:
         try:
-            self._held.enter_context(FileLock(self._folder / "writer.lock", timeout=0))
+            self._held.enter_context(FileLock(self._folder / _LOCK_FILE, timeout=0))
         except Timeout:
             raise WriterRunning(
                 f"Another shapecrawl is already writing to {self._folder}. Wait for it to end, stop it, "
@@ -105,11 +114,12 @@ class SqliteStore:
         return await self._call(lambda: sql.loaded(table, self._connection.execute(query, [*values, limit])))
 
     async def count(
-        self, table: Table[Any], where: Where, by: Sequence[str] = ()
+        self, table: Table[Any], where: Where, by: Sequence[str] = (), *, summing: str | None = None
     ) -> dict[tuple[Any, ...], int]:
         test, values = sql.condition(where)
         columns, grouping = (f", {sql.names(by)}", f"GROUP BY {sql.names(by)}") if by else ("", "")
-        query = f"SELECT count(*){columns} FROM {table.name} WHERE {test} {grouping}"
+        figure = f"sum([{summing}])" if summing else "count(*)"
+        query = f"SELECT {figure}{columns} FROM {table.name} WHERE {test} {grouping}"
         groups = await self._call(lambda: self._connection.execute(query, values).fetchall())
         return {tuple(group): number for number, *group in groups if number}
 

@@ -78,6 +78,12 @@ class UrlRow(Row):
     missing: bool = False
     """Its last visit got a 404 or a temporary redirect, which a second one has to confirm."""
     importance: float = 1
+    """From the last ranking, as are the next three. About 1 on average."""
+    pagerank: float | None = None
+    hub: float | None = None
+    authority: float | None = None
+    size: int = 0
+    """Bytes of the first body that it gave."""
     trail: Trail | None = None
     """Of the best link to it."""
     ranked_by: str = ""
@@ -254,6 +260,27 @@ class FrontRow(Row):
     at: float
 
 
+@dataclass(slots=True)
+class RankingRow(Row):
+    """The last request to rank a crawl, and the last answer. The id is the crawl's name."""
+
+    crawl: str
+    asked_at: float = 0
+    answers: float = 0
+    """The `asked_at` that the fields below belong to."""
+    ranked_at: float = 0
+    pages: int = 0
+    links: int = 0
+    problem: str = ""
+
+
+@dataclass(slots=True)
+class ReceiptRow(Row):
+    """A step of a deletion is done. Id `crawl/partition`: its owner has let go. Id `crawl`: all is gone."""
+
+    revision: int
+
+
 URLS = Table(
     "urls",
     UrlRow,
@@ -275,6 +302,8 @@ CRAWLS = Table("crawls", CrawlRow)
 LESSONS = Table("lessons", LessonRow)
 FRONTS = Table("fronts", FrontRow)
 TALLIES = Table("tallies", TallyRow)
+RANKINGS = Table("rankings", RankingRow)
+RECEIPTS = Table("receipts", ReceiptRow)
 
 TABLES: tuple[Table[Any], ...] = (
     URLS,
@@ -288,6 +317,8 @@ TABLES: tuple[Table[Any], ...] = (
     SITES,
     CRAWLS,
     TALLIES,
+    RANKINGS,
+    RECEIPTS,
     LESSONS,
     FRONTS,
 )

@@ -35,14 +35,14 @@ class Classifier(Model):
 class CrawlSettings(Model):
     scope: Scope = "host"
     """Which pages belong to the crawl: the seeds' hosts, their domains, or any. Images may be anywhere."""
-    max_pages: int | None = Field(default=None, ge=1)
+    max_pages: int | None = Field(default=None, ge=1, le=10**18)
     """Pages fetched for the first time."""
-    max_images: int | None = Field(default=None, ge=1)
+    max_images: int | None = Field(default=None, ge=1, le=10**18)
     """Images fetched for the first time and kept."""
-    max_bytes: int | None = Field(default=None, ge=1)
+    max_bytes: int | None = Field(default=None, ge=1, le=10**18)
     """Of the bodies fetched for the first time."""
     max_time: float | None = Field(default=None, gt=0, le=1e9)
-    """Seconds."""
+    """Seconds from the crawl's `started_at`."""
     max_depth: int | None = Field(default=None, ge=0)
     """Links followed from a seed."""
     delay: float = Field(default=1.0, ge=0, le=86_400)
@@ -118,6 +118,10 @@ class CrawlConfig(Event):
     state: CrawlState = "running"
     settings: CrawlSettings = Field(default_factory=CrawlSettings)
     changed_at: Timestamp = 0
+    started_at: Timestamp = 0
+    """When it was last started or resumed, or given another `max_time`. If 0, `changed_at` counts."""
+    deleted_revision: int = Field(default=0, ge=0)
+    """The revision that last deleted the crawl; 0 if none has."""
     bandwidth: int | None = Field(default=None, ge=1)
     """Bytes a second for all fetchers together. Read only under the name `_all`."""
     classifier: Classifier | None = None
@@ -126,6 +130,10 @@ class CrawlConfig(Event):
     @property
     def is_learning(self) -> bool:
         return bool(self.settings.like) and self.classifier is None
+
+    def disowns(self, revision: int) -> bool:
+        """Whether an event under this revision belongs to a crawl that has been deleted."""
+        return self.state == "deleted" or (self.deleted_revision > 0 and revision <= self.deleted_revision)
 
     def classifier_for(self, settings: CrawlSettings | None) -> Classifier | None:
         """What the next revision keeps. Giving the settings again retries examples that could not be read."""
@@ -141,9 +149,9 @@ class CrawlConfig(Event):
 class Command(Event):
     """A request to the indexer that owns the subject."""
 
-    action: Literal["block", "unblock", "slow", "purge"]
+    action: Literal["block", "unblock", "slow", "purge", "rank"]
     subject: str = Field(min_length=1, max_length=4096)
-    """What the request is about, such as a host."""
+    """A host; for `rank`, a crawl."""
     at: Timestamp
     delay: float = Field(default=0, ge=0, le=86_400)
     """For `slow`: least seconds between requests to the host. 0 lifts it."""

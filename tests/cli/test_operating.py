@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from shapecrawl.rates import parse_rate
+from shapecrawl.amounts import parse_rate
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.kafka_bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings

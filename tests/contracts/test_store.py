@@ -136,6 +136,9 @@ async def test_conditions_order_and_counts(store):
     assert [await ids(store, {}, ["-id"], limit) for limit in (0, 2)] == ["", "cb"]
 
     assert await store.count(URLS, {}) == {(): 3}
+    assert await store.count(URLS, {}, ["id"], summing="size") == {}
+    await store.update(URLS, [Change("a", {"size": 2**33}), Change("b", {"size": 5})])
+    assert await store.count(URLS, {}, summing="size") == {(): 2**33 + 5}
     assert await store.count(URLS, {"crawl": "absent"}) == {}
     assert await store.count(URLS, {}, ["crawl", "seed"]) == {
         ("c", True): 1,

@@ -1,11 +1,12 @@
 import asyncio
 import time
 
-from shapecrawl_indexer.progress import held_hosts, wait_for_pass
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import UrlEvent
+from shapecrawl_store.progress import held_hosts
+from shapecrawl_store.waiting import wait_for_pass
 from tests.indexer.workbench import fetch, image, page, sha, status
 
 A = "http://a.example/"

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import time
 
-from shapecrawl_indexer.progress import read_progress
 from shapecrawl_indexer.service import IndexerStage
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.loop import ServiceLoop
@@ -17,6 +16,7 @@ from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
 from shapecrawl_store.interface import Above
+from shapecrawl_store.progress import read_progress
 from shapecrawl_store.tables import LISTINGS, URLS, url_id
 
 TOPIC_OF = {

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl.rates import parse_rate
+from shapecrawl.amounts import parse_rate
 from shapecrawl.request_command import RequestCommand
 
 if TYPE_CHECKING:

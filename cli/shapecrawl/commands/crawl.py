@@ -10,7 +10,9 @@ from shapecrawl.crawl_options import CrawlOptions, changes, checked_name
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
+    from shapecrawl.attending import Attendance
     from shapecrawl_runtime.settings import Settings
+    from shapecrawl_schemas.crawls import CrawlConfig
 
 _NO_SEEDS = "Give a URL to start from, as in `shapecrawl crawl https://example.org/`, or --seeds FILE."
 
@@ -29,36 +31,44 @@ class Crawl(Command, CrawlOptions):
     name: Annotated[str, option("--name", "The crawl to start or resume.", metavar="NAME")] = "default"
     follow: Annotated[bool, option("--follow", "Stay after the pass, and keep revisiting.")] = False
 
+    def __post_init__(self) -> None:
+        self._attendance: Attendance | None = None
+
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.crawling import crawl_pass, follow
-        from shapecrawl.pipeline import open_pipeline
+        from shapecrawl.attending import Attendance
         from shapecrawl.seeds import read_seeds
         from shapecrawl_runtime.urls import seed_url
+        from shapecrawl_search.requests import CrawlChange
 
         name, wanted = checked_name(self.name), self.crawl_settings()
         typed = [seed_url(url) for url in self.urls or ()]
         seeds = list(dict.fromkeys([*typed, *(read_seeds(self.seeds) if self.seeds else ())]))
-        if not seeds and not settings.clustered and not settings.data.exists():
+        if not seeds and not wanted.like and not settings.clustered and not settings.data.exists():
             raise ShapecrawlError(_NO_SEEDS)
 
-        async with open_pipeline(settings, [name]) as pipeline:
-            stored = pipeline.crawls.known.get(name)
-            if not seeds:
+        def plan(known: dict[str, "CrawlConfig"]) -> CrawlChange:
+            stored, chosen = known.get(name), wanted
+            if not seeds and (stored or not wanted.like):
                 if stored is None:
-                    known = ", ".join(sorted(pipeline.crawls.known)) or "none"
+                    names = ", ".join(sorted(known)) or "none"
                     raise ShapecrawlError(
-                        f"There is no crawl named {name} to resume (known: {known}). {_NO_SEEDS}"
+                        f"There is no crawl named {name} to resume (known: {names}). {_NO_SEEDS}"
                     )
-                wanted = self.crawl_settings(over=stored.settings)
+                chosen = self.crawl_settings(over=stored.settings)
             if stored:
-                changed = changes(stored.settings, wanted)
+                changed = changes(stored.settings, chosen)
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
-            await crawl_pass(pipeline, name, wanted, seeds)
-            if self.follow:
-                await follow(pipeline, name)
+            return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)
+
+        self._attendance = Attendance(settings, name, plan, follows=self.follow)
+        await self._attendance.run()
         return 0
 
     def farewell(self, settings: "Settings") -> str:
         if settings.clustered:
             return "No longer watching. The cluster goes on crawling, and the same command watches again."
+        if self._attendance and self._attendance.handed_over:
+            return (
+                "No longer watching. The other process goes on crawling, and the same command watches again."
+            )
         return "Stopping: storing what was fetched. The same command resumes the crawl."

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 class Records(StrEnum):
     pages = "pages"
     images = "images"
+    broken_links = "broken-links"
 
 
 class Format(StrEnum):
@@ -28,28 +30,32 @@ class Format(StrEnum):
 
 @dataclass(kw_only=True)
 class Export(Command):
-    """Write out the stored pages or images."""
+    """Write out the stored pages, images or broken links."""
 
-    records: Annotated[Records, typer.Argument(metavar="pages|images", case_sensitive=False)]
+    records: Annotated[Records, typer.Argument(metavar="|".join(Records), case_sensitive=False)]
     format: Annotated[Format, option("--format", "The file format.", case_sensitive=False)] = Format.jsonl
     out: Annotated[Path | None, option("--out", "Default: standard output.", metavar="PATH")] = None
     all: Annotated[bool, option("--all", "Also the pages that are queued or were skipped.")] = False
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
+        from shapecrawl_search.broken_links import broken_link_documents
         from shapecrawl_search.exports import image_documents, page_documents
 
         written = 0
         async with reading_store(settings) as store:
-            pages = self.records is Records.pages
+            documents = {
+                Records.pages: partial(page_documents, unattempted=self.all),
+                Records.images: partial(image_documents),
+                Records.broken_links: partial(broken_link_documents),
+            }[self.records](store)
             with _output(self.out) as file:
-                async for document in (
-                    page_documents(store, unattempted=self.all) if pages else image_documents(store)
-                ):
+                async for document in documents:
                     file.write(terminal.json_line(document))
                     written += 1
         if self.out or not written:
-            terminal.note(f"Exported {terminal.counted(written, self.records.removesuffix('s'))}.")
+            noun = self.records.removesuffix("s").replace("-", " ")
+            terminal.note(f"Exported {terminal.counted(written, noun)}.")
         return 0
 
 

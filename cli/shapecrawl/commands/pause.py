@@ -5,7 +5,6 @@ import typer
 
 from shapecrawl import terminal
 from shapecrawl.request_command import RequestCommand
-from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -19,17 +18,12 @@ class _Switch(RequestCommand):
     async def switch(self, settings: "Settings", state: "CrawlState", done: str) -> int:
         from shapecrawl.reading import reading_store
         from shapecrawl_schemas.crawls import ALL_CRAWLS
-        from shapecrawl_search.crawl_list import stored_crawls
+        from shapecrawl_search.crawl_list import stored_crawl
         from shapecrawl_search.requests import CrawlChange
 
         if self.name is not None:
             async with reading_store(settings) as store:
-                known = await stored_crawls(store)
-            if self.name not in known:
-                raise ShapecrawlError(
-                    f"There is no crawl named {self.name} (known: {', '.join(known) or 'none'}). "
-                    "Without a name this holds for everything."
-                )
+                await stored_crawl(store, self.name, "Without a name this holds for everything.")
         return await self.send(settings, CrawlChange(name=self.name or ALL_CRAWLS, state=state), done)
 
 
@@ -45,14 +39,14 @@ class Pause(_Switch):
 
 @dataclass(kw_only=True)
 class Resume(_Switch):
-    """Lift a pause, of one crawl or of everything."""
+    """Lift the pause of everything, or let one crawl that is paused or stopped go on."""
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
         from shapecrawl_search.crawl_list import overall_config, stored_crawls
 
-        subject = f"the crawl {self.name}" if self.name else "everything"
-        if status := await self.switch(settings, "running", f"The pause of {subject} is lifted."):
+        done = f"The crawl {self.name} may go on." if self.name else "The pause of everything is lifted."
+        if status := await self.switch(settings, "running", done):
             return status
         async with reading_store(settings) as store:
             if (await overall_config(store)).state == "paused":

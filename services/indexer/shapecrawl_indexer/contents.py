@@ -79,7 +79,7 @@ class Contents:
             await self._drop_from_pages(pages)
             await self._store.delete(PAGES, {"id": In([page.id for page in pages])})
         if images := [row.id for row in rows if row.kind == "image"]:
-            await self._unresolve((await self._store.get(RESOLUTIONS, images)).values())
+            await self.unresolve((await self._store.get(RESOLUTIONS, images)).values())
         for row in rows:
             if row.kind == "sitemap":
                 await self._drop_from_sitemap(row)
@@ -123,7 +123,7 @@ class Contents:
         while sightings := await self._store.find(SIGHTINGS, {"host": host}, limit=_BATCH):
             await self._unsight(sightings)
         while resolutions := await self._store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
-            await self._unresolve(resolutions)
+            await self.unresolve(resolutions)
 
     async def _unsight(self, sightings: Collection[SightingRow]) -> None:
         shown = {sighting.resolution for sighting in sightings}
@@ -142,7 +142,7 @@ class Contents:
                 return
             after = own[-1].id
 
-    async def _unresolve(self, rows: Collection[ResolutionRow]) -> None:
+    async def unresolve(self, rows: Collection[ResolutionRow]) -> None:
         former = await self._images_of(rows)
         await self._mark_dirty(former)
         await self._store.delete(RESOLUTIONS, {"id": In([row.id for row in rows])})

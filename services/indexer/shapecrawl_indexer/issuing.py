@@ -1,12 +1,13 @@
 """Turning the frontier's choices into tasks, and putting back what has become due."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.discoveries import leads_to_sitemaps
-from shapecrawl_indexer.frontier import CrawlQueue
+from shapecrawl_indexer.frontier import CrawlQueue, Lease
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.visits import waiting_queue
@@ -16,6 +17,7 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 from shapecrawl_store.interface import AtMost, Change, In
+from shapecrawl_store.limits import Room, deadline, has_limits, room_of
 from shapecrawl_store.tables import URLS, UrlRow
 
 _LANES_PER_ROUND = 100
@@ -44,11 +46,10 @@ class Issuer:
     async def choose(self, crawls: Iterable[str], now: float) -> list[UrlRow]:
         """The rows to issue next. The frontier counts them as out from here on."""
         store, frontier = self._ledger.store, self._ledger.frontier
-        allowances = await self._allowances(crawls)
+        rooms = await self._rooms(crawls, now)
         while True:
             await self._feed_lanes()
-            room = min(self._settings.window - len(frontier.leases), _TASKS_PER_ROUND)
-            leases = frontier.take(now, room, allowances)
+            leases = self._take(rooms, now)
             stored = await store.get(URLS, [lease.id for lease in leases])
             rows = []
             for lease in leases:
@@ -87,22 +88,41 @@ class Issuer:
             rows = await self._ledger.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
             frontier.feed(lane, rows, more=len(rows) == limit)
 
-    async def _allowances(self, crawls: Iterable[str]) -> dict[CrawlQueue, float]:
-        allowances: dict[CrawlQueue, float] = {}
+    async def _rooms(self, crawls: Iterable[str], now: float) -> dict[str, Room]:
+        rooms = {}
         for crawl in crawls:
-            pages = math.inf
-            if (most := self._crawls.current(crawl).settings.max_pages) is not None:
-                fetched = (await self._ledger.tallies.total(crawl))["pages_ever_fetched"]
-                pages = most - fetched - self._ledger.frontier.out[crawl, "pages"]
-            allowances[crawl, "pages"] = pages
-            allowances[crawl, "images"] = math.inf
-            allowances[crawl, "revisits"] = self._revisits.allowance(crawl)
-        return allowances
+            config = self._crawls.current(crawl)
+            counts = await self._ledger.tallies.total(crawl) if has_limits(config.settings) else Counter()
+            rooms[crawl] = room_of(config, counts, now)
+        return rooms
+
+    def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
+        """In steps that no crawl's pages and images can overrun together."""
+        frontier, leases = self._ledger.frontier, list[Lease]()
+        free = min(self._settings.window - len(frontier.leases), _TASKS_PER_ROUND)
+        revisits = {crawl: self._revisits.allowance(crawl) for crawl in rooms}
+        while True:
+            step, allowances = free - len(leases), dict[CrawlQueue, float]()
+            for crawl, room in rooms.items():
+                pages, images = frontier.out[crawl, "pages"], frontier.out[crawl, "images"]
+                if 0 < (left := room.together - pages - images) < step:
+                    step = int(left)
+                allowances[crawl, "pages"] = min(room.pages - pages, left)
+                allowances[crawl, "images"] = left
+                allowances[crawl, "revisits"] = revisits[crawl]
+                if (config := self._crawls.current(crawl)).settings.awaits_examples(config.classifier):
+                    allowances[crawl, "pages"] = allowances[crawl, "revisits"] = 0
+            leases += (taken := frontier.take(now, step, allowances))
+            if len(taken) < step or len(leases) >= free:
+                return leases
+            for lease in taken:
+                revisits[lease.crawl] -= lease.queue == "revisits"
 
     def _task(self, row: UrlRow, now: float) -> Task:
         hosts = self._ledger.hosts
         # Only a stored copy can be unchanged.
         held = row.state == "fetched"
+        ends_at = deadline(self._crawls.current(row.crawl)) if row.state == "queued" else math.inf
         return Task(
             url=row.url,
             crawl=row.crawl,
@@ -112,7 +132,7 @@ class Issuer:
             delay=hosts.delay(row.host, self._ledger.frontier.crawls_on(row.host)),
             not_before=hosts[row.host].held_until,
             # Well before the lease ends, so that a task and its reissue are not both fetched.
-            expires=now + self._settings.lease / 2,
+            expires=min(now + self._settings.lease / 2, ends_at),
             etag=row.etag if held else None,
             last_modified=row.last_modified if held else None,
             last_hash=row.body_hash if held else None,

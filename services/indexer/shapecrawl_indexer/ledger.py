@@ -21,6 +21,7 @@ class Ledger:
     def __init__(self, store: Store, shard: Shard, crawls: Crawls, settings: Settings) -> None:
         self.store = store
         self.shard = shard
+        self._crawls = crawls
         self.hosts = Hosts(store, crawls, settings)
         self.tallies = Tallies(store, shard)
         self.frontier = Frontier(
@@ -31,11 +32,14 @@ class Ledger:
 
     async def load(self, *, reissue: bool) -> None:
         """`reissue` says that the tasks that were out have been lost with the bus."""
-        await self.tallies.recount()
+        deleted = self._crawls.deleted
+        await self.tallies.recount(without=deleted)
         lanes = await self.store.count(
             URLS, {"queue": In(READY_QUEUES), "slot": self.shard}, by=("crawl", "host", "queue")
         )
         leased = await self.store.find(URLS, {"queue": "leased", "slot": self.shard}, limit=_MOST_LEASES)
+        lanes = {lane: urls for lane, urls in lanes.items() if lane[0] not in deleted}
+        leased = [row for row in leased if row.crawl not in deleted]
         await self.hosts.load([*(host for _, host, _ in lanes), *(row.host for row in leased)])
         for crawl, host, queue in lanes:
             self.frontier.expect(crawl, host, queue)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.issuing import Issuer
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.rereading import Rereading
 from shapecrawl_indexer.results import Results
 from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.traps import Traps
@@ -25,6 +26,7 @@ class Desk:
     results: Results
     revisits: Revisits
     issuer: Issuer
+    rereading: Rereading
 
 
 class Owner:
@@ -60,4 +62,5 @@ class Owner:
             Results(ledger, admission, revisits, traps, self._crawls, self._settings),
             revisits,
             Issuer(ledger, admission, revisits, self._crawls, self._settings),
+            Rereading(ledger, self._crawls),
         )

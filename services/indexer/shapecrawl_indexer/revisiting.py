@@ -48,6 +48,10 @@ class Revisits:
     def allowance(self, name: str) -> int:
         return self._known[name].schedule.allowance.available if name in self._known else 0
 
+    def forget(self, name: str) -> None:
+        """Its URLs' importance has changed, so the sample is to be drawn again."""
+        self._known.pop(name, None)
+
     def spend(self, rows: Iterable[UrlRow]) -> None:
         for row in rows:
             self._known[row.crawl].schedule.allowance.spend(1)

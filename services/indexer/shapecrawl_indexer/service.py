@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
 from shapecrawl_indexer import listings
 from shapecrawl_indexer.commands import obey
+from shapecrawl_indexer.deleting import Deleter
+from shapecrawl_indexer.examples import Examples
 from shapecrawl_indexer.owner import Desk, Owner
+from shapecrawl_indexer.ranking import Ranker, note_request
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.visits import Result
 from shapecrawl_runtime.bus import Bus
@@ -44,9 +47,9 @@ class IndexerStage(Stage):
         crawls: Crawls,
         settings: Settings,
         *,
-        only: frozenset[str] | None = None,
+        only: Collection[str] | None = None,
     ) -> None:
-        """`only` names the crawls to issue tasks for; by default, all that are running."""
+        """`only` names the crawls to issue tasks for, and may grow. By default, all that are running."""
         self._bus = bus
         self._store = store
         self._crawls = crawls
@@ -75,17 +78,26 @@ class IndexerStage(Stage):
             if not self._owner.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
             async with self._owner.desk() as desk:
-                await obey(command, desk.ledger)
+                if command.action != "rank":
+                    await obey(command, desk.ledger)
+                elif command.subject not in self._crawls.deleted:
+                    await note_request(self._store, command)
         async with self._owner.desk() as desk:
+            # Decided at the desk, so that nothing is written after this indexer has let go of a crawl.
+            results = [result for result in results if not self._is_disowned(result)]
             for name in {config.name for config in configs}:
                 await self._store.put(CRAWLS, [CrawlRow(name, self._crawls.current(name))])
+            configs = [config for config in configs if config.name not in self._crawls.deleted]
+            for name in {config.name for config in configs}:
                 await desk.admission.review(self._crawls.current(name))
             await desk.results.apply(results)
+            await desk.rereading.review(config.name for config in configs)
+            await desk.rereading.review_late(results)
         self._news.set()
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
-            for loop in (self._issue, self._list_images):
+            for loop in (self._issue, self._learn, self._list_images, self._do_chores):
                 loops.create_task(patiently(self.name, loop))
 
     def _check(self, event: Result) -> None:
@@ -97,6 +109,18 @@ class IndexerStage(Stage):
                 raise BadRecord("the URL is not a whole, normalised http or https URL")
         elif not (isinstance(event, ExtractedShapes | UrlStatus) and event.url.startswith("file:")):
             raise BadRecord("only an added file's result may lack a visit number")
+
+    def _is_disowned(self, event: Result) -> bool:
+        config = self._crawls.current(event.crawl)
+        if event.url.startswith("file:") or not config.disowns(event.revision):
+            return False
+        found = event.discovery if isinstance(event, UrlStatus) else None
+        # A seed that came through urls.todo names no revision, and is meant for whatever has the name now.
+        if not found or not found.seed or found.hops or event.revision:
+            return True
+        if config.state == "deleted":
+            raise BadRecord(f"the crawl {config.name} is deleted; `shapecrawl crawl` starts it afresh")
+        return False
 
     async def _issue(self) -> None:
         """A loop of its own, since publishing waits for room and applying a result never may."""
@@ -110,6 +134,7 @@ class IndexerStage(Stage):
                     for name in running:
                         await desk.admission.review(self._crawls.current(name))
                     await desk.issuer.requeue_due(running, now)
+                await desk.rereading.review(running)
                 revisits_at = await desk.revisits.advance(running, now)
                 rows = await desk.issuer.choose(running, now)
                 tasks = desk.issuer.tasks(rows, now)
@@ -126,6 +151,17 @@ class IndexerStage(Stage):
     def _running(self, desk: Desk) -> list[str]:
         names = desk.ledger.tallies.crawls if self._only is None else self._only
         return [name for name in sorted(names) if self._crawls.runs(name)]
+
+    async def _learn(self) -> None:
+        await Examples(self._owner, self._bus, self._store, self._crawls, self._settings).run(self._only)
+
+    async def _do_chores(self) -> None:
+        """One at a time, so that a crawl is never ranked while it is deleted."""
+        chores = Deleter(self._owner, self._store, self._crawls), Ranker(self._owner, self._store)
+        while True:
+            for chore in chores:
+                await chore.advance()
+            await asyncio.sleep(TIMER_SECONDS)
 
     async def _list_images(self) -> None:
         while True:

@@ -3,7 +3,7 @@
 import operator
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from shapecrawl_runtime.ownership import Shard
 from shapecrawl_store.interface import In, Store
@@ -34,19 +34,25 @@ class Tallies:
     def crawls(self) -> set[str]:
         return {crawl for crawl, _ in self._counts}
 
-    async def recount(self) -> None:
+    async def recount(self, without: Collection[str]) -> None:
         groups = await self._store.count(URLS, {"slot": self._shard}, by=("crawl", "slot", *_COUNTED))
         for (crawl, slot, *counted), number in groups.items():
             for name in _names(*counted):
                 self._counts[crawl, slot % self._shard.count][name] += number
+        sizes = await self._store.count(URLS, {"slot": self._shard}, by=("crawl", "slot"), summing="size")
+        for (crawl, slot), size in sizes.items():
+            self._counts[crawl, slot % self._shard.count]["bytes"] += size
+        for key in [key for key in self._counts if key[0] in without]:
+            del self._counts[key]
         # Also where no URL is left, after a purge or after partitions were added.
         crawls = self.crawls | {crawl for (crawl,) in await self._store.count(TALLIES, {}, by=["crawl"])}
+        crawls -= set(without)
         self._touched = {(crawl, partition) for crawl in crawls for partition in self._shard.partitions}
         await self.save()
 
     def move(self, old: UrlRow, new: UrlRow) -> None:
         # A revisit that changes no count is no activity, or a pass beside revisits would never be done.
-        if old.state == "queued" or _counted(old) != _counted(new):
+        if old.state == "queued" or _counted(old) != _counted(new) or old.size != new.size:
             self.count(old, -1)
             self.count(new, +1)
 
@@ -55,6 +61,7 @@ class Tallies:
         counts = self._counts[key]
         for name in _names(*_counted(row)):
             counts[name] += step
+        counts["bytes"] += step * row.size
         self._touched.add(key)
 
     async def save(self) -> None:

@@ -17,6 +17,8 @@ _ENDS: dict[str, State] = {"refused": "refused", "filtered": "filtered", "gone":
 
 
 def waiting_queue(row: UrlRow) -> Queue:
+    if row.ahead:
+        return "images"
     if row.visits and row.state != "queued":
         return "revisits"
     return "images" if row.kind == "image" else "pages"
@@ -41,9 +43,9 @@ def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) ->
             return closed
     closed.visits += 1
     closed.visited_at, closed.failures, closed.reason, closed.detail = now, 0, "", ""
-    closed.queue = "resting"
+    closed.queue, closed.ahead = "resting", False
     if result.fetch:
-        closed.http_status = result.fetch.http_status
+        closed.http_status, closed.size = result.fetch.http_status, row.size or result.fetch.size
         closed.changes_every = result.fetch.max_age or row.changes_every
     if isinstance(result, UrlStatus) and _keeps_copy(row, result):
         closed.reason, closed.detail = (result.reason or result.outcome)[:64], result.detail[:1000]
@@ -60,7 +62,7 @@ def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) ->
 
 def is_same_page(row: UrlRow, page: ParsedPage) -> bool:
     """Whether the page is the stored one, but for clocks, tokens and adverts."""
-    whole = page.part == 0 and page.last and not page.refusal
+    whole = page.part == 0 and page.last and not page.refusal and page.subject == row.subject
     return whole and row.state == "fetched" and page.content_hash == row.content_hash is not None
 
 
@@ -89,7 +91,7 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
     row.state, row.fetched, row.content_hash = "fetched", True, result.fetch.body_hash
     _note_validators(row, result.fetch)
     if isinstance(result, ParsedPage):
-        row.kind, row.matches = result.kind, result.matches
+        row.kind, row.matches, row.subject = result.kind, result.matches, result.subject
         row.content_hash = result.content_hash or row.content_hash
         if result.refusal:
             row.state, row.reason = "filtered", result.refusal[:64]

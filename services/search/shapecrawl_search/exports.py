@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from shapecrawl_search.catalogue import listed_images, sources_of
+from shapecrawl_search.ranks import MEASURES
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import PAGES, URLS
@@ -52,6 +53,8 @@ async def page_documents(store: Store, *, unattempted: bool = False) -> AsyncIte
                 "title": page.title if page else "",
                 "keywords": page.keywords if page else [],
                 "relevance": page.relevance if page else None,
+                **{name: getattr(row, name) if page else None for name in MEASURES},
+                "importance": row.importance,
                 "depth": row.depth,
                 "visits": row.visits,
                 "changes": row.changes,

@@ -1,26 +1,29 @@
-"""An operator's requests: sending them, and learning that the indexer has applied them.
-
-Two senders may choose the same next revision of a crawl. The topic has one partition, so all agree on
-whose came first. That one stands, and the other sender makes its change again on top of it.
-"""
+"""An operator's requests: sending them, and learning that the indexer has applied them."""
 
 import asyncio
-import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from pydantic import Field
 
 from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.revisions import publish_revision
+from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.base import CrawlName, Model
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
-from shapecrawl_schemas.records import BadRecord, Record, decode, encode
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
-from shapecrawl_store.interface import Above, Store
-from shapecrawl_store.tables import CRAWLS, HOSTS, LISTINGS, HostRow
+from shapecrawl_schemas.records import encode
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS, URLS_STATUS
+from shapecrawl_schemas.urls import Discovery, UrlStatus
+from shapecrawl_store.interface import Store
+from shapecrawl_store.progress import read_config
+from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, URLS, HostRow, RankingRow
+from shapecrawl_store.waiting import caught_up, wait_until_listed
 
 _POLL_SECONDS = 0.05
+_SEED_BATCH = 500
 
 
 class CrawlChange(Model):
@@ -29,21 +32,51 @@ class CrawlChange(Model):
     name: CrawlName
     state: CrawlState | None = None
     settings: CrawlSettings | None = None
+    amendments: dict[str, Any] = Field(default_factory=dict)
+    """Single settings, so that another sender's change to the others is kept."""
+    seeds: list[str] = Field(default_factory=list)
+    """Canonical URLs."""
     bandwidth: int | None = Field(default=None, ge=0)
     """0 lifts the cap."""
 
+    @property
+    def starts(self) -> bool:
+        return self.state == "running" and self.settings is not None
+
     def made_to(self, config: CrawlConfig, now: float) -> CrawlConfig:
-        return CrawlConfig(
-            name=self.name,
-            revision=config.revision + 1,
-            state=self.state or config.state,
-            settings=self.settings or config.settings,
-            bandwidth=config.bandwidth if self.bandwidth is None else self.bandwidth or None,
-            changed_at=now,
-        )
+        revision = config.revision + 1
+        deleted = config.deleted_revision
+        if config.state == "deleted":
+            deleted = deleted or config.revision
+        elif self.state == "deleted":
+            deleted = revision
+        new = CrawlConfig(name=self.name, revision=revision, changed_at=now, deleted_revision=deleted)
+        if "deleted" in (self.state, config.state) and not self.starts:
+            return new.model_copy(update={"state": "deleted"})
+        settings = self.settings
+        if self.amendments:
+            whole = (settings or config.settings).model_dump() | self.amendments
+            settings = CrawlSettings.model_validate(whole)
+        new.state, new.settings = self.state or config.state, settings or config.settings
+        new.bandwidth = config.bandwidth if self.bandwidth is None else self.bandwidth or None
+        new.classifier = config.classifier_for(settings)
+        anew = self.state == "running" or new.settings.max_time != config.settings.max_time
+        new.started_at = now if anew else config.started_at or config.changed_at
+        return new
 
 
 Request = CrawlChange | Command
+Confirmation = Callable[[], Awaitable[None]]
+"""Returns once the indexer has applied the request."""
+
+
+def takes_long(request: Request) -> bool:
+    return request.state == "deleted" if isinstance(request, CrawlChange) else request.action == "rank"
+
+
+class _DeletionComesFirst(Exception):
+    def __init__(self, revision: int) -> None:
+        self.revision = revision
 
 
 @dataclass(frozen=True)
@@ -53,42 +86,89 @@ class Requests:
 
     async def apply(self, request: Request, patience: float | None = None) -> bool:
         """False if the request was sent, but still waits after `patience` seconds."""
-        sent = await (self.change(request) if isinstance(request, CrawlChange) else self._command(request))
+        confirmation = await self.send(request)
         try:
             async with asyncio.timeout(patience):
-                await (self._stored(sent) if isinstance(sent, CrawlConfig) else self._obeyed(sent))
+                await confirmation()
         except TimeoutError:
             return False
         return True
 
+    async def send(self, request: Request) -> Confirmation:
+        if isinstance(request, Command):
+            if request.action == "rank":
+                return partial(self._ranked, await self._ask_for_ranks(request))
+            return partial(self._obeyed, await self._command(request))
+        config, seeds = await self.change(request), request.seeds
+        if config.state == "deleted":
+            return partial(self._deleted, config.name, config.deleted_revision)
+        if not request.starts:
+            return partial(self._stored, config)
+        if not seeds and config.settings.like:
+            seeded = await self.store.find(URLS, {"crawl": config.name, "seed": True}, limit=1)
+            seeds = [] if seeded else config.settings.like
+        await self._submit(config, seeds)
+        return partial(caught_up, self.bus, "indexer", (CRAWLS_CONFIG, URLS_STATUS))
+
     async def change(self, change: CrawlChange) -> CrawlConfig:
-        """Publishes the crawl's next revision, without waiting for the indexer."""
-        standing, sent = CrawlConfig(name=change.name), None
-        async with contextlib.aclosing(self.bus.follow(CRAWLS_CONFIG.name)) as batches:
-            while True:
-                for config in _configs(await anext(batches), change.name):
-                    if config.revision > standing.revision or not standing.revision:
-                        standing = config
-                    if config == sent:
-                        if standing is config:
-                            return config
-                        sent = None
-                if sent is None:
-                    sent = change.made_to(standing, time.time())
-                    await self.bus.publish([encode(CRAWLS_CONFIG, sent.name, sent)], urgent=True)
+        """Publishes the crawl's next revision. It waits only to reuse a name that is still being deleted."""
+        cleared = 0
+
+        def revise(standing: CrawlConfig) -> CrawlConfig:
+            config = change.made_to(standing, time.time())
+            if standing.state == "deleted" and change.starts and config.deleted_revision > cleared:
+                raise _DeletionComesFirst(config.deleted_revision)
+            return config
+
+        while True:
+            try:
+                return await publish_revision(self.bus, change.name, revise)
+            except _DeletionComesFirst as deletion:
+                await self._deleted(change.name, cleared := deletion.revision)
+
+    async def _submit(self, config: CrawlConfig, seeds: Sequence[str]) -> None:
+        found = partial(
+            UrlStatus,
+            crawl=config.name,
+            revision=config.revision,
+            outcome="discovered",
+            at=config.changed_at,
+            discovery=Discovery(seed=True),
+        )
+        for start in range(0, len(seeds), _SEED_BATCH):
+            batch = seeds[start : start + _SEED_BATCH]
+            await self.bus.publish([encode(URLS_STATUS, host_of(url), found(url=url)) for url in batch])
+
+    async def _deleted(self, name: str, revision: int) -> None:
+        while True:
+            receipt = (await self.store.get(RECEIPTS, [name])).get(name)
+            if receipt and min(receipt.revision, (await read_config(self.store, name)).revision) >= revision:
+                return await wait_until_listed(self.store)
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _ask_for_ranks(self, command: Command) -> Command:
+        return await self._publish(command, after=(await self._ranking(command.subject)).asked_at)
+
+    async def _ranked(self, command: Command) -> None:
+        while (await self._ranking(command.subject)).answers < command.at:
+            if (await read_config(self.store, command.subject)).state == "deleted":
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _ranking(self, crawl: str) -> RankingRow:
+        return (await self.store.get(RANKINGS, [crawl])).get(crawl) or RankingRow(crawl, crawl)
 
     async def _command(self, command: Command) -> Command:
+        return await self._publish(command, after=(await self._host(command.subject)).commanded_at)
+
+    async def _publish(self, command: Command, after: float) -> Command:
         # The indexer takes a command for a replay unless it is later than the last, whatever our clock says.
-        host = await self._host(command.subject)
-        command = command.model_copy(update={"at": max(time.time(), host.commanded_at + 0.001)})
+        command = command.model_copy(update={"at": max(time.time(), after + 0.001)})
         await self.bus.publish([encode(INDEX_COMMANDS, command.subject, command)], urgent=True)
         return command
 
     async def _stored(self, config: CrawlConfig) -> None:
-        while True:
-            row = (await self.store.get(CRAWLS, [config.name])).get(config.name)
-            if row and row.config.revision >= config.revision:
-                return
+        while (await read_config(self.store, config.name)).revision < config.revision:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _obeyed(self, command: Command) -> None:
@@ -101,27 +181,10 @@ class Requests:
             else:  # A later one overtook it.
                 command = await self._command(command)
         if command.action == "purge":
-            await self._unlisted()
-
-    async def _unlisted(self) -> None:
-        """Until search has let go of the images that are marked for it now."""
-        marked = {"dirty": Above(0)}
-        newest = await self.store.find(LISTINGS, marked, order=["-dirty"], limit=1)
-        while newest:
-            oldest = await self.store.find(LISTINGS, marked, order=["dirty"], limit=1)
-            if not oldest or oldest[0].dirty > newest[0].dirty:
-                return
-            await asyncio.sleep(_POLL_SECONDS)
+            await wait_until_listed(self.store)
 
     async def _host(self, name: str) -> HostRow:
         return (await self.store.get(HOSTS, [name])).get(name) or HostRow(name, 0)
-
-
-def _configs(records: Sequence[Record], name: str) -> Iterator[CrawlConfig]:
-    for record in records:
-        with contextlib.suppress(BadRecord):
-            if (config := decode(CRAWLS_CONFIG, record)).name == name:
-                yield config
 
 
 def _in_force(command: Command, host: HostRow) -> bool:
@@ -130,5 +193,5 @@ def _in_force(command: Command, host: HostRow) -> bool:
             return host.blocked == (command.action == "block")
         case "slow":
             return host.least_delay == command.delay
-        case "purge":
+        case _:
             return host.purged_at >= command.at

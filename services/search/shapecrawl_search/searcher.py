@@ -1,6 +1,8 @@
 """Answering a query from the indexes and the store."""
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from shapecrawl_runtime.errors import ShapecrawlError
@@ -8,6 +10,7 @@ from shapecrawl_search.catalogue import look_up
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.neighbours import Neighbour
 from shapecrawl_search.query import MOST_RESULTS, Example, Query
+from shapecrawl_search.ranks import any_ranked, importance_of
 from shapecrawl_search.results import Result, folded
 from shapecrawl_search.selection import Selection
 from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
@@ -17,6 +20,7 @@ from shapecrawl_store.tables import IMAGES, ImageRow
 _Hit = ShapeHit | Neighbour
 
 _WORDS_SHARE = 0.1
+_MOST_TIED = 1000
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
@@ -32,14 +36,31 @@ class Searcher:
         # A search for copies would fold its whole answer into one.
         folding = query.fold_copies and query.by != "copy"
         wanted = query.top + (query.top // 2 + 4 if folding else 0)
+        ranked = await any_ranked(self.store)
         while True:
-            hits = await self._hits(query, wanted, selection)
+            if ranked:
+                hits = await self._hits_with_ties_broken(query, wanted, selection)
+            else:
+                hits = await self._hits(query, wanted, selection)
             listed = await look_up(self.store, [hit.sha256 for hit in hits])
             results = [Result.of(listed[hit.sha256], hit) for hit in hits if hit.sha256 in listed]
             results = folded(results) if folding else results
             if len(results) >= query.top or len(hits) < wanted or wanted >= 2 * MOST_RESULTS:
                 return results[: query.top]
             wanted = min(3 * wanted, 2 * MOST_RESULTS)
+
+    async def _hits_with_ties_broken(
+        self, query: Query, wanted: int, selection: Selection | None
+    ) -> Sequence[_Hit]:
+        # Words often tie, also across the end of the list. Looking further is cheap only for them.
+        hits = await self._hits(query, wanted if query.example else wanted + _MOST_TIED, selection)
+        scores = Counter(hit.score for hit in hits)
+        tied = {hit.score for hit in hits[:wanted] if scores[hit.score] > 1}
+        importance = await importance_of(self.store, [hit.sha256 for hit in hits if hit.score in tied])
+        order: list[_Hit] = []
+        for _, equals in itertools.groupby(hits, key=lambda hit: hit.score):
+            order += sorted(equals, key=lambda hit: -importance.get(hit.sha256, 1))
+        return order[:wanted]
 
     async def _hits(self, query: Query, wanted: int, selection: Selection | None) -> Sequence[_Hit]:
         if query.example is None or selection is None:

@@ -4,15 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from shapecrawl_runtime.urls import host_of
-from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_search.crawl_list import overall_config, stored_crawls
 from shapecrawl_search.host_list import Hold, hold_of
 from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences
 from shapecrawl_store.interface import Above, AtMost, Store
+from shapecrawl_store.limits import limit_reached
 from shapecrawl_store.outlook import next_visit
-from shapecrawl_store.tables import HOSTS, READY_QUEUES, TALLIES, URLS, UrlRow, url_id
-
-_MOST_PARTITIONS = 100_000
+from shapecrawl_store.progress import read_progress
+from shapecrawl_store.tables import HOSTS, READY_QUEUES, URLS, UrlRow, url_id
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,8 @@ async def story_of(store: Store, url: str, now: float) -> Story:
     fates = []
     for row in await _rows(store, configs, [url]):
         config = configs[row.crawl]
-        wait = Wait(await _ahead(store, row), await _is_full(store, config), all_paused)
+        limit = limit_reached(config, (await read_progress(store, row.crawl)).counts, now)
+        wait = Wait(await _ahead(store, row), limit, all_paused)
         fates.append(
             Fate(
                 crawl=row.crawl,
@@ -113,13 +113,6 @@ async def _ahead(store: Store, row: UrlRow) -> int | None:
     better = await store.count(URLS, {**lane, "priority": Above(row.priority)})
     older = await store.count(URLS, {**lane, "priority": row.priority, "found_at": AtMost(row.found_at)})
     return sum(better.values()) + max(sum(older.values()) - 1, 0)
-
-
-async def _is_full(store: Store, config: CrawlConfig) -> bool:
-    if config.settings.max_pages is None:
-        return False
-    tallies = await store.find(TALLIES, {"crawl": config.name}, limit=_MOST_PARTITIONS)
-    return sum(row.counts.get("pages_ever_fetched", 0) for row in tallies) >= config.settings.max_pages
 
 
 def _spellings(url: str) -> set[str]:

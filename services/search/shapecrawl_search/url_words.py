@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from shapecrawl_runtime.durations import duration
-from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_search.host_list import Hold
+from shapecrawl_store.limits import Limit, holds_images
 from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import HostRow, UrlRow
 
@@ -59,7 +60,7 @@ _HOLDS = {
 
 class Wait(NamedTuple):
     ahead: int | None
-    crawl_is_full: bool
+    limit: Limit | None
     all_paused: bool
 
 
@@ -98,6 +99,13 @@ def never_seen(similar: Sequence[str], host: HostRow | None) -> Iterator[str]:
         yield f"A crawl does know {url}"
 
 
+def limit_sentence(limit: Limit, settings: CrawlSettings) -> str:
+    if limit == "max_time":
+        time = duration(settings.max_time or 0)
+        return f"The crawl has reached --max-time {time}. Resuming it gives it as long again."
+    return f"The crawl has reached --{limit.replace('_', '-')} {getattr(settings, limit)}. Raise it to go on."
+
+
 def hold_sentence(host: str, hold: Hold) -> str:
     if hold.until is None:
         return f"Its host is blocked. `shapecrawl host unblock {host}` lifts that."
@@ -116,8 +124,8 @@ def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield f"Queued as the next {row.kind} of its host."
     if row.reason:
         yield f"The last try failed: {_cause(row)}."
-    if wait.crawl_is_full and row.kind != "image":
-        yield f"The crawl has reached --max-pages {config.settings.max_pages}. Raise it to go on."
+    if wait.limit and (row.kind != "image" or holds_images(wait.limit)):
+        yield limit_sentence(wait.limit, config.settings)
     if config.state != "running":
         yield f"The crawl is {config.state}. `shapecrawl resume {config.name}` lets it go on."
     if wait.all_paused:

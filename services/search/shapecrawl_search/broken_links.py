@@ -1,0 +1,69 @@
+"""The links and image URLs that lead nowhere, with the pages that hold them.
+
+Memory grows with one crawl's broken links and redirects, not with its pages.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from shapecrawl_runtime.urls import canonical_link
+from shapecrawl_search.crawl_list import stored_crawls
+from shapecrawl_store.interface import Store, scan
+from shapecrawl_store.tables import PAGES, URLS, UrlRow
+
+
+async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:
+    for crawl in await stored_crawls(store):
+        if not (broken := await _broken(store, crawl)):
+            continue
+        holders = await _holders(store, crawl, broken)
+        for url in sorted(holders):
+            end = broken[url]
+            yield {
+                "url": url,
+                "crawl": crawl,
+                "kind": end.kind,
+                "state": end.state,
+                "http_status": end.http_status,
+                "reason": end.reason,
+                "detail": end.detail,
+                "leads_to": end.url if end.url != url else None,
+                "visited_at": end.visited_at,
+                "pages": sorted(holders[url]),
+            }
+
+
+async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
+    """Each URL with the row where it comes to nothing: its own, or the one that its redirects end at."""
+    broken: dict[str, UrlRow] = {}
+    for state in ("gone", "failed"):
+        async for rows in scan(store, URLS, {"crawl": crawl, "state": state}):
+            broken |= {row.url: row for row in rows if row.kind != "sitemap"}
+    sources: defaultdict[str, list[str]] = defaultdict(list)
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}):
+        for row in rows:
+            if row.location and (target := canonical_link(row.location)):
+                # A target whose canonical form is its source was fetched as written.
+                sources[row.location if target == row.url else target].append(row.url)
+    ends = list(broken)
+    while ends:
+        for url in sources.pop(end := ends.pop(), ()):
+            broken[url] = broken[end]
+            ends.append(url)
+    return broken
+
+
+async def _holders(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> dict[str, set[str]]:
+    holders: defaultdict[str, set[str]] = defaultdict(set)
+    async for pages in scan(store, PAGES, {"crawl": crawl}, size=100):
+        for page in pages:
+            for url in broken.keys() & {*page.links, *page.images}:
+                holders[url].add(page.url)
+    # A sitemap's entries are not kept, so it counts only for the URLs that were first found in it.
+    where = {"crawl": crawl, "state": "fetched", "kind": "sitemap"}
+    sitemaps = {row.url async for rows in scan(store, URLS, where) for row in rows}
+    for row in broken.values():
+        if row.page and row.page in sitemaps and not row.hops:
+            holders[row.url].add(row.page)
+    return holders

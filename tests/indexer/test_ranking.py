@@ -1,0 +1,98 @@
+import asyncio
+import threading
+import time
+
+import networkx
+import numpy as np
+import pytest
+
+from shapecrawl_indexer import link_analysis
+from shapecrawl_indexer.link_analysis import WITHIN_SITE, analyse
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.crawls import Command
+from shapecrawl_search.ranks import ranking_document
+from shapecrawl_search.requests import Requests
+from tests.indexer.workbench import image, page, status
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ranks_agree_with_networkx(seed):
+    graph = networkx.DiGraph(networkx.scale_free_graph(300, seed=seed))
+    graph.remove_edges_from(list(networkx.selfloop_edges(graph)))
+    sites = np.random.default_rng(seed).integers(3, size=300)
+    for source, target, link in graph.edges(data=True):
+        link["weight"] = WITHIN_SITE if sites[source] == sites[target] else 1
+    ranks = analyse(*zip(*graph.edges, strict=True), sites)
+    expected = networkx.pagerank(graph, tol=1e-13, max_iter=1000), *networkx.hits(graph, tol=1e-13)
+    for ours, theirs in zip(ranks[:3], expected, strict=True):
+        assert ours == pytest.approx([theirs[node] for node in range(300)], abs=1e-8)
+    by_rank = ranks.importance[np.argsort(ranks.pagerank)]
+    assert by_rank.mean() == pytest.approx(1) and 0.25 < by_rank[0] < 1 < by_rank[-1] < 4
+    assert (np.diff(by_rank) > -1e-12).all()
+
+
+def test_pages_without_links_are_equal():
+    assert np.array(analyse([], [], [0, 1])) == pytest.approx(
+        np.array([[0.5] * 2, [0] * 2, [0] * 2, [1] * 2])
+    )
+    assert analyse([], [], []).pagerank.size == 0
+
+
+def rank(indexer):
+    return Requests(indexer.bus, indexer.store).apply(
+        Command(action="rank", subject="default", at=time.time())
+    )
+
+
+async def test_stored_links_are_ranked_through_redirects_and_images_take_after_pages(indexer):
+    home, near, far, old = "http://a.test/", "http://www.a.test/", "http://b.test/", "http://b.test/old"
+    await indexer.configure()
+    await indexer.seed(home, near, far, old)
+    tasks = await indexer.tasks(4)
+    await indexer.send(
+        page(tasks[home], [home, near, old, "http://unfetched.test/"], [home + "both"]),
+        page(tasks[near], images=[home + "moved"]),
+        page(tasks[far], images=[home + "both"]),
+        status(tasks[old], "redirected", location=far),
+    )
+    tasks = await indexer.tasks(2)
+    await indexer.send(
+        image(tasks[home + "both"], "both"),
+        status(tasks[home + "moved"], "redirected", location=home + "new"),
+    )
+    await indexer.send(image(await indexer.task(), "new"))
+    await rank(indexer)
+
+    # Each page gets the same by jumps. Of the 0.85 that home hands on, its own site gets one part in six.
+    rows = [await indexer.row(url) for url in (home, near, far)]
+    assert [row.pagerank * 3.85 for row in rows] == pytest.approx([1, 1 + 0.85 / 6, 1 + 0.85 * 5 / 6])
+    assert [row.authority for row in rows] == pytest.approx([0, 1 / 6, 5 / 6])
+    images = [(await indexer.row(home + path)).importance for path in ("new", "both")]
+    assert images == [rows[1].importance, rows[2].importance] and images[0] < 1 < images[1]
+    document = await ranking_document(indexer.store, "default", 2)
+    assert (document["pages"], document["links"]) == (3, 2)
+    assert [[one["url"] for one in document[name]] for name in ("top_pages", "hubs")] == [[far, near], [home]]
+
+
+async def test_the_crawl_goes_on_during_a_ranking_and_after_one_that_failed(indexer, monkeypatch):
+    begun, may_end = threading.Event(), threading.Event()
+
+    def run_out_of_memory(*_):
+        begun.set()
+        may_end.wait(30)
+        raise MemoryError
+
+    monkeypatch.setattr(link_analysis, "analyse", run_out_of_memory)
+    await indexer.configure()
+    asked = asyncio.create_task(rank(indexer))
+    assert await asyncio.to_thread(begun.wait, 30)
+    await indexer.seed("http://a.test/")
+    await indexer.send(page(await indexer.task()))
+    assert not asked.done()
+    may_end.set()
+    await asked
+    with pytest.raises(ShapecrawlError, match="MemoryError"):
+        await ranking_document(indexer.store, "default", 1)
+    monkeypatch.undo()
+    await rank(indexer)
+    assert (await ranking_document(indexer.store, "default", 1))["pages"] == 1
