@@ -104,3 +104,10 @@ def test_groups_point_to_the_first_and_leave_out_what_cannot_be_compared():
     found = copy_groups([{}, one, two, outdated, looks(scribble(2), "JPEG"), one, {}])
     assert found == [0, 1, 2, 3, 2, 1, 6]
     assert copy_groups([]) == []
+
+
+def test_the_pattern_of_edges_outlasts_turning_mirroring_and_recolouring():
+    changed = scribble(1, "darkred", "khaki", filled=False).transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+    changed = changed.rotate(37, Image.Resampling.BICUBIC, expand=True, fillcolor="khaki").reduce(2)
+    likeness = [similarity("pattern", changed, scribble(seed, filled=False)) for seed in range(1, 9)]
+    assert likeness[0] > 0.99 > max(likeness[1:])

@@ -9,4 +9,4 @@ class Look(NamedTuple):
     dimensions: int
 
 
-LOOKS = {"colour": Look(1, 64), "texture": Look(1, 61), "copy": Look(1, 64)}
+LOOKS = {"colour": Look(1, 64), "texture": Look(1, 61), "copy": Look(1, 64), "pattern": Look(1, 64)}

@@ -28,7 +28,7 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
     known = [index for index in groups if _is_comparable(descriptors[index])]
     if len(known) < 2:
         return groups
-    looks = {name: _matrix([descriptors[index][name] for index in known]) for name in LOOKS}
+    looks = {name: _matrix([descriptors[index][name] for index in known]) for name in _TOLERANCE}
     leads = np.ones(len(known), bool)
     for row in range(1, len(known)):
         hashes = looks["copy"]
@@ -42,7 +42,7 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
 
 
 def _is_comparable(looks: Mapping[str, Descriptor]) -> bool:
-    current = all(name in looks and looks[name].version == look.version for name, look in LOOKS.items())
+    current = all(name in looks and looks[name].version == LOOKS[name].version for name in _TOLERANCE)
     return current and looks["copy"].values[-1] <= _MOST_BLANK
 
 

@@ -5,7 +5,7 @@ import cv2
 from shapecrawl_schemas.images import Descriptor
 from shapecrawl_vision.arrays import Pixels
 from shapecrawl_vision.decoding import Picture
-from shapecrawl_vision.look import LOOKS, colour, hashing, texture
+from shapecrawl_vision.look import LOOKS, colour, hashing, pattern, texture
 
 _NEARLY_WHITE = 0.03
 
@@ -17,13 +17,16 @@ def describe(picture: Picture) -> dict[str, Descriptor]:
     size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
     square = _square(picture.rgb, width, height)
     grey = cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
+    edged = picture.rgb
     if picture.alpha is not None and 255 - cv2.mean(grey)[0] < _NEARLY_WHITE * cv2.mean(picture.alpha)[0]:
         # A white drawing shows only in its alpha.
         grey = _square(picture.alpha, width, height)
+        edged = cv2.cvtColor(picture.alpha, cv2.COLOR_GRAY2RGB)
     vectors = {
         "colour": colour.colour(_resized(square, (colour.SIDE, colour.SIDE))),
         "texture": texture.texture(_resized(grey, size)),
         "copy": hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
+        "pattern": pattern.pattern(edged),
     }
     return {
         name: Descriptor(version=LOOKS[name].version, values=vector.astype(float).round(4).tolist())

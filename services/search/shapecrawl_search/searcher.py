@@ -14,6 +14,7 @@ from shapecrawl_search.ranks import any_ranked, importance_of
 from shapecrawl_search.results import Result, folded
 from shapecrawl_search.selection import Selection
 from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
+from shapecrawl_search.turned_copies import with_turned_copies
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES, ImageRow
 
@@ -78,7 +79,7 @@ class Searcher:
             main = example.shapes[0]
             if query.by == "part":
                 return await find_parts(main.polygon, example.closed, source, wanted)
-            return await find_shapes(
+            hits = await find_shapes(
                 main,
                 source,
                 wanted,
@@ -86,6 +87,9 @@ class Searcher:
                 neighbours=query.neighbours,
                 sketch=example.sketch,
             )
+            if query.matcher != "default" or not query.neighbours or example.sketch:
+                return hits
+            return (await with_turned_copies(hits, example, source))[:wanted]
         if not (descriptor := example.descriptors.get(query.by)):
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
         found = source.nearest(descriptor.values, wanted, query.by)

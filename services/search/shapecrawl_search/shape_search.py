@@ -22,7 +22,7 @@ _PART_CANDIDATES = 60
 _VECTOR_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
 # A shape with no confidence at all is half as far again, and even an exact copy of it is not quite at 0.
-_DOUBT_FACTOR, _DOUBT_DISTANCE = 0.5, 0.02
+_DOUBT_FACTOR, DOUBT_DISTANCE = 0.5, 0.02
 # The neighbour step asks the index again, from the far ends of the query's cluster.
 _ROUNDS, _PROBES, _CLUSTER, _PER_PROBE = 3, 4, 28, 36
 
@@ -79,7 +79,7 @@ async def find_shapes(
     vectors = _compared(vector, found, sketch)
     if matcher == "default":
         distances = distances + _VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
-    distances = distances + _doubts(found) * (_DOUBT_FACTOR * distances + _DOUBT_DISTANCE)
+    distances = distances + _doubts(found) * (_DOUBT_FACTOR * distances + DOUBT_DISTANCE)
     passing = chosen.scores(distances) >= chosen.lowest
     if diffusing:
         between = distances_between(vectors) + _CONTEXT_WEIGHT * distances_between(
