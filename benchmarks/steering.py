@@ -32,7 +32,7 @@ from shapecrawl_indexer.strategies.registry import BUILT_IN, default_name
 from shapecrawl_schemas.crawls import CrawlSettings
 from tests.support.web import Reply, Request, Route, Web
 
-MANUAL_TOPICS = ("blur", "noise", "path", "selection", "script", "mask")
+MANUAL_TOPICS = ("blur", "path", "selection", "mask", "guide", "alpha", "text", "transform")
 WEB_TOPICS = ("lighthouse", "glacier", "violin", "beetle", "volcano", "windmill")
 DEFAULT = default_name(CrawlSettings(topic="any"))
 _MANUAL = "http://gimp.test/"

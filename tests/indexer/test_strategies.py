@@ -43,6 +43,11 @@ def test_worth_flows_back_through_pages_that_have_no_images():
     assert learner.priority(Lead("http://unknown.example/x")) > dull
 
 
+def test_a_wordy_link_is_not_favoured_for_its_unknown_words():
+    plain, wordy = Lead(A + "index.html", "Home"), Lead(A + "using-big-brushes.html", "Using big brushes")
+    assert Learned().priority(plain) == Learned().priority(wordy)
+
+
 def test_merging_shares_lessons_and_bears_repeating(monkeypatch):
     one, other, lead = Learned(), Learned(), Lead(A + "room/1")
     for _ in range(20):

@@ -3,7 +3,7 @@
 A link is worth the new, wanted images on its page, and a share of the best new link there. So worth flows
 back over several hops, while each lesson needs only one page, and is learned where that page arrives.
 The estimate is shark-search's score plus a weight for each feature of the link. A weight is a normal
-distribution, and its spread is added to the priority, so that what is unknown gets tried.
+distribution, and the spread for the link's host and folder is added, so that unknown places get tried.
 """
 
 import heapq
@@ -39,8 +39,10 @@ class Learned(Shark, Learner):
         self._weights: dict[str, tuple[float, float]] = {}
 
     def priority(self, lead: Lead) -> float:
-        worth, variance = self._estimate(lead, _features(lead))
-        return worth + _CURIOSITY * math.sqrt(variance)
+        features = _features(lead)
+        # Of its place alone, or a wordy link would always go before a plain one to the table of contents.
+        doubt = sum(self._weights.get(place, _UNKNOWN)[1] for place in features[:2])
+        return self._estimate(lead, features)[0] + _CURIOSITY * math.sqrt(doubt)
 
     def learn(self, page: Page, onward: Sequence[Lead]) -> None:
         ahead = max((self._estimate(lead, _features(lead))[0] for lead in onward), default=0)
@@ -84,6 +86,7 @@ class Learned(Shark, Learner):
 
 
 def _features(lead: Lead) -> list[str]:
+    """The first two are its place."""
     host, section, words = _of_url(lead.url)
     source = _of_url(lead.source)[0]
     way = "listed" if lead.listed is not None else "within" if host == source else "across"
