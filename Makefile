@@ -1,5 +1,7 @@
 # Each target first sets up .venv. PYTHON picks its interpreter, and ARGS goes to the target's program.
 PYTHON ?= python3
+# Test processes. Many tests mostly wait, so more than the cores pays.
+JOBS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -9,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/shapecrawl demo $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@
 import argparse
 import base64
 import os
+import random
 import re
 import signal
 import socket
@@ -15,7 +16,7 @@ import tempfile
 import time
 import uuid
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -49,8 +50,14 @@ class ServerFailed(Exception):
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+    """From below the range that the system hands out, so that no other socket is given one meanwhile."""
+    ports: list[int] = []
+    for port in random.SystemRandom().sample(range(15_000, 32_000), 10 * count + 100):
+        with suppress(OSError), socket.create_server((HOST, port)):
+            ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise Unavailable("There are no free ports.")
 
 
 def kafka_jars() -> Path:

@@ -1,13 +1,16 @@
 import asyncio
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import hypothesis
 import pytest
 
+from scripts.cache import Unavailable
 from scripts.servers import Kafka, Mongo, Server
 from tests.support.servers import debian_files, delete_topics, drop_database, need, needing
 
@@ -20,6 +23,20 @@ def pytest_configure() -> None:
     for name in list(os.environ):
         if name.upper().startswith("SHAPECRAWL_") and not name.startswith("SHAPECRAWL_TEST_"):
             del os.environ[name]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config: pytest.Config) -> None:
+    """Parallel test processes share one pair of servers. If it cannot start, their fixtures say why."""
+    servers = ExitStack()
+    config.add_cleanup(servers.close)
+    for variable, kind in (("SHAPECRAWL_TEST_KAFKA", Kafka), ("SHAPECRAWL_TEST_MONGO", Mongo)):
+        if not os.environ.get(variable):
+            server = kind(Path(servers.enter_context(tempfile.TemporaryDirectory())))
+            with suppress(Unavailable):
+                server.start()
+                servers.callback(server.kill)
+                os.environ[variable] = server.address
 
 
 def _named_or_started(variable: str, server: Server) -> Iterator[str]:
