@@ -237,6 +237,8 @@ def _flag(field: str) -> str:
 def _shown(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
+    if isinstance(value, float):
+        return f"{value:.12g}"
     if isinstance(value, list):
         value = " ".join(value)
     return "unset" if value in (None, "") else str(value)
