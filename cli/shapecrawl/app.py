@@ -19,11 +19,13 @@ from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.rank import Rank
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
+from shapecrawl.commands.serve import Serve
 from shapecrawl.commands.status import Status
 from shapecrawl.commands.why import Why
 
 COMMANDS: tuple[type[Command], ...] = (
     Demo,
+    Serve,
     Crawl,
     Add,
     Outline,

@@ -15,7 +15,7 @@ from typing import Any, cast
 from shapecrawl.dead_letter_file import DeadLetterFile
 from shapecrawl.inbox import Inbox
 from shapecrawl.pipeline import Pipeline
-from shapecrawl.stages import Stages, probed
+from shapecrawl.stages import Stages, probed_loops
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
@@ -94,7 +94,7 @@ async def embedded_pipeline(
             DeadLetterFile(settings.data, fuse.blow),
         ]
         loops = [ServiceLoop(stage, bus, settings) for stage in stages]
-        await held.enter_async_context(probed(settings, loops))
+        await held.enter_async_context(probed_loops(settings, loops))
 
         async with asyncio.TaskGroup() as tasks:
             helpers = [tasks.create_task(crawls.run()), tasks.create_task(fuse.watch())]
@@ -106,7 +106,9 @@ async def embedded_pipeline(
                 inbox, requests = Inbox(settings.data), Requests(bus, store)
                 await inbox.empty(requests, take_on)
                 helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
-                yield Pipeline(settings, bus, store, crawls, take_on)
+                yield Pipeline(
+                    settings, bus, store, crawls, take_on, lambda: all(loop.alive for loop in loops)
+                )
             finally:
                 await _drain(bus, running)
                 for helper in helpers:

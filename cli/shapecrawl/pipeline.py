@@ -19,6 +19,8 @@ class Pipeline:
     crawls: Crawls
     take_on: Callable[[str], None] = lambda name: None
     """Lets one more crawl run in this process."""
+    alive: Callable[[], bool] = lambda: True
+    """Whether the services in this process are."""
 
 
 def open_pipeline(

@@ -1,7 +1,8 @@
 """Building each service's stages. A process imports only the services that it runs."""
 
 import contextlib
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus import Bus
@@ -45,16 +46,21 @@ class Stages:
 
 
 @contextlib.asynccontextmanager
-async def probed(settings: Settings, loops: Sequence[ServiceLoop]) -> AsyncIterator[None]:
+async def probed(
+    settings: Settings, *, alive: Callable[[], bool], ready: Callable[[], bool]
+) -> AsyncIterator[None]:
     if settings.metrics_port is None:
         yield
         return
     from shapecrawl_runtime.probes import serving_probes
 
-    async with serving_probes(
-        settings.metrics_host,
-        settings.metrics_port,
+    async with serving_probes(settings.metrics_host, settings.metrics_port, alive, ready):
+        yield
+
+
+def probed_loops(settings: Settings, loops: Sequence[ServiceLoop]) -> AbstractAsyncContextManager[None]:
+    return probed(
+        settings,
         alive=lambda: all(loop.alive for loop in loops),
         ready=lambda: all(loop.ready for loop in loops),
-    ):
-        yield
+    )

@@ -18,6 +18,9 @@ LAST_PROGRESS = Gauge(
 FETCHES = Counter("shapecrawl_fetches_total", "Tasks that the fetcher answered.", ["outcome", "reason"])
 FETCHED_BYTES = Counter("shapecrawl_fetched_bytes_total", "Bytes of the bodies that were fetched.")
 REVISITS = Counter("shapecrawl_revisits_total", "Revisits, by what they found.", ["found"])
+SEARCHES = Histogram(
+    "shapecrawl_search_seconds", "Time to answer a search, waiting included.", ["by"], buckets=_SECONDS
+)
 OUTLOOK = {
     "freshness": Gauge("shapecrawl_freshness_ratio", "Copies that are expected to be current.", ["crawl"]),
     "age": Gauge("shapecrawl_age_seconds", "Mean time since a copy went stale; 0 if current.", ["crawl"]),

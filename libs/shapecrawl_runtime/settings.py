@@ -21,6 +21,7 @@ _PROXY = re.compile(rf"https?://([^\s/?#@]+@)?{_BROKER.pattern}/?", re.ASCII | r
 _FORMS = {
     "database": "Use up to 60 letters, digits, hyphens and underscores",
     "prefix": "Use up to 100 letters, digits, dots, hyphens and underscores",
+    "serve_host": "Use an address such as 127.0.0.1 or 0.0.0.0",
     "contact": "Use a URL or e-mail address of up to 200 ASCII characters, without parentheses",
 }
 
@@ -84,6 +85,19 @@ class Settings(BaseSettings):
     keep_originals: bool = True
     """Store each image's file, and not only its thumbnail."""
 
+    serve_host: str = Field(default="127.0.0.1", pattern=r"^[A-Za-z0-9.:%\[\]-]{1,60}$")
+    """Where the pages and the API listen. Any address but loopback needs `SHAPECRAWL_TOKEN`."""
+    serve_port: int = Field(default=8000, ge=0, le=65535)
+    """Their port; 0 picks a free one."""
+    token: SecretStr | None = None
+    """If set, the API asks for a token, and this one may do everything. At least 16 characters."""
+    read_token: SecretStr | None = None
+    """A second token, which may only search and look."""
+    least_delay: float = Field(default=1, ge=0, le=86_400)
+    """The lowest `delay` that a crawl may get through the pages or the API. The command is not bound."""
+    searches: int = Field(default=2, ge=1, le=64)
+    """Searches that one process works on at once."""
+
     metrics_port: int | None = Field(default=None, ge=0, le=65535)
     """Where `/metrics`, `/healthz` and `/readyz` answer; 0 picks a free port."""
     metrics_host: str = "127.0.0.1"
@@ -126,6 +140,17 @@ class Settings(BaseSettings):
             )
         return SecretStr(text)
 
+    @field_validator("token", "read_token")
+    @classmethod
+    def _hard_to_guess(cls, value: SecretStr | None) -> SecretStr | None:
+        if value is None:
+            return None
+        if not re.fullmatch(r"[!-~]{16,1000}", text := value.get_secret_value().strip()):
+            raise ValueError(
+                "Use 16 to 1,000 ASCII characters without spaces, as from `openssl rand -hex 16`"
+            )
+        return SecretStr(text)
+
     @field_validator("opt_outs")
     @classmethod
     def _words(cls, value: list[str]) -> list[str]:
@@ -163,6 +188,12 @@ class Settings(BaseSettings):
                 f"{ENV_PREFIX}{present} is set but {ENV_PREFIX}{absent} is not. "
                 "Set both to use a cluster, or neither to run in one process."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _two_tokens(self) -> Self:
+        if self.read_token and self.token in (None, self.read_token):
+            raise ValueError(f"{ENV_PREFIX}READ_TOKEN needs a different {ENV_PREFIX}TOKEN beside it.")
         return self
 
     @property

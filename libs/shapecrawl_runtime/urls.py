@@ -1,5 +1,6 @@
 """The URL rules that all services share: one resource has one name, and one host one key."""
 
+import ipaddress
 import re
 import string
 from functools import cache
@@ -137,6 +138,14 @@ def seed_url(typed: str) -> str:
     if url is None or not re.fullmatch(r"\[.*\]|[\w-]+(?:\.[\w-]+)*", host_of(url)):
         raise BadUrl(f"{shown} is not a web address: {_parsing_fault(text)}.")
     return url
+
+
+def typed_host(typed: str) -> str:
+    """The host that a person means by a name, an address or any URL on it."""
+    try:
+        return host_of(seed_url(f"[{ipaddress.IPv6Address(typed)}]"))
+    except ValueError:
+        return host_of(seed_url(typed))
 
 
 @cache

@@ -103,6 +103,8 @@ class PageRow(Row):
     relevance: float | None = None
     links: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
+    matches: bool = False
+    at: float = 0
 
 
 @dataclass(slots=True)
@@ -240,6 +242,18 @@ class TallyRow(Row):
 
 
 @dataclass(slots=True)
+class HistoryRow(Row):
+    """A crawl's figures at one time."""
+
+    crawl: str
+    at: float
+    fetched: int
+    images: int
+    harvest_rate: float | None = None
+    freshness: float | None = None
+
+
+@dataclass(slots=True)
 class LessonRow(Row):
     """What a crawl's strategy has learned at one indexer."""
 
@@ -290,18 +304,25 @@ URLS = Table(
         ("crawl", "state", "id"),
     ),
 )
-PAGES = Table("pages", PageRow)
+PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id")))
 FINGERPRINTS = Table("fingerprints", FingerprintRow)
 SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "id"), ("host", "id")))
-RESOLUTIONS = Table("resolutions", ResolutionRow, indexes=(("sha256", "id"), ("via", "id"), ("host", "id")))
+RESOLUTIONS = Table(
+    "resolutions",
+    ResolutionRow,
+    indexes=(("sha256", "id"), ("via", "id"), ("host", "id"), ("crawl", "at", "id")),
+)
 IMAGES = Table("images", ImageRow)
-LISTINGS = Table("listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live",)))
+LISTINGS = Table(
+    "listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live", "changed_at", "id"))
+)
 HOSTS = Table("hosts", HostRow, indexes=(("held_until",), ("blocked",)))
 SITES = Table("sites", SiteRow, indexes=(("crawl",),))
 CRAWLS = Table("crawls", CrawlRow)
 LESSONS = Table("lessons", LessonRow)
 FRONTS = Table("fronts", FrontRow)
 TALLIES = Table("tallies", TallyRow)
+HISTORY = Table("history", HistoryRow, indexes=(("crawl", "at"),))
 RANKINGS = Table("rankings", RankingRow)
 RECEIPTS = Table("receipts", ReceiptRow)
 
@@ -321,4 +342,5 @@ TABLES: tuple[Table[Any], ...] = (
     RECEIPTS,
     LESSONS,
     FRONTS,
+    HISTORY,
 )

@@ -1,7 +1,6 @@
 """The commands under `shapecrawl host`."""
 
 import dataclasses
-import ipaddress
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -26,12 +25,9 @@ class _HostRequest(RequestCommand):
 
     @property
     def host(self) -> str:
-        from shapecrawl_runtime.urls import host_of, seed_url
+        from shapecrawl_runtime.urls import typed_host
 
-        try:
-            return host_of(seed_url(f"[{ipaddress.IPv6Address(self.typed)}]"))
-        except ValueError:
-            return host_of(seed_url(self.typed))
+        return typed_host(self.typed)
 
     async def ask(
         self,

@@ -22,6 +22,7 @@ class Service(StrEnum):
     parser = "parser"
     shaper = "shaper"
     indexer = "indexer"
+    search = "search"
 
 
 @dataclass(kw_only=True)
@@ -33,7 +34,7 @@ class Run(Command):
     service: Annotated[Service, typer.Argument(metavar="|".join(Service), case_sensitive=False)]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.stages import Stages, probed
+        from shapecrawl.stages import Stages, probed_loops
         from shapecrawl_runtime.crawls import Crawls
         from shapecrawl_runtime.kafka_bus import KafkaBus
         from shapecrawl_runtime.loop import ServiceLoop
@@ -44,13 +45,18 @@ class Run(Command):
                 "Without them, `shapecrawl crawl URL` runs all services in one process."
             )
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how a service is meant to end.
+            if self.service is Service.search:
+                from shapecrawl.serving import run_search_service
+
+                await run_search_service(settings)
+                return 0
             async with contextlib.AsyncExitStack() as held:
                 bus = await KafkaBus.connect(settings)
                 held.push_async_callback(bus.close)
                 crawls = Crawls(bus)
                 stages = await self._stages(Stages(settings, bus, crawls), held)
                 loops = [ServiceLoop(stage, bus, settings) for stage in stages]
-                async with probed(settings, loops), asyncio.TaskGroup() as tasks:
+                async with probed_loops(settings, loops), asyncio.TaskGroup() as tasks:
                     tasks.create_task(crawls.run())
                     await _until_drained(loops, [tasks.create_task(loop.run()) for loop in loops])
         return 0

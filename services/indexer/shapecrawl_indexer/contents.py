@@ -208,6 +208,8 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
         relevance=page.relevance,
         links=[link.url for link in page.links if not link.refusal],
         images=[image.url for image in page.images if not image.refusal],
+        matches=page.matches,
+        at=page.fetch.at,
     )
 
 

@@ -11,6 +11,7 @@ from shapecrawl_indexer import listings
 from shapecrawl_indexer.commands import obey
 from shapecrawl_indexer.deleting import Deleter
 from shapecrawl_indexer.examples import Examples
+from shapecrawl_indexer.history import Recorder
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_indexer.ranking import Ranker, note_request
 from shapecrawl_indexer.results import answers_task
@@ -156,8 +157,12 @@ class IndexerStage(Stage):
         await Examples(self._owner, self._bus, self._store, self._crawls, self._settings).run(self._only)
 
     async def _do_chores(self) -> None:
-        """One at a time, so that a crawl is never ranked while it is deleted."""
-        chores = Deleter(self._owner, self._store, self._crawls), Ranker(self._owner, self._store)
+        """One at a time, so that a crawl is never ranked or recorded while it is deleted."""
+        chores = (
+            Deleter(self._owner, self._store, self._crawls),
+            Ranker(self._owner, self._store),
+            Recorder(self._owner, self._store, self._crawls),
+        )
         while True:
             for chore in chores:
                 await chore.advance()

@@ -1,4 +1,4 @@
-"""Each host's pace, backlog, errors and hold, over all crawls."""
+"""Each host's pace, backlog, errors and hold, over all crawls or one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -33,7 +33,7 @@ def hold_of(host: HostRow | None, now: float) -> Hold | None:
 
 
 async def list_hosts(
-    store: Store, delay_of: Callable[[HostRow, float], float], now: float
+    store: Store, delay_of: Callable[[HostRow, float], float], now: float, of_crawl: str | None = None
 ) -> list[HostSummary]:
     """Held hosts first, then by backlog. `delay_of` is the indexer's rule, given the crawls' own delay."""
     delays = {name: config.settings.delay for name, config in (await stored_crawls(store)).items()}
@@ -41,7 +41,8 @@ async def list_hosts(
     states: defaultdict[str, Counter[str]] = defaultdict(Counter)
     crawls: defaultdict[str, set[str]] = defaultdict(set)
     at_work: defaultdict[str, set[str]] = defaultdict(set)
-    groups = await store.count(URLS, {"state": NotIn(["skipped"])}, by=("host", "crawl", "kind", "state"))
+    where = {"state": NotIn(["skipped"]), **({"crawl": of_crawl} if of_crawl else {})}
+    groups = await store.count(URLS, where, by=("host", "crawl", "kind", "state"))
     for (host, crawl, kind, state), number in groups.items():
         # Asking for a sitemap that is not there is no error.
         states[host][state] += 0 if (kind, state) == ("sitemap", "gone") else number
@@ -55,4 +56,5 @@ async def list_hosts(
             name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold_of(row, now)
         )
 
-    return sorted(map(summary, {*rows, *states}), key=lambda one: (not one.hold, -one.backlog, one.host))
+    names = set(states) if of_crawl else {*rows, *states}
+    return sorted(map(summary, names), key=lambda one: (not one.hold, -one.backlog, one.host))

@@ -15,6 +15,7 @@ from shapecrawl_search.word_documents import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, 
 from shapecrawl_search.word_queries import word_query
 
 _WRITER_BYTES = 64_000_000
+_ALL = Filters()
 
 
 class WordIndex:
@@ -78,7 +79,11 @@ class WordIndex:
         """The best `most`, for restricting a search by image."""
         return dict(self.search(text, filters, most))
 
-    def common_keywords(self, top: int) -> list[tuple[str, int]]:
+    def count(self, filters: Filters) -> int:
+        with self._own_errors():
+            return _count(self._searcher(), word_query("", filters))
+
+    def common_keywords(self, top: int, filters: Filters = _ALL) -> list[tuple[str, int]]:
         """Frequent words in their commonest spelling, each with how many images a search for it finds."""
         if top < 1:
             return []
@@ -86,13 +91,12 @@ class WordIndex:
             searcher = self._searcher()
             # More than `top`, as several spellings share a term.
             request = {"spellings": {"terms": {"field": "keyword", "size": min(3 * top + 50, 20_000)}}}
-            buckets = searcher.aggregate(tantivy.Query.all_query(), request)["spellings"]["buckets"]
+            buckets = searcher.aggregate(word_query("", filters), request)["spellings"]["buckets"]
             spellings: dict[tuple[str, ...], str] = {}
             for bucket in sorted(buckets, key=lambda bucket: (-bucket["doc_count"], bucket["key"])):
                 spellings.setdefault(tuple(word.term for word in words(bucket["key"])), bucket["key"])
             counted = [
-                (written, searcher.search(word_query(written, Filters()), 1).count)  # type: ignore[attr-defined]
-                for written in spellings.values()
+                (written, _count(searcher, word_query(written, filters))) for written in spellings.values()
             ]
         return sorted(counted, key=lambda pair: (-pair[1], pair[0]))[:top]
 
@@ -116,3 +120,7 @@ class WordIndex:
         except (OSError, ValueError) as error:
             cause = "another process is writing to it" if "LockBusy" in str(error) else error
             raise ShapecrawlError(f"cannot use the word index in {self._folder}: {cause}") from error
+
+
+def _count(searcher: tantivy.Searcher, query: tantivy.Query) -> int:
+    return int(searcher.search(query, 1).count)  # type: ignore[attr-defined]

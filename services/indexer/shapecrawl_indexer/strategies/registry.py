@@ -24,9 +24,13 @@ def default_name(settings: CrawlSettings) -> str:
     return "learned" if settings.has_subject else "breadth"
 
 
+def strategy_names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINTS).names)]))
+
+
 def known_name(typed: str) -> str:
     """The strategy's own spelling of its name."""
-    names = dict.fromkeys([*BUILT_IN, *sorted(entry_points(group=ENTRY_POINTS).names)])
+    names = strategy_names()
     for name in names:
         if _plain(name) == _plain(typed):
             return name

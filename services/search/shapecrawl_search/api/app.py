@@ -1,0 +1,55 @@
+"""The routes and the pages, put together."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from shapecrawl_search.api import crawls, hosts, images, search, session
+from shapecrawl_search.api.access import Tokens
+from shapecrawl_search.api.backend import Backend
+from shapecrawl_search.api.errors import HANDLERS
+from shapecrawl_search.api.guard import PREFIX, Guard
+
+_WEB = Path(__file__).parent.parent / "web"
+_PAGES = {
+    "/": "index.html",
+    "/images/{sha256}": "image.html",
+    "/crawls": "crawls.html",
+    "/crawls/{name}": "crawl.html",
+    "/hosts": "hosts.html",
+}
+
+
+def build_app(backend: Backend) -> ASGIApp:
+    app = FastAPI(
+        title="shapecrawl",
+        version=version("shapecrawl"),
+        openapi_url=f"{PREFIX}/openapi.json",
+        # Both would load their scripts from another site.
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers=HANDLERS,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    for part in (search, images, crawls, hosts, session):
+        app.include_router(part.router)
+    for path, name in _PAGES.items():
+        app.add_route(path, _page(name), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_WEB, check_dir=False))
+    description = app.openapi()
+    description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    description["security"] = [{"token": []}] if backend.settings.token else []
+    return Guard(app, Tokens(backend.settings))
+
+
+def _page(name: str) -> Callable[[Request], Awaitable[FileResponse]]:
+    async def send(_request: Request) -> FileResponse:
+        return FileResponse(_WEB / name)
+
+    return send

@@ -1,0 +1,71 @@
+"""All that the routes work with."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
+
+import fastapi
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_search.api.surveys import Surveys
+from shapecrawl_search.api.uploads import Uploads
+from shapecrawl_search.indexes import Indexes
+from shapecrawl_search.lanes import Lanes
+from shapecrawl_search.requests import Request
+from shapecrawl_search.searcher import Searcher
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import HostRow
+
+T = TypeVar("T")
+
+_READY_SECONDS = 3
+_APPLY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Indexer:
+    """What the API needs of the indexer, which is another service."""
+
+    apply: Callable[[Request, float], Awaitable[bool]]
+    """False if the request still waits after so many seconds."""
+    delay_of: Callable[[HostRow, float], float]
+    strategies: Sequence[str]
+    strategy_named: Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    store: Store
+    """For look-ups. Whatever takes longer goes to a lane."""
+    indexes: Indexes
+    indexer: Indexer
+    uploads: Uploads
+    search_lanes: Lanes
+    survey_lanes: Lanes
+    ready: asyncio.Event
+    """The indexes have caught up with the store."""
+    surveys: Surveys = field(default_factory=Surveys)
+
+    async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.ready.wait(), _READY_SECONDS)
+        if not self.ready.is_set():
+            raise Unavailable("The search indexes are being built from the store. Try again shortly.")
+        return await self.search_lanes.run(lambda store: job(Searcher(store, self.indexes)))
+
+    async def apply(self, request: Request) -> bool:
+        applied = await self.indexer.apply(request, _APPLY_SECONDS)
+        self.surveys.forget()
+        return applied
+
+
+async def _backend(request: fastapi.Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+Served = Annotated[Backend, fastapi.Depends(_backend)]

@@ -1,0 +1,50 @@
+"""An image as the API shows it."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import BaseModel
+
+from shapecrawl_schemas.images import Point, Shape
+from shapecrawl_search.api.guard import PREFIX
+from shapecrawl_search.catalogue import ListedImage
+
+
+class Outline(BaseModel):
+    """In pixels of the upright full-size image."""
+
+    polygon: list[Point]
+    holes: list[list[Point]]
+    confidence: float
+
+
+def outlines_of(shapes: Sequence[Shape]) -> list[Outline]:
+    return [Outline(polygon=one.polygon, holes=one.holes, confidence=one.confidence) for one in shapes]
+
+
+class Card(BaseModel):
+    sha256: str
+    width: int
+    height: int
+    format: str
+    text: str
+    urls: list[str]
+    pages: list[str]
+    shapes: list[Outline]
+    thumbnail: str
+
+    @classmethod
+    def of(cls, listed: ListedImage, **more: object) -> Self:
+        image, seen = listed.image, listed.appearances
+        fields = {
+            "sha256": image.id,
+            "width": image.width,
+            "height": image.height,
+            "format": image.format,
+            "text": seen.text,
+            "urls": seen.urls,
+            "pages": seen.pages,
+            "shapes": outlines_of(image.shapes),
+            "thumbnail": f"{PREFIX}/images/{image.id}/thumbnail",
+        }
+        return cls.model_validate(fields | more)

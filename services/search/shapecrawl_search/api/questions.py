@@ -1,0 +1,76 @@
+"""A search as a request words it, and the query that it means."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.base import Sha256
+from shapecrawl_schemas.images import Point
+from shapecrawl_search.api.errors import blaming
+from shapecrawl_search.api.routing import Asked
+from shapecrawl_search.examples import MOST_POINTS
+from shapecrawl_search.query import MOST_RESULTS, By, Filters, typed_filters
+
+Size = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Narrowing(Asked):
+    text: str = Field(default="", max_length=2000)
+    """Words, with AND, OR, NOT and "phrases"."""
+    crawl: str | None = Field(default=None, max_length=64)
+    host: str | None = Field(default=None, max_length=4096)
+    """Of the image, or of a page that shows it."""
+    format: str | None = Field(default=None, max_length=40)
+    """Such as `png`."""
+    min_size: Size | None = None
+    """Of the shorter side, in pixels."""
+    max_size: Size | None = None
+
+    def filters(self) -> Filters:
+        with blaming("host"):
+            typed_filters(None, self.host, None, None, None)
+        with blaming("format"):
+            typed_filters(None, None, self.format, None, None)
+        with blaming("min_size"):
+            return typed_filters(self.crawl, self.host, self.format, self.min_size, self.max_size)
+
+
+class Question(Narrowing):
+    shape: int | None = Field(default=None, ge=0)
+    """Which of the example's shapes is meant. By default its main one."""
+    by: By = "shape"
+    good: list[Sha256] = Field(default=[], max_length=50)
+    """Results to move toward."""
+    bad: list[Sha256] = Field(default=[], max_length=50)
+    """Results to move away from, and to leave out."""
+    offset: int = Field(default=0, ge=0, lt=MOST_RESULTS)
+    limit: int = Field(default=24, ge=1, le=200)
+
+
+class _WithExample(Question):
+    like: Sha256 | None = None
+    """A stored image, or the id of an upload."""
+    closed: bool | None = None
+    """Whether the polygon's ends meet, for a search by `part`."""
+
+
+class AddressQuestion(_WithExample):
+    polygon: str | None = None
+    """An outline, as `0,0 10,0 5,8`."""
+
+    def points(self) -> list[Point] | None:
+        try:
+            numbers = [float(cell) for cell in re.findall(r"[^\s,;()\[\]]+", self.polygon or "")]
+            return list(zip(numbers[::2], numbers[1::2], strict=True)) or None
+        except ValueError:
+            raise ShapecrawlError("A polygon is pairs of numbers, as in 0,0 10,0 5,8.") from None
+
+
+class JsonQuestion(_WithExample):
+    polygon: list[Point] | None = Field(default=None, max_length=MOST_POINTS)
+    """An outline, as `[[0, 0], [10, 0], [5, 8]]`."""
+
+    def points(self) -> list[Point] | None:
+        return self.polygon

@@ -1,0 +1,43 @@
+"""Uploaded examples: traced in a worker, and kept in memory for a while. The file itself is not kept."""
+
+import asyncio
+import hashlib
+
+from fastapi import Request
+
+from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_search.api.errors import Refusal
+from shapecrawl_search.lanes import Turns
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.extraction import Extraction, extract
+
+_KEPT = 400
+_AT_ONCE = 8
+_SENDING_SECONDS = 60
+
+
+class Uploads:
+    def __init__(self, pool: WorkerPool) -> None:
+        self._pool = pool
+        self._kept: Recent[str, Extraction] = Recent(_KEPT)
+        self._turns = Turns(_AT_ONCE, "uploads")
+
+    def get(self, sha256: str) -> Extraction | None:
+        return self._kept.get(sha256)
+
+    async def receive(self, request: Request) -> tuple[str, Extraction]:
+        if request.headers.get("content-type", "").lower().startswith("multipart/"):
+            raise Refusal(415, "Send the image itself as the body, as `curl --data-binary @FILE` does.")
+        with self._turns:
+            try:
+                data = await asyncio.wait_for(request.body(), _SENDING_SECONDS)
+            except TimeoutError:
+                raise Refusal(408, f"The upload took more than {_SENDING_SECONDS} s.") from None
+            sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
+            try:
+                traced = self.get(sha256) or await self._pool.run(extract, data)
+            except (ImageError, WorkerLost) as error:
+                raise Refusal(422, f"The image cannot be read: {error}.") from None
+        self._kept.put(sha256, traced)
+        return sha256, traced

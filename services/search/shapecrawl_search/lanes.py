@@ -1,0 +1,83 @@
+"""Threads for work that would hold up the event loop. Each has a loop and a store of its own."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.interface import Store
+from shapecrawl_store.opening import open_store
+
+T = TypeVar("T")
+Job = Callable[[Store], Coroutine[Any, Any, T]]
+
+MOST_WAITING = 64
+
+
+class Turns:
+    """Refuses work at once when too much of it waits."""
+
+    def __init__(self, most: int, what: str) -> None:
+        self._left = most
+        self._what = what
+
+    def __enter__(self) -> None:
+        if not self._left:
+            raise Unavailable(f"Too many {self._what} are waiting. Try again shortly.")
+        self._left -= 1
+
+    def __exit__(self, *_: object) -> None:
+        self._left += 1
+
+
+class _Lane:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="lane")
+        self._runner = asyncio.Runner()
+        self._store: Store | None = None
+
+    async def run(self, job: Job[T]) -> T:
+        async def with_store() -> T:
+            self._store = self._store or await open_store(self._settings, write=False)
+            return await job(self._store)
+
+        return await asyncio.wrap_future(self._thread.submit(lambda: self._runner.run(with_store())))
+
+    async def close(self) -> None:
+        def finish() -> None:
+            if self._store:
+                self._runner.run(self._store.close())
+            self._runner.close()
+
+        await asyncio.wrap_future(self._thread.submit(finish))
+        self._thread.shutdown()
+
+
+class Lanes:
+    def __init__(self, lanes: list[_Lane]) -> None:
+        self._turns = Turns(MOST_WAITING, "queries")
+        self._free: asyncio.Queue[_Lane] = asyncio.LifoQueue()
+        for lane in lanes:
+            self._free.put_nowait(lane)
+
+    async def run(self, job: Job[T]) -> T:
+        with self._turns:
+            lane = await self._free.get()
+            try:
+                return await lane.run(job)
+            finally:
+                self._free.put_nowait(lane)
+
+
+@contextlib.asynccontextmanager
+async def open_lanes(settings: Settings, count: int) -> AsyncIterator[Lanes]:
+    lanes = [_Lane(settings) for _ in range(count)]
+    try:
+        yield Lanes(lanes)
+    finally:
+        for lane in lanes:
+            await lane.close()

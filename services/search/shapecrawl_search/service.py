@@ -1,0 +1,82 @@
+"""The search service: it keeps its indexes level with the store, and answers HTTP."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import Iterator
+
+import uvicorn
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_search.api.access import check_exposure
+from shapecrawl_search.api.app import build_app
+from shapecrawl_search.api.backend import Backend, Indexer
+from shapecrawl_search.api.uploads import Uploads
+from shapecrawl_search.indexes import Indexes
+from shapecrawl_search.lanes import open_lanes
+from shapecrawl_store.interface import Store
+
+_FOLLOW_SECONDS = 0.5
+_CLOSING_SECONDS = 5
+# A sketch travels in the address.
+_MOST_HEADER_BYTES = 2**18
+
+
+def listen(settings: Settings) -> socket.socket:
+    check_exposure(settings)
+    host, port = settings.serve_host.strip("[]"), settings.serve_port
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        raise ShapecrawlError(
+            f"Cannot listen on {host}:{port} ({cause}). Choose another with --port or --host, "
+            "or with SHAPECRAWL_SERVE_PORT or SHAPECRAWL_SERVE_HOST."
+        ) from error
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """They belong to the command, which cancels us."""
+        yield
+
+
+async def serve(
+    settings: Settings, listener: socket.socket, store: Store, indexer: Indexer, ready: asyncio.Event
+) -> None:
+    """Until cancelled. `ready` is set once the indexes hold all that the store held at the start."""
+    async with contextlib.AsyncExitStack() as held:
+        indexes = await Indexes.open(settings.data / "indexes", store)
+        held.callback(indexes.close)
+        pool = WorkerPool(1, settings.work_timeout)
+        held.push_async_callback(pool.close)
+        searches = await held.enter_async_context(open_lanes(settings, settings.searches))
+        surveys = await held.enter_async_context(open_lanes(settings, 1))
+        backend = Backend(settings, store, indexes, indexer, Uploads(pool), searches, surveys, ready)
+        config = uvicorn.Config(
+            build_app(backend),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_CLOSING_SECONDS,
+            h11_max_incomplete_event_size=_MOST_HEADER_BYTES,
+        )
+        server = _Server(config)
+        answering = asyncio.create_task(server.serve([listener]))
+        try:
+            while not answering.done():
+                await patiently("search", indexes.catch_up)
+                ready.set()
+                await asyncio.sleep(_FOLLOW_SECONDS)
+        finally:
+            server.should_exit = True
+            await answering
