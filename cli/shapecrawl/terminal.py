@@ -5,24 +5,13 @@ Text may come from the web, so it is never read as markup, and control character
 
 import contextlib
 import io
-import json
-import re
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-# C0, DEL, C1, line separators, overrides of the writing direction, and a file name's undecodable bytes.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def harmless(text: str) -> str:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def json_line(document: Mapping[str, Any]) -> bytes:
-    # The escapes that `harmless` writes are JSON's own, so a reader gets the text back unchanged.
-    return harmless(json.dumps(document, ensure_ascii=False)).encode() + b"\n"
+from shapecrawl_runtime.escaping import harmless as harmless
+from shapecrawl_runtime.escaping import json_line as json_line
 
 
 def tolerate_any_encoding() -> None:

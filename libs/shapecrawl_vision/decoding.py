@@ -56,6 +56,26 @@ def decode(data: bytes) -> Picture:
     return Picture(info, rgb, alpha if alpha.min() < 255 else None)
 
 
+def full_size(data: bytes) -> Image.Image:
+    """The same frame at its own size, upright, as 8-bit RGB or RGBA without metadata. Raises `ImageError`."""
+    info = probe(data)
+    with reading(info.format):
+        if info.format == "svg":
+            size = info.width, info.height
+            image = render(data, max(size), _full_raster).convert("RGBA").resize(size)
+        else:
+            image = _full_raster(data)
+    return image
+
+
+def _full_raster(data: bytes) -> Image.Image:
+    with open_image(data) as (_, opened, orientation):
+        image = _eight_bit(opened)
+        image = image.convert("RGBA" if image.mode == "RGBa" else "RGB")
+    image.info.clear()
+    return image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
+
+
 def _raster(data: bytes) -> tuple[ImageInfo, Image.Image]:
     with open_image(data) as (info, image, orientation):
         shrink = max(1.0, max(image.size) / (LONGEST_SIDE * 2 / 3))

@@ -2,7 +2,7 @@ import pytest
 
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search import catalogue
-from shapecrawl_search.exports import image_documents, page_documents
+from shapecrawl_search.exports import Export, ExportRequest
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import (
     IMAGES,
@@ -25,6 +25,10 @@ async def store(tmp_path):
     store = await SqliteStore.open(tmp_path, write=True)
     yield store
     await store.close()
+
+
+def documents(store, records, **options):
+    return Export(store, ExportRequest(records, **options)).documents()
 
 
 def shape(*values, version=1):
@@ -55,7 +59,7 @@ async def test_an_export_has_every_url_and_page_however_many(store, monkeypatch)
     pages = [f"/page{n:03}" for n in range(120)]
     await store.put(SIGHTINGS, [SightingRow(page, "c", page, "h", "/first", "first") for page in pages])
 
-    local, logo = [document async for document in image_documents(store)]
+    local, logo = [document async for document in documents(store, "images")]
     assert (local["urls"], local["pages"]) == (["file:///a.png"], [])
     assert (logo["urls"], logo["pages"]) == (["/final", "/first", "/moved"], pages)
     assert "vector" not in logo["shapes"][0]
@@ -66,6 +70,6 @@ async def test_pages_are_those_attempted_unless_all_are_wanted(store):
     await store.put(URLS, [UrlRow(state, "c", f"/{state}", "h", 0, state=state) for state in states])
     await store.put(URLS, [UrlRow("image", "c", "/a.png", "h", 0, kind="image", state="fetched")])
     await store.put(PAGES, [PageRow("fetched", "c", "/fetched", "h", title="Hello")])
-    attempted = [(page["state"], page["title"]) async for page in page_documents(store)]
+    attempted = [(page["state"], page["title"]) async for page in documents(store, "pages")]
     assert attempted == [("fetched", "Hello"), ("gone", "")]
-    assert [page["state"] async for page in page_documents(store, unattempted=True)] == states
+    assert [page["state"] async for page in documents(store, "pages", unattempted=True)] == states

@@ -1,21 +1,25 @@
 import contextlib
-import os
-import sys
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from shapecrawl import terminal
+from shapecrawl.amounts import parse_size
 from shapecrawl.command import Command, option
+from shapecrawl.filter_options import FilterOptions
+from shapecrawl.terminal import counted
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
+    from shapecrawl_search import exports
+    from shapecrawl_search.exports.request import ShardSize
+
+_MOST_NAMED = 10
 
 
 class Records(StrEnum):
@@ -26,55 +30,129 @@ class Records(StrEnum):
 
 class Format(StrEnum):
     jsonl = "jsonl"
+    csv = "csv"
+    parquet = "parquet"
+    webdataset = "webdataset"
+    coco = "coco"
+    folder = "folder"
+
+
+class ImagesAs(StrEnum):
+    original = "original"
+    auto = "auto"
+    jpeg = "jpeg"
+    png = "png"
+    thumbnail = "thumbnail"
 
 
 @dataclass(kw_only=True)
-class Export(Command):
+class Export(Command, FilterOptions):
     """Write out the stored pages, images or broken links."""
 
     records: Annotated[Records, typer.Argument(metavar="|".join(Records), case_sensitive=False)]
-    format: Annotated[Format, option("--format", "The file format.", case_sensitive=False)] = Format.jsonl
-    out: Annotated[Path | None, option("--out", "Default: standard output.", metavar="PATH")] = None
+    format: Annotated[
+        Format | None,
+        option("--format", "Default: by the extension of --out, or jsonl.", case_sensitive=False),
+    ] = None
+    out: Annotated[
+        Path | None,
+        option("--out", "A file, or a new or empty folder. Default: standard output.", metavar="PATH"),
+    ] = None
+    text: Annotated[str, option("--text", "Only images with these words, as in search.", metavar="WORDS")] = (
+        ""
+    )
     all: Annotated[bool, option("--all", "Also the pages that are queued or were skipped.")] = False
+    images_as: Annotated[
+        ImagesAs | None,
+        option(
+            "--images-as",
+            "Default: jpeg for webdataset, auto for coco, original for folder.",
+            case_sensitive=False,
+        ),
+    ] = None
+    shard_size: Annotated[
+        str | None,
+        option("--shard-size", "Of a WebDataset shard: images, as 1000, or bytes, as 500MB.", metavar="SIZE"),
+    ] = None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.reading import reading_store
-        from shapecrawl_search.broken_links import broken_link_documents
-        from shapecrawl_search.exports import image_documents, page_documents
+        from shapecrawl.export_target import chosen_format, whole_file, whole_folder
+        from shapecrawl.live_line import live_line
+        from shapecrawl_search.exports import ExportRequest
+        from shapecrawl_search.exports.formats import check_fit
 
-        written = 0
-        async with reading_store(settings) as store:
-            documents = {
-                Records.pages: partial(page_documents, unattempted=self.all),
-                Records.images: partial(image_documents),
-                Records.broken_links: partial(broken_link_documents),
-            }[self.records](store)
-            with _output(self.out) as file:
-                async for document in documents:
-                    file.write(terminal.json_line(document))
-                    written += 1
-        if self.out or not written:
-            noun = self.records.removesuffix("s").replace("-", " ")
-            terminal.note(f"Exported {terminal.counted(written, noun)}.")
-        return 0
+        out = None if self.out is None or str(self.out) == "-" else self.out.expanduser()
+        request = ExportRequest(
+            self.records.value,
+            self.filters(),
+            self.text,
+            unattempted=self.all,
+            images_as=self.images_as.value if self.images_as else None,
+            shard_size=None if self.shard_size is None else _shard_size(self.shard_size),
+        )
+        format, single_file = chosen_format(self.format, out)
+        check_fit(request, format, single_file=single_file)
+        noun = self.records.removesuffix("s").replace("-", " ")
+        async with contextlib.AsyncExitStack() as held:
+            export = await _opened(settings, request, format, held)
+            if out:
+                show = held.enter_context(live_line())
+                export.on_progress = lambda exported: show(f"Exported {counted(exported, noun)} so far")
+            if single_file:
+                assert format.file
+                with whole_file(out) as file:
+                    async for chunk in format.file.stream(export):
+                        file.write(chunk)
+            else:
+                assert format.fill and out
+                with whole_folder(out) as folder:
+                    await format.fill(export, folder)
+        if out or export.left_out or not export.exported:
+            left_out = f", and left out {export.left_out:,}" if export.left_out else ""
+            terminal.note(f"Exported {counted(export.exported, noun)}{left_out}.")
+        return 1 if export.left_out else 0
 
 
-@contextlib.contextmanager
-def _output(path: Path | None) -> Iterator[BinaryIO]:
-    """A file is replaced only once the export is whole."""
-    if path is None or str(path) == "-":
-        yield sys.stdout.buffer
-    elif path.is_symlink() or (path.exists() and not path.is_file()):
-        with path.open("wb") as file:
-            yield file
+async def _opened(
+    settings: "Settings",
+    request: "exports.ExportRequest",
+    format: "exports.Format",
+    held: contextlib.AsyncExitStack,
+) -> "exports.Export":
+    from shapecrawl.reading import open_searcher, reading_store
+    from shapecrawl_search import exports
+
+    indexes = pool = None
+    if request.text.strip():
+        searcher = await held.enter_async_context(open_searcher(settings))
+        store, indexes = searcher.store, searcher.indexes
     else:
-        partial = path.with_name(f".shapecrawl-{os.getpid()}.part")
-        try:
-            with partial.open("wb") as file:
-                yield file
-            partial.replace(path)
-        except OSError as error:
-            raise ShapecrawlError(f"Cannot write {path}: {error.strerror}.") from error
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
+        store = await held.enter_async_context(reading_store(settings))
+    if format.images_as:
+        from shapecrawl.embedded import worker_pool
+
+        pool = worker_pool(settings)
+        held.push_async_callback(pool.close)
+    export = exports.Export(store, request, indexes, pool)
+
+    def report(image: str, cause: str) -> None:
+        if export.left_out <= _MOST_NAMED:
+            terminal.note(f"Cannot export {image}: {cause}.")
+
+    export.on_left_out = report
+    await export.check()
+    return export
+
+
+def _shard_size(typed: str) -> "ShardSize":
+    from shapecrawl_search.exports.request import ShardSize
+
+    text = typed.strip()
+    if re.fullmatch(r"[0-9]{1,15}|[0-9]{1,3}([,_][0-9]{3}){1,4}", text):
+        size = ShardSize(images=int(re.sub("[,_]", "", text)))
+    else:
+        # "10k" could be either, so bytes need their B.
+        size = ShardSize(bytes=parse_size(text) if re.fullmatch(r"(?i)[\d.]+\s*([kmgt]i?)?b", text) else None)
+    if not (size.images or size.bytes):
+        raise ShapecrawlError(f"{typed!r} is not a shard's size. Give images, as 1000, or bytes, as 500MB.")
+    return size

@@ -1,0 +1,18 @@
+"""Text from the web, made safe to show on a terminal."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# C0, DEL, C1, line separators, overrides of the writing direction, and a file name's undecodable bytes.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def json_line(document: Mapping[str, Any]) -> bytes:
+    # The escapes that `harmless` writes are JSON's own, so a reader gets the text back unchanged.
+    return harmless(json.dumps(document, ensure_ascii=False)).encode() + b"\n"

@@ -1,0 +1,85 @@
+"""COCO's instance segmentation: `annotations.json` beside `images/`."""
+
+import contextlib
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from shapecrawl_schemas.images import Point, Shape
+from shapecrawl_search.exports.documents import Document
+from shapecrawl_search.exports.interface import Format
+from shapecrawl_search.exports.source import Export
+
+_CATEGORY = {"id": 1, "name": "object", "supercategory": "object"}
+_INFO = {"description": "Outlines traced automatically by shapecrawl"}
+
+
+async def _fill(export: Export, folder: Path) -> None:
+    (folder / "images").mkdir()
+    licences: dict[str, int] = {}
+    images = annotations = 0
+    # The file is ASCII, since pycocotools opens it in the system's encoding.
+    with (folder / "annotations.json").open("w") as file, tempfile.TemporaryFile("w+", dir=folder) as later:
+        file.write(f'{{"info": {json.dumps(_INFO)},\n"categories": {json.dumps([_CATEGORY])},\n"images": [')
+        async with contextlib.aclosing(export.samples("auto")) as samples:
+            async for sample in samples:
+                (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
+                images += 1
+                file.write(_item(images, _image(sample.document, licences)))
+                for shape in sample.file.shapes:
+                    annotations += 1
+                    later.write(_item(annotations, {"image_id": images, **_annotation(shape)}))
+        file.write('],\n"annotations": [')
+        later.seek(0)
+        shutil.copyfileobj(later, file)
+        listed = [{"id": number, "name": url, "url": url} for url, number in licences.items()]
+        file.write(f'],\n"licenses": {json.dumps(listed)}}}\n')
+
+
+def _item(number: int, fields: Document) -> str:
+    return ("\n" if number == 1 else ",\n") + json.dumps({"id": number, **fields})
+
+
+def _image(document: Document, licences: dict[str, int]) -> Document:
+    image = {name: document[name] for name in ("width", "height", "sha256", "urls", "pages", "text")}
+    if document["licences"]:
+        image["license"] = licences.setdefault(document["licences"][0], len(licences) + 1)
+    return {"file_name": document["file"], **image}
+
+
+def _annotation(shape: Shape) -> Document:
+    xs, ys = zip(*shape.polygon, strict=True)
+    area = abs(_signed_area(shape.polygon)) - sum(abs(_signed_area(hole)) for hole in shape.holes)
+    return {
+        "category_id": _CATEGORY["id"],
+        "segmentation": [[number for point in _one_ring(shape) for number in point]],
+        "area": round(max(area, 0), 2),
+        "bbox": [min(xs), min(ys), round(max(xs) - min(xs), 2), round(max(ys) - min(ys), 2)],
+        "iscrowd": 0,
+        "confidence": shape.confidence,
+    }
+
+
+def _one_ring(shape: Shape) -> list[Point]:
+    """COCO unites an object's polygons, so each hole is joined to the outline by a cut of no width."""
+    ring = list(shape.polygon)
+    for hole in filter(None, shape.holes):
+        # Wound the other way, it is a hole by the even-odd rule and by the non-zero rule.
+        if _signed_area(hole) * _signed_area(shape.polygon) > 0:
+            hole = hole[::-1]
+        gaps = np.linalg.norm(np.array(ring)[:, None] - np.array(hole), axis=2)
+        outer, inner = divmod(int(gaps.argmin()), len(hole))
+        ring[outer:outer] = [ring[outer], *hole[inner:], *hole[: inner + 1]]
+    return ring
+
+
+def _signed_area(ring: Sequence[Point]) -> float:
+    return sum(ring[at - 1][0] * y - x * ring[at - 1][1] for at, (x, y) in enumerate(ring)) / 2
+
+
+# Not originals: readers differ on whether they turn a photograph upright, and few draw SVG.
+COCO = Format("coco", fill=_fill, images_as=("auto", "jpeg", "png", "thumbnail"))

@@ -1,0 +1,64 @@
+"""CSV for spreadsheets: a record is one line, and no cell is a formula or too long for Excel."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import AsyncIterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from shapecrawl_runtime.escaping import harmless
+from shapecrawl_search.exports.documents import Document, FieldType
+from shapecrawl_search.exports.interface import CHUNK_BYTES, Format, SingleFile
+from shapecrawl_search.exports.source import Export
+
+# Excel's limit, in UTF-16 units. It spills a longer cell into the next row, where it could be a formula.
+_LONGEST_CELL = 32_767
+# Where the list separator is a semicolon, Excel starts a cell at each one, even inside our quotes.
+_BEFORE_FORMULA = re.compile(r'(^|;)(?=[\s"\ufeff\u200b]*[-=+@－＝＋＠])')
+_BREAK = re.compile(r"[\t\r\n]+")
+
+
+async def _stream(export: Export) -> AsyncIterator[bytes]:
+    yield codecs.BOM_UTF8  # Without it, Excel assumes the system's code page.
+    lines = io.StringIO()
+    table = csv.writer(lines)
+    table.writerow([*export.fields, "cut"])
+    async for document in export.documents():
+        table.writerow(_row(document, export.fields))
+        if lines.tell() >= CHUNK_BYTES:
+            yield lines.getvalue().encode()
+            lines.seek(0)
+            lines.truncate()
+    yield lines.getvalue().encode()
+
+
+def _row(document: Document, fields: Mapping[str, FieldType]) -> list[object]:
+    cells: list[object] = []
+    cut = []
+    for name, kind in fields.items():
+        value = document[name]
+        if value is None or kind in ("integer", "number"):
+            cells.append(value)
+        elif kind == "time":
+            cells.append(f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S}")
+        else:
+            kept = value[:_LONGEST_CELL]
+            while (units := len((cell := _text(kept)).encode("utf-16-le")) // 2) > _LONGEST_CELL:
+                kept = kept[: len(kept) * _LONGEST_CELL // units]
+            cells.append(cell)
+            if len(kept) < len(value):
+                cut.append(name)
+    return [*cells, " ".join(cut)]
+
+
+def _text(value: str | list[Any]) -> str:
+    if isinstance(value, list):
+        # JSON has an escape for the semicolon, so a list comes back unchanged.
+        return harmless(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).replace(";", r"\u003b")
+    return _BEFORE_FORMULA.sub(r"\1'", harmless(_BREAK.sub(" ", value)))
+
+
+CSV = Format("csv", SingleFile("text/csv; charset=utf-8", ".csv", _stream))

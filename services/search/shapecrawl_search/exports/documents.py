@@ -1,0 +1,119 @@
+"""The store's pages and images as plain documents, and the type of each field."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, Literal
+
+from shapecrawl_search.catalogue import ListedImage, Sources
+from shapecrawl_search.query import Filters
+from shapecrawl_search.ranks import MEASURES
+from shapecrawl_store.interface import NotIn, Store, scan
+from shapecrawl_store.outlook import next_visit
+from shapecrawl_store.tables import PAGES, URLS
+
+Document = dict[str, Any]
+Records = Literal["pages", "images", "broken-links"]
+FieldType = Literal["text", "texts", "integer", "number", "time", "shapes"]
+
+FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
+    "images": {
+        "sha256": "text",
+        "urls": "texts",
+        "pages": "texts",
+        "crawls": "texts",
+        "format": "text",
+        "width": "integer",
+        "height": "integer",
+        "size": "integer",
+        "text": "text",
+        "relevance": "number",
+        "licences": "texts",
+        "shapes": "shapes",
+    },
+    "pages": {
+        "url": "text",
+        "crawl": "text",
+        "state": "text",
+        "reason": "text",
+        "detail": "text",
+        "http_status": "integer",
+        "location": "text",
+        "duplicate_of": "text",
+        "title": "text",
+        "keywords": "texts",
+        "relevance": "number",
+        "pagerank": "number",
+        "hub": "number",
+        "authority": "number",
+        "importance": "number",
+        "depth": "integer",
+        "visits": "integer",
+        "changes": "integer",
+        "visited_at": "time",
+        "next_visit": "time",
+        "changes_a_day": "number",
+    },
+    "broken-links": {
+        "url": "text",
+        "crawl": "text",
+        "kind": "text",
+        "state": "text",
+        "http_status": "integer",
+        "reason": "text",
+        "detail": "text",
+        "leads_to": "text",
+        "visited_at": "time",
+        "pages": "texts",
+    },
+}
+
+
+def image_document(listed: ListedImage, sources: Sources) -> Document:
+    image = listed.image
+    return {
+        "sha256": image.id,
+        "urls": sorted(sources.urls),
+        "pages": sorted(sources.pages),
+        "crawls": listed.appearances.crawls,
+        "format": image.format,
+        "width": image.width,
+        "height": image.height,
+        "size": image.size,
+        "text": listed.appearances.text,
+        "relevance": listed.appearances.relevance,
+        "licences": listed.appearances.licences,
+        "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
+    }
+
+
+async def page_documents(
+    store: Store, filters: Filters, *, unattempted: bool = False
+) -> AsyncIterator[Document]:
+    where: dict[str, Any] = {"kind": "page"}
+    where |= {name: value for name in ("crawl", "host") if (value := getattr(filters, name))}
+    if not unattempted:
+        where["state"] = NotIn(["queued", "skipped"])
+    async for rows in scan(store, URLS, where, size=200):
+        pages = await store.get(PAGES, [row.id for row in rows])
+        for row in rows:
+            page = pages.get(row.id)
+            yield {
+                "url": row.url,
+                "crawl": row.crawl,
+                "state": row.state,
+                "reason": row.reason,
+                "detail": row.detail,
+                "http_status": row.http_status,
+                "location": row.location,
+                "duplicate_of": row.duplicate_of,
+                "title": page.title if page else "",
+                "keywords": page.keywords if page else [],
+                "relevance": page.relevance if page else None,
+                **{name: getattr(row, name) if page else None for name in MEASURES},
+                "importance": row.importance,
+                "depth": row.depth,
+                "visits": row.visits,
+                "changes": row.changes,
+                "visited_at": row.visited_at,
+                "next_visit": next_visit(row),
+                "changes_a_day": None if row.rate is None else row.rate * 86_400,
+            }

@@ -1,0 +1,103 @@
+"""The one place through which the bytes of every exported image pass. It runs in a worker.
+
+`image_file` returns the pixels together with their size and outlines, and draws the overlay from its own
+result. So a step that is added here, such as a blur or a crop, holds for every format.
+"""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PIL import ExifTags, Image
+
+from shapecrawl_schemas.images import Point, Shape
+from shapecrawl_search.exports.request import ImagesAs
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.probing import open_image, probe
+
+_JPEG_QUALITY = 95
+_JPEG_LONGEST_SIDE = 65_500
+_PNG_DEPTH_AT = 24
+_NEARLY_WHITE = 235
+_BEHIND_WHITE = "#404040"
+
+
+@dataclass(frozen=True)
+class Treatment:
+    form: ImagesAs
+    overlay: bool = False
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    data: bytes
+    extension: str
+    """From the content, and without a dot."""
+    width: int
+    height: int
+    shapes: list[Shape]
+    """In pixels of this file, upright."""
+    overlay: str | None
+    """An SVG of the outlines over the picture."""
+
+
+def image_file(
+    data: bytes, traced_size: tuple[int, int], shapes: Sequence[Shape], treatment: Treatment
+) -> ImageFile:
+    """`data` is the original, or for the form `thumbnail` the thumbnail. Raises `ImageError`."""
+    # Only workers should load OpenCV.
+    from shapecrawl_vision.decoding import decode, full_size
+    from shapecrawl_vision.outline_files import overlay
+
+    if treatment.form not in ("original", "thumbnail"):
+        found = probe(data).format
+        wanted = ("jpeg" if found == "jpeg" else "png") if treatment.form == "auto" else treatment.form
+        if found != wanted or not _is_plain(data):
+            data = _encoded(_opaque(full_size(data)), wanted)
+    format, width, height = probe(data)
+    shapes = [_scaled(shape, width / traced_size[0], height / traced_size[1]) for shape in shapes]
+    drawing = overlay(decode(data), shapes) if treatment.overlay else None
+    return ImageFile(data, "jpg" if format == "jpeg" else format, width, height, shapes, drawing)
+
+
+def _is_plain(data: bytes) -> bool:
+    """Whether every reader gets the same pixels from this JPEG or PNG, whichever of its features it knows."""
+    with open_image(data) as (info, image, _):
+        if image.mode != "RGB" or image.has_transparency_data or getattr(image, "is_animated", False):
+            return False
+        if info.format == "png" and data[_PNG_DEPTH_AT] != 8:
+            return False
+        try:
+            return bool(image.getexif().get(ExifTags.Base.Orientation, 1) == 1)
+        except Exception:  # Damaged metadata, which other readers would trip over too.
+            return False
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """Training code drops the alpha channel, and would see a black figure on black."""
+    if image.mode == "RGB":
+        return image
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    if not any(flat.convert("L").histogram()[:_NEARLY_WHITE]):
+        flat.paste(_BEHIND_WHITE, (0, 0, *flat.size))
+        flat.paste(image, mask=image)
+    return flat
+
+
+def _encoded(image: Image.Image, format: str) -> bytes:
+    file = io.BytesIO()
+    if format == "png":
+        image.save(file, "PNG")
+    elif max(image.size) > _JPEG_LONGEST_SIDE:
+        raise ImageError("too_large", f"a JPEG's side is at most {_JPEG_LONGEST_SIDE:,} pixels")
+    else:
+        image.save(file, "JPEG", quality=_JPEG_QUALITY, subsampling="4:4:4")
+    return file.getvalue()
+
+
+def _scaled(shape: Shape, across: float, down: float) -> Shape:
+    def ring(points: list[Point]) -> list[Point]:
+        return [(round(x * across, 2), round(y * down, 2)) for x, y in points]
+
+    return shape.model_copy(update={"polygon": ring(shape.polygon), "holes": [*map(ring, shape.holes)]})

@@ -1,0 +1,41 @@
+"""What can be asked of an export."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_search.exports.documents import Records
+from shapecrawl_search.query import Filters
+
+ImagesAs = Literal["original", "auto", "jpeg", "png", "thumbnail"]
+
+
+@dataclass(frozen=True)
+class ShardSize:
+    """A shard ends at whichever comes first. None is no limit."""
+
+    images: int | None = None
+    bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    records: Records
+    filters: Filters = field(default_factory=Filters)
+    text: str = ""
+    unattempted: bool = False
+    """Also the pages that are queued or were skipped."""
+    images_as: ImagesAs | None = None
+    """None leaves it to the format."""
+    shard_size: ShardSize | None = None
+
+    def check(self) -> None:
+        if self.unattempted and self.records != "pages":
+            raise ShapecrawlError(
+                f"Only pages are queued or skipped, so `all` means nothing for {self.records}."
+            )
+        of_images = self.text.strip() or replace(self.filters, crawl=None, host=None) != Filters()
+        if of_images and self.records != "images":
+            raise ShapecrawlError(
+                f"Words, an image format and sizes choose images. Choose {self.records} by crawl and host."
+            )

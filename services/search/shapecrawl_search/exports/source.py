@@ -1,0 +1,164 @@
+"""The records and image files that one export holds. Formats get them only from here."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_search.broken_links import broken_link_documents
+from shapecrawl_search.catalogue import ListedImage, listed_images, sources_of
+from shapecrawl_search.crawl_list import stored_crawl
+from shapecrawl_search.exports.documents import FIELDS, Document, image_document, page_documents
+from shapecrawl_search.exports.image_files import ImageFile, Treatment, image_file
+from shapecrawl_search.exports.request import ExportRequest, ImagesAs
+from shapecrawl_search.query import Filters
+from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import ImageRow
+from shapecrawl_vision.errors import ImageError
+
+if TYPE_CHECKING:
+    from shapecrawl_search.indexes import Indexes
+
+_NOT_KEPT = "its original file was not kept"
+
+
+@dataclass(frozen=True)
+class Sample:
+    document: Document
+    """With the `file` name, `width`, `height` and `shapes` of the exported file."""
+    file: ImageFile
+
+
+class Export:
+    def __init__(
+        self,
+        store: Store,
+        request: ExportRequest,
+        indexes: "Indexes | None" = None,
+        pool: WorkerPool | None = None,
+    ) -> None:
+        """Words need `indexes`, and formats that hold image files need `pool`."""
+        self.request = request
+        self.fields = FIELDS[request.records]
+        self.exported = 0
+        self.left_out = 0
+        self.on_progress: Callable[[int], None] = lambda exported: None
+        self.on_left_out: Callable[[str, str], None] = lambda image, cause: None
+        self._store = store
+        self._indexes = indexes
+        self._pool = pool
+
+    async def check(self) -> None:
+        self.request.check()
+        if self.request.filters.crawl:
+            await stored_crawl(self._store, self.request.filters.crawl)
+        self._with_words([])  # A fault in the words shows here.
+
+    async def documents(self) -> AsyncIterator[Document]:
+        request = self.request
+        if request.records == "pages":
+            documents = page_documents(self._store, request.filters, unattempted=request.unattempted)
+        elif request.records == "images":
+            documents = (document async for _, document in self._images())
+        else:
+            links = broken_link_documents(self._store)
+            documents = (link async for link in links if _link_passes(link, request.filters))
+        async for document in documents:
+            self._count()
+            yield document
+
+    async def samples(self, default: ImagesAs, *, overlay: bool = False) -> AsyncGenerator[Sample, None]:
+        """An image whose file cannot be had is left out and reported. If all are, that is an error."""
+        treatment, unkept = Treatment(self.request.images_as or default, overlay), False
+        async with contextlib.aclosing(self._files(treatment)) as files:
+            async for document, file in files:
+                if isinstance(file, str):
+                    self.left_out += 1
+                    unkept |= file == _NOT_KEPT
+                    self.on_left_out(next(iter(document["urls"]), document["sha256"]), file)
+                    continue
+                shapes = [shape.model_dump(exclude={"vector"}) for shape in file.shapes]
+                name = f"{document['sha256']}.{file.extension}"
+                self._count()
+                yield Sample(
+                    document | {"file": name, "width": file.width, "height": file.height, "shapes": shapes},
+                    file,
+                )
+        if unkept and not self.exported:
+            raise ShapecrawlError(
+                "The original files of these images were not kept (SHAPECRAWL_KEEP_ORIGINALS). "
+                "Export their thumbnails with --images-as thumbnail, or their outlines with --format jsonl."
+            )
+        if self.left_out and not self.exported:
+            raise ShapecrawlError("None of these images could be converted.")
+
+    async def _files(self, treatment: Treatment) -> AsyncGenerator[tuple[Document, ImageFile | str], None]:
+        """In order, with enough under way to keep the workers busy."""
+        assert self._pool
+        under_way: deque[asyncio.Task[tuple[Document, ImageFile | str]]] = deque()
+        try:
+            async for image, document in self._images():
+                under_way.append(asyncio.create_task(self._file(self._pool, image, document, treatment)))
+                if len(under_way) > 2 * self._pool.size:
+                    yield await under_way.popleft()
+            while under_way:
+                yield await under_way.popleft()
+        finally:
+            for task in under_way:
+                task.cancel()
+            await asyncio.gather(*under_way, return_exceptions=True)
+
+    async def _file(
+        self, pool: WorkerPool, image: ImageRow, document: Document, treatment: Treatment
+    ) -> tuple[Document, ImageFile | str]:
+        """The file, or why there is none."""
+        data = image.thumbnail if treatment.form == "thumbnail" else await self._store.get_file(image.id)
+        if data is None:
+            return document, _NOT_KEPT
+        try:
+            return document, await pool.run(
+                image_file, data, (image.width, image.height), image.shapes, treatment
+            )
+        except (ImageError, WorkerLost) as error:
+            return document, str(error)
+
+    async def _images(self) -> AsyncIterator[tuple[ImageRow, Document]]:
+        async for batch in listed_images(self._store):
+            if batch := self._with_words([one for one in batch if _image_passes(one, self.request.filters)]):
+                sources = await sources_of(self._store, [listed.image.id for listed in batch])
+                for listed in batch:
+                    yield listed.image, image_document(listed, sources[listed.image.id])
+
+    def _with_words(self, batch: list[ListedImage]) -> list[ListedImage]:
+        if not self.request.text.strip():
+            return batch
+        assert self._indexes
+        found = self._indexes.words.among(self.request.text, Filters(), [one.image.id for one in batch])
+        return [listed for listed in batch if listed.image.id in found]
+
+    def _count(self) -> None:
+        self.exported += 1
+        self.on_progress(self.exported)
+
+
+def _image_passes(listed: ListedImage, filters: Filters) -> bool:
+    """As the word index decides it for search, so that an export without words needs no index."""
+    image, seen = listed.image, listed.appearances
+    side = min(image.width, image.height)
+    return (
+        filters.crawl in (None, *seen.crawls)
+        and filters.host in (None, *seen.hosts)
+        and filters.format in (None, image.format)
+        and side >= (filters.min_size or 0)
+        and (filters.max_size is None or side <= filters.max_size)
+    )
+
+
+def _link_passes(link: Document, filters: Filters) -> bool:
+    hosts = map(host_of, (link["url"], *link["pages"]))
+    return filters.crawl in (None, link["crawl"]) and (filters.host is None or filters.host in hosts)
