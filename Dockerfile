@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/shapecrawl \
-    && pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt .
+    && pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt ".[parquet,warc]"
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home shapecrawl && install -d -o shapecrawl -g shapecrawl /data

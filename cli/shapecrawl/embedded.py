@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from shapecrawl.dead_letter_file import DeadLetterFile
 from shapecrawl.inbox import Inbox
+from shapecrawl.parcels import Parcels
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.stages import Stages, probed_loops
 from shapecrawl_runtime.bus import Bus
@@ -89,6 +90,7 @@ async def embedded_pipeline(
         store, build = cast(Store, fuse), Stages(settings, bus, crawls)
         stages = [
             *([build.fetcher(), build.parser(pool)] if fetching else []),
+            *([build.warc(fuse.blow)] if settings.warc_folder else []),
             build.shaper(pool),
             *build.indexer(store, only),
             DeadLetterFile(settings.data, fuse.blow),
@@ -106,6 +108,7 @@ async def embedded_pipeline(
                 inbox, requests = Inbox(settings.data), Requests(bus, store)
                 await inbox.empty(requests, take_on)
                 helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
+                helpers.append(tasks.create_task(Parcels(settings.data).serve(bus, store)))
                 yield Pipeline(
                     settings, bus, store, crawls, take_on, lambda: all(loop.alive for loop in loops)
                 )

@@ -1,12 +1,14 @@
 """Building each service's stages. A process imports only the services that it runs."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+import importlib.util
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Stage
@@ -34,6 +36,13 @@ class Stages:
         from shapecrawl_shaper.service import ShaperStage
 
         return ShaperStage(self.bus, self.crawls, self.settings, pool)
+
+    def warc(self, on_failure: Callable[[str], Awaitable[None]] | None = None) -> Stage:
+        if importlib.util.find_spec("warcio") is None:
+            raise ShapecrawlError("WARC files need warcio, of the extra `warc`. Run: pip install warcio")
+        from shapecrawl_warc.service import WarcStage
+
+        return WarcStage(self.settings, on_failure)
 
     def indexer(self, store: Store, only: Collection[str] | None = None) -> list[Stage]:
         from shapecrawl_indexer.originals import OriginalsStage

@@ -85,6 +85,13 @@ class Settings(BaseSettings):
     keep_originals: bool = True
     """Store each image's file, and not only its thumbnail."""
 
+    warc_folder: Path | None = None
+    """Where WARC files go. Embedded, setting it turns the writer on. `run warc` defaults to DATA/warc."""
+    warc_file_bytes: int = Field(default=10**9, ge=1000)
+    """The size at which a WARC file is closed and the next begun."""
+    warc_file_seconds: float = Field(default=3600, gt=0)
+    """The age at which a WARC file is closed."""
+
     serve_host: str = Field(default="127.0.0.1", pattern=r"^[A-Za-z0-9.:%\[\]-]{1,60}$")
     """Where the pages and the API listen. Any address but loopback needs `SHAPECRAWL_TOKEN`."""
     serve_port: int = Field(default=8000, ge=0, le=65535)

@@ -23,6 +23,7 @@ class Service(StrEnum):
     shaper = "shaper"
     indexer = "indexer"
     search = "search"
+    warc = "warc"
 
 
 @dataclass(kw_only=True)
@@ -67,6 +68,8 @@ class Run(Command):
         settings = build.settings
         if self.service is Service.fetcher:
             return [build.fetcher()]
+        if self.service is Service.warc:
+            return [build.warc()]
         if self.service is Service.indexer:
             from shapecrawl_store.opening import open_store
 

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from shapecrawl_parser.content import PageContent
 from shapecrawl_parser.fingerprints import digest
 from shapecrawl_parser.links import as_crawled, names_an_image
-from shapecrawl_parser.opt_outs import refusals
 from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.sitemap_files import SitemapFile
 from shapecrawl_parser.sitemaps import entries
+from shapecrawl_runtime.opt_outs import refusals
 from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage

@@ -1,37 +1,12 @@
-"""What a page's owner has asked us to leave alone."""
+"""The opt-outs in a page's meta tags."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from shapecrawl_parser.text import PageText
-
-_FOR_IMAGES = ("noimageindex", "noimageai")
-# The value of `max-image-preview: none` is not the word `none`.
-_WORD = re.compile(r"([\w-]+)(\s*:\s*[\w-]*)?")
-
-
-class Refusals(NamedTuple):
-    """Each is the word that refuses, or None."""
-
-    page: str | None = None
-    images: str | None = None
-    links: str | None = None
+from shapecrawl_runtime.opt_outs import META_NAMES
 
 
 def meta_directives(text: PageText) -> Iterator[str]:
     for span in text.tagged("meta"):
-        if span.element.get("name", "").strip().lower() in ("robots", "shapecrawl"):
+        if span.element.get("name", "").strip().lower() in META_NAMES:
             yield span.element.get("content", "")
-
-
-def refusals(directives: Iterable[str], in_force: Collection[str]) -> Refusals:
-    said = [word for line in directives for word, value in _WORD.findall(line.lower()) if not value]
-    if "none" in said:
-        said += ["noindex", "nofollow"]
-        if "none" in in_force:
-            in_force = {*in_force, "noindex", "nofollow"}
-    heeded = [word for word in said if word in in_force and word != "none"]
-    page = next((word for word in heeded if word not in (*_FOR_IMAGES, "nofollow")), None)
-    images = page or next((word for word in heeded if word in _FOR_IMAGES), None)
-    return Refusals(page, images, "nofollow" if "nofollow" in heeded else None)

@@ -11,13 +11,14 @@ from shapecrawl_parser.landmarks import add_landmarks
 from shapecrawl_parser.licences import Licences
 from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
 from shapecrawl_parser.markup import parse_html
-from shapecrawl_parser.opt_outs import meta_directives, refusals
+from shapecrawl_parser.opt_outs import meta_directives
 from shapecrawl_parser.own_text import own_text
 from shapecrawl_parser.references import References
 from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.renditions import Renditions
 from shapecrawl_parser.text import HEADINGS, PageText, Span, tidy
 from shapecrawl_runtime.languages import language_of
+from shapecrawl_runtime.opt_outs import refusals
 from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 

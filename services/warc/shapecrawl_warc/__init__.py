@@ -1,0 +1,1 @@
+"""The optional writer of web archives."""

@@ -1,0 +1,67 @@
+"""The WARC writer's stage. A batch is on the disk before the loop commits its offsets."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW
+from shapecrawl_warc.archive import Archive
+from shapecrawl_warc.consent import may_archive
+from shapecrawl_warc.records import capture
+
+_AGE_CHECK_SECONDS = 0.5
+
+
+class WarcStage(Stage):
+    name = "warc"
+    topics = (PAGES_RAW, IMAGES_FOUND)
+    batch_size = 16
+
+    def __init__(
+        self, settings: Settings, on_failure: Callable[[str], Awaitable[None]] | None = None
+    ) -> None:
+        """A failing disk is waited out, unless `on_failure` ends the process."""
+        folder = (settings.warc_folder or settings.data / "warc").expanduser()
+        self._archive = Archive(
+            folder, settings.warc_file_bytes, settings.warc_file_seconds, settings.contact
+        )
+        self._opt_outs = settings.opt_outs
+        self._on_failure = on_failure
+
+    async def assigned(self, assignment: Assignment) -> None:
+        # Partitions also come from a writer that has crashed, whose file is then still open.
+        await self._on_disk(self._archive.recover)
+
+    async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
+        captures = await asyncio.to_thread(self._captures, batch)
+        await self._on_disk(lambda: self._archive.append(captures, time.time()))
+
+    async def work(self) -> None:
+        while True:
+            await asyncio.sleep(_AGE_CHECK_SECONDS)
+            await self._on_disk(lambda: self._archive.close_if_old(time.time()))
+
+    async def close(self) -> None:
+        try:
+            await asyncio.to_thread(self._archive.close)
+        except OSError as error:
+            log.warning("a WARC file stays open until the next start", cause=str(error))
+
+    def _captures(self, batch: Sequence[Delivery[Any]]) -> list[bytes]:
+        return [
+            capture(one.event, one.body) for one in batch if may_archive(one.event, one.body, self._opt_outs)
+        ]
+
+    async def _on_disk(self, action: Callable[[], None]) -> None:
+        try:
+            await asyncio.to_thread(action)
+        except OSError as error:
+            cause = f"Cannot write WARC files in {self._archive.folder}: {error.strerror}."
+            if self._on_failure:
+                await self._on_failure(cause)
+            raise Unavailable(cause) from error
