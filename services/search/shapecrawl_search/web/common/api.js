@@ -1,0 +1,52 @@
+// Requests to the API.
+
+export class ApiError extends Error {
+  constructor(message, status = 0, fields = {}) {
+    super(message);
+    Object.assign(this, { status, fields });
+  }
+}
+
+/** Leaves out what is empty, and repeats a name for each item of a list. */
+export function queryString(values) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const text = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
+  return text && `?${text.replaceAll("%2C", ",")}`;
+}
+
+export const apiPath = (path, query = {}) => `/api/v1/${path}${queryString(query)}`;
+
+export const get = (path, query, signal) => request(apiPath(path, query), { signal });
+
+export function send(method, path, body, signal) {
+  const isFile = body instanceof Blob;
+  const headers = body ? { "Content-Type": isFile ? "application/octet-stream" : "application/json" } : {};
+  return request(apiPath(path), { method, headers, signal, body: isFile ? body : JSON.stringify(body) });
+}
+
+async function request(address, options) {
+  const response = await fetch(address, options).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  options.signal?.throwIfAborted();
+  if (!response) throw new ApiError("The server cannot be reached.");
+  if (response.ok) return answer;
+  if (response.status === 401) dispatchEvent(new Event("signed-out"));
+  const detail = answer?.detail ?? `The server answered with status ${response.status}.`;
+  throw new ApiError(detail, response.status, answer?.fields ?? {});
+}
+
+/** Returns a runner whose each task cancels the one before, so that a late answer is never shown. */
+export function newestOnly() {
+  let running;
+  return async (task, onError) => {
+    running?.abort();
+    const { signal } = (running = new AbortController());
+    try {
+      await task(signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof ApiError)) throw error;
+      onError(error);
+    }
+  };
+}

@@ -1,0 +1,54 @@
+// Hosts with their pace, backlog and errors, and what an operator can do about each.
+
+import { get, send } from "../common/api.js";
+import { button, el, fill, say } from "../common/dom.js";
+import { duration, moment, number, spaced } from "../common/format.js";
+import { empty } from "../common/states.js";
+import { PagedTable } from "./table.js";
+
+const COLUMNS = { Host: "wide", Delay: "figure", Backlog: "figure", Fetched: "figure", Errors: "figure", Actions: "buttons for-writers" };
+
+/** Returns the function that brings the table up to date. */
+export function hostTable(container, { crawl, limit, onChange }) {
+  const [outcome, holder] = [el("p", { class: "notice", role: "status" }), el("div")];
+  const table = new PagedTable(holder, "Hosts", COLUMNS, onChange);
+  fill(container, outcome, holder);
+
+  async function ask(host, action, body) {
+    try {
+      const waiting = await send("POST", `hosts/${encodeURIComponent(host)}/${action}`, body);
+      say(outcome, waiting?.detail ?? `${host} is ${action}ed.`);
+      onChange();
+    } catch (error) {
+      say(outcome, error.fields.delay ?? error.message);
+    }
+  }
+
+  function slow(host) {
+    const typed = prompt(`Least seconds between requests to ${host}, for all crawls:`)?.trim();
+    if (typed) ask(host, "slow", { delay: typed.replace(",", ".") });
+  }
+
+  function row({ host, delay, backlog, fetched, errors, hold }) {
+    const act = (label, key, onclick) => button(label, onclick, { "aria-label": `${label} ${host}`, "data-key": `${key} ${host}` });
+    const until = hold?.until ? ` until ${moment(hold.until, hold.until - Date.now() / 1000)}` : "";
+    return [
+      [host, " ", hold && el("span", { class: "badge warn" }, spaced(hold.reason) + until)],
+      duration(delay),
+      number(backlog),
+      number(fetched),
+      el("span", { class: errors > 0 && "errors" }, number(errors)),
+      [
+        act("Slow", "slow", () => slow(host)),
+        hold ? act("Unblock", "block", () => ask(host, "unblock")) : act("Block", "block", () => ask(host, "block")),
+      ],
+    ];
+  }
+
+  return async (signal) => {
+    const offset = table.start ?? 0;
+    const { hosts, total } = await get("hosts", { crawl, offset, limit }, signal);
+    const next = offset + limit < total ? offset + limit : null;
+    table.show(hosts.map(row), next, empty("No hosts yet", "A host appears once a crawl has an address there."));
+  };
+}

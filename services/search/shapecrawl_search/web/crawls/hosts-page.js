@@ -1,0 +1,13 @@
+// The hosts of all crawls.
+
+import { byId, say } from "../common/dom.js";
+import { openPage } from "../common/shell.js";
+import { hostTable } from "./host-table.js";
+import { IDLE, poll, troubleText } from "./polling.js";
+
+await openPage("Hosts");
+const updateHosts = hostTable(byId("hosts"), { limit: 50, onChange: () => updateNow() });
+const updateNow = poll(
+  (signal) => updateHosts(signal).then(() => IDLE / 2),
+  (error) => say(byId("trouble"), troubleText(error)),
+);

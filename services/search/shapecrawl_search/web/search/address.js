@@ -1,0 +1,28 @@
+// A search as the page's address holds it. The names are those of the API's search.
+
+import { queryString } from "../common/api.js";
+
+export const FILTERS = ["crawl", "host", "format", "min_size", "max_size"];
+const SINGLE = ["text", "polygon", "like", "shape", "by", ...FILTERS, "offset"];
+
+export function readAddress() {
+  const given = new URLSearchParams(location.search);
+  const single = Object.fromEntries(SINGLE.map((name) => [name, given.get(name) ?? ""]));
+  return { ...single, good: given.getAll("good"), bad: given.getAll("bad") };
+}
+
+export const addressOf = (query) => `/${queryString(query)}`;
+
+export const filtersOf = (query) => Object.fromEntries(FILTERS.map((name) => [name, query[name]]));
+
+/** A crawl alone only says where to browse. */
+export const asksAnything = (query) =>
+  ["text", "polygon", "like", "good", "host", "format", "min_size", "max_size"].some((name) => query[name].length);
+
+export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
+
+export const polygonPoints = (text) =>
+  text
+    .split(" ")
+    .map((pair) => pair.split(",").map(Number))
+    .filter((point) => point.length === 2 && point.every(Number.isFinite));

@@ -1,0 +1,109 @@
+// One image: its shapes, its copies, its words and where it was seen.
+
+import { get, newestOnly } from "../common/api.js";
+import { byId, el, fill, outsideLink } from "../common/dom.js";
+import { bytes, number, percent } from "../common/format.js";
+import { nameOf, picture, tile } from "../common/picture.js";
+import { openPage } from "../common/shell.js";
+import { failed, loading } from "../common/states.js";
+import { addressOf } from "./address.js";
+import { boxOf } from "./strokes.js";
+
+const WORDS = {
+  alt: "Alt text",
+  caption: "Caption",
+  title: "Title",
+  nearby: "Nearby text",
+  page_title: "Page title",
+  keywords: "Page keywords",
+};
+// Originals of other formats are only handed out as downloads, or browsers cannot show them.
+const SHOWN_IN_FULL = ["jpeg", "png", "gif", "webp", "avif"];
+
+const section = (title, content) => el("section", {}, el("h2", {}, title), content);
+const facts = (pairs) =>
+  el("dl", { class: "facts" }, pairs.map(([name, value]) => value && [el("dt", {}, name), el("dd", { dir: "auto" }, value)]));
+const links = (addresses) => addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address)));
+const size = (image) => `${number(image.width)} × ${number(image.height)}`;
+
+function stage(image) {
+  const source = (SHOWN_IN_FULL.includes(image.format) && image.original) || image.thumbnail;
+  const frame = el("div", { class: "tile stage", role: "img", "aria-label": nameOf(image) });
+  const draw = (outlined) => fill(frame, picture(image, { source, shapes: outlined ? image.shapes : [] }));
+  const toggle = el("input", { type: "checkbox", checked: true, onchange: () => draw(toggle.checked) });
+  return el(
+    "div",
+    {},
+    draw(true),
+    el(
+      "div",
+      { class: "heading" },
+      image.shapes.length > 0 && el("label", { class: "row" }, toggle, "Show outlines"),
+      image.original && el("a", { href: image.original, download: true }, "Download the original"),
+    ),
+  );
+}
+
+function shapeLink(image, shape, at) {
+  const { left, top, width, height } = boxOf(shape.polygon);
+  const outline = picture(image, { source: null, shapes: [shape] });
+  outline.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
+  return el(
+    "a",
+    { class: "captioned", href: addressOf({ like: image.sha256, shape: at || "" }), title: "Find shapes like this one" },
+    el("span", { class: "tile bare" }, outline),
+    `${percent(shape.confidence)} sure`,
+  );
+}
+
+function details(image) {
+  const alike = (by, label) => el("a", { class: "button", href: addressOf({ like: image.sha256, by }) }, label);
+  const crawlLink = (name) => el("div", {}, el("a", { href: `/crawls/${encodeURIComponent(name)}` }, name));
+  const crawls = image.crawls.filter((name) => !name.startsWith("_"));
+  const words = Object.entries(WORDS).map(([key, name]) => [name, image.words[key]]);
+  const copy = (one) => el("div", { class: "captioned" }, tile(one), `${size(one)} ${one.format.toUpperCase()}`);
+  const orNone = (items, view, text) => (items.length ? view : el("p", { class: "hint" }, text));
+  return el(
+    "div",
+    {},
+    el("h1", { dir: "auto" }, nameOf(image)),
+    el("p", { class: "lead" }, `${size(image)} · ${image.format.toUpperCase()} · ${bytes(image.size)}`),
+    el(
+      "div",
+      { class: "row" },
+      image.shapes.length > 0 && el("a", { class: "button primary", href: addressOf({ like: image.sha256 }) }, "More like this"),
+      alike("colour", "By colour"),
+      alike("texture", "By texture"),
+    ),
+    section("Shapes", orNone(image.shapes, el("div", { class: "tiles" }, image.shapes.map((shape, at) => shapeLink(image, shape, at))), "No outline was found.")),
+    section("Words", orNone(Object.keys(image.words), facts(words), "It was seen without words.")),
+    section(
+      "Where it was seen",
+      facts([
+        ["Pages", links(image.pages)],
+        ["Addresses", links(image.urls)],
+        ["Crawls", crawls.length > 0 && crawls.map(crawlLink)],
+        ["Licence", links(image.licences) || "None was stated. Ask its owner before you use it."],
+        ["SHA-256", el("code", {}, image.sha256)],
+      ]),
+    ),
+    section("Copies", orNone(image.copies, el("div", { class: "tiles" }, image.copies.map(copy)), "No other size or format of it was found.")),
+  );
+}
+
+const loadingImage = newestOnly();
+
+function load() {
+  fill(byId("main"), loading());
+  loadingImage(
+    async (signal) => {
+      const image = await get(`images/${location.pathname.split("/")[2]}`, {}, signal);
+      document.title = `${nameOf(image).slice(0, 80)} · shapecrawl`;
+      fill(byId("main"), el("article", { class: "image" }, stage(image), details(image)));
+    },
+    (error) => fill(byId("main"), failed(error, load)),
+  );
+}
+
+await openPage("Search");
+load();

@@ -1,0 +1,68 @@
+// Results marked good or bad. Marks gather until they are applied, so that results hold still meanwhile.
+
+import { apiPath } from "../common/api.js";
+import { button, el, fill } from "../common/dom.js";
+
+const VERDICTS = { good: "Good", bad: "Bad" };
+
+export class Marks {
+  #verdicts = new Map();
+  #applied = "";
+
+  constructor(bar, onRefine) {
+    Object.assign(this, { bar, onRefine });
+  }
+
+  show({ good, bad }) {
+    this.#verdicts = new Map([...good.map((id) => [id, "good"]), ...bad.map((id) => [id, "bad"])]);
+    this.#applied = JSON.stringify(this.#lists());
+    this.#draw();
+  }
+
+  buttonsFor(id, name) {
+    return Object.entries(VERDICTS).map(([verdict, label]) =>
+      button(verdict === "good" ? "✓" : "✕", () => this.#toggle(id, verdict), {
+        class: `mark ${verdict}`,
+        title: `${label} result`,
+        "aria-label": `${label} result: ${name}`,
+        "aria-pressed": String(this.#verdicts.get(id) === verdict),
+        "data-image": id,
+      }),
+    );
+  }
+
+  #lists() {
+    const having = (verdict) => [...this.#verdicts.keys()].filter((id) => this.#verdicts.get(id) === verdict);
+    return { good: having("good"), bad: having("bad") };
+  }
+
+  #toggle(id, verdict) {
+    if (this.#verdicts.get(id) === verdict) this.#verdicts.delete(id);
+    else this.#verdicts.set(id, verdict);
+    this.#draw();
+  }
+
+  #draw() {
+    for (const mark of document.querySelectorAll(".mark")) {
+      mark.setAttribute("aria-pressed", mark.classList.contains(this.#verdicts.get(mark.dataset.image)));
+    }
+    const lists = this.#lists();
+    const changed = JSON.stringify(lists) !== this.#applied;
+    const chip = ([id, verdict]) =>
+      button(el("img", { src: apiPath(`images/${encodeURIComponent(id)}/thumbnail`), alt: "" }), () => this.#toggle(id, verdict), {
+        class: `marked ${verdict}`,
+        title: `Remove this ${verdict} mark`,
+      });
+    this.bar.hidden = !changed && !this.#verdicts.size;
+    fill(
+      this.bar,
+      el("div", { class: "row" }, [...this.#verdicts].map(chip), `${lists.good.length} good, ${lists.bad.length} bad`),
+      el(
+        "div",
+        { class: "row" },
+        button("Clear marks", () => (this.show({ good: [], bad: [] }), this.onRefine(this.#lists()))),
+        button("Refine", () => this.onRefine(lists), { class: "primary", disabled: !changed }),
+      ),
+    );
+  }
+}

@@ -1,0 +1,45 @@
+// A page of results.
+
+import { el, outsideLink } from "../common/dom.js";
+import { counted, percent, shortAddress } from "../common/format.js";
+import { nameOf, picture } from "../common/picture.js";
+import { addressOf, filtersOf } from "./address.js";
+
+export const PAGE_SIZE = 24;
+
+export function resultsView(answer, query, marks) {
+  const offset = Number(query.offset);
+  const turn = (label, to) => el("a", { class: "button", href: addressOf({ ...query, offset: to || "" }) }, label);
+  return [
+    el("ol", { class: "cards" }, answer.results.map((result) => card(result, query, marks))),
+    el(
+      "nav",
+      { class: "row pager", "aria-label": "Pages of results" },
+      offset > 0 && turn("Previous", Math.max(offset - PAGE_SIZE, 0)),
+      answer.next_offset !== null && turn("Next", answer.next_offset),
+    ),
+  ];
+}
+
+function card(result, query, marks) {
+  const { sha256, sections, copies, score } = result;
+  const [name, source] = [nameOf(result), result.pages[0] ?? result.urls[0]];
+  const matched = result.shapes[result.shape];
+  const by = result.shapes.length ? query.by : "colour";
+  const likeThis = addressOf({ like: sha256, shape: result.shape || "", by, ...filtersOf(query) });
+  const notes = [sections && `${percent(sections.share)} of the line`, copies.length > 0 && counted(copies.length, "copy", "copies")];
+  return el(
+    "li",
+    { class: "card" },
+    el(
+      "a",
+      { href: `/images/${sha256}`, title: name },
+      el("span", { class: "tile" }, picture(result, { shapes: matched ? [matched] : [], sections })),
+      el("span", { class: "name", dir: "auto" }, name),
+    ),
+    el("span", { class: "score", title: "Score" }, el("span", { class: "unseen" }, "Score "), score.toFixed(2)),
+    el("p", { class: "source" }, source && outsideLink(source, shortAddress(source))),
+    el("p", { class: "source" }, notes.filter(Boolean).join(" · ")),
+    el("div", { class: "actions" }, el("a", { href: likeThis }, "More like this"), marks.buttonsFor(sha256, name)),
+  );
+}
