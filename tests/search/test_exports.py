@@ -1,8 +1,16 @@
+import csv
+import io
+import json
+
+import pyarrow.parquet as pq
 import pytest
 
+from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search import catalogue
-from shapecrawl_search.exports import Export, ExportRequest
+from shapecrawl_search.exports import FORMATS, Export, ExportRequest, parquet, start_download
+from shapecrawl_search.query import Filters
+from shapecrawl_search.words import WordIndex
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import (
     IMAGES,
@@ -11,6 +19,7 @@ from shapecrawl_store.tables import (
     RESOLUTIONS,
     SIGHTINGS,
     URLS,
+    Appearances,
     ImageRow,
     ListingRow,
     PageRow,
@@ -73,3 +82,76 @@ async def test_pages_are_those_attempted_unless_all_are_wanted(store):
     attempted = [(page["state"], page["title"]) async for page in documents(store, "pages")]
     assert attempted == [("fetched", "Hello"), ("gone", "")]
     assert [page["state"] async for page in documents(store, "pages", unattempted=True)] == states
+
+
+async def chunks(store, records, format):
+    download = await start_download(Export(store, ExportRequest(records)), FORMATS[format])
+    return [chunk async for chunk in download.chunks]
+
+
+async def put_pages(store, titles, **fields):
+    await store.put(
+        URLS, [UrlRow(f"{n:05}", "c", f"/{n}", "h", 0, state="fetched") for n in range(len(titles))]
+    )
+    await store.put(
+        PAGES, [PageRow(f"{n:05}", "c", f"/{n}", "h", title, **fields) for n, title in enumerate(titles)]
+    )
+
+
+async def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_assumes(store):
+    leads = ["", " ", "\t", "\r", "a\n", "a;", 'a;"', "a,", '",', "\0"]
+    titles = [f"{lead}{sign}1+1" for lead in leads for sign in "=+-@＝"]
+    await put_pages(store, titles, keywords=["a;=1"])
+    text = b"".join(await chunks(store, "pages", "csv")).decode("utf-8-sig")
+    for separator in ",;\t":
+        rows = list(csv.reader(text.splitlines(), delimiter=separator))
+        assert [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@＝"))] == []
+    assert [json.loads(row["keywords"]) for row in csv.DictReader(text.splitlines())] == [["a;=1"]] * len(
+        titles
+    )
+
+
+async def test_a_cell_too_long_for_excel_is_cut_and_named(store):
+    await put_pages(store, ["🦊" * 20_000], keywords=["fox"] * 10_000)
+    [row] = csv.DictReader(io.StringIO(b"".join(await chunks(store, "pages", "csv")).decode()))
+    assert row["cut"] == "title keywords" and row["title"] == "🦊" * 16_383
+    assert len(row["keywords"]) <= 32_767 and len(json.loads(row["keywords"])) > 5000
+
+
+async def test_single_files_come_in_pieces_and_may_be_empty(store, monkeypatch):
+    empty = pq.read_table(io.BytesIO(b"".join(await chunks(store, "pages", "parquet"))))
+    monkeypatch.setattr(parquet, "_GROUP_BYTES", 1000)
+    await put_pages(store, [f"{n:0500}" for n in range(700)])
+    for format in ("jsonl", "csv", "parquet"):
+        pieces = await chunks(store, "pages", format)
+        assert max(map(len, pieces)) < sum(map(len, pieces)) / 2
+    table = pq.read_table(io.BytesIO(b"".join(pieces)))
+    assert [int(title) for title in table["title"].to_pylist()] == list(range(700))
+    assert empty.num_rows == 0 and empty.schema == table.schema
+
+
+async def test_filters_choose_what_they_do_in_search(store, tmp_path):
+    for n in range(12):
+        seen = Appearances(crawls=["ab"[n % 2]], hosts=[f"h{n % 3}", "cdn"])
+        await store.put(IMAGES, [ImageRow(f"{n:064}", "png" if n < 5 else "gif", 10 + n, 99, 1)])
+        await store.put(LISTINGS, [ListingRow(f"{n:064}", 0, True, seen)])
+    index = WordIndex(tmp_path / "words")
+    async for batch in catalogue.listed_images(store):
+        for listed in batch:
+            index.put(listed)
+    index.commit()
+    for filters in (
+        Filters("a"),
+        Filters("b", "h1"),
+        Filters(format="gif"),
+        Filters(min_size=13, max_size=15),
+    ):
+        exported = [document["sha256"] async for document in documents(store, "images", filters=filters)]
+        assert 0 < len(exported) < 12 and exported == sorted(index.matching("", filters, 100))
+
+
+async def test_pages_are_chosen_by_crawl_and_host(store):
+    await store.put(URLS, [UrlRow(c + h, c, c + h, h, 0, state="gone") for c in "ab" for h in "xy"])
+    assert [page["url"] async for page in documents(store, "pages", filters=Filters("b", "x"))] == ["bx"]
+    with pytest.raises(ShapecrawlError, match="no crawl named typo"):
+        await start_download(Export(store, ExportRequest("pages", Filters("typo"))), FORMATS["csv"])
