@@ -20,6 +20,7 @@ from shapecrawl.commands.rank import Rank
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
 from shapecrawl.commands.serve import Serve
+from shapecrawl.commands.setup import Setup
 from shapecrawl.commands.status import Status
 from shapecrawl.commands.why import Why
 
@@ -38,6 +39,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Resume,
     Bandwidth,
     Run,
+    Setup,
 )
 HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
 CRAWLS_COMMANDS: tuple[type[Command], ...] = (crawls.List, crawls.Change, crawls.Stop, crawls.Delete)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ssl
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,23 @@ _CLOSE_SECONDS = 3
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
-    return {"bootstrap_servers": settings.kafka, "client_id": "shapecrawl"}
+    return {"bootstrap_servers": settings.kafka, **connection_options(settings)}
+
+
+def connection_options(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "client_id": "shapecrawl",
+        "security_protocol": settings.kafka_security.upper(),
+    }
+    if settings.kafka_tls:
+        options["ssl_context"] = context = ssl.create_default_context(cafile=settings.kafka_ca)
+        if settings.kafka_cert:
+            context.load_cert_chain(settings.kafka_cert, settings.kafka_key)
+    if settings.kafka_password:
+        options["sasl_mechanism"] = settings.kafka_mechanism.upper()
+        options["sasl_plain_username"] = settings.kafka_user
+        options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
+    return options
 
 
 @contextlib.contextmanager

@@ -40,6 +40,12 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
     """Create what is missing, and return each topic's partition count."""
     counts = await partition_counts(admin, settings)
     if missing := [topic for topic in TOPICS.values() if topic.name not in counts]:
+        if not settings.create_topics:
+            raise ShapecrawlError(
+                f"Kafka lacks {', '.join(settings.prefix + topic.name for topic in missing)}, or hides "
+                "it from a user without the Describe ACL, and SHAPECRAWL_CREATE_TOPICS is false. Check "
+                "SHAPECRAWL_PREFIX, then run `shapecrawl setup` or make what `shapecrawl topics` prints."
+            )
         await _create(admin, missing, settings)
         for _ in range(100):
             if len(counts := await partition_counts(admin, settings)) == len(TOPICS):

@@ -6,7 +6,15 @@ import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from shapecrawl_runtime.errors import ShapecrawlError
@@ -35,12 +43,28 @@ class Settings(BaseSettings):
     """The folder of the embedded store and of the search indexes."""
     kafka: str | None = None
     """Kafka brokers, as `host:port,host:port`. With `SHAPECRAWL_MONGO` it selects the cluster mode."""
+    kafka_security: Literal["plaintext", "ssl", "sasl_plaintext", "sasl_ssl"] = "plaintext"
+    """What the brokers' listener speaks: `plaintext`, `ssl`, `sasl_plaintext` or `sasl_ssl`."""
+    kafka_mechanism: Literal["plain", "scram-sha-256", "scram-sha-512"] = "scram-sha-512"
+    """With SASL: `plain`, `scram-sha-256` or `scram-sha-512`."""
+    kafka_user: str | None = None
+    """The SASL user."""
+    kafka_password: SecretStr | None = None
+    """That user's password."""
+    kafka_ca: Path | None = None
+    """A PEM file of the authorities that sign the brokers' certificates. Default: the system's."""
+    kafka_cert: Path | None = None
+    """A PEM file with the client's certificate, for brokers that ask for one."""
+    kafka_key: Path | None = None
+    """A PEM file with that certificate's key, not encrypted."""
     mongo: SecretStr | None = None
-    """MongoDB's connection string."""
+    """MongoDB's connection string, with its user, password and TLS options."""
     database: str = Field(default="shapecrawl", pattern=r"^[A-Za-z0-9_-]{1,60}$")
     """The MongoDB database."""
     prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,100}$")
     """Put before the name of each topic and consumer group."""
+    create_topics: bool = True
+    """Whether a process that misses a topic creates it, or ends with an error. `setup` is not bound."""
     partitions: int = Field(default=12, ge=1)
     """Partitions of each new topic: the most processes of one service that can share its work."""
     replication: int = Field(default=1, ge=1)
@@ -119,7 +143,7 @@ class Settings(BaseSettings):
     def _from_home(cls, value: Path) -> Path:
         return Path(os.path.expanduser(value))
 
-    @field_validator("ca_file")
+    @field_validator("ca_file", "kafka_ca", "kafka_cert")
     @classmethod
     def _certificates(cls, value: Path | None) -> Path | None:
         if value is None:
@@ -132,6 +156,23 @@ class Settings(BaseSettings):
         except OSError as error:
             raise ValueError(f"{path} cannot be read: {error.strerror}") from None
         return path
+
+    @field_validator("kafka_key")
+    @classmethod
+    def _key_from_home(cls, value: Path | None) -> Path | None:
+        return value and Path(os.path.expanduser(value))
+
+    @field_validator("kafka_user", "kafka_password", "mongo", mode="before")
+    @classmethod
+    def _without_line_end(cls, value: object) -> object:
+        # A Secret that was made from a file, or with echo, ends in one.
+        return value.rstrip("\r\n") or None if isinstance(value, str) else value
+
+    @field_validator("kafka_security", "kafka_mechanism", mode="before")
+    @classmethod
+    def _any_spelling(cls, value: object, field: ValidationInfo) -> object:
+        separator = "_" if field.field_name == "kafka_security" else "-"
+        return re.sub("[-_]", separator, value.strip().lower()) if isinstance(value, str) else value
 
     @field_validator("proxy")
     @classmethod
@@ -198,6 +239,33 @@ class Settings(BaseSettings):
         return self
 
     @model_validator(mode="after")
+    def _whole_kafka_login(self) -> Self:
+        def fault(name: str, rest: str) -> ValueError:
+            return ValueError(f"{ENV_PREFIX}KAFKA_{name.upper()} {rest}")
+
+        security = f"{ENV_PREFIX}KAFKA_SECURITY is {self.kafka_security}"
+        for name in ("user", "password"):
+            if self.kafka_sasl and not getattr(self, f"kafka_{name}"):
+                raise fault(name, f"is not set, but {security}, which needs it.")
+            if not self.kafka_sasl and getattr(self, f"kafka_{name}"):
+                raise fault(name, f"is set, but {security}. Set that to sasl_ssl or sasl_plaintext.")
+        for name in ("ca", "cert", "key"):
+            if not self.kafka_tls and getattr(self, f"kafka_{name}"):
+                raise fault(name, f"is set, but {security}. Set that to ssl or sasl_ssl.")
+        if bool(self.kafka_cert) != bool(self.kafka_key):
+            present, absent = ("CERT", "KEY") if self.kafka_cert else ("KEY", "CERT")
+            raise fault(present, f"is set but {ENV_PREFIX}KAFKA_{absent} is not. Set both or neither.")
+        if self.kafka_cert:
+            try:
+                # Without a password, OpenSSL would ask for one on the terminal.
+                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(self.kafka_cert, self.kafka_key, "")
+            except ssl.SSLError:
+                raise fault("key", f"is not the unencrypted PEM key of {self.kafka_cert}.") from None
+            except OSError as error:
+                raise fault("key", f"cannot be read at {self.kafka_key}: {error.strerror}.") from None
+        return self
+
+    @model_validator(mode="after")
     def _two_tokens(self) -> Self:
         if self.read_token and self.token in (None, self.read_token):
             raise ValueError(f"{ENV_PREFIX}READ_TOKEN needs a different {ENV_PREFIX}TOKEN beside it.")
@@ -206,6 +274,14 @@ class Settings(BaseSettings):
     @property
     def clustered(self) -> bool:
         return self.kafka is not None
+
+    @property
+    def kafka_sasl(self) -> bool:
+        return self.kafka_security.startswith("sasl")
+
+    @property
+    def kafka_tls(self) -> bool:
+        return self.kafka_security.endswith("ssl")
 
     @property
     def drain_seconds(self) -> float:
