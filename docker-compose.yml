@@ -1,7 +1,10 @@
-# Kafka, MongoDB and the four services on one machine:
+# Kafka, MongoDB and the five services on one machine:
 #
+#   echo "SHAPECRAWL_TOKEN=$(openssl rand -hex 16)" >> .env
 #   docker compose up --build --detach --wait
 #   docker compose run --rm shapecrawl crawl https://example.org/
+#
+# The pages are at http://127.0.0.1:8000/, and ask for that token.
 #
 # For a shapecrawl that is installed on the host:
 #
@@ -29,7 +32,7 @@ x-service: &service
   restart: unless-stopped
   # Time to finish the transfers and jobs in hand.
   stop_grace_period: 45s
-  environment:
+  environment: &service-settings
     <<: *settings
     SHAPECRAWL_METRICS_HOST: 0.0.0.0
     SHAPECRAWL_METRICS_PORT: "9100"
@@ -100,6 +103,19 @@ services:
   indexer:
     <<: *service
     command: [run, indexer]
+
+  # In its container it listens on every address, so it does not start without a token.
+  search:
+    <<: *service
+    command: [run, search]
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["data:/data"]
+    environment:
+      <<: *service-settings
+      SHAPECRAWL_SERVE_HOST: 0.0.0.0
+      SHAPECRAWL_TOKEN: ${SHAPECRAWL_TOKEN:-}
+      SHAPECRAWL_READ_TOKEN: ${SHAPECRAWL_READ_TOKEN:-}
+      SHAPECRAWL_LEAST_DELAY: ${SHAPECRAWL_LEAST_DELAY:-}
 
   # The command. `up` leaves it out; `run` starts it, and it can read files in this folder.
   shapecrawl:

@@ -1,4 +1,4 @@
-"""Run Kafka, MongoDB and the four services on this machine, without Docker, until Ctrl-C."""
+"""Run Kafka, MongoDB and the five services on this machine, without Docker, until Ctrl-C."""
 
 import argparse
 import http.client
@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 from scripts.cache import Unavailable
 from scripts.servers import HOST, Kafka, Mongo, Server, ServerFailed, free_ports, interrupt_on_termination
 
-SERVICES = ("fetcher", "parser", "shaper", "indexer")
+CRAWLING_SERVICES = ("fetcher", "parser", "shaper", "indexer")
+SERVICES = (*CRAWLING_SERVICES, "search")
 # The command must agree with the services on these.
 _SHARED_SETTINGS = ("SHAPECRAWL_PREFIX", "SHAPECRAWL_DATABASE", "SHAPECRAWL_ALLOW_NETS")
 
@@ -56,7 +57,7 @@ def _start_together(servers: list[Server], running: ExitStack) -> None:
         server.wait_until_ready()
 
 
-def run_cluster(folder: Path, processes: int) -> None:
+def run_cluster(folder: Path, processes: int, port: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock", timeout=0), ExitStack() as running:
         _say("Starting Kafka and MongoDB")
@@ -66,16 +67,20 @@ def run_cluster(folder: Path, processes: int) -> None:
         _say("Starting the services")
         variables = {"SHAPECRAWL_KAFKA": kafka.address, "SHAPECRAWL_MONGO": mongo.address}
         variables |= {name: os.environ[name] for name in _SHARED_SETTINGS if name in os.environ}
-        ports = free_ports(len(SERVICES) * processes)
+        ports = free_ports(len(CRAWLING_SERVICES) * processes + 2)
         services: list[Server] = [
             Service(name, folder / f"{name}-{number}", ports.pop(), variables)
-            for name in SERVICES
+            for name in CRAWLING_SERVICES
             for number in range(1, processes + 1)
         ]
+        port = port or ports.pop()
+        serving = {"SHAPECRAWL_SERVE_PORT": str(port), "SHAPECRAWL_DATA": str(folder.resolve() / "search")}
+        services.append(Service("search", folder / "search", ports.pop(), variables | serving))
         _start_together(services, running)
 
         for service in services:
             _say(f"  {service.folder.name:<10} {service.address}/metrics  {service.log}")
+        _say(f"The pages and the API are at http://{HOST}:{port}/")
         _say("Ready. Ctrl-C ends everything and keeps the data. In another terminal:\n")
         for name, value in variables.items():
             print(f"export {name}={shlex.quote(value)}", flush=True)
@@ -89,13 +94,14 @@ def run_cluster(folder: Path, processes: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.cluster", description=__doc__)
     parser.add_argument("--data", type=Path, default="shapecrawl-data/cluster", help="default: %(default)s")
-    parser.add_argument("--processes", type=int, default=1, help="of each service; default: %(default)s")
+    parser.add_argument("--processes", type=int, default=1, help="of each service but search; default: 1")
+    parser.add_argument("--port", type=int, default=0, help="of the pages and the API; default: a free one")
     options = parser.parse_args()
     if options.processes < 1:
         parser.error("--processes must be at least 1")
     interrupt_on_termination()
     try:
-        run_cluster(options.data, options.processes)
+        run_cluster(options.data, options.processes, options.port)
     except Timeout:
         sys.exit(f"A cluster is already running on {options.data}. Stop it, or give another --data.")
     except (Unavailable, ServerFailed, OSError) as error:

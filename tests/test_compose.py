@@ -80,5 +80,9 @@ def test_the_host_reaches_the_servers_on_loopback_only(services):
         for name, service in services.items()
         if "ports" in service
     }
-    assert published == {"kafka": ["127.0.0.1:9092"], "mongo": ["127.0.0.1:27017"]}
+    assert published == {
+        "kafka": ["127.0.0.1:9092"],
+        "mongo": ["127.0.0.1:27017"],
+        "search": ["127.0.0.1:8000"],
+    }
     assert "OUTSIDE://127.0.0.1:9092" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]

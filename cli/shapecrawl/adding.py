@@ -1,24 +1,32 @@
 """Sending local files down the pipeline, as if the fetcher had found them."""
 
 import asyncio
+import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from shapecrawl import terminal
 from shapecrawl.image_files import cause_of, read_image, walk
+from shapecrawl.inbox import POLL_SECONDS
 from shapecrawl.live_line import live_line
-from shapecrawl.pipeline import Pipeline
-from shapecrawl_runtime.bus import RecordTooLarge
+from shapecrawl.parcels import Parcels, WriterEnded
+from shapecrawl.pipeline import open_pipeline
+from shapecrawl.reading import reading_store
+from shapecrawl_runtime.bus import Bus, RecordTooLarge
 from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_store.interface import Store, StoreRefused
+from shapecrawl_store.sqlite import WriterRunning
 from shapecrawl_store.tables import RESOLUTIONS, url_id
 from shapecrawl_store.waiting import wait_for_added
 from shapecrawl_vision.errors import ImageError
@@ -27,10 +35,51 @@ from shapecrawl_vision.probing import probe
 _CHECK_BATCH = 500
 
 
+@dataclass(frozen=True)
+class Intake:
+    """Where the files go."""
+
+    store: Store
+    send: Callable[[Record], Awaitable[None]]
+    stored: Callable[[], Awaitable[None]]
+    """Returns once all that was sent is listed."""
+
+
+async def add_files(settings: Settings, paths: Sequence[Path], outlines: Outlines) -> "Addition":
+    """In this process or through the one that holds the data folder. If that one ends, this starts over."""
+
+    async def through(intake: Intake) -> Addition:
+        addition = Addition(intake, settings.data, outlines)
+        await addition.add(paths)
+        return addition
+
+    while True:
+        with contextlib.suppress(WriterRunning):
+            async with open_pipeline(settings, crawls=()) as pipeline:
+                bus, store = pipeline.bus, pipeline.store
+                return await through(
+                    Intake(store, partial(_publish, bus), partial(wait_for_added, bus, store))
+                )
+        parcels = Parcels(settings.data)
+        try:
+            # The other process may not have made the store yet.
+            with contextlib.suppress(StoreRefused, WriterEnded):
+                async with reading_store(settings) as store:
+                    return await through(Intake(store, parcels.leave, parcels.wait))
+        finally:
+            parcels.withdraw()
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _publish(bus: Bus, record: Record) -> None:
+    await bus.publish([record])
+
+
 class Addition:
-    def __init__(self, pipeline: Pipeline, outlines: Outlines = "fine") -> None:
+    def __init__(self, intake: Intake, data: Path, outlines: Outlines) -> None:
         self._outlines = outlines
-        self._pipeline = pipeline
+        self._intake = intake
+        self._data = data
         self._sent: dict[str, tuple[str, str]] = {}
         """Each file's path and hash, by the id of its resolution."""
         self.added = 0
@@ -40,21 +89,21 @@ class Addition:
     async def add(self, paths: Sequence[Path]) -> None:
         found = walk(
             paths,
-            without=self._pipeline.settings.data,
+            without=self._data,
             on_error=lambda error: self._fail(error.filename, cause_of(error)),
         )
         with live_line() as show:
             for path, expected in found:
                 await self._send(path, expected)
                 show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
-            await patiently("command", partial(wait_for_added, self._pipeline.bus, self._pipeline.store))
+            await patiently("command", self._intake.stored)
         await self._check()
 
     async def _send(self, path: Path, expected: bool) -> None:
         url = Path(os.path.abspath(path)).as_uri()
         try:
             sha256, record = await asyncio.to_thread(_record, path, url, self._outlines)
-            await patiently("command", partial(self._pipeline.bus.publish, [record]))
+            await patiently("command", partial(self._intake.send, record))
         except (OSError, ImageError, RecordTooLarge) as error:
             if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
                 self._fail(str(path), cause_of(error))
@@ -67,7 +116,7 @@ class Addition:
         ids = list(self._sent)
         for start in range(0, len(ids), _CHECK_BATCH):
             batch = ids[start : start + _CHECK_BATCH]
-            rows = await self._pipeline.store.get(RESOLUTIONS, batch)
+            rows = await self._intake.store.get(RESOLUTIONS, batch)
             for key in batch:
                 (path, sha256), row = self._sent[key], rows.get(key)
                 if row and not row.problem and row.sha256 == sha256:

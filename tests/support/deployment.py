@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from aiokafka.admin import AIOKafkaAdminClient
 
-from scripts.cluster import SERVICES, Service
+from scripts.cluster import CRAWLING_SERVICES, Service
 from scripts.servers import free_ports
 
 
@@ -40,7 +40,7 @@ class Deployment:
     def clustered(self):
         return "SHAPECRAWL_KAFKA" in self.variables
 
-    def start(self, processes=1, names=SERVICES):
+    def start(self, processes=1, names=CRAWLING_SERVICES):
         """Returns when each group is stable with all its members."""
         if not self.clustered:
             return self

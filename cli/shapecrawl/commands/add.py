@@ -21,16 +21,13 @@ class Add(Command, OutlinesOption):
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.adding import Addition
-        from shapecrawl.pipeline import open_pipeline
+        from shapecrawl.adding import add_files
 
         if not any(path.exists() for path in self.paths):
             raise ShapecrawlError(
                 f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
             )
-        async with open_pipeline(settings, crawls=()) as pipeline:
-            addition = Addition(pipeline, self.outlines.value)
-            await addition.add(self.paths)
+        addition = await add_files(settings, self.paths, self.outlines.value)
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:
             outcomes.append(f"{addition.failed:,} could not be read")

@@ -26,7 +26,7 @@ class Turns:
 
     def __enter__(self) -> None:
         if not self._left:
-            raise Unavailable(f"Too many {self._what} are waiting. Try again shortly.")
+            raise Unavailable(f"Too many {self._what} are under way. Try again shortly.")
         self._left -= 1
 
     def __exit__(self, *_: object) -> None:

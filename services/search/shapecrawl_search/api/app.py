@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from shapecrawl_search.api import crawls, hosts, images, search, session
+from shapecrawl_search.api import crawls, exports, hosts, images, search, session
 from shapecrawl_search.api.access import Tokens
 from shapecrawl_search.api.backend import Backend
 from shapecrawl_search.api.errors import HANDLERS
@@ -37,11 +37,11 @@ def build_app(backend: Backend) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for part in (search, images, crawls, hosts, session):
+    for part in (search, images, crawls, hosts, exports, session):
         app.include_router(part.router)
     for path, name in _PAGES.items():
         app.add_route(path, _page(name), include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=_WEB, check_dir=False))
+    app.mount("/static", StaticFiles(directory=_WEB))
     description = app.openapi()
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}] if backend.settings.token else []

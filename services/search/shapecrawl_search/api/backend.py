@@ -13,7 +13,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.surveys import Surveys
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.indexes import Indexes
-from shapecrawl_search.lanes import Lanes
+from shapecrawl_search.lanes import Lanes, Turns
 from shapecrawl_search.requests import Request
 from shapecrawl_search.searcher import Searcher
 from shapecrawl_store.interface import Store
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _READY_SECONDS = 3
 _APPLY_SECONDS = 10
+_MOST_DOWNLOADS = 4
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,16 @@ class Backend:
     ready: asyncio.Event
     """The indexes have caught up with the store."""
     surveys: Surveys = field(default_factory=Surveys)
+    downloads: Turns = field(default_factory=lambda: Turns(_MOST_DOWNLOADS, "exports"))
 
-    async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
+    async def until_ready(self) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.ready.wait(), _READY_SECONDS)
         if not self.ready.is_set():
             raise Unavailable("The search indexes are being built from the store. Try again shortly.")
+
+    async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
+        await self.until_ready()
         return await self.search_lanes.run(lambda store: job(Searcher(store, self.indexes)))
 
     async def apply(self, request: Request) -> bool:

@@ -9,12 +9,19 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
 from shapecrawl_store.interface import StoreRefused
 
 _MOST_FIELDS = 20
 _PLACES = ("body", "query", "path", "settings")
+_PLAINER = {
+    "extra_forbidden": "There is no such field",
+    "float_parsing": "Give a number",
+    "int_from_float": "Give a whole number",
+    "int_parsing": "Give a whole number",
+}
 
 
 class Problem(BaseModel):
@@ -45,7 +52,7 @@ def faults_by_field(errors: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     fields: dict[str, str] = {}
     for error in errors:
         name = next((part for part in error["loc"] if part not in _PLACES), None) or error["loc"][0]
-        message = "There is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+        message = _PLAINER.get(error["type"]) or error["msg"].replace("Input should", "It must")
         if len(fields) < _MOST_FIELDS:
             fields.setdefault(str(name)[:100], f"{message.removeprefix('Value error, ').rstrip('.')}.")
     return fields
@@ -66,4 +73,6 @@ async def _handle(_request: Request, error: Exception) -> JSONResponse:
     return response_to(error)
 
 
-HANDLERS: dict[Any, Any] = dict.fromkeys((HTTPException, RequestValidationError, ShapecrawlError), _handle)
+HANDLERS: dict[Any, Any] = dict.fromkeys(
+    (HTTPException, RequestValidationError, ShapecrawlError, ClientDisconnect), _handle
+)
