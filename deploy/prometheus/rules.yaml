@@ -1,0 +1,110 @@
+# Each alert has an entry in docs/runbook.md and tests in rules.test.yaml.
+# `namespace` keeps several installations apart, and may be absent.
+groups:
+  - name: shapecrawl
+    rules:
+      # Every service reports every stage's lag.
+      - record: stage:shapecrawl_lag_records:sum
+        expr: sum by (namespace, stage) (max by (namespace, stage, topic) (shapecrawl_lag_records))
+
+      - record: crawl:shapecrawl_harvest:ratio
+        expr: |
+          sum by (namespace, crawl) (shapecrawl_harvest_matching_pages)
+          / (sum by (namespace, crawl) (shapecrawl_harvest_judged_pages) > 0)
+
+      # Each indexer counts by the copies that it holds.
+      - record: crawl:shapecrawl_freshness:ratio
+        expr: |
+          sum by (namespace, crawl) (shapecrawl_freshness_ratio * ignoring (state) shapecrawl_urls{state="fetched"})
+          / (sum by (namespace, crawl) (shapecrawl_urls{state="fetched"}) > 0)
+
+      # A fetcher hands back the tasks of a paused crawl or a slow host within seconds, which is progress.
+      - alert: ShapecrawlStageStalled
+        expr: |
+          stage:shapecrawl_lag_records:sum > 0
+          unless sum by (namespace, stage) (rate(shapecrawl_records_in_total[5m])) > 0
+          unless max by (namespace, stage) (max_over_time(shapecrawl_bandwidth_waiting_transfers[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Records wait for the {{ $labels.stage }} stage, and it finishes none.
+          runbook: docs/runbook.md#shapecrawlstagestalled
+
+      # `for` is longer than the offset, so that the one step at a crawl's start does not count.
+      - alert: ShapecrawlLagGrowing
+        expr: stage:shapecrawl_lag_records:sum - stage:shapecrawl_lag_records:sum offset 15m > 100
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The lag of the {{ $labels.stage }} stage has been growing for half an hour.
+          runbook: docs/runbook.md#shapecrawllaggrowing
+
+      - alert: ShapecrawlLagUnknown
+        expr: absent(shapecrawl_lag_records)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No service reports lag, so a stalled stage would go unnoticed.
+          runbook: docs/runbook.md#shapecrawllagunknown
+
+      - alert: ShapecrawlServiceDown
+        expr: up{job=~".*shapecrawl.*"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} at {{ $labels.instance }} does not answer."
+          runbook: docs/runbook.md#shapecrawlservicedown
+
+      - alert: ShapecrawlOutage
+        expr: sum by (namespace) (rate(shapecrawl_outages_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Services keep waiting for Kafka, the store or a disk.
+          runbook: docs/runbook.md#shapecrawloutage
+
+      - alert: ShapecrawlStoreErrors
+        expr: sum by (namespace, reason) (rate(shapecrawl_store_errors_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Calls to the store keep failing as {{ $labels.reason }}.
+          runbook: docs/runbook.md#shapecrawlstoreerrors
+
+      # Where the server does not tell its free space, 100 GB stands in.
+      - alert: ShapecrawlStoreGrowing
+        expr: |
+          deriv(max by (namespace) (shapecrawl_store_bytes)[6h:5m]) * 3 * 86400
+          > (min by (namespace) (shapecrawl_store_free_bytes) or 100e9 * group by (namespace) (shapecrawl_store_bytes))
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: At its present growth the store runs out of room within three days.
+          runbook: docs/runbook.md#shapecrawlstoregrowing
+
+      - alert: ShapecrawlDeadLetters
+        expr: sum by (namespace, stage, reason) (increase(shapecrawl_dead_letters_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.stage }} stage gave up on records as {{ $labels.reason }}.
+          runbook: docs/runbook.md#shapecrawldeadletters
+
+      - alert: ShapecrawlThrottled
+        expr: |
+          (sum by (namespace) (increase(shapecrawl_fetches_total{reason="throttled"}[30m])) >= 5)
+          / sum by (namespace) (increase(shapecrawl_request_seconds_count[30m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Sites answer more than 5% of requests with 429 or 503.
+          runbook: docs/runbook.md#shapecrawlthrottled
+
+      - alert: ShapecrawlFreshnessFalling
+        expr: |
+          (crawl:shapecrawl_freshness:ratio < 0.8)
+          < avg_over_time(crawl:shapecrawl_freshness:ratio[1d]) - 0.05
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The copies of the crawl {{ $labels.crawl }} are going stale faster than they are revisited.
+          runbook: docs/runbook.md#shapecrawlfreshnessfalling
