@@ -171,6 +171,12 @@ class Server(ABC):
 class Kafka(Server):
     """One node that is both broker and KRaft controller."""
 
+    def _properties(self, usual: dict[str, object]) -> dict[str, object]:
+        return usual
+
+    def _format_options(self) -> list[str]:
+        return []
+
     def _ready(self) -> bool:
         return b"Kafka Server started" in self.log.read_bytes()
 
@@ -187,7 +193,7 @@ class Kafka(Server):
             *("-cp", kafka_jars() / "*"),
         ]
         controller_port = next(port for port in free_ports(2) if port != self.port)
-        properties = {
+        properties: dict[str, object] = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{HOST}:{controller_port}",
@@ -205,10 +211,11 @@ class Kafka(Server):
             "log.segment.delete.delay.ms": 1000,
         }
         config = self.folder / "server.properties"
+        properties = self._properties(properties)
         config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         if not (self.folder / "data" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            arguments = ("format", f"--cluster-id={cluster_id}", "--config", config)
+            arguments = ("format", f"--cluster-id={cluster_id}", "--config", config, *self._format_options())
             run_program(*java, "kafka.tools.StorageTool", *arguments, cwd=self.folder)
         return [*java, "kafka.Kafka", config]
 

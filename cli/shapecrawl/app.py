@@ -13,6 +13,7 @@ from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
 from shapecrawl.commands.demo import Demo
+from shapecrawl.commands.doctor import Doctor
 from shapecrawl.commands.export import Export
 from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
@@ -22,6 +23,7 @@ from shapecrawl.commands.search import Search
 from shapecrawl.commands.serve import Serve
 from shapecrawl.commands.setup import Setup
 from shapecrawl.commands.status import Status
+from shapecrawl.commands.topics import Topics
 from shapecrawl.commands.why import Why
 
 COMMANDS: tuple[type[Command], ...] = (
@@ -40,6 +42,8 @@ COMMANDS: tuple[type[Command], ...] = (
     Bandwidth,
     Run,
     Setup,
+    Topics,
+    Doctor,
 )
 HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
 CRAWLS_COMMANDS: tuple[type[Command], ...] = (crawls.List, crawls.Change, crawls.Stop, crawls.Delete)

@@ -1,7 +1,7 @@
 """The bus on Apache Kafka."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -9,13 +9,20 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 from aiokafka.errors import KafkaError
 
-from shapecrawl_runtime import metrics
 from shapecrawl_runtime.bus import Listener, Offsets, Subscription, check_sizes
-from shapecrawl_runtime.kafka_clients import CONNECT_SECONDS, client_options, our_errors, start, stop
+from shapecrawl_runtime.kafka_clients import (
+    CONNECT_SECONDS,
+    client_options,
+    our_errors,
+    start,
+    start_admin,
+    stop,
+)
 from shapecrawl_runtime.kafka_publisher import KafkaPublisher
 from shapecrawl_runtime.kafka_topics import ensure_topics
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.tracing import note_published
 from shapecrawl_schemas.records import Record
 
 
@@ -104,8 +111,7 @@ class KafkaBus:
         check_sizes(records, self._settings.max_record_bytes)
         if records:
             await self._publisher.publish(records)
-        for record in records:
-            metrics.RECORDS_OUT.labels(record.topic).inc()
+        note_published(records)
 
     async def subscribe(self, group: str, topics: Sequence[str], listener: Listener) -> Subscription:
         settings = self._settings
@@ -168,6 +174,26 @@ class KafkaBus:
             offsets[partition] = max(offsets[partition], commit.offset)
         return self._unprefixed(offsets)
 
+    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
+        prefix, commits = self._settings.prefix, {}
+        with our_errors(self._settings):
+            admin, reader = await self._started_admin(), await self._started_offsets_reader()
+            for group, topics in inputs.items():
+                partitions = self._topic_partitions(topics)
+                stored = await admin.list_consumer_group_offsets(prefix + group, partitions=partitions)
+                if any(commit.offset >= 0 for commit in stored.values()):
+                    commits[group] = stored
+            partitions = list({partition for stored in commits.values() for partition in stored})
+            if not partitions:
+                return {}
+            starts, ends = await reader.beginning_offsets(partitions), await reader.end_offsets(partitions)
+        lags = {(group, topic): 0 for group in commits for topic in inputs[group]}
+        for group, stored in commits.items():
+            for partition, commit in stored.items():
+                waiting = ends[partition] - max(starts[partition], commit.offset)
+                lags[group, partition.topic.removeprefix(prefix)] += max(waiting, 0)
+        return lags
+
     async def close(self) -> None:
         clients = filter(None, (self._offsets_reader, self._admin))
         await asyncio.gather(self._publisher.close(), *map(stop, clients))
@@ -196,11 +222,7 @@ class KafkaBus:
 
     async def _started_admin(self) -> AIOKafkaAdminClient:
         async with self._starting:
-            self._admin = self._admin or await start(
-                AIOKafkaAdminClient(
-                    **client_options(self._settings), request_timeout_ms=3 * CONNECT_SECONDS * 1000
-                )
-            )
+            self._admin = self._admin or await start_admin(self._settings)
         return self._admin
 
     async def _started_offsets_reader(self) -> AIOKafkaConsumer:

@@ -7,14 +7,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import InvalidSessionTimeoutError, KafkaError, MessageSizeTooLargeError
+from aiokafka.errors import (
+    ClusterAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+    InvalidSessionTimeoutError,
+    KafkaConnectionError,
+    KafkaError,
+    MessageSizeTooLargeError,
+    TopicAuthorizationFailedError,
+)
 
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.kafka_refusals import why_refused
 from shapecrawl_runtime.settings import Settings
 
 CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 3
+_DENIED: dict[type[Exception], str] = {
+    TopicAuthorizationFailedError: "access to a topic",
+    GroupAuthorizationFailedError: "access to a consumer group",
+    # An idempotent producer gets its id only if it may write somewhere.
+    ClusterAuthorizationFailedError: "writing to any topic",
+}
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -51,11 +66,28 @@ def our_errors(settings: Settings) -> Iterator[None]:
             "SHAPECRAWL_SESSION_TIMEOUT within the broker's group.min.session.timeout.ms and "
             "group.max.session.timeout.ms."
         ) from error
+    except tuple(_DENIED) as error:
+        raise Unavailable(
+            f"Kafka denies {settings.kafka_user or 'this client'} {_DENIED[type(error)]}"
+            f"{''.join(f' ({detail})' for detail in error.args)}. `shapecrawl doctor` names the missing "
+            "ACLs, and `shapecrawl topics` prints all that are needed."
+        ) from error
     except (KafkaError, OSError) as error:
         raise Unavailable(
             f"Cannot reach Kafka at {settings.kafka} ({type(error).__name__}). "
             "Check that the broker is running and that SHAPECRAWL_KAFKA names it."
         ) from error
+
+
+async def start_admin(settings: Settings) -> AIOKafkaAdminClient:
+    """A process's first connection, and so the one that explains a refusal."""
+    admin = AIOKafkaAdminClient(**client_options(settings), request_timeout_ms=3 * CONNECT_SECONDS * 1000)
+    try:
+        return await start(admin)
+    except KafkaConnectionError as error:
+        if cause := await why_refused(settings, connection_options(settings)):
+            raise Unavailable(cause) from error
+        raise
 
 
 async def start(client: Any, seconds: float | None = CONNECT_SECONDS) -> Any:

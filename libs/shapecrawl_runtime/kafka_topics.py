@@ -4,11 +4,15 @@ import asyncio
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
+
+
+def partitions_of(topic: Topic[Any], settings: Settings) -> int:
+    return 1 if topic.single_partition else settings.partitions
 
 
 def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
@@ -20,7 +24,10 @@ def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
     }
     if topic.compacted:
         return config | {"cleanup.policy": "compact"}
-    return config | {"retention.ms": str(int(settings.retention_hours * 3_600_000))}
+    return config | {
+        "cleanup.policy": "delete",
+        "retention.ms": str(int(settings.retention_hours * 3_600_000)),
+    }
 
 
 async def partition_counts(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
@@ -68,7 +75,7 @@ async def _create(admin: AIOKafkaAdminClient, topics: list[Topic[Any]], settings
         [
             NewTopic(
                 settings.prefix + topic.name,
-                num_partitions=1 if topic.single_partition else settings.partitions,
+                num_partitions=partitions_of(topic, settings),
                 replication_factor=settings.replication,
                 topic_configs=topic_config(topic, settings),
             )
@@ -76,6 +83,12 @@ async def _create(admin: AIOKafkaAdminClient, topics: list[Topic[Any]], settings
         ]
     )
     for name, code, *message in response.topic_errors:
+        if code == TopicAuthorizationFailedError.errno:
+            raise ShapecrawlError(
+                f"Kafka shows no topic {name} to {settings.kafka_user or 'this client'}, and denies "
+                "creating it. Check SHAPECRAWL_PREFIX. `shapecrawl topics` prints the topics and ACLs "
+                "that are needed, and with --may-create also the ACLs to create them."
+            )
         if code not in (0, TopicAlreadyExistsError.errno):
             cause = message[0] if message and message[0] else for_code(code).message
             raise ShapecrawlError(f"Kafka would not create the topic {name}: {cause}")

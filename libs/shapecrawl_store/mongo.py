@@ -15,6 +15,7 @@ from motor.motor_asyncio import AsyncIOMotorClient
 from pymongo import IndexModel, ReplaceOne, UpdateOne
 from pymongo.errors import BulkWriteError, ConfigurationError, OperationFailure, PyMongoError
 
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.ownership import Shard
 from shapecrawl_store.interface import (
@@ -24,6 +25,7 @@ from shapecrawl_store.interface import (
     Change,
     In,
     NotIn,
+    Size,
     StoreRefused,
     Where,
     check_format,
@@ -49,16 +51,26 @@ def _our_errors() -> Iterator[None]:
     except PyMongoError as error:
         codes = _codes(error)
         if codes & _BAD_REQUEST:
+            metrics.STORE_ERRORS.labels("rejected").inc()
             # Waiting would not help, and would hold up every record behind this one.
             raise ValueError(f"MongoDB refused the request: {str(error)[:200]}") from None
         if codes & {_UNAUTHORIZED, _AUTHENTICATION_FAILED}:
+            metrics.STORE_ERRORS.labels("denied").inc()
             raise Unavailable(
                 "MongoDB refused access. Check the user and password in SHAPECRAWL_MONGO, and that "
-                "the user may read and write SHAPECRAWL_DATABASE."
+                "the user may read and write SHAPECRAWL_DATABASE. "
+                "A user who was made in another database needs authSource= there."
             ) from error
+        if untrusted := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error)):
+            raise Unavailable(
+                f"MongoDB's certificate is not trusted: {untrusted[1]}. In SHAPECRAWL_MONGO, set tlsCAFile= "
+                "to the authority that signed it, and call the server by a name in it."
+            ) from error
+        metrics.STORE_ERRORS.labels("unavailable").inc()
         cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0][:200]
         raise Unavailable(
-            f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it."
+            f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it, "
+            "with tls=true if and only if it speaks TLS."
         ) from error
 
 
@@ -125,6 +137,10 @@ class MongoStore:
         )
         try:
             self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(url, **options)
+        except OSError as error:
+            raise StoreRefused(
+                f"A TLS file that SHAPECRAWL_MONGO names cannot be used: {error.strerror}."
+            ) from None
         except (ConfigurationError, ValueError):
             # The driver's message may quote the password.
             raise StoreRefused(
@@ -155,6 +171,30 @@ class MongoStore:
                     indexes = [IndexModel(_ordering(index)) for index in table.indexes]
                     await self._database[table.name].create_indexes(indexes)
             await self._database[_CHUNKS].create_index([("files_id", 1), ("n", 1)], unique=True)
+
+    async def is_migrated(self) -> bool:
+        """Whether a writer of this release has opened it. Reading works either way, if slowly."""
+        with _our_errors():
+            if not await self._database["meta"].find_one({"_id": "format", "version": FORMAT_VERSION}):
+                return False
+            for table in TABLES:
+                indexes = await self._database[table.name].index_information()
+                present = [index["key"] for index in indexes.values()]
+                if any(_ordering(index) not in present for index in table.indexes):
+                    return False
+        return True
+
+    async def may_write(self) -> bool:
+        with _our_errors():
+            status = (await self._database.command("connectionStatus", showPrivileges=True))["authInfo"]
+        actions = {
+            action
+            for privilege in status["authenticatedUserPrivileges"]
+            if privilege["resource"].get("db") in ("", self._database.name)
+            and privilege["resource"].get("collection") == ""
+            for action in privilege["actions"]
+        }
+        return not status["authenticatedUsers"] or actions >= {"insert", "update", "remove", "createIndex"}
 
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
         return {row.id: row for row in await self.find(table, {"id": In(ids)}, limit=len(ids))}
@@ -243,6 +283,12 @@ class MongoStore:
         with _our_errors():
             await self._database[_FILES].delete_one({"_id": sha256})
             await self._database[_CHUNKS].delete_many({"files_id": sha256})
+
+    async def size(self) -> Size:
+        with _our_errors():
+            stats = await self._database.command("dbStats")
+        free = int(stats["fsTotalSize"] - stats["fsUsedSize"]) if stats.get("fsTotalSize", 0) > 0 else None
+        return Size("mongodb", int(stats["storageSize"] + stats["indexSize"]), free)
 
     async def close(self) -> None:
         self._client.close()

@@ -85,13 +85,16 @@ def loaded(table: Table[R], cursor: sqlite3.Cursor) -> list[R]:
     return rows
 
 
+def missing_columns(connection: sqlite3.Connection, table: Table[Any]) -> list[str]:
+    present = {column[1] for column in connection.execute(f"PRAGMA table_info({table.name})")}
+    return [name for name in table.types if name not in present]
+
+
 def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
     """Make the table, or add the columns and indexes that it lacks."""
     connection.execute(f"CREATE TABLE IF NOT EXISTS {table.name} (id TEXT PRIMARY KEY NOT NULL)")
-    present = {column[1] for column in connection.execute(f"PRAGMA table_info({table.name})")}
-    for name in table.types:
-        if name not in present:
-            connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
+    for name in missing_columns(connection, table):
+        connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
     for index in table.indexes:
         label = "_".join(name.lstrip("-") for name in index)
         connection.execute(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import re
+import shutil
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +13,10 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_store import sql
-from shapecrawl_store.interface import FORMAT_VERSION, Change, In, StoreRefused, Where, check_format
+from shapecrawl_store.interface import FORMAT_VERSION, Change, In, Size, StoreRefused, Where, check_format
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
@@ -94,6 +96,11 @@ class SqliteStore:
                 self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         elif version == 0:
             raise StoreRefused(f"The store in {self._folder} is still empty. Crawl or add something first.")
+        elif any(sql.missing_columns(self._connection, table) for table in TABLES):
+            raise StoreRefused(
+                f"The store in {self._folder} is from an earlier release. "
+                "Run `shapecrawl setup` to migrate it."
+            )
 
     def _lock(self) -> None:
         try:
@@ -183,6 +190,14 @@ class SqliteStore:
     async def delete_file(self, sha256: str) -> None:
         await self._call(lambda: self._file(sha256).unlink(missing_ok=True))
 
+    async def size(self) -> Size:
+        def measure() -> Size:
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            used = self._connection.execute(query).fetchone()[0]
+            return Size("sqlite", used, shutil.disk_usage(self._folder).free)
+
+        return await self._call(measure)
+
     async def close(self) -> None:
         if not self._closed:
             self._closed = True
@@ -208,6 +223,7 @@ class SqliteStore:
             # A fault in the statement itself, which waiting would not mend.
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
                 raise
+            metrics.STORE_ERRORS.labels("unavailable").inc()
             raise Unavailable(
                 f"Cannot use the store in {self._folder}: {error}. Check the disk's free space, "
                 "the folder's permissions and SHAPECRAWL_DATA."

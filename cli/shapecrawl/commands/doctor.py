@@ -1,0 +1,33 @@
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from shapecrawl import terminal
+from shapecrawl.command import Command, JsonOption
+from shapecrawl.role_option import RoleOption
+
+if TYPE_CHECKING:
+    from shapecrawl_runtime.settings import Settings
+
+
+@dataclass(kw_only=True)
+class Doctor(Command, RoleOption, JsonOption):
+    """Check the connections, topics, ACLs and store, and say what to fix. Changes nothing."""
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl.checkup.kafka import check_kafka
+        from shapecrawl.checkup.store import check_folder, check_mongo
+
+        if settings.mongo:
+            findings = await check_kafka(settings, self.roles)
+            url = settings.mongo.get_secret_value()
+            findings += await check_mongo(url, settings.database, write="indexer" in self.roles)
+        else:
+            findings = await check_folder(settings.data)
+        for finding in findings:
+            if self.json:
+                terminal.show_json(asdict(finding))
+            else:
+                terminal.show(f"{'ok' if finding.ok else 'FAULT':<6} {finding.check:<12} {finding.message}")
+        if faults := sum(not finding.ok for finding in findings):
+            terminal.note(f"{terminal.counted(faults, 'fault')} to fix.")
+        return 1 if faults else 0
