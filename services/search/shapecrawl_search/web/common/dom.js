@@ -4,7 +4,8 @@ export const byId = (id) => document.getElementById(id);
 
 export const el = (tag, ...rest) => build(document.createElement(tag), ...rest);
 
-export const svg = (tag, ...rest) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
+export const svg = (tag, ...rest) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
 
 function build(node, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -27,7 +28,9 @@ export function refresh(node, ...children) {
   const old = [...node.children];
   const next = present(children).map((child) => old.find((one) => one.isEqualNode(child)) ?? child);
   old.filter((child) => !next.includes(child)).forEach((child) => child.remove());
-  next.forEach((child, at) => node.children[at] === child || node.insertBefore(child, node.children[at] ?? null));
+  next.forEach(
+    (child, at) => node.children[at] === child || node.insertBefore(child, node.children[at] ?? null),
+  );
   if (focused) node.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 

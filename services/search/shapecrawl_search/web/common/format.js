@@ -2,7 +2,8 @@
 
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
 
-export const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
+export const counted = (value, noun, plural = `${noun}s`) =>
+  `${number(value)} ${value === 1 ? noun : plural}`;
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
@@ -12,7 +13,11 @@ export function bytes(value) {
 }
 
 export function duration(seconds) {
-  const [unit, size] = [["d", 86400], ["h", 3600], ["min", 60]].find(([, least]) => seconds >= least) ?? ["s", 1];
+  const [unit, size] = [
+    ["d", 86400],
+    ["h", 3600],
+    ["min", 60],
+  ].find(([, least]) => seconds >= least) ?? ["s", 1];
   return `${(seconds / size).toLocaleString("en", { maximumSignificantDigits: 3 })} ${unit}`;
 }
 

@@ -4,7 +4,8 @@ import { el, svg } from "./dom.js";
 
 export const linePath = (points) => `M${points.map(([x, y]) => `${x} ${y}`).join("L")}`;
 
-const shapePath = (shape) => [shape.polygon, ...(shape.holes ?? [])].map((ring) => `${linePath(ring)}Z`).join("");
+const shapePath = (shape) =>
+  [shape.polygon, ...(shape.holes ?? [])].map((ring) => `${linePath(ring)}Z`).join("");
 
 /** The pale line underneath keeps the outline visible on any colour. */
 const traced = (d, kind) => svg("g", { class: kind }, svg("path", { d, class: "halo" }), svg("path", { d }));
@@ -13,7 +14,11 @@ export function picture(image, { shapes = [], sections, source = image.thumbnail
   const { width, height } = image;
   return svg(
     "svg",
-    { class: sections ? "picture partial" : "picture", viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
+    {
+      class: sections ? "picture partial" : "picture",
+      viewBox: `0 0 ${width} ${height}`,
+      "aria-hidden": "true",
+    },
     source && svg("image", { href: source, width, height, preserveAspectRatio: "none" }),
     shapes.map((shape) => traced(shapePath(shape), "outline")),
     sections && traced(sections.found.map(linePath).join(""), "section"),
@@ -23,4 +28,8 @@ export function picture(image, { shapes = [], sections, source = image.thumbnail
 export const nameOf = (image) => image.text || image.urls[0]?.split("/").at(-1) || "Untitled image";
 
 export const tile = (image) =>
-  el("a", { class: "tile", href: `/images/${image.sha256}`, title: nameOf(image), "aria-label": nameOf(image) }, picture(image));
+  el(
+    "a",
+    { class: "tile", href: `/images/${image.sha256}`, title: nameOf(image), "aria-label": nameOf(image) },
+    picture(image),
+  );

@@ -14,8 +14,18 @@ export function openPage(section) {
   fill(
     byId("masthead"),
     el("a", { class: "skip", href: "#main", onclick: skip }, "Skip to content"),
-    el("a", { class: "brand", href: "/" }, el("img", { src: "/static/icon.svg", alt: "" }), el("span", {}, "shapecrawl")),
-    el("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(link), link(["API", apiPath("openapi.json")])),
+    el(
+      "a",
+      { class: "brand", href: "/" },
+      el("img", { src: "/static/icon.svg", alt: "" }),
+      el("span", {}, "shapecrawl"),
+    ),
+    el(
+      "nav",
+      { "aria-label": "Sections" },
+      Object.entries(SECTIONS).map(link),
+      link(["API", apiPath("openapi.json")]),
+    ),
     account,
   );
   addEventListener("signed-out", askForToken);
@@ -44,7 +54,11 @@ const signOut = () => send("DELETE", "session").finally(() => location.reload())
 
 function askForToken() {
   if (byId("instead")) return;
-  const token = el("input", { type: "password", autocomplete: "current-password", "aria-describedby": "token-error" });
+  const token = el("input", {
+    type: "password",
+    autocomplete: "current-password",
+    "aria-describedby": "token-error",
+  });
   const problem = el("p", { id: "token-error", class: "field-error", role: "alert" });
   const onsubmit = async (event) => {
     event.preventDefault();

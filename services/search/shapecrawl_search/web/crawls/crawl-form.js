@@ -10,7 +10,8 @@ const inputs = [...form.querySelectorAll("[name]")];
 /** Takes the API's list of crawls, which also says what may be chosen. */
 export function offerChoices({ strategies, least_delay: leastDelay }) {
   const { strategy, delay } = form.elements;
-  if (strategy.length === 1) strategy.append(...strategies.map((name) => el("option", { value: name }, name)));
+  if (strategy.length === 1)
+    strategy.append(...strategies.map((name) => el("option", { value: name }, name)));
   delay.placeholder = Math.max(leastDelay, 1);
 }
 
@@ -18,7 +19,11 @@ function typedValue(input) {
   const text = input.value.trim();
   if (input.name === "seeds") return text.split(/[,;]?\s+|[,;](?=https?:\/\/)/).filter(Boolean);
   if (!text) return undefined;
-  if (input.name === "exclude") return text.split("\n").map((line) => line.trim()).filter(Boolean);
+  if (input.name === "exclude")
+    return text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
   if (!input.dataset.unit) return text;
   const isWhole = input.inputMode === "numeric";
   const plain = isWhole ? text.replace(/(?<=\d)[ ,](?=\d{3}\b)/g, "") : text.replace(/,(?=\d\d?$)/, ".");

@@ -12,53 +12,100 @@ import { BUSY, IDLE, poll, troubleText } from "./polling.js";
 import { controls, crawlPath, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
 import { PagedTable } from "./table.js";
 
-const SCOPES = { host: "Stays on its seeds’ hosts", domain: "Stays in its seeds’ domains", web: "Follows links to any site" };
+const SCOPES = {
+  host: "Stays on its seeds’ hosts",
+  domain: "Stays in its seeds’ domains",
+  web: "Follows links to any site",
+};
 
 const name = decodeURIComponent(location.pathname.split("/")[2]);
-const pageTable = new PagedTable(byId("pages"), "Pages", { Page: "wide", Relevance: "figure" }, () => updateNow());
+const pageTable = new PagedTable(byId("pages"), "Pages", { Page: "wide", Relevance: "figure" }, () =>
+  updateNow(),
+);
 const updateHosts = hostTable(byId("hosts"), { crawl: name, limit: 10, onChange: () => updateNow() });
+
+let wasBusy = false;
 
 function showStanding(crawl) {
   const { topic, scope, delay, max_pages: mostPages } = crawl.settings;
-  const about = [topic && `Topic: ${topic}`, SCOPES[scope], `${duration(delay)} between requests`, mostPages && `At most ${counted(mostPages, "page")}`];
+  const about = [
+    topic && `Topic: ${topic}`,
+    SCOPES[scope],
+    `${duration(delay)} between requests`,
+    mostPages && `At most ${counted(mostPages, "page")}`,
+    crawl.state === "running" && crawl.done && "Revisits go on until it is stopped",
+  ];
   say(byId("about"), about.filter(Boolean).join(" · "));
   refresh(byId("state"), stateBadge(crawl));
-  refresh(byId("controls"), controls(crawl, (done) => (done === "Delete" ? location.assign("/crawls") : updateNow())));
+  refresh(
+    byId("controls"),
+    controls(crawl, (done) => (done === "Delete" ? location.assign("/crawls") : updateNow())),
+  );
   refresh(byId("progress"), progressView(crawl));
-  const reason = ({ kind, state, reason, urls }) => el("li", {}, `${counted(urls, kind)} ${state}: ${spaced(reason)}`);
-  refresh(byId("left-out"), crawl.left_out.length > 0 && [el("h2", {}, "Left out"), el("ul", {}, crawl.left_out.map(reason))]);
+  const reason = ({ kind, state, reason, urls }) =>
+    el("li", {}, `${counted(urls, kind)} ${state}: ${spaced(reason)}`);
+  refresh(
+    byId("left-out"),
+    crawl.left_out.length > 0 && [el("h2", {}, "Left out"), el("ul", {}, crawl.left_out.map(reason))],
+  );
 }
 
 async function updateImages(crawl, signal) {
   const { results } = await get("images", { crawl: name, limit: 20 }, signal);
   byId("images").classList.toggle("tiles", results.length > 0);
-  refresh(byId("images"), results.length ? results.map(tile) : empty(isBusy(crawl) ? "Images appear here as they arrive" : "No images were kept"));
+  refresh(
+    byId("images"),
+    results.length
+      ? results.map(tile)
+      : empty(isBusy(crawl) ? "Images appear here as they arrive" : "No images were kept"),
+  );
 }
 
 async function updateCharts(crawl, signal) {
   const { points } = await get(`${crawlPath(name)}/history`, {}, signal);
   const waiting = "Nothing has been measured yet.";
-  const harvest = hasSubject(crawl) ? [points, "harvest_rate", waiting] : [[], "", "This crawl has no topic."];
+  const harvest = hasSubject(crawl)
+    ? [points, "harvest_rate", waiting]
+    : [[], "", "This crawl has no topic."];
   refresh(byId("harvest"), shareChart("Harvest rate", ...harvest));
   refresh(byId("freshness"), shareChart("Freshness", points, "freshness", waiting));
 }
 
 async function updatePages(crawl, signal) {
   const matching = hasSubject(crawl);
-  const { pages, next } = await get(`${crawlPath(name)}/pages`, { matching, after: pageTable.start, limit: 10 }, signal);
+  const { pages, next } = await get(
+    `${crawlPath(name)}/pages`,
+    { matching, after: pageTable.start, limit: 10 },
+    signal,
+  );
   const row = ({ url, title, relevance }) => [
-    [el("div", { dir: "auto" }, outsideLink(url, title || shortAddress(url))), title && el("small", {}, shortAddress(url))],
+    [
+      el("div", { dir: "auto" }, outsideLink(url, title || shortAddress(url))),
+      title && el("small", {}, shortAddress(url)),
+    ],
     matching && relevance != null ? percent(relevance) : "–",
   ];
   say(byId("pages-title"), matching ? "Matching pages" : "Pages");
-  pageTable.show(pages.map(row), next, empty(matching ? "No page has matched so far" : "No page has been fetched so far"));
+  pageTable.show(
+    pages.map(row),
+    next,
+    empty(matching ? "No page has matched so far" : "No page has been fetched so far"),
+  );
 }
 
 async function update(signal) {
   const crawl = await get(crawlPath(name), {}, signal);
   showStanding(crawl);
-  await Promise.all([updateImages(crawl, signal), updateCharts(crawl, signal), updatePages(crawl, signal), updateHosts(signal)]);
-  return isBusy(crawl) ? BUSY : IDLE;
+  await Promise.all([
+    updateImages(crawl, signal),
+    updateCharts(crawl, signal),
+    updatePages(crawl, signal),
+    updateHosts(signal),
+  ]);
+  // One more quick round after the end, since the server keeps some answers for a moment.
+  const wait = isBusy(crawl) || wasBusy ? BUSY : IDLE;
+  wasBusy = isBusy(crawl);
+  return wait;
 }
 
 function showOutcome(error) {

@@ -12,15 +12,24 @@ const panels = new Map();
 
 /** A panel lasts while its figures change, so that a button is not replaced in the middle of a click. */
 function panel(crawl) {
-  if (!panels.has(crawl.name)) panels.set(crawl.name, el("article", { class: "panel", "aria-label": crawl.name }));
-  const title = el("h2", {}, el("a", { href: `/${crawlPath(crawl.name)}`, "data-key": `open ${crawl.name}` }, crawl.name));
+  if (!panels.has(crawl.name))
+    panels.set(crawl.name, el("article", { class: "panel", "aria-label": crawl.name }));
+  const title = el(
+    "h2",
+    {},
+    el("a", { href: `/${crawlPath(crawl.name)}`, "data-key": `open ${crawl.name}` }, crawl.name),
+  );
   refresh(
     panels.get(crawl.name),
     el(
       "div",
       { class: "heading" },
       el("div", { class: "row" }, title, stateBadge(crawl)),
-      el("div", { class: "row" }, controls(crawl, () => updateNow())),
+      el(
+        "div",
+        { class: "row" },
+        controls(crawl, () => updateNow()),
+      ),
     ),
     crawl.settings.topic && el("p", { class: "hint" }, `Topic: ${crawl.settings.topic}`),
     progressView(crawl),
@@ -30,7 +39,10 @@ function panel(crawl) {
 
 async function update(signal) {
   const answer = await get("crawls", {}, signal);
-  const none = empty("No crawls yet", "A crawl starts from a few addresses, follows their links and keeps the images.");
+  const none = empty(
+    "No crawls yet",
+    "A crawl starts from a few addresses, follows their links and keeps the images.",
+  );
   offerChoices(answer);
   byId("all-paused").hidden = !answer.paused;
   refresh(byId("list"), answer.crawls.length ? answer.crawls.map(panel) : none);

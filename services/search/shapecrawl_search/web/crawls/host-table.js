@@ -6,7 +6,14 @@ import { duration, moment, number, spaced } from "../common/format.js";
 import { empty } from "../common/states.js";
 import { PagedTable } from "./table.js";
 
-const COLUMNS = { Host: "wide", Delay: "figure", Backlog: "figure", Fetched: "figure", Errors: "figure", Actions: "buttons for-writers" };
+const COLUMNS = {
+  Host: "wide",
+  Delay: "figure",
+  Backlog: "figure",
+  Fetched: "figure",
+  Errors: "figure",
+  Actions: "buttons for-writers",
+};
 
 /** Returns the function that brings the table up to date. */
 export function hostTable(container, { crawl, limit, onChange }) {
@@ -30,7 +37,8 @@ export function hostTable(container, { crawl, limit, onChange }) {
   }
 
   function row({ host, delay, backlog, fetched, errors, hold }) {
-    const act = (label, key, onclick) => button(label, onclick, { "aria-label": `${label} ${host}`, "data-key": `${key} ${host}` });
+    const act = (label, key, onclick) =>
+      button(label, onclick, { "aria-label": `${label} ${host}`, "data-key": `${key} ${host}` });
     const until = hold?.until ? ` until ${moment(hold.until, hold.until - Date.now() / 1000)}` : "";
     return [
       [host, " ", hold && el("span", { class: "badge warn" }, spaced(hold.reason) + until)],
@@ -40,7 +48,9 @@ export function hostTable(container, { crawl, limit, onChange }) {
       el("span", { class: errors > 0 && "errors" }, number(errors)),
       [
         act("Slow", "slow", () => slow(host)),
-        hold ? act("Unblock", "block", () => ask(host, "unblock")) : act("Block", "block", () => ask(host, "block")),
+        hold
+          ? act("Unblock", "block", () => ask(host, "unblock"))
+          : act("Block", "block", () => ask(host, "block")),
       ],
     ];
   }
@@ -49,6 +59,10 @@ export function hostTable(container, { crawl, limit, onChange }) {
     const offset = table.start ?? 0;
     const { hosts, total } = await get("hosts", { crawl, offset, limit }, signal);
     const next = offset + limit < total ? offset + limit : null;
-    table.show(hosts.map(row), next, empty("No hosts yet", "A host appears once a crawl has an address there."));
+    table.show(
+      hosts.map(row),
+      next,
+      empty("No hosts yet", "A host appears once a crawl has an address there."),
+    );
   };
 }

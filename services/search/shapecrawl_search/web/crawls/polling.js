@@ -18,7 +18,10 @@ export function poll(update, onOutcome) {
   };
   const now = () => {
     clearTimeout(timer);
-    return run(async (signal) => later(await update(signal), null), (error) => later(IDLE, error));
+    return run(
+      async (signal) => later(await update(signal), null),
+      (error) => later(IDLE, error),
+    );
   };
   document.addEventListener("visibilitychange", () => document.hidden || now());
   now();

@@ -32,12 +32,22 @@ export function controls({ name, state }, onChange) {
         say(byId("refusal"), error.message);
       }
     };
-    return button(label, onclick, { class: "for-writers", "aria-label": `${label} ${name}`, "data-key": `${key} ${name}` });
+    return button(label, onclick, {
+      class: "for-writers",
+      "aria-label": `${label} ${name}`,
+      "data-key": `${key} ${name}`,
+    });
   };
   return [
     state === "running" ? act("Pause", "pause", "POST", "/pause") : act("Resume", "pause", "POST", "/resume"),
     state === "stopped"
-      ? act("Delete", "stop", "DELETE", "", `Delete ${name}, with its pages and the images that only it found?`)
+      ? act(
+          "Delete",
+          "stop",
+          "DELETE",
+          "",
+          `Delete ${name}, with its pages and the images that only it found?`,
+        )
       : act("Stop", "stop", "POST", "/stop"),
   ];
 }

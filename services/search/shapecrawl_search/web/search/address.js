@@ -17,7 +17,9 @@ export const filtersOf = (query) => Object.fromEntries(FILTERS.map((name) => [na
 
 /** A crawl alone only says where to browse. */
 export const asksAnything = (query) =>
-  ["text", "polygon", "like", "good", "host", "format", "min_size", "max_size"].some((name) => query[name].length);
+  ["text", "polygon", "like", "good", "host", "format", "min_size", "max_size"].some(
+    (name) => query[name].length,
+  );
 
 export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
 

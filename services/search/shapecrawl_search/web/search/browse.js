@@ -10,21 +10,35 @@ import { addressOf } from "./address.js";
 export async function browse(crawl, signal) {
   const [newest, { keywords }, { groups }] = await Promise.all([
     get("images", { crawl, limit: 24 }, signal),
-    get("images/keywords", { crawl }, signal),
+    get("images/keywords", { crawl, limit: 24 }, signal),
     get("images/groups", { crawl }, signal),
   ]);
   if (!newest.results.length) {
     const start = el("a", { class: "button primary for-writers", href: "/crawls" }, "Start a crawl");
-    return { status: "", view: empty("No images yet", "Images can be searched as soon as a crawl stores them.", start) };
+    return {
+      status: "",
+      view: empty("No images yet", "Images can be searched as soon as a crawl stores them.", start),
+    };
   }
   const keyword = ({ word, images }) =>
-    el("a", { class: "chip", href: addressOf({ text: word, crawl }) }, word, " ", el("small", {}, number(images)));
-  const section = (title, kind, items) => items.length > 0 && [el("h2", {}, title), el("div", { class: kind }, items)];
+    el(
+      "a",
+      { class: "chip", href: addressOf({ text: word, crawl }) },
+      word,
+      " ",
+      el("small", {}, number(images)),
+    );
+  const section = (title, kind, items) =>
+    items.length > 0 && [el("h2", {}, title), el("div", { class: kind }, items)];
   return {
     status: `${counted(newest.total, "image")} to search${crawl && ` in ${crawl}`}`,
     view: [
       section("Keywords", "row chips", keywords.map(keyword)),
-      section("Like shapes", "groups", groups.map((one) => group(one, crawl))),
+      section(
+        "Like shapes",
+        "groups",
+        groups.map((one) => group(one, crawl)),
+      ),
       section("Newest", "tiles", newest.results.map(tile)),
     ],
   };
@@ -34,8 +48,14 @@ function group({ images, members }, crawl) {
   const size = counted(images, "image");
   return el(
     "a",
-    { class: "group", href: addressOf({ like: members[0].sha256, crawl }), "aria-label": `${size} like ${nameOf(members[0])}` },
-    members.slice(0, 3).map((member) => el("span", { class: "tile" }, picture(member, { shapes: member.shapes.slice(0, 1) }))),
+    {
+      class: "group",
+      href: addressOf({ like: members[0].sha256, crawl }),
+      "aria-label": `${size} like ${nameOf(members[0])}`,
+    },
+    members
+      .slice(0, 3)
+      .map((member) => el("span", { class: "tile" }, picture(member, { shapes: member.shapes.slice(0, 1) }))),
     el("small", {}, size),
   );
 }

@@ -9,6 +9,10 @@ const FORMATS = { jsonl: "JSON Lines", csv: "CSV", parquet: "Parquet", tar: "Web
 export const exportLinks = (query) => [
   el("p", { class: "hint" }, "All images that match the words and filters, whatever their shape."),
   Object.entries(FORMATS).map(([kind, label]) =>
-    el("a", { href: apiPath(`exports/images.${kind}`, { text: query.text, ...filtersOf(query) }), download: true }, label),
+    el(
+      "a",
+      { href: apiPath(`exports/images.${kind}`, { text: query.text, ...filtersOf(query) }), download: true },
+      label,
+    ),
   ),
 ];

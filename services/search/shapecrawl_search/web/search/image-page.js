@@ -22,8 +22,13 @@ const SHOWN_IN_FULL = ["jpeg", "png", "gif", "webp", "avif"];
 
 const section = (title, content) => el("section", {}, el("h2", {}, title), content);
 const facts = (pairs) =>
-  el("dl", { class: "facts" }, pairs.map(([name, value]) => value && [el("dt", {}, name), el("dd", { dir: "auto" }, value)]));
-const links = (addresses) => addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address)));
+  el(
+    "dl",
+    { class: "facts" },
+    pairs.map(([name, value]) => value && [el("dt", {}, name), el("dd", { dir: "auto" }, value)]),
+  );
+const links = (addresses) =>
+  addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address)));
 const size = (image) => `${number(image.width)} × ${number(image.height)}`;
 
 function stage(image) {
@@ -50,18 +55,24 @@ function shapeLink(image, shape, at) {
   outline.setAttribute("viewBox", `${left} ${top} ${width} ${height}`);
   return el(
     "a",
-    { class: "captioned", href: addressOf({ like: image.sha256, shape: at || "" }), title: "Find shapes like this one" },
+    {
+      class: "captioned",
+      href: addressOf({ like: image.sha256, shape: at || "" }),
+      title: "Find shapes like this one",
+    },
     el("span", { class: "tile bare" }, outline),
     `${percent(shape.confidence)} sure`,
   );
 }
 
 function details(image) {
-  const alike = (by, label) => el("a", { class: "button", href: addressOf({ like: image.sha256, by }) }, label);
+  const alike = (by, label) =>
+    el("a", { class: "button", href: addressOf({ like: image.sha256, by }) }, label);
   const crawlLink = (name) => el("div", {}, el("a", { href: `/crawls/${encodeURIComponent(name)}` }, name));
-  const crawls = image.crawls.filter((name) => !name.startsWith("_"));
+  const crawls = image.crawls.filter(Boolean);
   const words = Object.entries(WORDS).map(([key, name]) => [name, image.words[key]]);
-  const copy = (one) => el("div", { class: "captioned" }, tile(one), `${size(one)} ${one.format.toUpperCase()}`);
+  const copy = (one) =>
+    el("div", { class: "captioned" }, tile(one), `${size(one)} ${one.format.toUpperCase()}`);
   const orNone = (items, view, text) => (items.length ? view : el("p", { class: "hint" }, text));
   return el(
     "div",
@@ -71,11 +82,23 @@ function details(image) {
     el(
       "div",
       { class: "row" },
-      image.shapes.length > 0 && el("a", { class: "button primary", href: addressOf({ like: image.sha256 }) }, "More like this"),
+      image.shapes.length > 0 &&
+        el("a", { class: "button primary", href: addressOf({ like: image.sha256 }) }, "More like this"),
       alike("colour", "By colour"),
       alike("texture", "By texture"),
     ),
-    section("Shapes", orNone(image.shapes, el("div", { class: "tiles" }, image.shapes.map((shape, at) => shapeLink(image, shape, at))), "No outline was found.")),
+    section(
+      "Shapes",
+      orNone(
+        image.shapes,
+        el(
+          "div",
+          { class: "tiles" },
+          image.shapes.map((shape, at) => shapeLink(image, shape, at)),
+        ),
+        "No outline was found.",
+      ),
+    ),
     section("Words", orNone(Object.keys(image.words), facts(words), "It was seen without words.")),
     section(
       "Where it was seen",
@@ -87,7 +110,14 @@ function details(image) {
         ["SHA-256", el("code", {}, image.sha256)],
       ]),
     ),
-    section("Copies", orNone(image.copies, el("div", { class: "tiles" }, image.copies.map(copy)), "No other size or format of it was found.")),
+    section(
+      "Copies",
+      orNone(
+        image.copies,
+        el("div", { class: "tiles" }, image.copies.map(copy)),
+        "No other size or format of it was found.",
+      ),
+    ),
   );
 }
 

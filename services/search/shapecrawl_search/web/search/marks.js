@@ -8,12 +8,17 @@ const VERDICTS = { good: "Good", bad: "Bad" };
 export class Marks {
   #verdicts = new Map();
   #applied = "";
+  #query = "";
 
   constructor(bar, onRefine) {
     Object.assign(this, { bar, onRefine });
   }
 
-  show({ good, bad }) {
+  /** Marks that are not yet applied outlast a turn of the page or another filter, but no new query. */
+  show({ good, bad, text, polygon, like }) {
+    const query = JSON.stringify([good, bad, text, polygon, like]);
+    if (query === this.#query) return;
+    this.#query = query;
     this.#verdicts = new Map([...good.map((id) => [id, "good"]), ...bad.map((id) => [id, "bad"])]);
     this.#applied = JSON.stringify(this.#lists());
     this.#draw();
@@ -49,14 +54,23 @@ export class Marks {
     const lists = this.#lists();
     const changed = JSON.stringify(lists) !== this.#applied;
     const chip = ([id, verdict]) =>
-      button(el("img", { src: apiPath(`images/${encodeURIComponent(id)}/thumbnail`), alt: "" }), () => this.#toggle(id, verdict), {
-        class: `marked ${verdict}`,
-        title: `Remove this ${verdict} mark`,
-      });
+      button(
+        el("img", { src: apiPath(`images/${encodeURIComponent(id)}/thumbnail`), alt: "" }),
+        () => this.#toggle(id, verdict),
+        {
+          class: `marked ${verdict}`,
+          title: `Remove this ${verdict} mark`,
+        },
+      );
     this.bar.hidden = !changed && !this.#verdicts.size;
     fill(
       this.bar,
-      el("div", { class: "row" }, [...this.#verdicts].map(chip), `${lists.good.length} good, ${lists.bad.length} bad`),
+      el(
+        "div",
+        { class: "row" },
+        [...this.#verdicts].map(chip),
+        `${lists.good.length} good, ${lists.bad.length} bad`,
+      ),
       el(
         "div",
         { class: "row" },

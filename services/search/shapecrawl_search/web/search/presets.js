@@ -13,13 +13,20 @@ const OUTLINES = {
   Circle: around(48, (angle) => polar(angle, 110)),
   Square: polygonPoints("50,50 250,50 250,250 50,250"),
   Triangle: polygonPoints("150,45 268,250 32,250"),
-  Heart: around(48, (t) => [150 + 115 * sin(t) ** 3, 135 - 92 * cos(t) + 36 * cos(2 * t) + 14 * cos(3 * t) + 7 * cos(4 * t)]),
+  Heart: around(48, (t) => [
+    150 + 115 * sin(t) ** 3,
+    135 - 92 * cos(t) + 36 * cos(2 * t) + 14 * cos(3 * t) + 7 * cos(4 * t),
+  ]),
   Arrow: polygonPoints("35,118 165,118 165,65 270,150 165,235 165,182 35,182"),
 };
 
 export const presetButtons = (onChoose) =>
   Object.entries(OUTLINES).map(([name, points]) => {
     const polygon = polygonText([...points, points[0]].map((point) => point.map(Math.round)));
-    const icon = svg("svg", { viewBox: "0 0 300 300", "aria-hidden": "true" }, svg("polygon", { points: polygon }));
+    const icon = svg(
+      "svg",
+      { viewBox: "0 0 300 300", "aria-hidden": "true" },
+      svg("polygon", { points: polygon }),
+    );
     return button(icon, () => onChoose(polygon), { "aria-label": name, title: name });
   });

@@ -31,5 +31,6 @@ export async function offerCrawls(signal) {
 }
 
 function offer(select, value) {
-  if (![...select.options].some((option) => option.value === value)) select.append(el("option", { value }, value));
+  if (![...select.options].some((option) => option.value === value))
+    select.append(el("option", { value }, value));
 }

@@ -9,9 +9,14 @@ export const PAGE_SIZE = 24;
 
 export function resultsView(answer, query, marks) {
   const offset = Number(query.offset);
-  const turn = (label, to) => el("a", { class: "button", href: addressOf({ ...query, offset: to || "" }) }, label);
+  const turn = (label, to) =>
+    el("a", { class: "button", href: addressOf({ ...query, offset: to || "" }) }, label);
   return [
-    el("ol", { class: "cards" }, answer.results.map((result) => card(result, query, marks))),
+    el(
+      "ol",
+      { class: "cards" },
+      answer.results.map((result) => card(result, query, marks)),
+    ),
     el(
       "nav",
       { class: "row pager", "aria-label": "Pages of results" },
@@ -27,7 +32,10 @@ function card(result, query, marks) {
   const matched = result.shapes[result.shape];
   const by = result.shapes.length ? query.by : "colour";
   const likeThis = addressOf({ like: sha256, shape: result.shape || "", by, ...filtersOf(query) });
-  const notes = [sections && `${percent(sections.share)} of the line`, copies.length > 0 && counted(copies.length, "copy", "copies")];
+  const notes = [
+    sections && `${percent(sections.share)} of the line`,
+    copies.length > 0 && counted(copies.length, "copy", "copies"),
+  ];
   return el(
     "li",
     { class: "card" },
@@ -37,9 +45,19 @@ function card(result, query, marks) {
       el("span", { class: "tile" }, picture(result, { shapes: matched ? [matched] : [], sections })),
       el("span", { class: "name", dir: "auto" }, name),
     ),
-    el("span", { class: "score", title: "Score" }, el("span", { class: "unseen" }, "Score "), score.toFixed(2)),
+    el(
+      "span",
+      { class: "score", title: "Score" },
+      el("span", { class: "unseen" }, "Score "),
+      score.toFixed(2),
+    ),
     el("p", { class: "source" }, source && outsideLink(source, shortAddress(source))),
     el("p", { class: "source" }, notes.filter(Boolean).join(" · ")),
-    el("div", { class: "actions" }, el("a", { href: likeThis }, "More like this"), marks.buttonsFor(sha256, name)),
+    el(
+      "div",
+      { class: "actions" },
+      el("a", { href: likeThis }, "More like this"),
+      marks.buttonsFor(sha256, name),
+    ),
   );
 }

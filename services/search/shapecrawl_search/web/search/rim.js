@@ -3,7 +3,16 @@
 import { linePath } from "../common/picture.js";
 
 // Clockwise on the screen, from the east.
-const STEPS = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
+const STEPS = [
+  [1, 0],
+  [1, 1],
+  [0, 1],
+  [-1, 1],
+  [-1, 0],
+  [-1, -1],
+  [0, -1],
+  [1, -1],
+];
 const MOST_STEPS = 20_000;
 
 export function crossesItself(points) {
@@ -16,7 +25,10 @@ export function crossesItself(points) {
 /** Walks round the filled line pixel by pixel, by Moore's neighbourhood. */
 export function rimOf(points) {
   const path = new Path2D(`${linePath(points)}Z`);
-  const canvas = Object.assign(document.createElement("canvas").getContext("2d"), { lineWidth: 2, lineJoin: "round" });
+  const canvas = Object.assign(document.createElement("canvas").getContext("2d"), {
+    lineWidth: 2,
+    lineJoin: "round",
+  });
   const covers = ([x, y]) => canvas.isPointInPath(path, x, y) || canvas.isPointInStroke(path, x, y);
   const start = points.reduce((top, point) => (point[1] < top[1] ? point : top)).map(Math.round);
   while (covers([start[0], start[1] - 1])) start[1]--;

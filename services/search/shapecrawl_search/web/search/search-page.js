@@ -38,7 +38,8 @@ function useOutline(polygon) {
 function useFile(file) {
   say(byId("query-error"), "");
   byId("pad").setAttribute("aria-busy", "true");
-  const task = async (signal) => change({ like: await upload(file, signal), polygon: "", shape: "", good: [], bad: [] });
+  const task = async (signal) =>
+    change({ like: await upload(file, signal), polygon: "", shape: "", good: [], bad: [] });
   uploading(task, (error) => (stopUploading(), complain(error)));
 }
 
@@ -99,7 +100,9 @@ async function search(query, signal) {
 function adviceFor({ text, polygon, like }) {
   if (!polygon && !like) return "Try other words or fewer filters, or draw what you are after.";
   if (text) return "A result has to match the words too. Try without them.";
-  return polygon ? "Try a plainer outline, or compare a part of a shape." : "Try comparing something else, or fewer filters.";
+  return polygon
+    ? "Try a plainer outline, or compare a part of a shape."
+    : "Try comparing something else, or fewer filters.";
 }
 
 /** Links to other searches stay on this page. */
@@ -121,6 +124,11 @@ byId("clear").addEventListener("click", () => pad.clear());
 byId("query").addEventListener("submit", (event) => (event.preventDefault(), change({})));
 for (const id of ["by-field", "filters"]) byId(id).addEventListener("change", () => change({}));
 addEventListener("click", followLink);
+addEventListener(
+  "click",
+  (event) => event.target.closest("#export summary") || (byId("export").open = false),
+);
+addEventListener("keydown", (event) => event.key === "Escape" && (byId("export").open = false));
 addEventListener("popstate", render);
 render();
 newestOnly()(offerCrawls, complain);

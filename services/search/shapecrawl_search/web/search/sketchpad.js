@@ -55,7 +55,9 @@ export class Sketchpad {
 
   #extend(event) {
     if (event.pointerId !== this.#pointer) return;
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.surface.getScreenCTM().inverse());
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      this.surface.getScreenCTM().inverse(),
+    );
     this.#strokes.at(-1).push([x, y].map((value) => Math.min(Math.max(value, 0), SIDE)));
     this.#draw();
   }
@@ -87,7 +89,11 @@ export class Sketchpad {
 /** An address may hold a polygon in any units. */
 function fitted(points) {
   const { left, top, width, height, extent } = boxOf(points);
-  if (!extent || (extent >= LEAST_STROKE && points.flat().every((value) => value >= 0 && value <= SIDE))) return points;
+  if (!extent || (extent >= LEAST_STROKE && points.flat().every((value) => value >= 0 && value <= SIDE)))
+    return points;
   const scale = (0.8 * SIDE) / extent;
-  return points.map(([x, y]) => [SIDE / 2 + (x - left - width / 2) * scale, SIDE / 2 + (y - top - height / 2) * scale]);
+  return points.map(([x, y]) => [
+    SIDE / 2 + (x - left - width / 2) * scale,
+    SIDE / 2 + (y - top - height / 2) * scale,
+  ]);
 }

@@ -37,7 +37,9 @@ function joined([first, ...rest]) {
   let line = first;
   while (rest.length) {
     const joints = bothWays(line).flatMap((head) =>
-      rest.flatMap((stroke, at) => bothWays(stroke).map((tail) => ({ head, tail, at, gap: distance(head.at(-1), tail[0]) }))),
+      rest.flatMap((stroke, at) =>
+        bothWays(stroke).map((tail) => ({ head, tail, at, gap: distance(head.at(-1), tail[0]) })),
+      ),
     );
     const { head, tail, at } = joints.reduce((best, joint) => (joint.gap < best.gap ? joint : best));
     line = [...head, ...tail];
@@ -52,7 +54,10 @@ function simplified(points, tolerance) {
   const strays = points.map((point) => fromSegment(point, points[0], points.at(-1)));
   const at = strays.indexOf(Math.max(...strays));
   if (strays[at] <= tolerance) return [points[0], points.at(-1)];
-  return [...simplified(points.slice(0, at + 1), tolerance), ...simplified(points.slice(at), tolerance).slice(1)];
+  return [
+    ...simplified(points.slice(0, at + 1), tolerance),
+    ...simplified(points.slice(at), tolerance).slice(1),
+  ];
 }
 
 function fromSegment([x, y], [ax, ay], [bx, by]) {
