@@ -1,4 +1,8 @@
-"""Relevance feedback: the query's vector moves toward the images marked good and away from the bad ones."""
+"""Relevance feedback.
+
+The query's vector moves toward the images marked good and away from the bad ones, and brings more candidates.
+Each candidate then scores by how much nearer it is to a good image than to a bad one.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +22,7 @@ from shapecrawl_vision.vectors import shape_vector
 
 # Rocchio's customary weights, beside 1 for the query.
 _TOWARD, _AWAY = 0.75, 0.15
-_FIRST_SCORE_SHARE = 0.3
+_FIRST_SCORE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,16 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
     space = SHAPE if query.by in ("shape", "part") else query.by
     first = await searcher.search(replace(query, fold_copies=False))
     results = {result.listed.image.id: result for result in first}
-    moved = _moved(_vector_of(query, space), marks, space)
-    if moved is not None:
+    start = _vector_of(query, space)
+    good, bad = (_meant(images, start, space) for images in (marks.good, marks.bad))
+    if (moved := _moved(start, good, bad)) is not None:
         selection = Selection(searcher.store, searcher.indexes, query)
         near = selection.nearest(moved.tolist(), 2 * query.top + len(marks.bad), space)
         further = await look_up(searcher.store, {hit.sha256 for hit in near} - results.keys())
         results |= {sha256: Result(listed, 0) for sha256, listed in further.items()}
     kept = [result for result in results.values() if not _is_among(result.listed.image, marks.bad)]
-    if moved is not None and kept:
-        _rescore(kept, moved, space)
+    for result in kept:
+        _rescore(result, good if start is None else [start, *good], bad, space)
     kept.sort(key=lambda result: (-result.score, result.listed.image.id))
     return (folded(kept) if query.fold_copies and query.by != "copy" else kept)[: query.top]
 
@@ -57,28 +62,34 @@ def _vector_of(query: Query, space: str) -> Vectors | None:
     return None
 
 
-def _moved(start: Vectors | None, marks: Marks, space: str) -> Vectors | None:
+def _meant(images: Sequence[ImageRow], start: Vectors | None, space: str) -> list[Vectors]:
+    """Of an image's shapes, a mark is taken to mean the one most like the query, or else the main one."""
+    offered = [list(vectors.values()) for image in images if (vectors := vectors_of(image)[space])]
+    return [each[0 if start is None else int(np.argmax(np.stack(each) @ start))] for each in offered]
+
+
+def _moved(start: Vectors | None, good: Sequence[Vectors], bad: Sequence[Vectors]) -> Vectors | None:
     terms = [] if start is None else [start]
-    for weight, images in ((_TOWARD, marks.good), (-_AWAY, marks.bad)):
-        if vectors := [found[1] for image in images if (found := _closest(image, start, space))]:
-            terms.append(weight * np.mean(vectors, axis=0))
+    terms += [
+        weight * np.mean(marked, axis=0) for weight, marked in ((_TOWARD, good), (-_AWAY, bad)) if marked
+    ]
     length = np.linalg.norm(np.sum(terms, axis=0))
     return np.asarray(np.sum(terms, axis=0) / length, np.float32) if length else None
 
 
-def _closest(image: ImageRow, to: Vectors | None, space: str) -> tuple[int, Vectors] | None:
-    """Of the image's shapes, the one that a mark is taken to mean."""
-    vectors = vectors_of(image)[space].items()
-    return max(vectors, key=lambda pair: -pair[0] if to is None else float(pair[1] @ to), default=None)
-
-
-def _rescore(results: Sequence[Result], moved: Vectors, space: str) -> None:
-    closest = [_closest(result.listed.image, moved, space) for result in results]
-    for result, found in zip(results, closest, strict=True):
-        likeness = 1 - float(np.linalg.norm(found[1] - moved)) / 2 if found else 0
-        result.score = _FIRST_SCORE_SHARE * result.score + (1 - _FIRST_SCORE_SHARE) * likeness
-        if found and space == SHAPE and not result.sections:
-            result.shape = result.listed.image.shapes[found[0]]
+def _rescore(result: Result, good: Sequence[Vectors], bad: Sequence[Vectors], space: str) -> None:
+    image, leanings = result.listed.image, {}
+    for number, vector in vectors_of(image)[space].items():
+        to_good, to_bad = (
+            float(np.linalg.norm(np.stack(marked) - vector, axis=1).min()) if marked else 1
+            for marked in (good, bad)
+        )
+        leanings[number] = to_bad / (to_good + to_bad or 1)
+    result.score = _FIRST_SCORE_SHARE * result.score + (1 - _FIRST_SCORE_SHARE) * max(
+        leanings.values(), default=0
+    )
+    if leanings and space == SHAPE and not result.shape:
+        result.shape = image.shapes[max(leanings, key=leanings.__getitem__)]
 
 
 def _is_among(image: ImageRow, others: Sequence[ImageRow]) -> bool:

@@ -14,7 +14,7 @@ from shapecrawl_runtime.revisions import publish_revision
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.base import CrawlName, Model
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
-from shapecrawl_schemas.records import encode
+from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
@@ -65,13 +65,21 @@ class CrawlChange(Model):
         return new
 
 
-Request = CrawlChange | Command
+class Replay(Model):
+    """What queues the URLs of dead letters again."""
+
+    events: list[Command | UrlStatus]
+
+
+Request = CrawlChange | Command | Replay
 Confirmation = Callable[[], Awaitable[None]]
 """Returns once the indexer has applied the request."""
 
 
 def takes_long(request: Request) -> bool:
-    return request.state == "deleted" if isinstance(request, CrawlChange) else request.action == "rank"
+    if isinstance(request, CrawlChange):
+        return request.state == "deleted"
+    return isinstance(request, Command) and request.action == "rank"
 
 
 class _DeletionComesFirst(Exception):
@@ -95,6 +103,9 @@ class Requests:
         return True
 
     async def send(self, request: Request) -> Confirmation:
+        if isinstance(request, Replay):
+            await self.bus.publish([_replay_record(event) for event in request.events])
+            return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS, URLS_STATUS))
         if isinstance(request, Command):
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
@@ -185,6 +196,12 @@ class Requests:
 
     async def _host(self, name: str) -> HostRow:
         return (await self.store.get(HOSTS, [name])).get(name) or HostRow(name, 0)
+
+
+def _replay_record(event: Command | UrlStatus) -> Record:
+    if isinstance(event, Command):
+        return encode(INDEX_COMMANDS, event.subject, event)
+    return encode(URLS_STATUS, host_of(event.url), event)
 
 
 def _in_force(command: Command, host: HostRow) -> bool:
