@@ -8,7 +8,7 @@ import typer
 
 from shapecrawl import terminal
 from shapecrawl.command import Command
-from shapecrawl.commands import crawls, host
+from shapecrawl.commands import crawls, dead_letters, host
 from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
@@ -47,6 +47,7 @@ COMMANDS: tuple[type[Command], ...] = (
 )
 HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
 CRAWLS_COMMANDS: tuple[type[Command], ...] = (crawls.List, crawls.Change, crawls.Stop, crawls.Delete)
+LETTER_COMMANDS: tuple[type[Command], ...] = (dead_letters.List, dead_letters.Show, dead_letters.Replay)
 
 
 def build_app() -> typer.Typer:
@@ -56,7 +57,12 @@ def build_app() -> typer.Typer:
     app.add_typer(hosts, name="host")
     named = typer.Typer(no_args_is_help=True, help="List, change, stop or delete crawls.")
     app.add_typer(named, name="crawls")
-    for group, commands in ((app, COMMANDS), (hosts, HOST_COMMANDS), (named, CRAWLS_COMMANDS)):
+    letters = typer.Typer(
+        no_args_is_help=True, help="List, show or replay records that could not be handled."
+    )
+    app.add_typer(letters, name="dead-letters")
+    groups = (app, COMMANDS), (hosts, HOST_COMMANDS), (named, CRAWLS_COMMANDS), (letters, LETTER_COMMANDS)
+    for group, commands in groups:
         for command in commands:
             group.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
     return app
@@ -65,7 +71,7 @@ def build_app() -> typer.Typer:
 def option_variables() -> set[str]:
     return {
         variable
-        for command in (*COMMANDS, *HOST_COMMANDS, *CRAWLS_COMMANDS)
+        for command in (*COMMANDS, *HOST_COMMANDS, *CRAWLS_COMMANDS, *LETTER_COMMANDS)
         for hint in get_type_hints(command, include_extras=True).values()
         for declaration in getattr(hint, "__metadata__", ())
         if (variable := declaration.envvar)

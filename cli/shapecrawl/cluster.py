@@ -9,9 +9,11 @@ from typing import Any
 
 from shapecrawl import terminal
 from shapecrawl.pipeline import Pipeline
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import IMAGES_FOUND, INDEXER_TOPICS, PAGES_RAW, URLS_TODO, Topic
@@ -62,11 +64,12 @@ async def _report_idle_services(bus: Bus, settings: Settings) -> None:
     earlier: dict[str, Backlog] = {}
     await asyncio.sleep(1)
     while True:
-        latest = await patiently("command", partial(backlogs, bus))
+        latest = await patiently(metrics.CONTROL, partial(backlogs, bus))
         for service, before in earlier.items():
             if before.waiting and latest[service].done == before.done and service not in reported:
                 reported.add(service)
-                terminal.warn(
+                warn = log.warning if settings.log_format == "json" else terminal.warn
+                warn(
                     f"No {service} seems to be running: none has finished a record for "
                     f"{settings.session_timeout:g} s, with {latest[service].waiting:,} waiting. "
                     f"Start `shapecrawl run {service}` with the same settings. The work stays submitted."

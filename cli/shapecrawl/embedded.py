@@ -12,7 +12,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any, cast
 
-from shapecrawl.dead_letter_file import DeadLetterFile
+from shapecrawl.dead_letters.file import DeadLetterFile
 from shapecrawl.inbox import Inbox
 from shapecrawl.parcels import Parcels
 from shapecrawl.pipeline import Pipeline
@@ -20,6 +20,7 @@ from shapecrawl.stages import Stages, probed_loops
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.lag import reporting_lag
 from shapecrawl_runtime.loop import ServiceLoop
 from shapecrawl_runtime.memory_bus import MemoryBus
 from shapecrawl_runtime.settings import Settings
@@ -97,6 +98,7 @@ async def embedded_pipeline(
         ]
         loops = [ServiceLoop(stage, bus, settings) for stage in stages]
         await held.enter_async_context(probed_loops(settings, loops))
+        await held.enter_async_context(reporting_lag(bus))
 
         async with asyncio.TaskGroup() as tasks:
             helpers = [tasks.create_task(crawls.run()), tasks.create_task(fuse.watch())]

@@ -6,6 +6,7 @@ import sys
 
 from shapecrawl import terminal
 from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.redaction import redacted
 
 
 def main() -> None:
@@ -26,7 +27,7 @@ def main() -> None:
         if not isinstance(error, BrokenPipeError):
             if os.environ.get("SHAPECRAWL_LOG_LEVEL", "").lower() == "debug":
                 raise
-            terminal.error(_describe(error))
+            terminal.error(redacted(_describe(error)))
         sys.exit(1)
 
 

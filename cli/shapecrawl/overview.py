@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shapecrawl import terminal
-from shapecrawl.dead_letter_file import FILE_NAME
+from shapecrawl.dead_letters.file import count_in
 from shapecrawl.reading import reading_store
 from shapecrawl.terminal import counted
 from shapecrawl_runtime.durations import duration
@@ -67,9 +67,10 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show()
         terminal.show_table([("service", "records waiting"), *backlogs.items()])
     if letters := overview["dead_letters"]:
-        place = DEAD_LETTERS.name if overview["mode"] == "cluster" else FILE_NAME
         terminal.show()
-        terminal.show(f"{counted(letters, 'record')} could not be handled: see {place}")
+        terminal.show(
+            f"{counted(letters, 'record')} could not be handled: see `shapecrawl dead-letters list`"
+        )
 
 
 def show_crawls(crawls: Sequence[Mapping[str, Any]], columns: Sequence[str] = _COLUMNS) -> None:
@@ -104,15 +105,11 @@ async def _from_kafka(settings: Settings) -> dict[str, Any]:
     try:
         return {
             "backlogs": {service: backlog.waiting for service, backlog in (await backlogs(bus)).items()},
-            "dead_letters": sum((await bus.end_offsets([DEAD_LETTERS.name])).values()),
+            "dead_letters": await bus.count_kept(DEAD_LETTERS.name),
         }
     finally:
         await bus.close()
 
 
 def _from_folder(settings: Settings) -> dict[str, Any]:
-    try:
-        with (settings.data / FILE_NAME).open("rb") as letters:
-            return {"dead_letters": sum(1 for _ in letters)}
-    except FileNotFoundError:
-        return {"dead_letters": 0}
+    return {"dead_letters": count_in(settings.data)}

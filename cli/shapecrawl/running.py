@@ -9,7 +9,8 @@ from collections.abc import Collection
 from shapecrawl import terminal
 from shapecrawl.command import Command
 from shapecrawl.variables import near_misses
-from shapecrawl_runtime.logs import configure_logs
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_runtime.logs import configure_logs, log
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
 
 if sys.platform == "win32":
@@ -26,10 +27,15 @@ def execute(command: Command, option_variables: Collection[str]) -> int:
     configure_logs(settings, command.log_level)
     try:
         return run(_until_signalled(command, settings))
-    except ExceptionGroup as group:
-        cause: Exception = group
+    except Exception as error:
+        cause = error
         while isinstance(cause, ExceptionGroup):
             cause = cause.exceptions[0]
+        if settings.log_format == "json" and not isinstance(cause, BrokenPipeError):
+            log.error("stopped by a fault", cause=str(cause), exc_info=not isinstance(cause, ShapecrawlError))
+            return 1
+        if cause is error:
+            raise
         raise cause from None
 
 

@@ -13,6 +13,8 @@ from shapecrawl.stages import probed
 from shapecrawl_indexer.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.lag import reporting_lag
+from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.backend import Indexer
 from shapecrawl_search.requests import Request, Requests
@@ -34,7 +36,10 @@ async def run_search_service(settings: Settings) -> None:
             probed(settings, alive=writer.alive, ready=ready.is_set),
             _in_cluster(settings) if settings.clustered else _in_folder(settings, writer) as (store, apply),
         ):
-            terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
+            if settings.log_format == "json":
+                log.info("serving", address=_address(listener))
+            else:
+                terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
             indexer = Indexer(apply, delay_of, strategy_names(), lambda typed: load_strategy(typed).name)
             await serve(settings, listener, store, indexer, ready)
 
@@ -66,7 +71,7 @@ class _Writer:
 
 @contextlib.asynccontextmanager
 async def _in_cluster(settings: Settings) -> AsyncIterator[tuple[Store, Apply]]:
-    async with open_pipeline(settings, None) as pipeline:
+    async with open_pipeline(settings, None) as pipeline, reporting_lag(pipeline.bus):
         yield pipeline.store, Requests(pipeline.bus, pipeline.store).apply
 
 

@@ -51,6 +51,9 @@ class Bus(Protocol):
 
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets: ...
 
+    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
+        """Records that wait, by group and topic. A group that has never read its topics is left out."""
+
     async def close(self) -> None: ...
 
 

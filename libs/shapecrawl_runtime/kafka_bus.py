@@ -153,6 +153,29 @@ class KafkaBus:
         finally:
             await stop(consumer)
 
+    async def kept(self, topic: str) -> AsyncGenerator[Record, None]:
+        """What a topic holds now, read outside any group."""
+        ends = await self.end_offsets([topic])
+        consumer = self._consumer()
+        try:
+            with our_errors(self._settings):
+                await start(consumer)
+                consumer.assign(partitions := self._topic_partitions([topic]))
+                for partition in partitions:
+                    while await consumer.position(partition) < ends[topic, partition.partition]:
+                        async with asyncio.timeout(3 * CONNECT_SECONDS):
+                            message = await consumer.getone(partition)
+                        yield _records({partition: [message]}, self._settings.prefix)[0]
+        finally:
+            await stop(consumer)
+
+    async def count_kept(self, topic: str) -> int:
+        """Of a topic that is not compacted."""
+        with our_errors(self._settings):
+            reader = await self._started_offsets_reader()
+            first: dict[TopicPartition, int] = await reader.beginning_offsets(self._topic_partitions([topic]))
+        return sum((await self.end_offsets([topic])).values()) - sum(first.values())
+
     async def partitions(self, topic: str) -> int:
         return self._partition_counts[topic]
 

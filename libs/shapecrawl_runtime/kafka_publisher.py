@@ -39,7 +39,7 @@ class KafkaPublisher:
                 )
                 # The producer retries by itself and without duplicates, which sending again would make.
                 while not (await asyncio.wait([sent], timeout=_WARNING_SECONDS))[0]:
-                    metrics.OUTAGES.labels("publish").inc()
+                    metrics.OUTAGES.labels(metrics.STAGE.get()).inc()
                     log.warning("waiting for Kafka to acknowledge", kafka=self._settings.kafka)
                 for outcome in sent.result():
                     if isinstance(outcome, BaseException):

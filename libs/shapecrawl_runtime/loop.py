@@ -20,8 +20,10 @@ from shapecrawl_runtime.dead_letters import give_up
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.offsets import OffsetTracker
 from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.redaction import redacted
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.tracing import task_id, trace
 from shapecrawl_runtime.workers import WorkerLost
 from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import TOPICS
@@ -56,6 +58,7 @@ class ServiceLoop:
         self._stopping = asyncio.Event()
         self._fault: BaseException | None = None
         self.drain_seconds = settings.drain_seconds
+        metrics.start_stage(stage.name, [topic.name for topic in stage.topics])
 
     @property
     def ready(self) -> bool:
@@ -68,6 +71,7 @@ class ServiceLoop:
 
     async def run(self) -> None:
         """Until `stop`, and then until drained."""
+        metrics.STAGE.set(self.stage.name)
         ticker, intake = self._spawn(self._tick()), self._spawn(self._subscribe_and_take())
         try:
             await self._stopping.wait()
@@ -147,6 +151,7 @@ class ServiceLoop:
         name, started = self.stage.name, time.monotonic()
         in_flight = metrics.IN_FLIGHT.labels(name)
         in_flight.inc(len(records))
+        trace("taken", records)
         try:
             await self._prepared.wait()
             batch = []
@@ -162,6 +167,7 @@ class ServiceLoop:
         for record in records:
             tracker.finished(record)
             metrics.RECORDS_IN.labels(name, record.topic).inc()
+        trace("finished", records)
         metrics.HANDLING.labels(name).observe(time.monotonic() - started)
         metrics.LAST_PROGRESS.labels(name).set_to_current_time()
 
@@ -183,9 +189,12 @@ class ServiceLoop:
         name = self.stage.name
         known = next((reason for kind, reason in _REASONS.items() if isinstance(error, kind)), None)
         reason, detail = (known, str(error)) if known else ("internal_error", repr(error))
+        detail = redacted(detail)
         log.warning(
             "dead letter",
             stage=name,
+            task=task_id(record),
+            reason=reason,
             topic=record.topic,
             url=record.headers.get("ce_subject", b"").decode(errors="replace")[:200],
             detail=detail[:200],
@@ -203,6 +212,7 @@ class ServiceLoop:
             # The broker takes less than the settings say.
             await publish(_EXCERPT_BYTES)
         metrics.DEAD_LETTERS.labels(name, reason).inc()
+        metrics.ERRORS.labels(name, reason).inc()
 
     async def _tick(self) -> None:
         commit: asyncio.Task[None] | None = None

@@ -7,12 +7,12 @@ the truth, and a start reissues what was in flight.
 import asyncio
 import contextlib
 from collections import Counter, deque
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from dataclasses import replace
 
-from shapecrawl_runtime import metrics
 from shapecrawl_runtime.bus import Listener, Offsets, Partition, Subscription, check_sizes
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.tracing import note_published
 from shapecrawl_schemas.records import Record
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
 
@@ -88,7 +88,7 @@ class MemoryBus:
                 self._configs[record.key] = record
             for queue in readers:
                 queue.put(record)
-            metrics.RECORDS_OUT.labels(record.topic).inc()
+            note_published([record])
 
     async def subscribe(self, group: str, topics: Sequence[str], listener: Listener) -> Subscription:
         queue = self._groups[group] = _Queue(topics, self._settings.queue_size)
@@ -117,6 +117,13 @@ class MemoryBus:
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets:
         known = self._groups[group].committed if group in self._groups else {}
         return {(topic, 0): known.get((topic, 0), 0) for topic in topics}
+
+    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
+        return {
+            (group, topic): self._ends[topic] - self._groups[group].committed.get((topic, 0), 0)
+            for group in inputs.keys() & self._groups.keys()
+            for topic in inputs[group]
+        }
 
     async def close(self) -> None:
         for queue in (*self._groups.values(), *self._followers):

@@ -1,29 +1,177 @@
-"""The catalogue of metrics. Labels take a few fixed values: never a host, a URL or an error's text."""
+"""The catalogue of metrics, from which docs/metrics.md is written.
 
-from prometheus_client import Counter, Gauge, Histogram
+- Labels take a few fixed values: never a host, a URL or an error's text.
+- Every metric has a label, so a process shows only the series that it starts.
+- A counter's series starts at 0 with its service, or `rate()` would miss the first event.
+"""
 
-_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30)
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-RECORDS_IN = Counter("shapecrawl_records_in_total", "Records that a stage finished.", ["stage", "topic"])
-RECORDS_OUT = Counter("shapecrawl_records_out_total", "Records that were published.", ["topic"])
-DEAD_LETTERS = Counter("shapecrawl_dead_letters_total", "Records given up on.", ["stage", "reason"])
-OUTAGES = Counter("shapecrawl_outages_total", "Tries that found Kafka or the store unavailable.", ["stage"])
-HANDLING = Histogram(
-    "shapecrawl_handling_seconds", "Time from taking a batch to finishing it.", ["stage"], buckets=_SECONDS
-)
-IN_FLIGHT = Gauge("shapecrawl_in_flight_records", "Records taken and not yet finished.", ["stage"])
-LAST_PROGRESS = Gauge(
-    "shapecrawl_last_progress_timestamp_seconds", "When a stage last finished a record.", ["stage"]
-)
-FETCHES = Counter("shapecrawl_fetches_total", "Tasks that the fetcher answered.", ["outcome", "reason"])
-FETCHED_BYTES = Counter("shapecrawl_fetched_bytes_total", "Bytes of the bodies that were fetched.")
-REVISITS = Counter("shapecrawl_revisits_total", "Revisits, by what they found.", ["found"])
-SEARCHES = Histogram(
-    "shapecrawl_search_seconds", "Time to answer a search, waiting included.", ["by"], buckets=_SECONDS
-)
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+M = TypeVar("M", Counter, Gauge, Histogram)
+
+CONTROL = "control"
+STAGE = ContextVar("stage", default=CONTROL)
+"""The stage whose code is running. Outside any, it is a command or the API."""
+MOST_CRAWLS = 50
+OTHER_CRAWLS = "(other)"
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: str
+    labels: Sequence[str]
+    meaning: str
+    source: str
+
+
+CATALOGUE: list[Entry] = []
+
+
+def _metric(kind: type[M], source: str, name: str, labels: str, meaning: str) -> M:
+    entry = Entry(f"shapecrawl_{name}", kind.__name__.lower(), labels.split(), meaning, source)
+    CATALOGUE.append(entry)
+    options: dict[str, Any] = {"buckets": _SECONDS} if kind is Histogram else {}
+    return kind(entry.name, meaning, entry.labels, **options)
+
+
+# fmt: off
+RECORDS_IN = _metric(Counter, "Each stage", "records_in_total", "stage topic",
+    "Records that a stage finished.")
+RECORDS_OUT = _metric(Counter, "Each stage", "records_out_total", "stage topic",
+    "Records that a stage published. Commands and the API count as the stage `control`.")
+ERRORS = _metric(Counter, "Each stage", "errors_total", "stage reason",
+    "Records that ended in a failure: failed fetches, unreadable images and dead letters.")
+DEAD_LETTERS = _metric(Counter, "Each stage", "dead_letters_total", "stage reason",
+    "Records that were given up on and sent to `dead.letters`.")
+OUTAGES = _metric(Counter, "Each stage", "outages_total", "stage",
+    "Tries that found Kafka, the store or a disk unavailable. The stage `config` reads crawls' settings.")
+HANDLING = _metric(Histogram, "Each stage", "handling_seconds", "stage",
+    "Time from taking a batch to finishing it. A fetcher's includes the wait for the host.")
+IN_FLIGHT = _metric(Gauge, "Each stage", "in_flight_records", "stage",
+    "Records taken and not yet finished.")
+LAST_PROGRESS = _metric(Gauge, "Each stage", "last_progress_timestamp_seconds", "stage",
+    "When a stage last finished a record, or else when it started.")
+
+LAG = _metric(Gauge, "Every service", "lag_records", "stage topic",
+    "Records after the stage's committed offsets. Every service reports every stage, so take the `max`.")
+
+FETCHES = _metric(Counter, "Fetcher", "fetches_total", "outcome reason",
+    "Tasks that were answered. The reason `robots` is a refusal by robots.txt, and `throttled` a 429 or 503.")
+FETCHED_BYTES = _metric(Counter, "Fetcher", "fetched_bytes_total", "kind",
+    "Bytes of the bodies that were fetched, decompressed.")
+REQUESTS = _metric(Histogram, "Fetcher", "request_seconds", "kind",
+    "Time that a task's last request took, without our own waits.")
+CAPPED = _metric(Gauge, "Fetcher", "bandwidth_waiting_transfers", "stage",
+    "Transfers that the bandwidth cap holds back right now.")
+
+BACKOFFS = _metric(Counter, "Indexer", "backoffs_total", "reason",
+    "Times that a host was put on hold, or its hold lengthened, after a failure.")
+REVISITS = _metric(Counter, "Indexer", "revisits_total", "found",
+    "Revisits, by what they found.")
+FRONTIER = _metric(Gauge, "Indexer", "frontier_urls", "crawl kind",
+    "URLs that wait for their first visit, also those that a limit or a hold keeps back.")
+URLS = _metric(Gauge, "Indexer", "urls", "crawl state",
+    "Known URLs, by what became of them.")
+JUDGED = _metric(Gauge, "Indexer", "harvest_judged_pages", "crawl",
+    "Fetched pages of a crawl that has a topic or examples.")
+MATCHING = _metric(Gauge, "Indexer", "harvest_matching_pages", "crawl",
+    "Those of them that match. Their share is the harvest rate.")
 OUTLOOK = {
-    "freshness": Gauge("shapecrawl_freshness_ratio", "Copies that are expected to be current.", ["crawl"]),
-    "age": Gauge("shapecrawl_age_seconds", "Mean time since a copy went stale; 0 if current.", ["crawl"]),
-    "lag": Gauge("shapecrawl_revisit_lag_seconds", "Mean time that a revisit is overdue.", ["crawl"]),
-    "changed_share": Gauge("shapecrawl_revisit_changed_ratio", "Revisits that found a change.", ["crawl"]),
+    "freshness": _metric(Gauge, "Indexer", "freshness_ratio", "crawl",
+        "The share of a running crawl's copies that are expected to be current."),
+    "age": _metric(Gauge, "Indexer", "age_seconds", "crawl",
+        "Mean time since a copy went stale, with 0 for a current one."),
+    "lag": _metric(Gauge, "Indexer", "revisit_lag_seconds", "crawl",
+        "Mean time that a revisit is overdue."),
+    "changed_share": _metric(Gauge, "Indexer", "revisit_changed_ratio", "crawl",
+        "The share of revisits that found a change."),
 }
+STORE_BYTES = _metric(Gauge, "Indexer", "store_bytes", "store",
+    "The store's size on disk, with its indexes. For SQLite it leaves out the folder of images.")
+STORE_FREE_BYTES = _metric(Gauge, "Indexer", "store_free_bytes", "store",
+    "Free space on the store's disk. Absent if the server does not tell.")
+
+STORE_ERRORS = _metric(Counter, "Indexer and search", "store_errors_total", "reason",
+    "Calls to the store that failed.")
+
+SEARCHES = _metric(Histogram, "Search", "search_seconds", "by",
+    "Time to answer a search, waiting included.")
+# fmt: on
+
+KINDS = ("page", "image", "sitemap")
+DEAD_LETTER_REASONS = ("bad_record", "record_too_large", "worker_lost", "internal_error")
+STORE_ERROR_REASONS = ("unavailable", "denied", "rejected")
+REVISIT_FINDINGS = ("changed", "unchanged", "unknown")
+_UNREADABLE = "not_an_image bad_image too_large too_many_pixels"
+FETCH_REASONS = {
+    outcome: reasons.split() or [""]
+    for outcome, reasons in {
+        "page": "",
+        "image": "",
+        "discovered": "",
+        "redirected": "",
+        "unchanged": "not_modified same_hash",
+        "gone": "not_found gone",
+        "refused": "robots address",
+        "deferred": "host_busy expired not_running revoked unconfirmed",
+        "filtered": f"type empty no_images format too_small too_big {_UNREADABLE}",
+        "failed": "dns connect tls timeout too_slow cut_off throttled forbidden client_error server_error "
+        "robots_unavailable bad_url bad_redirect bad_response bad_encoding",
+    }.items()
+}
+_FAILURES = {"fetcher": FETCH_REASONS["failed"], "shaper": _UNREADABLE.split()}
+_OUTPUTS = {
+    "fetcher": ("pages.raw", "images.found"),
+    "parser": ("pages.parsed",),
+    "shaper": ("shapes.extracted",),
+    "indexer": ("urls.todo", "images.indexed", "crawls.config"),
+}
+
+
+def start(metric: Counter | Gauge | Histogram, *values: Iterable[str]) -> None:
+    """A series for each combination of the labels' values."""
+    for labels in itertools.product(*values):
+        metric.labels(*labels)
+
+
+def start_stage(stage: str, topics: Iterable[str]) -> None:
+    start(RECORDS_IN, [stage], topics)
+    start(RECORDS_OUT, [stage], (*_OUTPUTS.get(stage, ()), "urls.status", "dead.letters"))
+    start(ERRORS, [stage], (*_FAILURES.get(stage, ()), *DEAD_LETTER_REASONS))
+    start(DEAD_LETTERS, [stage], DEAD_LETTER_REASONS)
+    start(OUTAGES, [stage, "config"])
+    start(HANDLING, [stage])
+    start(IN_FLIGHT, [stage])
+    LAST_PROGRESS.labels(stage).set_to_current_time()
+
+
+def start_fetcher(opt_outs: Iterable[str]) -> None:
+    for outcome, reasons in FETCH_REASONS.items():
+        start(FETCHES, [outcome], reasons)
+    start(FETCHES, ["filtered"], opt_outs)
+    start(FETCHED_BYTES, KINDS)
+    start(REQUESTS, KINDS)
+    start(CAPPED, ["fetcher"])
+
+
+def start_search(ways: Iterable[str]) -> None:
+    start(SEARCHES, ways)
+    start(RECORDS_OUT, [CONTROL], ("crawls.config", "index.commands", "urls.status"))
+    start(OUTAGES, ["search", "config", CONTROL])
+
+
+def replace(gauge: Gauge, values: Mapping[Any, float]) -> None:
+    """Keys are tuples of label values. Scrapes are answered on this event loop, so none sees the gap."""
+    gauge.clear()
+    for labels, value in values.items():
+        gauge.labels(*labels).set(value)

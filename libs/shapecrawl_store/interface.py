@@ -51,6 +51,15 @@ class Change:
     when: Where = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Size:
+    """In bytes on disk."""
+
+    store: str
+    used: int
+    free: int | None
+
+
 class Store(Protocol):
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]: ...
 
@@ -78,6 +87,9 @@ class Store(Protocol):
     async def get_file(self, sha256: str) -> bytes | None: ...
 
     async def delete_file(self, sha256: str) -> None: ...
+
+    async def size(self) -> Size:
+        """From the server's or the file system's own accounts, so it costs no scan."""
 
     async def close(self) -> None: ...
 

@@ -146,15 +146,25 @@ class CrawlConfig(Event):
         return self.name, self.revision
 
 
+class Visit(Model):
+    """One fetch of a URL in a crawl."""
+
+    crawl: CrawlName
+    url: str = Field(min_length=1)
+    number: int = Field(ge=0, lt=2**62)
+
+
 class Command(Event):
     """A request to the indexer that owns the subject."""
 
-    action: Literal["block", "unblock", "slow", "purge", "rank"]
+    action: Literal["block", "unblock", "slow", "purge", "rank", "requeue"]
     subject: str = Field(min_length=1, max_length=4096)
     """A host; for `rank`, a crawl."""
     at: Timestamp
     delay: float = Field(default=0, ge=0, le=86_400)
     """For `slow`: least seconds between requests to the host. 0 lifts it."""
+    visit: Visit | None = None
+    """For `requeue`: the next visit of a URL on the host, which is to be made now."""
 
     def identity(self) -> tuple[object, ...]:
-        return self.action, self.subject, self.at
+        return self.action, self.subject, self.at, self.visit and (self.visit.crawl, self.visit.url)

@@ -38,6 +38,7 @@ class Run(Command):
         from shapecrawl.stages import Stages, probed_loops
         from shapecrawl_runtime.crawls import Crawls
         from shapecrawl_runtime.kafka_bus import KafkaBus
+        from shapecrawl_runtime.lag import reporting_lag
         from shapecrawl_runtime.loop import ServiceLoop
 
         if not settings.clustered:
@@ -57,7 +58,7 @@ class Run(Command):
                 crawls = Crawls(bus)
                 stages = await self._stages(Stages(settings, bus, crawls), held)
                 loops = [ServiceLoop(stage, bus, settings) for stage in stages]
-                async with probed_loops(settings, loops), asyncio.TaskGroup() as tasks:
+                async with probed_loops(settings, loops), reporting_lag(bus), asyncio.TaskGroup() as tasks:
                     tasks.create_task(crawls.run())
                     await _until_drained(loops, [tasks.create_task(loop.run()) for loop in loops])
         return 0

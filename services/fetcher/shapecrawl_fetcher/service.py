@@ -45,6 +45,7 @@ class FetcherStage(Stage):
         self._share = 0.0
         self._client: Client | None = None
         self._visitor: Visitor
+        metrics.start_fetcher(settings.opt_outs)
 
     async def assigned(self, assignment: Assignment) -> None:
         if self._client is None:
@@ -85,7 +86,9 @@ class FetcherStage(Stage):
         )
         try:
             await self._visitor.make(visit)
-            metrics.FETCHED_BYTES.inc(len(visit.body))
+            metrics.FETCHED_BYTES.labels(task.kind).inc(len(visit.body))
+            if visit.transfer and visit.transfer.started_at is not None:
+                metrics.REQUESTS.labels(task.kind).observe(max(visit.transfer.seconds, 0))
             await self._publish(visit_result(visit, crawl, time.time()))
         finally:
             ticket.claim.release()
@@ -94,3 +97,5 @@ class FetcherStage(Stage):
         # An outage is waited out here, since the loop's own retry would ask the site again.
         await patiently(self.name, partial(self._bus.publish, [result.record]))
         metrics.FETCHES.labels(result.outcome, result.reason).inc()
+        if result.outcome == "failed":
+            metrics.ERRORS.labels(self.name, result.reason).inc()

@@ -17,6 +17,7 @@ from shapecrawl_fetcher.inflating import inflater_for
 from shapecrawl_fetcher.responses import Head
 from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_runtime import metrics
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 
 _CODING_OVERHEAD = 2**20
@@ -95,7 +96,8 @@ class Transfer:
 
     async def _pay_for(self, size: int) -> None:
         if self._bandwidth.capped:
-            await self._off_the_clock(self._bandwidth.spend(size))
+            with metrics.CAPPED.labels("fetcher").track_inprogress():
+                await self._off_the_clock(self._bandwidth.spend(size))
 
     async def _off_the_clock(self, wait: Awaitable[T]) -> T:
         """Our own shortage counts neither against the deadline nor as the server's slowness."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from shapecrawl_indexer import pace
 from shapecrawl_indexer.frontier import Window
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import slot_of
 from shapecrawl_runtime.settings import Settings
@@ -50,6 +51,7 @@ class Hosts:
             row = pace.after_answer(row, fetch)
         if status and pace.is_hosts_fault(status):
             row = pace.after_failure(row, status, self._settings.retry_delay)
+            metrics.BACKOFFS.labels(status.reason).inc(row.held_until > self._rows[name].held_until)
         elif status and status.outcome == "deferred":
             self._free_at[name] = status.not_before or 0
         elif fetch and fetch.http_status is not None:

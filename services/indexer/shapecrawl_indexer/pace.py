@@ -18,6 +18,7 @@ _WIDEST_WINDOW = 64
 _UNKNOWN_RESPONSE_SECONDS = 1.5
 _UNREACHABLE = {"dns", "connect", "tls", "timeout"}
 _NOT_YET = {"throttled", "robots_unavailable"}
+HOSTS_FAULTS = (*_NOT_YET, *_UNREACHABLE)
 
 
 def delay_of(host: HostRow, least: float) -> float:

@@ -14,13 +14,12 @@ from shapecrawl_indexer.revisit import SAMPLE_SIZE, Schedule
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_store.interface import Above, AtMost
-from shapecrawl_store.outlook import outlook_of
+from shapecrawl_store.outlook import Outlook, outlook_of
 from shapecrawl_store.tables import URLS, UrlRow
 
 _BATCH = 1000
 _SHORTEST_STEP, _LONGEST_STEP, _PAUSE = 0.02, 0.25, 2.0
 _STEPS_A_ROUND = 16
-_REPORT_SECONDS = 5
 _UNVISITED = ("queued", "skipped")
 
 
@@ -31,7 +30,6 @@ class _Crawl:
     checked: bool = False
     """Since the last tuning, whether the stored plans still hold."""
     step_at: float = 0
-    report_at: float = 0
     replanned_to: str | None = None
     """While all visits are being planned anew, the last id that has been."""
     replanned_last: list[str] = field(default_factory=list)
@@ -42,8 +40,9 @@ class Revisits:
         self._ledger = ledger
         self._crawls = crawls
         self._known: dict[str, _Crawl] = {}
-        for gauge in metrics.OUTLOOK.values():
-            gauge.clear()  # They spoke of other partitions.
+
+    def outlook(self, name: str, now: float) -> Outlook | None:
+        return outlook_of(self._known[name].schedule.sample.values(), now) if name in self._known else None
 
     def allowance(self, name: str) -> int:
         return self._known[name].schedule.allowance.available if name in self._known else 0
@@ -86,9 +85,6 @@ class Revisits:
                 crawl.step_at = now + min(max(step, _SHORTEST_STEP), _LONGEST_STEP)
                 await self._replan(name, crawl)
                 await self._wake(name, crawl.schedule.allowance, now)
-            if now >= crawl.report_at:
-                crawl.report_at = now + _REPORT_SECONDS
-                _report(name, crawl.schedule, now)
             next_at = min(next_at, crawl.step_at)
         return next_at
 
@@ -152,10 +148,3 @@ class Revisits:
 def _visited(counts: Counter[str]) -> int:
     states = ((name.split(":"), urls) for name, urls in counts.items())
     return sum(urls for parts, urls in states if len(parts) == 2 and parts[1] not in _UNVISITED)
-
-
-def _report(name: str, schedule: Schedule, now: float) -> None:
-    if outlook := outlook_of(schedule.sample.values(), now):
-        for figure, gauge in metrics.OUTLOOK.items():
-            if (value := getattr(outlook, figure)) is not None:
-                gauge.labels(name).set(value)

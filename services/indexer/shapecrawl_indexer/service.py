@@ -7,13 +7,14 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from shapecrawl_indexer import listings
+from shapecrawl_indexer import listings, reporting
 from shapecrawl_indexer.commands import obey
 from shapecrawl_indexer.deleting import Deleter
 from shapecrawl_indexer.examples import Examples
 from shapecrawl_indexer.history import Recorder
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_indexer.ranking import Ranker, note_request
+from shapecrawl_indexer.requeueing import requeue
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.visits import Result
 from shapecrawl_runtime.bus import Bus
@@ -57,6 +58,7 @@ class IndexerStage(Stage):
         self._settings = settings
         self._only = only
         self._news = asyncio.Event()
+        reporting.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
         await self._crawls.loaded.wait()
@@ -75,9 +77,13 @@ class IndexerStage(Stage):
         revisions = {(event.crawl, event.revision) for event in results}
         for name, revision in revisions | {(config.name, config.revision) for config in configs}:
             await self._crawls.at_revision(name, revision)
+        requeues = []
         for command in (event for event in events if isinstance(event, Command)):
             if not self._owner.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
+            if command.action == "requeue":
+                requeues.append(command)
+                continue
             async with self._owner.desk() as desk:
                 if command.action != "rank":
                     await obey(command, desk.ledger)
@@ -92,6 +98,7 @@ class IndexerStage(Stage):
             for name in {config.name for config in configs}:
                 await desk.admission.review(self._crawls.current(name))
             await desk.results.apply(results)
+            await requeue(requeues, desk, self._crawls)
             await desk.rereading.review(config.name for config in configs)
             await desk.rereading.review_late(results)
         self._news.set()
@@ -100,6 +107,10 @@ class IndexerStage(Stage):
         async with asyncio.TaskGroup() as loops:
             for loop in (self._issue, self._learn, self._list_images, self._do_chores):
                 loops.create_task(patiently(self.name, loop))
+            loops.create_task(
+                patiently(self.name, partial(reporting.report_crawls, self._owner, self._crawls))
+            )
+            loops.create_task(reporting.report_store(self._store))
 
     def _check(self, event: Result) -> None:
         if answers_task(event):

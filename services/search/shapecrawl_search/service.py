@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import Iterator
+from typing import get_args
 
 import uvicorn
 
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
@@ -17,6 +19,7 @@ from shapecrawl_search.api.backend import Backend, Indexer
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.lanes import open_lanes
+from shapecrawl_search.query import By
 from shapecrawl_store.interface import Store
 
 _FOLLOW_SECONDS = 0.5
@@ -49,6 +52,7 @@ async def serve(
     settings: Settings, listener: socket.socket, store: Store, indexer: Indexer, ready: asyncio.Event
 ) -> None:
     """Until cancelled. `ready` is set once the indexes hold all that the store held at the start."""
+    metrics.start_search([*get_args(By), "words"])
     async with contextlib.AsyncExitStack() as held:
         indexes = await Indexes.open(settings.data / "indexes", store)
         held.callback(indexes.close)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from shapecrawl_runtime import metrics
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.logs import log
@@ -10,8 +11,8 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Delivery, Stage
 from shapecrawl_runtime.workers import WorkerLost, WorkerPool
 from shapecrawl_schemas.images import FoundImage
-from shapecrawl_schemas.records import Record
-from shapecrawl_schemas.topics import IMAGES_FOUND
+from shapecrawl_schemas.records import Record, decode
+from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_STATUS
 from shapecrawl_shaper.job import shape_image
 from shapecrawl_shaper.results import failure_record
 
@@ -31,7 +32,11 @@ class ShaperStage(Stage):
         self.concurrency = _IMAGES_PER_WORKER * pool.size
 
     async def handle(self, batch: Sequence[Delivery[FoundImage]]) -> None:
-        await self._bus.publish([await self._result(delivery.event, delivery.body) for delivery in batch])
+        records = [await self._result(delivery.event, delivery.body) for delivery in batch]
+        await self._bus.publish(records)
+        for record in records:
+            if record.topic == URLS_STATUS.name:
+                metrics.ERRORS.labels(self.name, decode(URLS_STATUS, record).reason).inc()
 
     async def _result(self, image: FoundImage, body: bytes) -> Record:
         crawl = await self._crawls.at_revision(image.crawl, image.revision)

@@ -1,0 +1,1 @@
+"""Keeping, reading and replaying the records that a service could not handle."""
