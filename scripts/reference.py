@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from scripts.chart_schema import chart_schema
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 
 ROOT = Path(__file__).parent.parent
@@ -28,7 +29,10 @@ def settings_page() -> str:
 
 
 def generated() -> dict[Path, str]:
-    return {ROOT / "docs" / "settings.md": settings_page()}
+    return {
+        ROOT / "docs" / "settings.md": settings_page(),
+        ROOT / "deploy" / "helm" / "shapecrawl" / "values.schema.json": chart_schema(),
+    }
 
 
 if __name__ == "__main__":

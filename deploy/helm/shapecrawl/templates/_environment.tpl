@@ -1,0 +1,90 @@
+{{/* Takes a name and a value. Helm would print a large number as 1e+09, and Kubernetes expands $(NAME). */}}
+{{- define "shapecrawl.variable" }}
+{{- $value := last . }}
+- name: {{ first . }}
+  value: {{ kindIs "string" $value | ternary $value (toJson $value) | replace "$" "$$" | quote }}
+{{- end }}
+
+{{- define "shapecrawl.secretVariable" }}
+{{- $source := last . }}
+{{- if $source.secret }}
+- name: {{ first . }}
+  valueFrom:
+    secretKeyRef: {name: {{ quote $source.secret }}, key: {{ quote $source.key }}}
+{{- end }}
+{{- end }}
+
+{{- define "shapecrawl.coresVariable" }}
+- name: {{ . }}
+  valueFrom:
+    resourceFieldRef: {resource: limits.cpu, divisor: "1"}
+{{- end }}
+
+{{/* Takes the root and a component. */}}
+{{- define "shapecrawl.environment" }}
+{{- $values := (first .).Values }}
+{{- $component := last . }}
+{{- $kafka := $values.kafka }}
+{{- $plain := dict "SHAPECRAWL_DATA" "/tmp/data" "HOME" "/tmp" "SHAPECRAWL_CREATE_TOPICS" false }}
+{{- $_ := set $plain "SHAPECRAWL_KAFKA" $kafka.brokers }}
+{{- $_ = set $plain "SHAPECRAWL_KAFKA_SECURITY" $kafka.security }}
+{{- if hasPrefix "sasl" $kafka.security }}
+  {{- $_ = set $plain "SHAPECRAWL_KAFKA_MECHANISM" $kafka.mechanism }}
+  {{- $_ = set $plain "SHAPECRAWL_KAFKA_USER" $kafka.user }}
+{{- end }}
+{{- if $kafka.ca.secret }}
+  {{- $_ = set $plain "SHAPECRAWL_KAFKA_CA" "/etc/shapecrawl/kafka-ca/ca.crt" }}
+{{- end }}
+{{- if $kafka.certificate.secret }}
+  {{- $_ = set $plain "SHAPECRAWL_KAFKA_CERT" "/etc/shapecrawl/kafka-client/tls.crt" }}
+  {{- $_ = set $plain "SHAPECRAWL_KAFKA_KEY" "/etc/shapecrawl/kafka-client/tls.key" }}
+{{- end }}
+{{- if ne $component "setup" }}
+  {{- $_ = set $plain "SHAPECRAWL_METRICS_HOST" "0.0.0.0" }}
+  {{- $_ = set $plain "SHAPECRAWL_METRICS_PORT" 9100 }}
+{{- end }}
+{{- if eq $component "fetcher" }}
+  {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_PROXY" $values.fetcher.proxy) }}
+  {{- if $values.fetcher.ca.secret }}
+    {{- $_ = set $plain "SHAPECRAWL_CA_FILE" "/etc/shapecrawl/web-ca/ca.crt" }}
+  {{- end }}
+{{- else if has $component (list "parser" "shaper") }}
+  {{- include "shapecrawl.coresVariable" "SHAPECRAWL_WORKERS" }}
+{{- else if eq $component "search" }}
+  {{- $_ = set $plain "SHAPECRAWL_DATA" "/data" }}
+  {{- $_ = set $plain "SHAPECRAWL_SERVE_HOST" "0.0.0.0" }}
+  {{- $_ = set $plain "SHAPECRAWL_SERVE_PORT" 8000 }}
+  {{- include "shapecrawl.coresVariable" "SHAPECRAWL_SEARCHES" }}
+  {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_TOKEN" $values.search.token) }}
+  {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_READ_TOKEN" $values.search.readToken) }}
+{{- else if eq $component "warc" }}
+  {{- $_ = set $plain "SHAPECRAWL_WARC_FOLDER" "/data/warc" }}
+{{- end }}
+{{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_KAFKA_PASSWORD" $kafka.password) }}
+{{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_MONGO" $values.mongo.uri) }}
+{{- range $name, $value := merge $plain $values.settings }}
+  {{- include "shapecrawl.variable" (list $name $value) }}
+{{- end }}
+{{- end }}
+
+{{/* The folders under /etc/shapecrawl: each one's Secret, and its files' keys. */}}
+{{- define "shapecrawl.secretFolders" }}
+{{- $values := (first .).Values }}
+{{- $authorities := dict "kafka-ca" $values.kafka.ca "mongo-ca" $values.mongo.ca }}
+{{- if eq (last .) "fetcher" }}{{ $_ := set $authorities "web-ca" $values.fetcher.ca }}{{ end }}
+{{- range $folder, $source := $authorities }}
+{{- if $source.secret }}
+{{ $folder }}: {secret: {{ quote $source.secret }}, files: {ca.crt: {{ quote $source.key }}}}
+{{- end }}
+{{- end }}
+{{- with $values.kafka.certificate }}
+{{- if .secret }}
+kafka-client: {secret: {{ quote .secret }}, files: {tls.crt: {{ quote .certKey }}, tls.key: {{ quote .keyKey }}}}
+{{- end }}
+{{- end }}
+{{- with $values.mongo.certificate }}
+{{- if .secret }}
+mongo-client: {secret: {{ quote .secret }}, files: {client.pem: {{ quote .key }}}}
+{{- end }}
+{{- end }}
+{{- end }}

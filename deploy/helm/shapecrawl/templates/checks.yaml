@@ -1,0 +1,37 @@
+{{- /* What the schema cannot say clearly. It renders nothing. */}}
+{{- with .Values }}
+{{- $_ := required "Set image.repository to where you pushed the image." .image.repository }}
+{{- $_ = required "Set kafka.brokers, as host:port,host:port." .kafka.brokers }}
+{{- $_ = required "Set mongo.uri.secret to the Secret with MongoDB's connection string." .mongo.uri.secret }}
+{{- $_ = required "Set search.token.secret to the Secret with the API's token." .search.token.secret }}
+{{- if hasPrefix "sasl" .kafka.security }}
+  {{- if not (and .kafka.user .kafka.password.secret) }}
+    {{- fail "With SASL, set kafka.user and kafka.password.secret." }}
+  {{- end }}
+{{- else if or .kafka.user .kafka.password.secret }}
+  {{- fail "kafka.user and kafka.password need kafka.security sasl_ssl or sasl_plaintext." }}
+{{- end }}
+{{- if and (or .kafka.ca.secret .kafka.certificate.secret) (not (hasSuffix "ssl" .kafka.security)) }}
+  {{- fail "kafka.ca and kafka.certificate need kafka.security ssl or sasl_ssl." }}
+{{- end }}
+{{- if and (gt (int .search.replicas) 1) (not .search.volume.perPod) }}
+  {{- fail "Several search replicas cannot share one volume. Set search.volume.perPod to true." }}
+{{- end }}
+{{- if and .search.volume.perPod .search.volume.existingClaim }}
+  {{- fail "Set search.volume.perPod or search.volume.existingClaim, not both." }}
+{{- end }}
+{{- if and .warc.enabled (gt (int .warc.replicas) 1) (ne .warc.volume.accessMode "ReadWriteMany") }}
+  {{- fail "Several warc replicas need warc.volume.accessMode ReadWriteMany." }}
+{{- end }}
+{{- range $name, $own := pick . "parser" "shaper" }}
+  {{- if and $own.autoscaling.enabled (gt (int $own.replicas) (int $own.autoscaling.maxReplicas)) }}
+    {{- fail (printf "%s.replicas is above %s.autoscaling.maxReplicas." $name $name) }}
+  {{- end }}
+{{- end }}
+{{- if and .ingress.enabled (not .ingress.host) }}
+  {{- fail "Set ingress.host." }}
+{{- end }}
+{{- if and .networkPolicy.enabled (not .networkPolicy.servers) }}
+  {{- fail "Set networkPolicy.servers, or no pod can reach Kafka and MongoDB." }}
+{{- end }}
+{{- end }}

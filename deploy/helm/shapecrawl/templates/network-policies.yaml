@@ -1,0 +1,27 @@
+{{- with .Values.networkPolicy }}
+{{- if .enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "shapecrawl.metadata" (list $ "") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "shapecrawl.selector" (list $) | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    {{- concat .dns .servers | toYaml | nindent 4 }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "shapecrawl.metadata" (list $ "fetcher") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "shapecrawl.selector" (list $ "fetcher") | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    {{- toYaml .web | nindent 4 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,160 @@
+# docs/kubernetes.md is the guide. Every Secret named here is one that you have made, in the release's
+# namespace. An empty `secret` means "none".
+
+image:
+  # Required: where you pushed the image of the Dockerfile.
+  repository: ""
+  # Default: the chart's appVersion. A digest, as sha256:..., wins over the tag.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+kafka:
+  # Required, as host:port,host:port. For KEDA the names must resolve from other namespaces.
+  brokers: ""
+  # plaintext, ssl, sasl_plaintext or sasl_ssl.
+  security: plaintext
+  # plain, scram-sha-256 or scram-sha-512.
+  mechanism: scram-sha-512
+  user: ""
+  password: {secret: "", key: password}
+  # The authority that signs the brokers' certificates. Default: the system's.
+  ca: {secret: "", key: ca.crt}
+  # For brokers that ask for a client certificate.
+  certificate: {secret: "", certKey: tls.crt, keyKey: tls.key}
+
+mongo:
+  # Required: the whole connection string.
+  uri: {secret: "", key: uri}
+  # Mounted for the connection string's tlsCAFile=/etc/shapecrawl/mongo-ca/ca.crt.
+  ca: {secret: "", key: ca.crt}
+  # Certificate and key in one file, for tlsCertificateKeyFile=/etc/shapecrawl/mongo-client/client.pem.
+  certificate: {secret: "", key: tls-combined.pem}
+
+# Any variable of docs/settings.md that has no value of its own here.
+settings:
+  SHAPECRAWL_LOG_FORMAT: json
+
+# The job that runs `shapecrawl setup` before each install and upgrade.
+setup:
+  enabled: true
+  # False if you make the topics that `shapecrawl topics` prints.
+  createTopics: true
+  deadlineSeconds: 900
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {cpu: 1, memory: 512Mi}
+
+# Each service also takes nodeSelector, tolerations, affinity, podLabels, podAnnotations and
+# priorityClassName, in place of those under `pods`.
+fetcher:
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {cpu: 1, memory: 768Mi}
+  # SHAPECRAWL_PROXY, which may hold a password.
+  proxy: {secret: "", key: url}
+  # SHAPECRAWL_CA_FILE: further authorities to trust when crawling.
+  ca: {secret: "", key: ca.crt}
+
+# Parsers and shapers start one worker process for each core of their CPU limit.
+parser:
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {cpu: 1, memory: 1Gi}
+  # With KEDA, `replicas` is the least number, and `lag` the waiting records for each replica.
+  autoscaling: {enabled: false, maxReplicas: 12, lag: 200}
+
+shaper:
+  replicas: 2
+  resources:
+    requests: {cpu: 500m, memory: 384Mi}
+    limits: {cpu: 1, memory: 1536Mi}
+  autoscaling: {enabled: false, maxReplicas: 12, lag: 100}
+
+indexer:
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {cpu: 1, memory: 1Gi}
+
+# Search works on one query at a time for each core of its CPU limit.
+search:
+  replicas: 1
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {cpu: 2, memory: 2Gi}
+  # Required: the token that may do everything.
+  token: {secret: "", key: token}
+  readToken: {secret: "", key: read-token}
+  service: {type: ClusterIP, port: 80}
+  volume:
+    # False: one claim that outlasts the pod, so one replica. True: each pod gets a volume of its own,
+    # and builds its indexes anew.
+    perPod: false
+    existingClaim: ""
+    storageClass: ""
+    accessMode: ReadWriteOnce
+    size: 10Gi
+
+warc:
+  enabled: false
+  # More than one needs ReadWriteMany.
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {cpu: 1, memory: 768Mi}
+  # `helm uninstall` leaves this claim.
+  volume:
+    existingClaim: ""
+    storageClass: ""
+    accessMode: ReadWriteOnce
+    size: 100Gi
+
+pods:
+  # The user, group and owner of the volumes. Null where the platform assigns them.
+  user: 10001
+  serviceAccountName: ""
+  # Each service's replicas are spread over these, as far as the scheduler can.
+  spreadOver: [kubernetes.io/hostname, topology.kubernetes.io/zone]
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  annotations: {}
+
+# These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+prometheusRule: {enabled: false, labels: {}}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# Limits outgoing traffic. Each list holds egress rules of a NetworkPolicy.
+networkPolicy:
+  enabled: false
+  dns:
+    - to:
+        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+  # Required: the way to Kafka and MongoDB.
+  servers: []
+  # For fetchers alone. Add the proxy, and the networks of SHAPECRAWL_ALLOW_NETS.
+  web:
+    - to:
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
+        - ipBlock: {cidr: "2000::/3"}
