@@ -1,16 +1,17 @@
-# Kafka, MongoDB and the five services on one machine:
+# Kafka, MongoDB, the five services, Prometheus and Grafana on one machine:
 #
 #   echo "SHAPECRAWL_TOKEN=$(openssl rand -hex 16)" >> .env
 #   docker compose up --build --detach --wait
 #   docker compose run --rm shapecrawl crawl https://example.org/
 #
 # The pages are at http://127.0.0.1:8000/, and ask for that token.
+# The dashboards are at http://127.0.0.1:3000/, and the alerts at http://127.0.0.1:9090/alerts.
 #
 # For a shapecrawl that is installed on the host:
 #
 #   export SHAPECRAWL_KAFKA=127.0.0.1:9092 SHAPECRAWL_MONGO=mongodb://127.0.0.1:27017
 #
-# Neither server asks for a password, so their ports are published on loopback only.
+# No server asks for a password, so their ports are published on loopback only.
 name: shapecrawl
 
 x-settings: &settings
@@ -117,6 +118,31 @@ services:
       SHAPECRAWL_READ_TOKEN: ${SHAPECRAWL_READ_TOKEN:-}
       SHAPECRAWL_LEAST_DELAY: ${SHAPECRAWL_LEAST_DELAY:-}
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    cap_drop: [ALL]
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+  # Everyone may look and nobody can log in, so there is no default password and nothing to keep.
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    cap_drop: [ALL]
+    depends_on: [prometheus]
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana:/etc/grafana/dashboards:ro
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/pipeline-health.json
+
   # The command. `up` leaves it out; `run` starts it, and it can read files in this folder.
   shapecrawl:
     <<: *client
@@ -129,3 +155,4 @@ volumes:
   kafka:
   mongo:
   data:
+  prometheus:

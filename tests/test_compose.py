@@ -5,8 +5,10 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
 from scripts.cache import conda_program
 from scripts.cluster import SERVICES
@@ -84,5 +86,40 @@ def test_the_host_reaches_the_servers_on_loopback_only(services):
         "kafka": ["127.0.0.1:9092"],
         "mongo": ["127.0.0.1:27017"],
         "search": ["127.0.0.1:8000"],
+        "prometheus": ["127.0.0.1:9090"],
+        "grafana": ["127.0.0.1:3000"],
     }
     assert "OUTSIDE://127.0.0.1:9092" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+
+
+def mounted(service, path):
+    """The file of the checkout that the service's container sees at `path`."""
+    [mount] = [mount for mount in service["volumes"] if Path(path).is_relative_to(mount["target"])]
+    assert mount["read_only"]
+    return Path(mount["source"], Path(path).relative_to(mount["target"]))
+
+
+def test_prometheus_scrapes_every_service(services):
+    config = yaml.safe_load(mounted(services["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
+    [job] = config["scrape_configs"]
+    [found] = job["dns_sd_configs"]
+    assert found["names"] == list(SERVICES)
+    for name in SERVICES:
+        variables = services[name]["environment"]
+        listening = variables["SHAPECRAWL_METRICS_HOST"], int(variables["SHAPECRAWL_METRICS_PORT"])
+        assert listening == ("0.0.0.0", found["port"])
+
+
+def test_grafana_is_given_prometheus_and_the_dashboards(services):
+    grafana = services["grafana"]
+
+    def provisioned(kind):
+        [file] = mounted(grafana, f"/etc/grafana/provisioning/{kind}").iterdir()
+        return yaml.safe_load(file.read_text())
+
+    [source] = provisioned("datasources")["datasources"]
+    assert source["url"] == f"http://prometheus:{services['prometheus']['ports'][0]['target']}"
+    [provider] = provisioned("dashboards")["providers"]
+    files = list(mounted(grafana, provider["options"]["path"]).rglob("*.json"))
+    assert sorted(file.stem for file in files) == ["crawl-quality", "pipeline-health"]
+    assert mounted(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]) in files

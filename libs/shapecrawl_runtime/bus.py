@@ -1,6 +1,6 @@
 """The bus, as services see it. Delivery is at least once, and in order within a key."""
 
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 from typing import Protocol
 
 from shapecrawl_runtime.errors import ShapecrawlError
@@ -9,6 +9,7 @@ from shapecrawl_schemas.topics import TOPICS
 
 Partition = tuple[str, int]
 Offsets = Mapping[Partition, int]
+Lags = dict[tuple[str, str], int]
 
 # Kafka counts its own framing against a topic's limit.
 _FRAMING_BYTES = 1024
@@ -51,8 +52,8 @@ class Bus(Protocol):
 
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets: ...
 
-    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
-        """Records that wait, by group and topic. A group that has never read its topics is left out."""
+    async def lags(self, inputs: Mapping[str, Sequence[str]], optional: Container[str] = ()) -> Lags:
+        """Records that wait, by group and topic. An `optional` group is left out until it has first read."""
 
     async def close(self) -> None: ...
 

@@ -1,7 +1,7 @@
 """The bus on Apache Kafka."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 from typing import Any, Self
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 from aiokafka.errors import KafkaError
 
-from shapecrawl_runtime.bus import Listener, Offsets, Subscription, check_sizes
+from shapecrawl_runtime.bus import Lags, Listener, Offsets, Subscription, check_sizes
 from shapecrawl_runtime.kafka_clients import (
     CONNECT_SECONDS,
     client_options,
@@ -197,14 +197,14 @@ class KafkaBus:
             offsets[partition] = max(offsets[partition], commit.offset)
         return self._unprefixed(offsets)
 
-    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
+    async def lags(self, inputs: Mapping[str, Sequence[str]], optional: Container[str] = ()) -> Lags:
         prefix, commits = self._settings.prefix, {}
         with our_errors(self._settings):
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
             for group, topics in inputs.items():
                 partitions = self._topic_partitions(topics)
                 stored = await admin.list_consumer_group_offsets(prefix + group, partitions=partitions)
-                if any(commit.offset >= 0 for commit in stored.values()):
+                if group not in optional or any(commit.offset >= 0 for commit in stored.values()):
                     commits[group] = stored
             partitions = list({partition for stored in commits.values() for partition in stored})
             if not partitions:

@@ -17,6 +17,8 @@ INPUTS = {
     "originals": [IMAGES_FOUND.name],
     "warc": [PAGES_RAW.name, IMAGES_FOUND.name],
 }
+# The others count even if they have never started, as when a first installation fails.
+OPTIONAL = frozenset({"warc"})
 _EVERY_SECONDS = 10
 _PATIENCE_SECONDS = 30
 
@@ -35,7 +37,7 @@ async def _report(bus: Bus) -> None:
     while True:
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                metrics.replace(metrics.LAG, await bus.lags(INPUTS))
+                metrics.replace(metrics.LAG, await bus.lags(INPUTS, OPTIONAL))
             failing = False
         except Exception as error:
             # An old figure would pass for a current one.

@@ -7,10 +7,10 @@ the truth, and a start reissues what was in flight.
 import asyncio
 import contextlib
 from collections import Counter, deque
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 from dataclasses import replace
 
-from shapecrawl_runtime.bus import Listener, Offsets, Partition, Subscription, check_sizes
+from shapecrawl_runtime.bus import Lags, Listener, Offsets, Partition, Subscription, check_sizes
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.tracing import note_published
 from shapecrawl_schemas.records import Record
@@ -118,7 +118,8 @@ class MemoryBus:
         known = self._groups[group].committed if group in self._groups else {}
         return {(topic, 0): known.get((topic, 0), 0) for topic in topics}
 
-    async def lags(self, inputs: Mapping[str, Sequence[str]]) -> dict[tuple[str, str], int]:
+    async def lags(self, inputs: Mapping[str, Sequence[str]], optional: Container[str] = ()) -> Lags:
+        # Here nothing is kept for a group that has not subscribed, so nothing waits for it.
         return {
             (group, topic): self._ends[topic] - self._groups[group].committed.get((topic, 0), 0)
             for group in inputs.keys() & self._groups.keys()

@@ -61,12 +61,12 @@ def _our_errors() -> Iterator[None]:
                 "the user may read and write SHAPECRAWL_DATABASE. "
                 "A user who was made in another database needs authSource= there."
             ) from error
+        metrics.STORE_ERRORS.labels("unavailable").inc()
         if untrusted := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error)):
             raise Unavailable(
                 f"MongoDB's certificate is not trusted: {untrusted[1]}. In SHAPECRAWL_MONGO, set tlsCAFile= "
                 "to the authority that signed it, and call the server by a name in it."
             ) from error
-        metrics.STORE_ERRORS.labels("unavailable").inc()
         cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0][:200]
         raise Unavailable(
             f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it, "

@@ -1,0 +1,130 @@
+"""What Helm makes of the chart."""
+
+import tomllib
+
+import pytest
+import yaml
+
+from scripts.cluster import SERVICES
+from scripts.reference import ROOT
+from shapecrawl_runtime.kafka_access import acls
+from shapecrawl_runtime.settings import ENV_PREFIX, Settings
+from tests.support.chart import CHART, LEAST, MOST, OPERATORS, helm, of_kind, pods, rendered
+
+
+@pytest.fixture(scope="module")
+def everything():
+    return rendered(MOST | OPERATORS | {"settings": {"SHAPECRAWL_PREFIX": "team."}})
+
+
+def variables(pod):
+    return {each["name"]: each.get("value") for each in pod["spec"]["containers"][0]["env"]}
+
+
+def selected(selector, objects):
+    return {
+        name for name, pod in pods(objects).items() if selector.items() <= pod["metadata"]["labels"].items()
+    }
+
+
+@pytest.mark.parametrize("values", [LEAST, MOST | OPERATORS], ids=["least", "all"])
+def test_it_passes_lint(values):
+    done = helm("lint", "--strict", values=values)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_it_names_this_release():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ({"image": {}}, "Set image.repository"),
+        ({"search": {}}, "Set search.token.secret"),
+        ({"shaper": {"replica": 3}}, "'replica' not allowed"),
+        ({"settings": {"SHAPECRAWL_CONTACTS": "a"}}, "'SHAPECRAWL_CONTACTS' not allowed"),
+        ({"settings": {"SHAPECRAWL_KAFKA_PASSWORD": "a"}}, "'SHAPECRAWL_KAFKA_PASSWORD' not allowed"),
+        ({"shaper": {"resources": {"limits": {"cpu": None}}}}, "missing property 'cpu'"),
+        ({"kafka": {"brokers": "a:1", "security": "sasl_ssl"}}, "set kafka.user"),
+        ({"kafka": {"brokers": "a:1", "ca": {"secret": "a"}}}, "need kafka.security ssl"),
+        ({"search": LEAST["search"] | {"replicas": 2}}, "cannot share one volume"),
+        ({"networkPolicy": {"enabled": True}}, "Set networkPolicy.servers"),
+    ],
+)
+def test_wrong_values_are_refused_with_their_cause(wrong, cause):
+    done = helm("template", values=LEAST | wrong)
+    assert done.returncode == 1
+    assert cause in done.stderr
+
+
+def test_every_pod_is_confined_and_has_time_to_drain(everything):
+    assert pods(everything).keys() == {*SERVICES, "warc", "setup"}
+    known = {ENV_PREFIX + name.upper() for name in Settings.model_fields}
+    for pod in pods(everything).values():
+        spec = pod["spec"]
+        assert spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"] is True
+        assert spec["enableServiceLinks"] is spec["automountServiceAccountToken"] is False
+        assert spec["terminationGracePeriodSeconds"] >= 50
+        assert variables(pod).keys() - known == {"HOME"}
+
+
+def test_only_those_who_need_a_secret_get_it(everything):
+    for variable, holder in ("SHAPECRAWL_TOKEN", "search"), ("SHAPECRAWL_PROXY", "fetcher"):
+        assert [name for name, pod in pods(everything).items() if variable in variables(pod)] == [holder]
+
+
+def test_settings_arrive_as_they_were_written():
+    settings = {
+        "SHAPECRAWL_WARC_FILE_BYTES": 2_000_000_000,
+        "SHAPECRAWL_KEEP_ORIGINALS": False,
+        "SHAPECRAWL_FETCH_TIMEOUT": 120.5,
+        "SHAPECRAWL_CONTACT": 'a: "$(HOME)"',
+    }
+    pod = pods(rendered(LEAST | {"settings": settings}))["fetcher"]
+    assert [variables(pod)[name] for name in settings] == ["2000000000", "false", "120.5", 'a: "$$(HOME)"']
+    assert pod["spec"]["terminationGracePeriodSeconds"] == 151
+
+
+def test_selectors_pick_their_own_pods(everything):
+    for name, budget in of_kind(everything, "PodDisruptionBudget").items():
+        assert selected(budget["spec"]["selector"]["matchLabels"], everything) == {name}
+        for spread in pods(everything)[name]["spec"]["topologySpreadConstraints"]:
+            assert selected(spread["labelSelector"]["matchLabels"], everything) == {name}
+    monitor = of_kind(everything, "ServiceMonitor")[None]["spec"]
+    scraped = [
+        name
+        for each in everything
+        if each["kind"] == "Service"
+        and monitor["selector"]["matchLabels"].items() <= each["metadata"]["labels"].items()
+        and each["spec"]["ports"][0]["name"] == monitor["endpoints"][0]["port"]
+        for name in selected(each["spec"]["selector"], everything)
+    ]
+    assert sorted(scraped) == sorted([*SERVICES, "warc"])
+
+
+def test_only_fetchers_may_reach_the_web(everything):
+    policies = {name: each["spec"] for name, each in of_kind(everything, "NetworkPolicy").items()}
+    assert selected(policies[None]["podSelector"]["matchLabels"], everything) == pods(everything).keys()
+    assert {port["port"] for rule in policies[None]["egress"] for port in rule["ports"]} == {53, 9093, 27017}
+    assert selected(policies["fetcher"]["podSelector"]["matchLabels"], everything) == {"fetcher"}
+
+
+@pytest.mark.parametrize("name", ["parser", "shaper"])
+def test_keda_watches_what_the_service_reads(everything, name):
+    scaled, deployment = of_kind(everything, "ScaledObject")[name], of_kind(everything, "Deployment")[name]
+    [trigger] = scaled["spec"]["triggers"]
+    reads = {(acl.resource, acl.name) for acl in acls([name], "team.") if "Read" in acl.operations}
+    assert {("topic", trigger["metadata"]["topic"]), ("group", trigger["metadata"]["consumerGroup"])} <= reads
+    assert scaled["spec"]["scaleTargetRef"]["name"] == deployment["metadata"]["name"]
+    assert "replicas" not in deployment["spec"]
+    login = of_kind(everything, "TriggerAuthentication")[name]
+    assert trigger["authenticationRef"]["name"] == login["metadata"]["name"]
+
+
+def test_the_rules_and_dashboards_are_those_of_the_checkout(everything):
+    rules = yaml.safe_load((ROOT / "deploy/prometheus/rules.yaml").read_text())
+    assert of_kind(everything, "PrometheusRule")[None]["spec"] == rules
+    files = {f"shapecrawl-{path.name}": path.read_text() for path in ROOT.glob("deploy/grafana/*.json")}
+    assert of_kind(everything, "ConfigMap")["dashboards"]["data"] == files != {}
