@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from scripts.chart_schema import chart_schema
+from scripts.dashboards import dashboards
+from scripts.metrics_page import metrics_page
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +33,9 @@ def settings_page() -> str:
 def generated() -> dict[Path, str]:
     return {
         ROOT / "docs" / "settings.md": settings_page(),
+        ROOT / "docs" / "metrics.md": metrics_page(),
         ROOT / "deploy" / "helm" / "shapecrawl" / "values.schema.json": chart_schema(),
+        **{ROOT / "deploy" / "grafana" / name: text for name, text in dashboards().items()},
     }
 
 

@@ -104,7 +104,9 @@ def replay_a_page_that_the_parser_gave_up(cluster, site):
     assert cluster.run("dead-letters", "show", letter["id"], "--raw").stdout == site.routes["/"]
 
     cluster.start(names=["parser"])
-    assert {one["outcome"] for one in cluster.lines("dead-letters", "replay", "--all", "--json")} == {"queued"}
+    assert {one["outcome"] for one in cluster.lines("dead-letters", "replay", "--all", "--json")} == {
+        "queued"
+    }
     cluster.run("crawl", "--name", "vögel")
     (again,) = cluster.lines("dead-letters", "replay", letter["id"], "--json")
     assert again["outcome"] == "not_needed"

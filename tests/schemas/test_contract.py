@@ -51,7 +51,9 @@ def test_a_crawl_may_be_named_in_any_script(crawl, valid):
 def test_the_asyncapi_file_has_every_topic_and_its_examples_fit():
     document = asyncapi()
     assert [channel["address"] for channel in document["channels"].values()] == list(TOPICS)
-    messages = [followed(one) for operation in document["operations"].values() for one in operation["messages"]]
+    messages = [
+        followed(one) for operation in document["operations"].values() for one in operation["messages"]
+    ]
     assert len(messages) == sum(len(channel["messages"]) for channel in document["channels"].values())
     for message in messages:
         for example in message.get("examples", []):

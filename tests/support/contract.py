@@ -25,7 +25,9 @@ def followed(node):
 
 
 def faults(schema, value):
-    return [f"{error.json_path}: {error.message[:200]}" for error in Draft7Validator(schema).iter_errors(value)]
+    return [
+        f"{error.json_path}: {error.message[:200]}" for error in Draft7Validator(schema).iter_errors(value)
+    ]
 
 
 def event_faults(topic, event):
