@@ -5,15 +5,16 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from scripts.cache import Unavailable, conda_program
+from scripts.cache import Unavailable
+from scripts.debian import unpacked
 from scripts.servers import HOST, Server
 
-PROMETHEUS_VERSION = "2.34"
 RULES = Path(__file__).parent.parent / "deploy" / "prometheus" / "rules.yaml"
 
 
 def promtool() -> Path:
-    return conda_program("prometheus", PROMETHEUS_VERSION, "promtool")
+    """Debian's, since conda-forge's package holds the server alone."""
+    return unpacked("prometheus") / "usr" / "bin" / "promtool"
 
 
 class Prometheus(Server):
@@ -37,7 +38,12 @@ class Prometheus(Server):
             ],
         }
         (self.folder / "prometheus.yml").write_text(json.dumps(config))
-        return [promtool().with_name("prometheus"), f"--web.listen-address={HOST}:{self.port}"]
+        return [
+            promtool().with_name("prometheus"),
+            f"--config.file={self.folder / 'prometheus.yml'}",
+            f"--storage.tsdb.path={self.folder / 'data'}",
+            f"--web.listen-address={HOST}:{self.port}",
+        ]
 
     def _ready(self) -> bool:
         return b"Server is ready" in self.log.read_bytes()

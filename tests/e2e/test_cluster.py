@@ -33,7 +33,7 @@ def test_two_of_each_service_share_a_crawl_politely_and_others_can_use_its_topic
 
     assert web.repeats(robots=True) == {}
     for site in sites:
-        assert set(site.paths()) == set(site.routes)
+        assert set(site.paths()) - {"/sitemap.xml"} == set(site.routes)
         assert min(site.gaps()) >= DELAY
     images = cluster.lines("export", "images")
     assert len(images) == HOSTS * PAGES

@@ -113,7 +113,7 @@ def test_the_services_crawl_with_no_more_than_the_printed_acls(platform, tmp_pat
 
     names = ("fetcher", "parser", "shaper", "indexer", "warc")
     with Web() as web, Deployment(tmp_path, variables("operator")) as operator:
-        search = Deployment(tmp_path, variables("search"))
+        search = Deployment(tmp_path, variables("search") | {"SHAPECRAWL_LEAST_DELAY": "0"})
         for name, port in zip(names, free_ports(len(names)), strict=True):
             operator.services.append(
                 Service(name, tmp_path / name, port, operator.variables | variables(name))

@@ -6,6 +6,7 @@ from prometheus_client import REGISTRY
 
 from shapecrawl_runtime import lag
 from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.patience import patiently
 from shapecrawl_schemas.topics import URLS_TODO
 from tests.runtime.doubles import Noting, running, settings_from, task, until, until_committed
 
@@ -16,7 +17,8 @@ async def test_lag_counts_before_a_stage_first_runs_and_after_its_last_process_e
     bus = await KafkaBus.connect(settings)
     try:
         await bus.publish([task(number, f"{number}.test") for number in range(5)])
-        assert await bus.lags(inputs) == {key: 5}
+        # A new broker has no coordinator until it is first asked for one.
+        assert await patiently("test", lambda: bus.lags(inputs)) == {key: 5}
         assert await bus.lags(inputs, optional={Noting.name}) == {}
         async with running(Noting(), bus, settings):
             await until_committed(bus, 5)
