@@ -31,12 +31,14 @@ def half_opaque(drawing: Image.Image) -> Mask:
     return (np.asarray(drawing.getchannel("A")) > 127).view(np.uint8)
 
 
-def sample(folder: Path, seed: int, truth: Truth) -> Iterator[tuple[Path, Image.Image]]:
+def sample(
+    folder: Path, seed: int, truth: Truth, wanted: Callable[[Path], bool] = lambda file: True
+) -> Iterator[tuple[Path, Image.Image]]:
     """Distinct files in a random order, each as likely as any other, with no regard to how they trace.
 
     Passed over: links, repeats of the same bytes, files past the product's limits, and empty masks.
     """
-    files = sorted(file for file in folder.rglob("*.png") if not file.is_symlink())
+    files = sorted(file for file in folder.rglob("*.png") if not file.is_symlink() and wanted(file))
     random.Random(seed).shuffle(files)
     seen = set()
     for file in files:

@@ -445,6 +445,8 @@ channels:
               size: 1893
             page: https://example.org/signs
             text: Give way
+            faces: []
+            objects: []
             shapes:
             - polygon:
               - - 8.0
@@ -470,6 +472,7 @@ channels:
                 - 0.0
                 - 0.8
             thumbnail: ''
+            blurred: false
     bindings:
       kafka:
         topicConfiguration:
@@ -614,6 +617,8 @@ channels:
             ce_type: shapecrawl.images.indexed
             content-type: application/json
           payload:
+            faces: []
+            objects: []
             sha256: 50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c
             format: png
             width: 120
@@ -720,6 +725,8 @@ channels:
               images: true
               min_size: 32
               outlines: fine
+              faces: false
+              detectors: []
               topic: ''
               like: []
               focus: 32

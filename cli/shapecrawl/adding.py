@@ -45,11 +45,13 @@ class Intake:
     """Returns once all that was sent is listed."""
 
 
-async def add_files(settings: Settings, paths: Sequence[Path], outlines: Outlines) -> "Addition":
+async def add_files(
+    settings: Settings, paths: Sequence[Path], outlines: Outlines, detectors: Sequence[str] = ()
+) -> "Addition":
     """In this process or through the one that holds the data folder. If that one ends, this starts over."""
 
     async def through(intake: Intake) -> Addition:
-        addition = Addition(intake, settings.data, outlines)
+        addition = Addition(intake, settings.data, outlines, detectors)
         await addition.add(paths)
         return addition
 
@@ -76,8 +78,9 @@ async def _publish(bus: Bus, record: Record) -> None:
 
 
 class Addition:
-    def __init__(self, intake: Intake, data: Path, outlines: Outlines) -> None:
+    def __init__(self, intake: Intake, data: Path, outlines: Outlines, detectors: Sequence[str] = ()) -> None:
         self._outlines = outlines
+        self._detectors = list(detectors)
         self._intake = intake
         self._data = data
         self._sent: dict[str, tuple[str, str]] = {}
@@ -102,7 +105,7 @@ class Addition:
     async def _send(self, path: Path, expected: bool) -> None:
         url = Path(os.path.abspath(path)).as_uri()
         try:
-            sha256, record = await asyncio.to_thread(_record, path, url, self._outlines)
+            sha256, record = await asyncio.to_thread(_record, path, url, self._outlines, self._detectors)
             await patiently("command", partial(self._intake.send, record))
         except (OSError, ImageError, RecordTooLarge) as error:
             if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
@@ -129,9 +132,11 @@ class Addition:
         terminal.note(f"Cannot add {path}: {cause}.")
 
 
-def _record(path: Path, url: str, outlines: Outlines) -> tuple[str, Record]:
+def _record(path: Path, url: str, outlines: Outlines, detectors: list[str]) -> tuple[str, Record]:
     data = read_image(path)
     info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
     fetch = Fetch(at=time.time(), size=len(data))
-    event = FoundImage(url=url, sha256=sha256, fetch=fetch, outlines=outlines, **info._asdict())
+    event = FoundImage(
+        url=url, sha256=sha256, fetch=fetch, outlines=outlines, detectors=detectors, **info._asdict()
+    )
     return sha256, encode(IMAGES_FOUND, sha256, event, data)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from shapecrawl.amounts import is_off, parse_seconds, parse_size
 from shapecrawl.command import option
-from shapecrawl.outline_option import HELP, Effort
+from shapecrawl.outline_option import DETECTOR_HELP, FACES_HELP, HELP, Effort
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -74,6 +74,8 @@ class CrawlOptions:
         int | None, _setting("--min-size", "Least length of an image's shorter side. Default: 32.", "PIXELS")
     ] = None
     outlines: Annotated[Effort | None, _setting("--outlines", HELP, case_sensitive=False)] = None
+    faces: Annotated[bool | None, _setting("--faces/--no-faces", FACES_HELP)] = None
+    detectors: Annotated[list[str] | None, _setting("--detector", DETECTOR_HELP, "NAME")] = None
     topic: Annotated[str | None, _setting("--topic", "What is wanted, in any language.", "WORDS")] = None
     like: Annotated[
         list[str] | None, _setting("--like", "A page like those that are wanted. Give several.", "URL")
@@ -159,6 +161,8 @@ class CrawlOptions:
             given["like"] = list(dict.fromkeys(seed_url(url) for url in given["like"] if url))
         for name in given.keys() & {"max_pages", "max_images", "max_bytes", "max_time", "max_depth"}:
             given[name] = _limit(name, given[name])
+        if "detectors" in given or given.get("faces") is False:
+            given["detectors"] = _detectors(given.get("detectors", ()))
         if "formats" in given:
             given["formats"] = _formats(given["formats"])
         try:
@@ -183,6 +187,12 @@ def _strategy(typed: str) -> str | None:
     from shapecrawl_indexer.strategies.registry import load_strategy
 
     return load_strategy(typed).name if typed.strip() else None  # So '' clears the stored one.
+
+
+def _detectors(typed: list[str]) -> list[str]:
+    from shapecrawl_search.query import typed_detectors
+
+    return typed_detectors(typed)
 
 
 def _limit(name: str, typed: str) -> object:
@@ -231,7 +241,7 @@ def changes(old: "CrawlSettings", new: "CrawlSettings") -> str:
 
 
 def _flag(field: str) -> str:
-    return "--image-format" if field == "formats" else "--" + field.replace("_", "-")
+    return "--" + {"formats": "image-format", "detectors": "detector"}.get(field, field.replace("_", "-"))
 
 
 def _shown(value: object) -> str:

@@ -38,8 +38,23 @@ class FilterOptions:
     max_size: Annotated[
         int | None, _filter("--max-size", help="Most length of the shorter side.", metavar="PIXELS", min=0)
     ] = None
+    min_faces: Annotated[int | None, _filter("--min-faces", help="At least so many.", metavar="N", min=0)] = (
+        None
+    )
+    max_faces: Annotated[
+        int | None,
+        _filter("--max-faces", help="At most so many; 0 leaves out images with faces.", metavar="N", min=0),
+    ] = None
 
     def filters(self) -> "Filters":
         from shapecrawl_search.query import typed_filters
 
-        return typed_filters(self.crawl, self.host, self.image_format, self.min_size, self.max_size)
+        return typed_filters(
+            self.crawl,
+            self.host,
+            self.image_format,
+            self.min_size,
+            self.max_size,
+            self.min_faces,
+            self.max_faces,
+        )

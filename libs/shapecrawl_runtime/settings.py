@@ -108,6 +108,8 @@ class Settings(BaseSettings):
     """A pass does not wait for retries or hosts that are further off than this many seconds."""
     keep_originals: bool = True
     """Store each image's file, and not only its thumbnail."""
+    blur_thumbnails: bool = False
+    """Look for faces in every image that is traced, and blur them in its thumbnail."""
 
     warc_folder: Path | None = None
     """Where WARC files go. Embedded, setting it turns the writer on. `run warc` defaults to DATA/warc."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.detections import Face, FoundObject, Review
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.table import Row, Table, row_id
@@ -54,7 +55,7 @@ class UrlRow(Row):
     location: str | None = None
     matches: bool = False
     subject: str = ""
-    """Stands for the topic, examples and match that the page was last judged by."""
+    """Stands for what it was last read with: a page's topic, examples and match, or an image's detectors."""
     ahead: bool = False
     """It waits with the images, before the crawl's pages: it is to be learned from, or to be judged anew."""
     fetched: bool = False
@@ -185,6 +186,18 @@ class ImageRow(Row):
     descriptors: dict[str, Descriptor] = field(default_factory=dict)
     thumbnail: bytes = b""
     stored_at: float = 0
+    blurred: bool = False
+    faces: list[Face] = field(default_factory=list)
+    face_detector: str | None = None
+    objects: list[FoundObject] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class ReviewRow(Row):
+    """The id is the image's SHA-256."""
+
+    review: Review
+    at: float
 
 
 @dataclass(slots=True)
@@ -313,6 +326,7 @@ RESOLUTIONS = Table(
     indexes=(("sha256", "id"), ("via", "id"), ("host", "id"), ("crawl", "at", "id")),
 )
 IMAGES = Table("images", ImageRow)
+REVIEWS = Table("reviews", ReviewRow)
 LISTINGS = Table(
     "listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live", "changed_at", "id"))
 )
@@ -333,6 +347,7 @@ TABLES: tuple[Table[Any], ...] = (
     SIGHTINGS,
     RESOLUTIONS,
     IMAGES,
+    REVIEWS,
     LISTINGS,
     HOSTS,
     SITES,

@@ -11,6 +11,9 @@ from shapecrawl_vision.arrays import Pixels
 from shapecrawl_vision.probing import ImageInfo, checked_format, open_image, probe, reading
 from shapecrawl_vision.svg_rendering import render
 
+# On pictures this small, handing work to threads costs more than it saves.
+cv2.setNumThreads(1)
+
 # Images are scaled by a whole factor, which is quick, until their longer side lies between these.
 LONGEST_SIDE = 384
 _SHORTEST_SIDE = 128
@@ -41,9 +44,9 @@ class Picture:
         return self.info.width / self.rgb.shape[1], self.info.height / self.rgb.shape[0]
 
 
-def decode(data: bytes) -> Picture:
+def decode(data: bytes, longest: int = LONGEST_SIDE) -> Picture:
     """Raises `ImageError`."""
-    info, small = _svg(data) if checked_format(data) == "svg" else _raster(data)
+    info, small = (_svg if checked_format(data) == "svg" else _raster)(data, longest)
     pixels: Pixels = np.asarray(small)
     if (grow := math.ceil(_SHORTEST_SIDE / max(small.size))) > 1:
         # An icon's soft edges then give an outline finer than its pixels.
@@ -76,27 +79,28 @@ def _full_raster(data: bytes) -> Image.Image:
     return image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
 
 
-def _raster(data: bytes) -> tuple[ImageInfo, Image.Image]:
+def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
     with open_image(data) as (info, image, orientation):
-        shrink = max(1.0, max(image.size) / (LONGEST_SIDE * 2 / 3))
+        shrink = max(1.0, max(image.size) / (longest * 2 / 3))
         # A JPEG can be decoded at a half, a quarter or an eighth of its size.
         image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
         image.load()
-        small = _reduced(image)
+        small = _reduced(image, longest)
     if orientation in _UPRIGHT:
         small = small.transpose(_UPRIGHT[orientation])
     return info, small
 
 
-def _svg(data: bytes) -> tuple[ImageInfo, Image.Image]:
+def _svg(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
     info = probe(data)
     with reading("svg"):
-        return info, _eight_bit(render(data, LONGEST_SIDE, lambda inner: _raster(inner)[1].convert("RGBA")))
+        drawn = render(data, longest, lambda inner: _raster(inner, longest)[1].convert("RGBA"))
+        return info, _eight_bit(drawn)
 
 
-def _reduced(image: Image.Image) -> Image.Image:
+def _reduced(image: Image.Image, longest: int) -> Image.Image:
     """In bands, so that a huge image is never in memory a second time."""
-    factor = math.ceil(max(image.size) / LONGEST_SIDE)
+    factor = math.ceil(max(image.size) / longest)
     rows = factor * max(1, _BAND_PIXELS // (factor * image.width))
     if rows >= image.height:
         return _eight_bit(image).reduce(factor)

@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-Reason = Literal["not_an_image", "bad_image", "too_large", "too_many_pixels"]
+Reason = Literal[
+    "not_an_image", "bad_image", "too_large", "too_many_pixels", "no_detector", "detector_failed"
+]
 
 
 class ImageError(ValueError):

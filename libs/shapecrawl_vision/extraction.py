@@ -1,18 +1,17 @@
 """All that is kept of an image. Indexing and queries both come through here, so they agree."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
-
 from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Face, FoundObject
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.detection import examine
+from shapecrawl_vision.detectors.registry import detectors_for
 from shapecrawl_vision.look.describing import describe
 from shapecrawl_vision.thumbnails import thumbnail
 from shapecrawl_vision.tracing import trace
-
-# On pictures this small, handing work to threads costs more than it saves.
-cv2.setNumThreads(1)
 
 
 class Extraction(NamedTuple):
@@ -24,14 +23,24 @@ class Extraction(NamedTuple):
     """Of the whole image, by name. Each shape carries its own vector."""
     thumbnail: bytes
     """A JPEG file."""
+    blurred: bool = False
+    faces: Sequence[Face] = ()
+    face_detector: str | None = None
+    objects: Sequence[FoundObject] = ()
 
 
-def extract(data: bytes, outlines: Outlines = "fine") -> Extraction:
-    """Raises `ImageError`."""
+def extract(
+    data: bytes, outlines: Outlines = "fine", detectors: Sequence[str] = (), *, blurring: bool = False
+) -> Extraction:
+    """`blurring` the thumbnail looks for faces, whatever the detectors. Raises `ImageError`."""
     picture = decode(data)
+    findings, maybe_faces = examine(data, detectors_for([*detectors, *[ANY_FACE_DETECTOR] * blurring]))
+    hidden = maybe_faces if blurring else []
     return Extraction(
         *picture.info,
         shapes=trace(picture, outlines),
         descriptors=describe(picture),
-        thumbnail=thumbnail(picture),
+        thumbnail=thumbnail(picture, hidden),
+        blurred=bool(hidden),
+        **dict(findings),
     )

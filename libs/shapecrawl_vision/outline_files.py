@@ -13,11 +13,13 @@ import numpy as np
 from PIL import Image
 
 from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_vision.decoding import Picture, decode
 from shapecrawl_vision.extraction import Extraction, extract
 from shapecrawl_vision.svg_source import NAMESPACE
 
+_BOX_COLOUR = "#ffd400"
 _MAIN_COLOUR = "#e6194b"
 _OTHER_COLOUR = "#f58231"
 
@@ -27,13 +29,16 @@ class Traced(NamedTuple):
     shapes: list[Shape]
 
 
-def extract_with_overlay(data: bytes, outlines: Outlines, *, wanted: bool) -> tuple[Extraction, str | None]:
+def extract_with_overlay(
+    data: bytes, outlines: Outlines, *, wanted: bool, detectors: Sequence[str] = ()
+) -> tuple[Extraction, str | None]:
     """One job for a worker, since the overlay needs the file decoded too."""
-    extraction = extract(data, outlines)
-    return extraction, overlay(decode(data), extraction.shapes) if wanted else None
+    extraction = extract(data, outlines, detectors)
+    boxes = [find.box for find in (*extraction.faces, *extraction.objects)]
+    return extraction, overlay(decode(data), extraction.shapes, boxes) if wanted else None
 
 
-def overlay(picture: Picture, shapes: Sequence[Shape]) -> str:
+def overlay(picture: Picture, shapes: Sequence[Shape], boxes: Sequence[Box] = ()) -> str:
     """The outlines over the pixels that were traced, upright and embedded, in full-size coordinates."""
     _, width, height = picture.info
     file = io.BytesIO()
@@ -53,6 +58,11 @@ def overlay(picture: Picture, shapes: Sequence[Shape]) -> str:
             f'stroke-width="{max(width, height) / 250:.3g}" stroke-linejoin="round">'
             f"<title>confidence {shape.confidence}</title></path>"
         )
+    lines += [
+        f'<rect x="{x}" y="{y}" width="{across}" height="{down}" fill="none" stroke="{_BOX_COLOUR}" '
+        f'stroke-width="{max(width, height) / 250:.3g}"/>'
+        for x, y, across, down in boxes
+    ]
     return "\n".join([*lines, "</svg>\n"])
 
 

@@ -1,7 +1,13 @@
 """A small JPEG of a picture, for lists of results."""
 
-import cv2
+from collections.abc import Sequence
 
+import cv2
+import numpy as np
+from PIL import Image
+
+from shapecrawl_schemas.detections import Box
+from shapecrawl_vision.blurring import blur
 from shapecrawl_vision.decoding import Picture
 
 THUMBNAIL_SIDE = 160
@@ -10,12 +16,15 @@ _NEARLY_WHITE = 235
 _DARKENING = 0.75
 
 
-def thumbnail(picture: Picture) -> bytes:
+def thumbnail(picture: Picture, blurred: Sequence[Box] = ()) -> bytes:
     """Never larger than the image. Transparency shows as white, or as dark grey behind a white drawing."""
     rgb, (_, width, height) = picture.rgb, picture.info
     if picture.alpha is not None and rgb.min() > _NEARLY_WHITE:
         shade = cv2.convertScaleAbs(255 - picture.alpha, alpha=_DARKENING)
         rgb = cv2.subtract(rgb, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB))
+    if blurred:
+        blur(image := Image.fromarray(rgb), blurred, (width, height))
+        rgb = np.asarray(image)
     zoom = min(1.0, THUMBNAIL_SIDE / max(width, height))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))
     small = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)

@@ -30,6 +30,13 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+class Descriptor(Model):
+    """Numbers that can be compared only with others of the same version."""
+
+    version: int
+    values: list[float]
+
+
 class Event(Model):
     def identity(self) -> tuple[object, ...]:
         """The values that are the same each time this event is produced."""

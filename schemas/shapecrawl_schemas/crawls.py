@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
+from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
@@ -52,6 +53,10 @@ class CrawlSettings(Model):
     """Least length of an image's shorter side, in pixels."""
     outlines: Outlines = "fine"
     """`fast` leaves the outlines of photographs unrefined."""
+    faces: bool = False
+    """Look for faces, with the best detector installed unless `detectors` names one."""
+    detectors: list[DetectorName] = Field(default_factory=list, max_length=MOST_DETECTORS)
+    """Detectors to run on each image, of faces or of other objects."""
     topic: str = Field(default="", max_length=2000)
     """Words that pages and links are scored against."""
     like: list[Url] = Field(default_factory=list, max_length=100)
@@ -90,6 +95,10 @@ class CrawlSettings(Model):
     """How the budget is spread over the URLs."""
     discovery_share: float = Field(default=0.5, ge=0, le=1)
     """The share of requests that goes to new URLs while revisits wait too."""
+
+    @property
+    def wanted_detectors(self) -> list[str]:
+        return sorted({*self.detectors, *([ANY_FACE_DETECTOR] if self.faces else [])})
 
     @property
     def has_subject(self) -> bool:
@@ -157,14 +166,16 @@ class Visit(Model):
 class Command(Event):
     """A request to the indexer that owns the subject."""
 
-    action: Literal["block", "unblock", "slow", "purge", "rank", "requeue"]
+    action: Literal["block", "unblock", "slow", "purge", "rank", "requeue", "review"]
     subject: str = Field(min_length=1, max_length=4096)
-    """A host; for `rank`, a crawl."""
+    """A host; for `rank`, a crawl; for `review`, an image's SHA-256."""
     at: Timestamp
     delay: float = Field(default=0, ge=0, le=86_400)
     """For `slow`: least seconds between requests to the host. 0 lifts it."""
     visit: Visit | None = None
     """For `requeue`: the next visit of a URL on the host, which is to be made now."""
+    review: Review | None = None
+    """For `review`. It replaces the image's earlier one."""
 
     def identity(self) -> tuple[object, ...]:
         return self.action, self.subject, self.at, self.visit and (self.visit.crawl, self.visit.url)

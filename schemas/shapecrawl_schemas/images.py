@@ -3,17 +3,12 @@
 from pydantic import Field
 
 from shapecrawl_schemas.base import Binary, Event, Model, Sha256, Timestamp
+from shapecrawl_schemas.base import Descriptor as Descriptor
 from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.detections import MOST_DETECTORS, DetectorName, Findings
 from shapecrawl_schemas.urls import Fetch, UrlEvent
 
 Point = tuple[float, float]
-
-
-class Descriptor(Model):
-    """Numbers that can be compared only with others of the same version."""
-
-    version: int
-    values: list[float]
 
 
 class Shape(Model):
@@ -36,6 +31,8 @@ class ImageEvent(UrlEvent):
     page: str | None = None
     """The page where the image was first seen."""
     text: str = ""
+    detectors: list[DetectorName] | None = Field(default=None, max_length=MOST_DETECTORS + 1)
+    """Those asked for, where `faces` is any face detector. If absent, the crawl's."""
 
     def identity(self) -> tuple[object, ...]:
         return *super().identity(), self.sha256
@@ -48,15 +45,17 @@ class FoundImage(ImageEvent):
     """For an added image, which has no crawl to say."""
 
 
-class ExtractedShapes(ImageEvent):
+class ExtractedShapes(Findings, ImageEvent):
     """An image's outlines, the main one first."""
 
     shapes: list[Shape] = Field(default_factory=list)
     descriptors: dict[str, Descriptor] = Field(default_factory=dict)
     thumbnail: Binary = b""
+    blurred: bool = False
+    """Faces are blurred in the thumbnail."""
 
 
-class IndexedImage(Event):
+class IndexedImage(Findings, Event):
     """An image as it now stands. A record with no value says that the image has left."""
 
     sha256: Sha256

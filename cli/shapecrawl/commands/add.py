@@ -27,7 +27,7 @@ class Add(Command, OutlinesOption):
             raise ShapecrawlError(
                 f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
             )
-        addition = await add_files(settings, self.paths, self.outlines.value)
+        addition = await add_files(settings, self.paths, self.outlines.value, self.wanted_detectors())
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:
             outcomes.append(f"{addition.failed:,} could not be read")

@@ -26,6 +26,7 @@ class Records(StrEnum):
     pages = "pages"
     images = "images"
     broken_links = "broken-links"
+    reviews = "reviews"
 
 
 class Format(StrEnum):
@@ -47,7 +48,7 @@ class ImagesAs(StrEnum):
 
 @dataclass(kw_only=True)
 class Export(Command, FilterOptions):
-    """Write out the stored pages, images or broken links."""
+    """Write out the stored pages, images, broken links or reviews of faces."""
 
     records: Annotated[Records, typer.Argument(metavar="|".join(Records), case_sensitive=False)]
     format: Annotated[
@@ -74,6 +75,10 @@ class Export(Command, FilterOptions):
         str | None,
         option("--shard-size", "Of a WebDataset shard: images, as 1000, or bytes, as 500MB.", metavar="SIZE"),
     ] = None
+    crop_faces: Annotated[
+        bool, option("--crop-faces", "Write a crop of each face in place of the images.")
+    ] = False
+    blur_faces: Annotated[bool, option("--blur-faces", "Blur the faces in the images.")] = False
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.export_target import chosen_format, whole_file, whole_folder
@@ -81,6 +86,8 @@ class Export(Command, FilterOptions):
         from shapecrawl_search.exports import ExportRequest
         from shapecrawl_search.exports.formats import check_fit
 
+        if self.crop_faces and self.blur_faces:
+            raise ShapecrawlError("Choose one of --crop-faces and --blur-faces.")
         out = None if self.out is None or str(self.out) == "-" else self.out.expanduser()
         request = ExportRequest(
             self.records.value,
@@ -89,10 +96,11 @@ class Export(Command, FilterOptions):
             unattempted=self.all,
             images_as=self.images_as.value if self.images_as else None,
             shard_size=None if self.shard_size is None else _shard_size(self.shard_size),
+            faces="crop" if self.crop_faces else "blur" if self.blur_faces else None,
         )
         format, single_file = chosen_format(self.format, out)
         check_fit(request, format, single_file=single_file)
-        noun = self.records.removesuffix("s").replace("-", " ")
+        noun = "crop" if self.crop_faces else self.records.removesuffix("s").replace("-", " ")
         async with contextlib.AsyncExitStack() as held:
             export = await _opened(settings, request, format, held)
             if out:
@@ -110,6 +118,11 @@ class Export(Command, FilterOptions):
         if out or export.left_out or not export.exported:
             left_out = f", and left out {export.left_out:,}" if export.left_out else ""
             terminal.note(f"Exported {counted(export.exported, noun)}{left_out}.")
+        if export.unexamined:
+            terminal.note(
+                f"Passed over {counted(export.unexamined, 'image')} in which nobody has looked for faces. "
+                "Repeat the crawl or the `add` with --faces."
+            )
         return 1 if export.left_out else 0
 
 

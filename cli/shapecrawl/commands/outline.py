@@ -39,7 +39,7 @@ class Outline(Command, JsonOption, OutlinesOption):
         self._spare_inputs([*overlays.values(), self.geojson, self.pdb])
         show, images = _show_json if self.json else _show_text, []
         async with Tracer(settings, self.outlines.value) as tracer:
-            job = partial(extract_with_overlay, wanted=bool(overlays))
+            job = partial(extract_with_overlay, wanted=bool(overlays), detectors=self.wanted_detectors())
             async for file, (traced, overlay) in tracer.run(job, self.files):
                 show(file, traced)
                 images.append(Traced(str(file), traced.shapes))
@@ -76,6 +76,8 @@ def _write(path: Path, text: str) -> None:
 
 
 def _show_json(file: Path, traced: "Extraction") -> None:
+    from shapecrawl_search.findings import findings_of
+
     terminal.show_json(
         {
             "file": str(file),
@@ -83,6 +85,7 @@ def _show_json(file: Path, traced: "Extraction") -> None:
             "width": traced.width,
             "height": traced.height,
             "shapes": [shape.model_dump(exclude={"vector"}) for shape in traced.shapes],
+            **findings_of(traced),
         }
     )
 
@@ -97,3 +100,9 @@ def _show_text(file: Path, traced: "Extraction") -> None:
             f"  {number}. {max(xs) - left:.0f} x {max(ys) - top:.0f} at ({left:.0f}, {top:.0f}), "
             f"{len(xs)} points, {counted(len(shape.holes), 'hole')}, confidence {shape.confidence:.2f}"
         )
+    if traced.face_detector:
+        terminal.show(f"  {counted(len(traced.faces), 'face')}, by {traced.face_detector}")
+    for found in (*traced.faces, *traced.objects):
+        x, y, width, height = found.box
+        kind = getattr(found, "kind", "face")
+        terminal.show(f"  {kind}: {width} x {height} at ({x}, {y}), score {found.score:.2f}")

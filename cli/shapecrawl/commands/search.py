@@ -44,6 +44,9 @@ class Search(Command, JsonOption, FilterOptions):
     ] = None
     text: Annotated[str, option("--text", 'Words, with AND, OR, NOT and "phrases".', metavar="WORDS")] = ""
     by: Annotated[By, option("--by", "What to compare.", case_sensitive=False)] = By.shape
+    crops: Annotated[bool, option("--crops", "Compare with the crops of faces, by colour or texture.")] = (
+        False
+    )
     matcher: Annotated[str, option("--matcher", "How to compare shapes.", metavar="NAME")] = "default"
     neighbours: Annotated[
         bool, option("--neighbours/--no-neighbours", "Let shapes that are alike vouch for each other.")
@@ -64,6 +67,7 @@ class Search(Command, JsonOption, FilterOptions):
             fold_copies=self.fold,
             filters=self.filters(),
             top=self.top,
+            crops=self.crops,
         )
         if not (
             self.images or self.sketches or self.polygon or self.text.strip() or query.filters != Filters()
@@ -85,6 +89,8 @@ class Search(Command, JsonOption, FilterOptions):
                     terminal.note(f"No outline was found in {name}. Try --by colour, texture or copy.")
                 elif not results:
                     terminal.note(f"Nothing was found{name and f' for {name}'}.")
+                    if self.crops or query.filters.counts_faces:
+                        terminal.note("Only images that were crawled or added with --faces count here.")
         return 1 if tracer.failed or shapeless else 0
 
     async def _examples(self, tracer: "Tracer") -> AsyncIterator[tuple[str, "Example | None"]]:
@@ -109,5 +115,6 @@ def show_results(results: Sequence["Result"]) -> None:
             f"{rank:>3}. {result.score:6.3f}  {seen.urls[0] if seen.urls else result.listed.image.id}"
         )
         copies = result.copies and f"and {len(result.copies):,} more of the same picture"
-        for line in filter(None, (seen.text[:100], seen.pages and f"on {seen.pages[0]}", copies)):
+        face = result.face is not None and f"the face at {result.listed.image.faces[result.face].box[:2]}"
+        for line in filter(None, (face, seen.text[:100], seen.pages and f"on {seen.pages[0]}", copies)):
             terminal.show(f"{'':13}{line}")

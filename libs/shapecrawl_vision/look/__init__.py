@@ -10,3 +10,5 @@ class Look(NamedTuple):
 
 
 LOOKS = {"colour": Look(1, 64), "texture": Look(1, 61), "copy": Look(1, 64), "pattern": Look(1, 64)}
+CROP_LOOKS = ("colour", "texture")
+"""Those that a face's crop has too."""

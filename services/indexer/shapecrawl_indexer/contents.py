@@ -8,6 +8,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from shapecrawl_indexer.image_rows import put_image_rows
 from shapecrawl_indexer.visits import MOST_HOPS
 from shapecrawl_runtime.ownership import slot_of
 from shapecrawl_runtime.urls import host_of
@@ -17,12 +18,10 @@ from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Above, Change, In, Store
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import (
-    IMAGES,
     LISTINGS,
     PAGES,
     RESOLUTIONS,
     SIGHTINGS,
-    ImageRow,
     ListingRow,
     PageRow,
     ResolutionRow,
@@ -104,7 +103,7 @@ class Contents:
             ]
         )
         # After the resolutions, so that an image being discarded for want of one is stored again.
-        await self._store.put(IMAGES, [_image_row(image) for _, image in images])
+        await put_image_rows(self._store, [image for _, image in images])
         await self._mark_dirty(hashes, announced=False)
 
     async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
@@ -210,20 +209,6 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
         images=[image.url for image in page.images if not image.refusal],
         matches=page.matches,
         at=page.fetch.at,
-    )
-
-
-def _image_row(image: ExtractedShapes) -> ImageRow:
-    return ImageRow(
-        image.sha256,
-        image.format,
-        image.width,
-        image.height,
-        image.fetch.size,
-        shapes=image.shapes,
-        descriptors=image.descriptors,
-        thumbnail=image.thumbnail,
-        stored_at=time.time(),
     )
 
 

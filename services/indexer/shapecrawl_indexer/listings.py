@@ -11,7 +11,7 @@ from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED
 from shapecrawl_store.interface import Above, Change, In, Store
-from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, Appearances, ImageRow, ListingRow
+from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, REVIEWS, Appearances, ImageRow, ListingRow
 
 BATCH = 200
 
@@ -46,6 +46,7 @@ async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
         if not await store.find(RESOLUTIONS, {"sha256": sha256}, limit=1):
             await store.delete_file(sha256)
             await store.delete(IMAGES, {"id": sha256, "stored_at": image.stored_at})
+            await store.delete(REVIEWS, {"id": sha256})
 
 
 def _unannounced(row: ListingRow) -> Change:
@@ -68,6 +69,9 @@ def _record(listing: ListingRow, image: ImageRow | None) -> Record:
         licences=listing.appearances.licences,
         relevance=listing.appearances.relevance,
         shapes=image.shapes,
+        faces=image.faces,
+        face_detector=image.face_detector,
+        objects=image.objects,
         changed_at=listing.changed_at,
     )
     return encode(IMAGES_INDEXED, image.id, event)

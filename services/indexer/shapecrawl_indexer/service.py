@@ -15,7 +15,9 @@ from shapecrawl_indexer.history import Recorder
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_indexer.ranking import Ranker, note_request
 from shapecrawl_indexer.requeueing import requeue
+from shapecrawl_indexer.restoring import restore_configs
 from shapecrawl_indexer.results import answers_task
+from shapecrawl_indexer.reviews import keep_review
 from shapecrawl_indexer.visits import Result
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
@@ -62,6 +64,7 @@ class IndexerStage(Stage):
 
     async def assigned(self, assignment: Assignment) -> None:
         await self._crawls.loaded.wait()
+        await patiently(self.name, partial(restore_configs, self._store, self._bus, self._crawls))
         owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
         shard = Shard(await self._bus.partitions(URLS_STATUS.name), owned)
         self._owner = Owner(shard, self._bus, self._store, self._crawls, self._settings)
@@ -85,7 +88,9 @@ class IndexerStage(Stage):
                 requeues.append(command)
                 continue
             async with self._owner.desk() as desk:
-                if command.action != "rank":
+                if command.action == "review":
+                    await keep_review(self._store, command)
+                elif command.action != "rank":
                     await obey(command, desk.ledger)
                 elif command.subject not in self._crawls.deleted:
                     await note_request(self._store, command)

@@ -96,7 +96,7 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
         if result.refusal:
             row.state, row.reason = "filtered", result.refusal[:64]
     else:
-        row.kind = "image"
+        row.kind, row.subject = "image", " ".join(result.detectors or ())
 
 
 def _note_validators(row: UrlRow, fetch: Fetch) -> None:

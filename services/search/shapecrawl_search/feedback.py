@@ -35,7 +35,7 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
     """The query's results and the moved vector's neighbours, in a new order and without the bad ones."""
     if not marks.good and not marks.bad:
         return await searcher.search(query)
-    space = SHAPE if query.by in ("shape", "part") else query.by
+    space = query.space
     first = await searcher.search(replace(query, fold_copies=False))
     results = {result.listed.image.id: result for result in first}
     start = _vector_of(query, space)
@@ -57,8 +57,8 @@ def _vector_of(query: Query, space: str) -> Vectors | None:
     if example and space == SHAPE and example.shapes:
         main = example.shapes[0]
         return np.array((main.vector or shape_vector(np.array(main.polygon, np.float32))).values, np.float32)
-    if example and space in example.descriptors:
-        return np.array(example.descriptors[space].values, np.float32)
+    if example and query.by in example.descriptors:
+        return np.array(example.descriptors[query.by].values, np.float32)
     return None
 
 

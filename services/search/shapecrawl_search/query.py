@@ -1,12 +1,16 @@
 """What can be asked of search."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.urls import host_of, seed_url
+from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS
 from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_vision.detectors.registry import detectors_for
+from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import FORMATS
 
 By = Literal["shape", "part", "colour", "texture", "copy"]
@@ -24,10 +28,26 @@ class Filters:
     min_size: int | None = None
     """Of the shorter side, in pixels."""
     max_size: int | None = None
+    min_faces: int | None = None
+    max_faces: int | None = None
+
+    @property
+    def counts_faces(self) -> bool:
+        """Then an image in which nobody has looked for faces does not pass."""
+        return self.min_faces is not None or self.max_faces is not None
+
+    def allows_faces(self, count: int) -> bool:
+        return count >= (self.min_faces or 0) and (self.max_faces is None or count <= self.max_faces)
 
 
 def typed_filters(
-    crawl: str | None, host: str | None, format: str | None, min_size: int | None, max_size: int | None
+    crawl: str | None,
+    host: str | None,
+    format: str | None,
+    min_size: int | None,
+    max_size: int | None,
+    min_faces: int | None = None,
+    max_faces: int | None = None,
 ) -> Filters:
     """Filters from what people type: a host as a URL or in capitals, a format as `.JPG`."""
     if format:
@@ -39,9 +59,29 @@ def typed_filters(
         raise ShapecrawlError(f"The least size, {min_size}, is above the greatest, {max_size}.")
     if max(min_size or 0, max_size or 0) >= 2**31:
         raise ShapecrawlError("A size is a number of pixels, below 2,147,483,648.")
+    if min_faces is not None and max_faces is not None and min_faces > max_faces:
+        raise ShapecrawlError(f"The least number of faces, {min_faces}, is above the greatest, {max_faces}.")
     return Filters(
-        crawl or None, host_of(seed_url(host)) if host else None, format or None, min_size, max_size
+        crawl or None,
+        host_of(seed_url(host)) if host else None,
+        format or None,
+        min_size,
+        max_size,
+        min_faces,
+        max_faces,
     )
+
+
+def typed_detectors(typed: Iterable[str], *, faces: bool = False) -> list[str]:
+    """Their own spellings, from names that may share a line. Refuses what cannot run here."""
+    names = sorted(set(re.findall(r"[^\s,;]+", " ".join(typed).lower())))
+    if len(names) > MOST_DETECTORS:
+        raise ShapecrawlError(f"Choose at most {MOST_DETECTORS} detectors.")
+    try:
+        detectors_for(names)
+    except ImageError as error:
+        raise ShapecrawlError(f"{error.message[0].upper()}{error.message[1:]}.") from None
+    return sorted({*names, *[ANY_FACE_DETECTOR] * faces})
 
 
 @dataclass(frozen=True)
@@ -66,3 +106,14 @@ class Query:
     fold_copies: bool = True
     filters: Filters = Filters()
     top: int = 10
+    crops: bool = False
+    """Compare with the crops of faces, and not with whole images."""
+
+    @property
+    def space(self) -> str:
+        """The kind of vector that is compared."""
+        return "shape" if self.by == "part" else crop_space(self.by) if self.crops else self.by
+
+
+def crop_space(look: str) -> str:
+    return f"crop-{look}"

@@ -19,7 +19,7 @@ from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.progress import read_config
-from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, URLS, HostRow, RankingRow
+from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, REVIEWS, URLS, HostRow, RankingRow
 from shapecrawl_store.waiting import caught_up, wait_until_listed
 
 _POLL_SECONDS = 0.05
@@ -109,6 +109,10 @@ class Requests:
         if isinstance(request, Command):
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
+            if request.action == "review":
+                earlier = (await self.store.get(REVIEWS, [request.subject])).get(request.subject)
+                await self._publish(request, after=earlier.at if earlier else 0)
+                return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
             return partial(self._obeyed, await self._command(request))
         config, seeds = await self.change(request), request.seeds
         if config.state == "deleted":

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from shapecrawl_schemas.images import Shape
 from shapecrawl_search.catalogue import ListedImage
+from shapecrawl_search.findings import findings_of
 from shapecrawl_search.neighbours import Neighbour
 from shapecrawl_search.shape_search import ShapeHit
 from shapecrawl_vision.look.copies import copy_groups
@@ -21,10 +22,14 @@ class Result:
     sections: Sections | None = None
     copies: list[ListedImage] = field(default_factory=list)
     """The same picture in other sizes and formats."""
+    face: int | None = None
+    """Which face's crop matched."""
 
     @classmethod
-    def of(cls, listed: ListedImage, hit: ShapeHit | Neighbour) -> Self:
+    def of(cls, listed: ListedImage, hit: ShapeHit | Neighbour, *, of_crops: bool = False) -> Self:
         score = min(max(hit.score, 0), 1)
+        if of_crops and hit.shape < len(listed.image.faces):
+            return cls(listed, score, face=hit.shape)
         if isinstance(hit, ShapeHit) and hit.shape < len(listed.image.shapes):
             return cls(listed, score, listed.image.shapes[hit.shape], hit.sections)
         return cls(listed, score)
@@ -41,7 +46,10 @@ class Result:
             "width": image.width,
             "height": image.height,
             "text": self.listed.appearances.text,
+            **findings_of(image),
         }
+        if self.face is not None:
+            document["face"] = self.face
         if self.shape:
             document["shape"] = self.shape.model_dump(exclude={"vector"})
         if self.sections:

@@ -17,6 +17,7 @@ from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, 
 from shapecrawl_search.turned_copies import with_turned_copies
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES, ImageRow
+from shapecrawl_vision.look import CROP_LOOKS
 
 _Hit = ShapeHit | Neighbour
 
@@ -44,7 +45,11 @@ class Searcher:
             else:
                 hits = await self._hits(query, wanted, selection)
             listed = await look_up(self.store, [hit.sha256 for hit in hits])
-            results = [Result.of(listed[hit.sha256], hit) for hit in hits if hit.sha256 in listed]
+            results = [
+                Result.of(listed[hit.sha256], hit, of_crops=query.crops)
+                for hit in hits
+                if hit.sha256 in listed
+            ]
             results = folded(results) if folding else results
             if len(results) >= query.top or len(hits) < wanted or wanted >= 2 * MOST_RESULTS:
                 return results[: query.top]
@@ -92,7 +97,7 @@ class Searcher:
             return (await with_turned_copies(hits, example, source))[:wanted]
         if not (descriptor := example.descriptors.get(query.by)):
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
-        found = source.nearest(descriptor.values, wanted, query.by)
+        found = source.nearest(descriptor.values, wanted, query.space)
         if query.by != "copy":
             return found
         images = await self.store.get(IMAGES, [hit.sha256 for hit in found])
@@ -118,5 +123,7 @@ def _sameness(example: Example, image: ImageRow) -> float:
 def _check(query: Query) -> None:
     if not 1 <= query.top <= MOST_RESULTS:
         raise ShapecrawlError(f"A query gives 1 to {MOST_RESULTS:,} results. `export images` has them all.")
+    if query.crops and not (query.example and query.by in CROP_LOOKS):
+        raise ShapecrawlError("Crops of faces are compared with an image, by colour or by texture.")
     if query.matcher not in MATCHER_NAMES:
         raise ShapecrawlError(f"There is no matcher {query.matcher}. Choose from {', '.join(MATCHER_NAMES)}.")

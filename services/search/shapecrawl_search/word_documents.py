@@ -39,7 +39,7 @@ def _schema() -> tantivy.Schema:
     for name in ("sha256", "address", "crawl", "host", "format"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("keyword", fast=True, tokenizer_name="raw", index_option="basic")
-    for name in ("size", *HASH_COLUMNS):
+    for name in ("size", "faces", *HASH_COLUMNS):
         builder.add_unsigned_field(name, fast=True)
     return builder.build()
 
@@ -71,6 +71,8 @@ def document(listed: ListedImage) -> tantivy.Document:
         "keyword": list(keywords),
         "size": min(image.width, image.height),
     }
+    if image.face_detector:
+        fields["faces"] = len(image.faces)
     return tantivy.Document.from_dict(fields, SCHEMA)
 
 

@@ -11,7 +11,7 @@ from shapecrawl_search.word_documents import FIELD_WEIGHTS, SCHEMA
 from shapecrawl_search.word_syntax import And, Node, Not, Or, Text, parse
 
 _FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
-_LARGEST_SIZE = 2**32
+_LARGEST = 2**32
 
 
 def word_query(text: str, filters: Filters) -> Query:
@@ -33,10 +33,16 @@ def _conditions(filters: Filters) -> list[Query]:
         suffix = filters.format.strip().lower().removeprefix(".")
         conditions.append(_exactly("format", _FORMAT_OF_SUFFIX.get(suffix, suffix)))
     if filters.min_size is not None or filters.max_size is not None:
-        sizes = filters.min_size or 0, _LARGEST_SIZE if filters.max_size is None else filters.max_size
-        least, most = (min(max(size, 0), _LARGEST_SIZE) for size in sizes)
-        conditions.append(Query.range_query(SCHEMA, "size", FieldType.Unsigned, least, most))
+        conditions.append(_between("size", filters.min_size, filters.max_size))
+    if filters.counts_faces:
+        conditions.append(_between("faces", filters.min_faces, filters.max_faces))
     return conditions
+
+
+def _between(field: str, least: int | None, most: int | None) -> Query:
+    bounds = least or 0, _LARGEST if most is None else most
+    low, high = (min(max(bound, 0), _LARGEST) for bound in bounds)
+    return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high)
 
 
 def _query(node: Node) -> Query:

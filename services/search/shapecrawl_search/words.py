@@ -63,13 +63,17 @@ class WordIndex:
         both = [(tantivy.Occur.Must, word_query(text, filters)), (tantivy.Occur.Must, named)]
         return dict(self._best(tantivy.Query.boolean_query(both), len(hashes)))
 
-    def _best(self, query: tantivy.Query, top: int) -> list[tuple[str, float]]:
+    def sample(self, filters: Filters, size: int) -> list[str]:
+        """Those with the greatest hashes: as good as random, and the same each time."""
+        return [sha256 for sha256, _ in self._best(word_query("", filters), size, HASH_COLUMNS[0])]
+
+    def _best(self, query: tantivy.Query, top: int, by: str | None = None) -> list[tuple[str, float]]:
         with self._own_errors():
             searcher = self._searcher()
             # Tantivy reserves room for as many hits as are asked for.
             if (limit := min(top, searcher.num_docs)) < 1:
                 return []
-            hits = searcher.search(query, limit, count=False).hits
+            hits = searcher.search(query, limit, count=False, order_by_field=by).hits
             addresses = [address for _, address in hits]
             columns = [searcher.fast_field_values(name, addresses) for name in HASH_COLUMNS]
         hashes = map(bytes.hex, map(HASH_LAYOUT.pack, *columns))

@@ -9,13 +9,13 @@ from shapecrawl_shaper.results import failure_record, shapes_record
 from shapecrawl_vision.errors import ImageError
 
 
-def shape_image(image: FoundImage, body: bytes, outlines: Outlines) -> Record:
+def shape_image(image: FoundImage, body: bytes, outlines: Outlines, blurring: bool = False) -> Record:
     """The record that ends the image's task, already encoded to spare the event loop."""
     # The service imports this module to name the job, and only its workers should load OpenCV.
     from shapecrawl_vision.extraction import extract
 
     try:
-        extraction = extract(body, outlines)
+        extraction = extract(body, outlines, image.detectors or (), blurring=blurring)
     except ImageError as error:
         return failure_record(image, error.reason, str(error), time.time())
     # The format and size as decoded replace those that the sender claimed.

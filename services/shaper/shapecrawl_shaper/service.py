@@ -29,6 +29,7 @@ class ShaperStage(Stage):
         self._bus = bus
         self._crawls = crawls
         self._pool = pool
+        self._blurring = settings.blur_thumbnails
         self.concurrency = _IMAGES_PER_WORKER * pool.size
 
     async def handle(self, batch: Sequence[Delivery[FoundImage]]) -> None:
@@ -40,8 +41,11 @@ class ShaperStage(Stage):
 
     async def _result(self, image: FoundImage, body: bytes) -> Record:
         crawl = await self._crawls.at_revision(image.crawl, image.revision)
+        outlines = image.outlines or crawl.settings.outlines
+        if image.detectors is None:
+            image = image.model_copy(update={"detectors": crawl.settings.wanted_detectors})
         try:
-            return await self._pool.run(shape_image, image, body, image.outlines or crawl.settings.outlines)
+            return await self._pool.run(shape_image, image, body, outlines, self._blurring)
         except WorkerLost as error:
             log.warning("image lost its worker", url=image.url[:200], detail=str(error))
             return failure_record(image, "worker_lost", f"the image was not traced: {error}", time.time())

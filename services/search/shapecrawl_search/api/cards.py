@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from shapecrawl_schemas.detections import Detection, FoundObject
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.api.guard import PREFIX
 from shapecrawl_search.catalogue import ListedImage
+from shapecrawl_search.findings import findings_of
 
 
 class Outline(BaseModel):
@@ -31,6 +33,9 @@ class Card(BaseModel):
     urls: list[str]
     pages: list[str]
     shapes: list[Outline]
+    faces: list[Detection]
+    face_detector: str | None = Field(description="Null if nobody has looked for faces.")
+    objects: list[FoundObject]
     thumbnail: str
 
     @classmethod
@@ -45,6 +50,7 @@ class Card(BaseModel):
             "urls": seen.urls,
             "pages": seen.pages,
             "shapes": outlines_of(image.shapes),
+            **findings_of(image),
             "thumbnail": f"{PREFIX}/images/{image.id}/thumbnail",
         }
         return cls.model_validate(fields | more)

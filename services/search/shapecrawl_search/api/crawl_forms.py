@@ -13,7 +13,7 @@ from shapecrawl_runtime.words import words
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_search.api.errors import faults_by_field
 from shapecrawl_search.api.routing import Asked
-from shapecrawl_search.query import typed_filters
+from shapecrawl_search.query import typed_detectors, typed_filters
 
 MOST_SEEDS = 10_000
 _LARGEST_NUMBER = 10**18
@@ -41,6 +41,7 @@ class Form:
         self._tidiers: dict[str, Callable[[Any], Any]] = {
             "strategy": lambda typed: typed and strategy_named(typed),
             "like": _urls,
+            "detectors": typed_detectors,
             "formats": lambda typed: sorted({_format(word) for word in typed if word.strip()}),
         }
 

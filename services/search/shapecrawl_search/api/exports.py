@@ -11,16 +11,22 @@ from shapecrawl_search.api.backend import Served
 from shapecrawl_search.api.questions import Narrowing
 from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.exports import Export, ExportRequest, Records, format_named, start_download
+from shapecrawl_search.exports.request import FaceTreatment
 from shapecrawl_store.opening import open_store
 
 router = router_for("exports")
 
 
+class Wanted(Narrowing):
+    faces: FaceTreatment | None = None
+    """For `images.tar`: a crop of each face, or the images with their faces blurred."""
+
+
 async def _export(
-    records: Records, asked: Annotated[Narrowing, Query()], backend: Served
+    records: Records, asked: Annotated[Wanted, Query()], backend: Served
 ) -> AsyncIterator[Export]:
     """With a store and a worker of its own until the last byte is sent, so that it holds up no search."""
-    request = ExportRequest(records, asked.filters(), asked.text)
+    request = ExportRequest(records, asked.filters(), asked.text, faces=asked.faces)
     if asked.text.strip():
         await backend.until_ready()
     with backend.downloads:

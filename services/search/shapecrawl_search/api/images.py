@@ -42,6 +42,7 @@ class Image(Card):
     words: dict[str, str]
     copies: list[Card]
     original: str | None
+    blurred: bool = Field(description="Faces are blurred in the thumbnail, though not in the original.")
 
 
 class Keyword(BaseModel):
@@ -110,7 +111,7 @@ async def list_groups(backend: Served, crawl: CrawlFilter = None, limit: Limit =
 @router.get("/{sha256}")
 async def get_image(sha256: Hash, backend: Served) -> Image:
     async def read(searcher: Searcher) -> Image:
-        listed = await _listed(searcher.store, sha256)
+        listed = await listed_or_missing(searcher.store, sha256)
         image, seen = listed.image, listed.appearances
         query = Query(example=example_of(image), by="copy", top=_MOST_COPIES)
         near = (
@@ -120,6 +121,7 @@ async def get_image(sha256: Hash, backend: Served) -> Image:
         return Image.of(
             listed,
             size=image.size,
+            blurred=image.blurred,
             crawls=seen.crawls,
             licences=seen.licences,
             words=seen.words,
@@ -132,13 +134,15 @@ async def get_image(sha256: Hash, backend: Served) -> Image:
 
 @router.get("/{sha256}/thumbnail", **_file("image/jpeg"))
 async def get_thumbnail(sha256: Hash, backend: Served) -> Response:
-    return Response((await _listed(backend.store, sha256)).image.thumbnail, 200, _INERT, "image/jpeg")
+    return Response(
+        (await listed_or_missing(backend.store, sha256)).image.thumbnail, 200, _INERT, "image/jpeg"
+    )
 
 
 @router.get("/{sha256}/original", **_file("*/*"))
 async def get_original(sha256: Hash, backend: Served) -> Response:
     """The file as it was fetched, typed by its content. It is a download, and can run nothing."""
-    kind = (await _listed(backend.store, sha256)).image.format
+    kind = (await listed_or_missing(backend.store, sha256)).image.format
     if (data := await backend.store.get_file(sha256)) is None:
         raise Refusal(404, "Only this image's thumbnail was kept.")
     headers = {**_INERT, "Content-Disposition": f'attachment; filename="{sha256}.{kind}"'}
@@ -146,7 +150,7 @@ async def get_original(sha256: Hash, backend: Served) -> Response:
     return Response(data, 200, headers, "application/octet-stream" if kind == "svg" else f"image/{kind}")
 
 
-async def _listed(store: Store, sha256: str) -> ListedImage:
+async def listed_or_missing(store: Store, sha256: str) -> ListedImage:
     if listed := (await look_up(store, [sha256])).get(sha256):
         return listed
     raise Refusal(404, "There is no such image. It may have left with its crawl or its host.")

@@ -27,6 +27,9 @@ class Narrowing(Asked):
     min_size: Size | None = None
     """Of the shorter side, in pixels."""
     max_size: Size | None = None
+    min_faces: Size | None = None
+    """Like `max_faces`, it leaves out images in which nobody has looked for faces."""
+    max_faces: Size | None = None
 
     def filters(self) -> Filters:
         with blaming("host"):
@@ -34,13 +37,25 @@ class Narrowing(Asked):
         with blaming("format"):
             typed_filters(None, None, self.format, None, None)
         with blaming("min_size"):
-            return typed_filters(self.crawl, self.host, self.format, self.min_size, self.max_size)
+            typed_filters(None, None, None, self.min_size, self.max_size)
+        with blaming("min_faces"):
+            return typed_filters(
+                self.crawl,
+                self.host,
+                self.format,
+                self.min_size,
+                self.max_size,
+                self.min_faces,
+                self.max_faces,
+            )
 
 
 class Question(Narrowing):
     shape: int | None = Field(default=None, ge=0)
     """Which of the example's shapes is meant. By default its main one."""
     by: By = "shape"
+    crops: bool = False
+    """Compare with the crops of faces, by colour or texture."""
     good: list[Sha256] = Field(default=[], max_length=50)
     """Results to move toward."""
     bad: list[Sha256] = Field(default=[], max_length=50)
@@ -52,6 +67,8 @@ class Question(Narrowing):
 class _WithExample(Question):
     like: Sha256 | None = None
     """A stored image, or the id of an upload."""
+    face: int | None = Field(default=None, ge=0)
+    """The example is the crop of this face of the stored image."""
     closed: bool | None = None
     """Whether the polygon's ends meet, for a search by `part`."""
 

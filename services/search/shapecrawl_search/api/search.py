@@ -34,6 +34,7 @@ class Hit(Card):
     score: float
     shape: int | None = Field(description="Which of `shapes` matched.")
     sections: Sections | None = Field(description="What matched, in a search by `part`.")
+    face: int | None = Field(description="Which of `faces` matched, in a search of crops.")
     copies: list[str]
 
 
@@ -95,7 +96,12 @@ async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -
             if like:
                 raise invalid({"polygon": "Give either a polygon or `like`."})
             return sketch_of(points, closed=question.closed)
-    return example_of(await _liked(backend, like)) if like else None
+    image = await _liked(backend, like) if like else None
+    if question.face is None:
+        return example_of(image) if image else None
+    if not image or question.face >= len(image.faces) or not image.faces[question.face].descriptors:
+        raise invalid({"face": "`like` must name a stored image that has such a face, counted from 0."})
+    return Example(descriptors=image.faces[question.face].descriptors)
 
 
 async def _liked(backend: Backend, like: str) -> Extraction | ImageRow:
@@ -112,7 +118,9 @@ async def _answer(backend: Backend, question: Question, example: Example | None)
         # Without the whole image's pattern, which would find its likes and not this shape's.
         looks = {name: look for name, look in example.descriptors.items() if name != "pattern"}
         example = replace(example, shapes=[example.shapes[question.shape]], descriptors=looks)
-    query = Query(text=question.text, example=example, by=question.by, filters=question.filters())
+    query = Query(
+        text=question.text, example=example, by=question.by, filters=question.filters(), crops=question.crops
+    )
     if not (example or query.text.strip() or question.good or query.filters != Filters()):
         raise Refusal(422, "Say what to search with: `polygon`, `like`, `text` or a filter.")
 
@@ -135,4 +143,5 @@ def _hit(result: Result) -> Hit:
         **{name: document[name] for name in ("score", "urls", "pages", "copies")},
         shape=result.listed.image.shapes.index(result.shape) if result.shape else None,
         sections=result.sections,
+        face=result.face,
     )

@@ -45,7 +45,7 @@ def _item(number: int, fields: Document) -> str:
 
 
 def _image(document: Document, licences: dict[str, int]) -> Document:
-    image = {name: document[name] for name in ("width", "height", "sha256", "urls", "pages", "text")}
+    image = {name: document[name] for name in ("width", "height", "sha256", "urls", "pages", "text", "faces")}
     if document["licences"]:
         image["license"] = licences.setdefault(document["licences"][0], len(licences) + 1)
     return {"file_name": document["file"], **image}

@@ -1,18 +1,20 @@
-"""The store's pages and images as plain documents, and the type of each field."""
+"""The store's pages, images and reviews as plain documents, and the type of each field."""
 
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
 from shapecrawl_search.catalogue import ListedImage, Sources
+from shapecrawl_search.findings import findings_of
 from shapecrawl_search.query import Filters
 from shapecrawl_search.ranks import MEASURES
+from shapecrawl_search.reviewing import reviewed_images
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import PAGES, URLS
 
 Document = dict[str, Any]
-Records = Literal["pages", "images", "broken-links"]
-FieldType = Literal["text", "texts", "integer", "number", "time", "shapes"]
+Records = Literal["pages", "images", "broken-links", "reviews"]
+FieldType = Literal["text", "texts", "integer", "number", "time", "shapes", "faces", "objects", "boxes"]
 
 FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
     "images": {
@@ -28,6 +30,21 @@ FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
         "relevance": "number",
         "licences": "texts",
         "shapes": "shapes",
+        "faces": "faces",
+        "face_detector": "text",
+        "objects": "objects",
+    },
+    "reviews": {
+        "sha256": "text",
+        "urls": "texts",
+        "crawls": "texts",
+        "width": "integer",
+        "height": "integer",
+        "detector": "text",
+        "right": "boxes",
+        "wrong": "boxes",
+        "missed": "boxes",
+        "reviewed_at": "time",
     },
     "pages": {
         "url": "text",
@@ -82,7 +99,23 @@ def image_document(listed: ListedImage, sources: Sources) -> Document:
         "relevance": listed.appearances.relevance,
         "licences": listed.appearances.licences,
         "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
+        **findings_of(image),
     }
+
+
+async def review_documents(store: Store, filters: Filters) -> AsyncIterator[Document]:
+    async for listed, row in reviewed_images(store, filters.crawl):
+        image, seen = listed.image, listed.appearances
+        if filters.host in (None, *seen.hosts):
+            yield {
+                "sha256": image.id,
+                "urls": seen.urls,
+                "crawls": seen.crawls,
+                "width": image.width,
+                "height": image.height,
+                **row.review.model_dump(mode="json"),
+                "reviewed_at": row.at,
+            }
 
 
 async def page_documents(

@@ -13,11 +13,11 @@ async def _fill(export: Export, folder: Path) -> None:
     (folder / "outlines").mkdir()
     async with contextlib.aclosing(export.samples("original", overlay=True)) as samples:
         async for sample in samples:
-            assert sample.file.overlay
-            outlines = folder / "outlines" / sample.document["sha256"]
+            outlines = folder / "outlines" / sample.key
             (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
             outlines.with_suffix(".json").write_bytes(json_line(sample.document))
-            outlines.with_suffix(".svg").write_bytes(sample.file.overlay.encode())
+            if sample.file.overlay:
+                outlines.with_suffix(".svg").write_bytes(sample.file.overlay.encode())
 
 
 FOLDER = Format("folder", fill=_fill, images_as=("original", "auto", "jpeg", "png", "thumbnail"))

@@ -44,6 +44,12 @@ def check_fit(request: ExportRequest, format: Format, *, single_file: bool) -> N
         raise ShapecrawlError(
             f"The format {format.name} holds no image files. --images-as is for webdataset, coco and folder."
         )
+    if request.faces and not format.images_as:
+        raise ShapecrawlError(
+            f"The format {format.name} holds no image files to {request.faces}. Choose folder or webdataset."
+        )
+    if request.faces == "crop" and format is COCO:
+        raise ShapecrawlError("Crops have no outlines for the format coco. Choose folder or webdataset.")
     if request.images_as not in (None, *format.images_as):
         raise ShapecrawlError(
             f"The format {format.name} takes images as {', '.join(format.images_as)}, which training code "

@@ -1,17 +1,19 @@
 """The one place through which the bytes of every exported image pass. It runs in a worker.
 
-`image_file` returns the pixels together with their size and outlines, and draws the overlay from its own
-result. So a step that is added here, such as a blur or a crop, holds for every format.
+`image_files` returns the pixels together with their size and outlines, and draws the overlay from its own
+result. So a blur holds for every format, and for the overlay too.
 """
 
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from PIL import ExifTags, Image
 
+from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
-from shapecrawl_search.exports.request import ImagesAs
+from shapecrawl_search.exports.request import FaceTreatment, ImagesAs
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import open_image, probe
 
@@ -26,6 +28,17 @@ _BEHIND_WHITE = "#404040"
 class Treatment:
     form: ImagesAs
     overlay: bool = False
+    faces: FaceTreatment | None = None
+
+
+@dataclass(frozen=True)
+class Traced:
+    """What is known of an image, in pixels of this size."""
+
+    size: tuple[int, int]
+    shapes: Sequence[Shape] = ()
+    faces: Sequence[Box] = ()
+    face_detector: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,23 +54,32 @@ class ImageFile:
     """An SVG of the outlines over the picture."""
 
 
-def image_file(
-    data: bytes, traced_size: tuple[int, int], shapes: Sequence[Shape], treatment: Treatment
-) -> ImageFile:
-    """`data` is the original, or for the form `thumbnail` the thumbnail. Raises `ImageError`."""
+def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[ImageFile]:
+    """One, or a crop of each face. `data` is the original or the thumbnail. Raises `ImageError`."""
     # Only workers should load OpenCV.
+    from shapecrawl_search.exports import face_files
     from shapecrawl_vision.decoding import decode, full_size
     from shapecrawl_vision.outline_files import overlay
 
-    if treatment.form not in ("original", "thumbnail"):
-        found = probe(data).format
-        wanted = ("jpeg" if found == "jpeg" else "png") if treatment.form == "auto" else treatment.form
-        if found != wanted or not _is_plain(data):
-            data = _encoded(_opaque(full_size(data)), wanted)
+    found = probe(data).format
+    wanted = treatment.form if treatment.form in ("jpeg", "png") else "jpeg" if found == "jpeg" else "png"
+    if treatment.faces == "crop":
+        crops = face_files.crops(_opaque(full_size(data)), traced.faces, traced.size)
+        return [ImageFile(_encoded(crop, wanted), _extension(wanted), *crop.size, [], None) for crop in crops]
+    if treatment.faces == "blur":
+        # Encoded anew even without a face, as one may be in a later frame or in the metadata's preview.
+        image, encode = _opaque(full_size(data)), partial(_encoded, format=wanted)
+        data = face_files.without_faces(image, traced.faces, traced.size, traced.face_detector, encode)
+    elif treatment.form not in ("original", "thumbnail") and (found != wanted or not _is_plain(data)):
+        data = _encoded(_opaque(full_size(data)), wanted)
     format, width, height = probe(data)
-    shapes = [_scaled(shape, width / traced_size[0], height / traced_size[1]) for shape in shapes]
+    shapes = [_scaled(shape, width / traced.size[0], height / traced.size[1]) for shape in traced.shapes]
     drawing = overlay(decode(data), shapes) if treatment.overlay else None
-    return ImageFile(data, "jpg" if format == "jpeg" else format, width, height, shapes, drawing)
+    return [ImageFile(data, _extension(format), width, height, shapes, drawing)]
+
+
+def _extension(format: str) -> str:
+    return "jpg" if format == "jpeg" else format
 
 
 def _is_plain(data: bytes) -> bool:

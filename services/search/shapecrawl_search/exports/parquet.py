@@ -68,6 +68,8 @@ def _schema(fields: Mapping[str, FieldType]) -> Any:
 
     ring = pa.list_(pa.list_(pa.float64()))
     shape = {"polygon": ring, "holes": pa.list_(ring), "confidence": pa.float64(), "method": pa.string()}
+    box = pa.list_(pa.int64())
+    face = {"box": box, "score": pa.float64()}
     types = {
         "text": pa.string(),
         "texts": pa.list_(pa.string()),
@@ -75,6 +77,9 @@ def _schema(fields: Mapping[str, FieldType]) -> Any:
         "number": pa.float64(),
         "time": pa.timestamp("ms", "UTC"),
         "shapes": pa.list_(pa.struct(shape)),
+        "faces": pa.list_(pa.struct(face)),
+        "objects": pa.list_(pa.struct(face | {"kind": pa.string(), "detector": pa.string()})),
+        "boxes": pa.list_(box),
     }
     return pa.schema({name: types[kind] for name, kind in fields.items()})
 

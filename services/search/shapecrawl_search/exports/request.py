@@ -8,6 +8,7 @@ from shapecrawl_search.exports.documents import Records
 from shapecrawl_search.query import Filters
 
 ImagesAs = Literal["original", "auto", "jpeg", "png", "thumbnail"]
+FaceTreatment = Literal["crop", "blur"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class ExportRequest:
     images_as: ImagesAs | None = None
     """None leaves it to the format."""
     shard_size: ShardSize | None = None
+    faces: FaceTreatment | None = None
 
     def check(self) -> None:
         if self.unattempted and self.records != "pages":
@@ -37,5 +39,9 @@ class ExportRequest:
         of_images = self.text.strip() or replace(self.filters, crawl=None, host=None) != Filters()
         if of_images and self.records != "images":
             raise ShapecrawlError(
-                f"Words, an image format and sizes choose images. Choose {self.records} by crawl and host."
+                f"Words, a format, sizes and faces choose images. Choose {self.records} by crawl and host."
+            )
+        if self.faces and self.images_as == "original":
+            raise ShapecrawlError(
+                "An original is never cropped or blurred. Take images as auto, jpeg or png."
             )

@@ -2,36 +2,38 @@
 
 import asyncio
 import contextlib
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_schemas.detections import Box
 from shapecrawl_search.broken_links import broken_link_documents
 from shapecrawl_search.catalogue import ListedImage, listed_images, sources_of
 from shapecrawl_search.crawl_list import stored_crawl
-from shapecrawl_search.exports.documents import FIELDS, Document, image_document, page_documents
-from shapecrawl_search.exports.image_files import ImageFile, Treatment, image_file
+from shapecrawl_search.exports.documents import (
+    FIELDS,
+    Document,
+    image_document,
+    page_documents,
+    review_documents,
+)
+from shapecrawl_search.exports.image_files import ImageFile, Traced, Treatment, image_files
 from shapecrawl_search.exports.request import ExportRequest, ImagesAs
+from shapecrawl_search.exports.samples import Sample, crop_sample, sample
 from shapecrawl_search.query import Filters
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import ImageRow
+from shapecrawl_store.tables import REVIEWS, ImageRow
 from shapecrawl_vision.errors import ImageError
 
 if TYPE_CHECKING:
     from shapecrawl_search.indexes import Indexes
 
 _NOT_KEPT = "its original file was not kept"
-
-
-@dataclass(frozen=True)
-class Sample:
-    document: Document
-    """With the `file` name, `width`, `height` and `shapes` of the exported file."""
-    file: ImageFile
+_Converted = tuple[Document, list[ImageFile] | str]
+"""An image's files, or why there are none."""
 
 
 class Export:
@@ -47,6 +49,8 @@ class Export:
         self.fields = FIELDS[request.records]
         self.exported = 0
         self.left_out = 0
+        self.unexamined = 0
+        """Passed over because their faces matter, and nobody has looked for them."""
         self.on_progress: Callable[[int], None] = lambda exported: None
         self.on_left_out: Callable[[str, str], None] = lambda image, cause: None
         self._store = store
@@ -65,6 +69,8 @@ class Export:
             documents = page_documents(self._store, request.filters, unattempted=request.unattempted)
         elif request.records == "images":
             documents = (document async for _, document in self._images())
+        elif request.records == "reviews":
+            documents = review_documents(self._store, request.filters)
         else:
             links = broken_link_documents(self._store)
             documents = (link async for link in links if _link_passes(link, request.filters))
@@ -74,21 +80,21 @@ class Export:
 
     async def samples(self, default: ImagesAs, *, overlay: bool = False) -> AsyncGenerator[Sample, None]:
         """An image whose file cannot be had is left out and reported. If all are, that is an error."""
-        treatment, unkept = Treatment(self.request.images_as or default, overlay), False
-        async with contextlib.aclosing(self._files(treatment)) as files:
-            async for document, file in files:
-                if isinstance(file, str):
+        treatment, unkept = Treatment(self.request.images_as or default, overlay, self.request.faces), False
+        async with contextlib.aclosing(self._files(treatment)) as converted:
+            async for document, files in converted:
+                if isinstance(files, str):
                     self.left_out += 1
-                    unkept |= file == _NOT_KEPT
-                    self.on_left_out(next(iter(document["urls"]), document["sha256"]), file)
+                    unkept |= files == _NOT_KEPT
+                    self.on_left_out(next(iter(document["urls"]), document["sha256"]), files)
                     continue
-                shapes = [shape.model_dump(exclude={"vector"}) for shape in file.shapes]
-                name = f"{document['sha256']}.{file.extension}"
-                self._count()
-                yield Sample(
-                    document | {"file": name, "width": file.width, "height": file.height, "shapes": shapes},
-                    file,
-                )
+                for number, file in enumerate(files):
+                    self._count()
+                    yield (
+                        crop_sample(document, file, number)
+                        if treatment.faces == "crop"
+                        else sample(document, file)
+                    )
         if unkept and not self.exported:
             raise ShapecrawlError(
                 "The original files of these images were not kept (SHAPECRAWL_KEEP_ORIGINALS). "
@@ -97,10 +103,10 @@ class Export:
         if self.left_out and not self.exported:
             raise ShapecrawlError("None of these images could be converted.")
 
-    async def _files(self, treatment: Treatment) -> AsyncGenerator[tuple[Document, ImageFile | str], None]:
+    async def _files(self, treatment: Treatment) -> AsyncGenerator[_Converted, None]:
         """In order, with enough under way to keep the workers busy."""
         assert self._pool
-        under_way: deque[asyncio.Task[tuple[Document, ImageFile | str]]] = deque()
+        under_way: deque[asyncio.Task[_Converted]] = deque()
         try:
             async for image, document in self._images():
                 under_way.append(asyncio.create_task(self._file(self._pool, image, document, treatment)))
@@ -115,24 +121,45 @@ class Export:
 
     async def _file(
         self, pool: WorkerPool, image: ImageRow, document: Document, treatment: Treatment
-    ) -> tuple[Document, ImageFile | str]:
-        """The file, or why there is none."""
+    ) -> _Converted:
         data = image.thumbnail if treatment.form == "thumbnail" else await self._store.get_file(image.id)
         if data is None:
             return document, _NOT_KEPT
+        faces = [face.box for face in image.faces]
+        if treatment.faces == "blur":
+            faces += (await self._missed([image.id]))[image.id]
+        traced = Traced((image.width, image.height), image.shapes, faces, image.face_detector)
         try:
-            return document, await pool.run(
-                image_file, data, (image.width, image.height), image.shapes, treatment
-            )
+            return document, await pool.run(image_files, data, traced, treatment)
         except (ImageError, WorkerLost) as error:
             return document, str(error)
 
     async def _images(self) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):
-            if batch := self._with_words([one for one in batch if _image_passes(one, self.request.filters)]):
+            batch = self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
+            if batch := await self._with_faces(batch):
                 sources = await sources_of(self._store, [listed.image.id for listed in batch])
                 for listed in batch:
                     yield listed.image, image_document(listed, sources[listed.image.id])
+
+    async def _with_faces(self, batch: list[ListedImage]) -> list[ListedImage]:
+        filters, cropping = self.request.filters, self.request.faces == "crop"
+        if not (filters.counts_faces or cropping):
+            return batch
+        examined = [one for one in batch if one.image.face_detector]
+        self.unexamined += len(batch) - len(examined)
+        missed = await self._missed([one.image.id for one in examined])
+        return [
+            one
+            for one in examined
+            if filters.allows_faces(len(one.image.faces) + len(missed[one.image.id]))
+            and (one.image.faces or not cropping)
+        ]
+
+    async def _missed(self, hashes: list[str]) -> defaultdict[str, list[Box]]:
+        """The faces that reviewers have added."""
+        rows = await self._store.get(REVIEWS, hashes)
+        return defaultdict(list, {sha256: row.review.missed for sha256, row in rows.items()})
 
     def _with_words(self, batch: list[ListedImage]) -> list[ListedImage]:
         if not self.request.text.strip():

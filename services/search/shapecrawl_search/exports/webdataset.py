@@ -8,7 +8,8 @@ from pathlib import Path
 from shapecrawl_runtime.escaping import json_line
 from shapecrawl_search.exports.interface import Format, SingleFile
 from shapecrawl_search.exports.request import ShardSize
-from shapecrawl_search.exports.source import Export, Sample
+from shapecrawl_search.exports.samples import Sample
+from shapecrawl_search.exports.source import Export
 
 _DEFAULT_SIZE = ShardSize(images=10_000, bytes=10**9)
 _END = bytes(2 * tarfile.BLOCKSIZE)
@@ -48,7 +49,7 @@ def _members(sample: Sample) -> bytes:
     }
     blocks = []
     for extension, data in contents.items():
-        member = tarfile.TarInfo(f"{sample.document['sha256']}.{extension}")
+        member = tarfile.TarInfo(f"{sample.key}.{extension}")
         member.size = len(data)
         blocks += [member.tobuf(), data, bytes(-len(data) % tarfile.BLOCKSIZE)]
     return b"".join(blocks)

@@ -2,6 +2,11 @@
 
 import { el, svg } from "./dom.js";
 
+// Originals of other formats are only handed out as downloads, or browsers cannot show them.
+const SHOWN_IN_FULL = ["jpeg", "png", "gif", "webp", "avif"];
+
+export const bestSource = (image) => (SHOWN_IN_FULL.includes(image.format) && image.original) || image.thumbnail;
+
 export const linePath = (points) => `M${points.map(([x, y]) => `${x} ${y}`).join("L")}`;
 
 const shapePath = (shape) =>

@@ -4,7 +4,7 @@ import { apiPath, get, send } from "./api.js";
 import { button, byId, el, fill } from "./dom.js";
 import { failed } from "./states.js";
 
-const SECTIONS = { Search: "/", Crawls: "/crawls", Hosts: "/hosts" };
+const SECTIONS = { Search: "/", Crawls: "/crawls", Hosts: "/hosts", Faces: "/review" };
 
 /** Resolves once the visitor may read, and never before. */
 export function openPage(section) {

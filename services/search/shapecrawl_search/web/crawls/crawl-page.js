@@ -32,6 +32,7 @@ function showStanding(crawl) {
     topic && `Topic: ${topic}`,
     SCOPES[scope],
     `${duration(delay)} between requests`,
+    crawl.settings.faces && "Looks for faces",
     mostPages && `At most ${counted(mostPages, "page")}`,
     crawl.state === "running" && crawl.done && "Revisits go on until it is stopped",
   ];

@@ -2,8 +2,8 @@
 
 import { queryString } from "../common/api.js";
 
-export const FILTERS = ["crawl", "host", "format", "min_size", "max_size"];
-const SINGLE = ["text", "polygon", "like", "shape", "by", ...FILTERS, "offset"];
+export const FILTERS = ["crawl", "host", "format", "min_size", "max_size", "min_faces", "max_faces"];
+const SINGLE = ["text", "polygon", "like", "shape", "face", "crops", "by", ...FILTERS, "offset"];
 
 export function readAddress() {
   const given = new URLSearchParams(location.search);
@@ -17,9 +17,7 @@ export const filtersOf = (query) => Object.fromEntries(FILTERS.map((name) => [na
 
 /** A crawl alone only says where to browse. */
 export const asksAnything = (query) =>
-  ["text", "polygon", "like", "good", "host", "format", "min_size", "max_size"].some(
-    (name) => query[name].length,
-  );
+  ["text", "polygon", "like", "good", ...FILTERS].some((name) => name !== "crawl" && query[name].length);
 
 export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
 

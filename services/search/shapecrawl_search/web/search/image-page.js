@@ -3,12 +3,14 @@
 import { get, newestOnly } from "../common/api.js";
 import { byId, el, fill, outsideLink } from "../common/dom.js";
 import { bytes, number, percent } from "../common/format.js";
-import { nameOf, picture, tile } from "../common/picture.js";
+import { bestSource, nameOf, picture, tile } from "../common/picture.js";
 import { openPage } from "../common/shell.js";
 import { failed, loading } from "../common/states.js";
 import { addressOf } from "./address.js";
 import { boxOf } from "./strokes.js";
 
+// No more have a colour to search by.
+const MOST_FACES = 100;
 const WORDS = {
   alt: "Alt text",
   caption: "Caption",
@@ -17,8 +19,6 @@ const WORDS = {
   page_title: "Page title",
   keywords: "Page keywords",
 };
-// Originals of other formats are only handed out as downloads, or browsers cannot show them.
-const SHOWN_IN_FULL = ["jpeg", "png", "gif", "webp", "avif"];
 
 const section = (title, content) => el("section", {}, el("h2", {}, title), content);
 const facts = (pairs) =>
@@ -31,8 +31,10 @@ const links = (addresses) =>
   addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address)));
 const size = (image) => `${number(image.width)} × ${number(image.height)}`;
 
+const sourceOf = (image) => (image.blurred ? image.thumbnail : bestSource(image));
+
 function stage(image) {
-  const source = (SHOWN_IN_FULL.includes(image.format) && image.original) || image.thumbnail;
+  const source = sourceOf(image);
   const frame = el("div", { class: "tile stage", role: "img", "aria-label": nameOf(image) });
   const draw = (outlined) => fill(frame, picture(image, { source, shapes: outlined ? image.shapes : [] }));
   const toggle = el("input", { type: "checkbox", checked: true, onchange: () => draw(toggle.checked) });
@@ -63,6 +65,14 @@ function shapeLink(image, shape, at) {
     el("span", { class: "tile bare" }, outline),
     `${percent(shape.confidence)} sure`,
   );
+}
+
+function faceLink(image, { box }, face) {
+  const crop = picture(image, { source: sourceOf(image) });
+  crop.setAttribute("viewBox", box.join(" "));
+  const href = addressOf({ like: image.sha256, face: String(face), by: "colour", crops: true });
+  const label = `Face ${face + 1}`;
+  return el("a", { class: "captioned", href, title: "Find crops of like colour" }, el("span", { class: "tile" }, crop), label);
 }
 
 function details(image) {
@@ -99,6 +109,15 @@ function details(image) {
         "No outline was found.",
       ),
     ),
+    image.face_detector &&
+      section(
+        "Faces",
+        orNone(
+          image.faces,
+          el("div", { class: "tiles" }, image.faces.slice(0, MOST_FACES).map((face, at) => faceLink(image, face, at))),
+          `None was found by ${image.face_detector}.`,
+        ),
+      ),
     section("Words", orNone(Object.keys(image.words), facts(words), "It was seen without words.")),
     section(
       "Where it was seen",

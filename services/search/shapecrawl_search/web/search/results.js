@@ -32,7 +32,10 @@ function card(result, query, marks) {
   const matched = result.shapes[result.shape];
   const by = result.shapes.length ? query.by : "colour";
   const likeThis = addressOf({ like: sha256, shape: result.shape || "", by, ...filtersOf(query) });
+  const view = picture(result, { shapes: matched ? [matched] : [], sections });
+  if (result.face !== null) view.setAttribute("viewBox", result.faces[result.face].box.join(" "));
   const notes = [
+    result.faces.length > 0 && counted(result.faces.length, "face"),
     sections && `${percent(sections.share)} of the line`,
     copies.length > 0 && counted(copies.length, "copy", "copies"),
   ];
@@ -42,7 +45,7 @@ function card(result, query, marks) {
     el(
       "a",
       { href: `/images/${sha256}`, title: name },
-      el("span", { class: "tile" }, picture(result, { shapes: matched ? [matched] : [], sections })),
+      el("span", { class: "tile" }, view),
       el("span", { class: "name", dir: "auto" }, name),
     ),
     el(

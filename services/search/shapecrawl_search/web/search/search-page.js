@@ -27,7 +27,9 @@ function go(address) {
 }
 
 function change(changes) {
-  go(addressOf({ ...readAddress(), ...typedQuery(), offset: "", ...changes }));
+  const query = { ...readAddress(), ...typedQuery(), offset: "", ...changes };
+  const keepsCrops = !("like" in changes) && ["colour", "texture"].includes(query.by);
+  go(addressOf(keepsCrops ? query : { ...query, face: "", crops: "" }));
 }
 
 function useOutline(polygon) {

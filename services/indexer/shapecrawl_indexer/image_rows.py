@@ -1,0 +1,35 @@
+"""Storing what was made of an image. Its content has one row, whichever crawls meet it."""
+
+import time
+from collections.abc import Sequence
+
+from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_store.interface import Change, In, Store
+from shapecrawl_store.tables import IMAGES, ImageRow
+
+_TRACED = ("shapes", "descriptors")
+_EXAMINED = ("faces", "face_detector", "thumbnail", "blurred")
+
+
+async def put_image_rows(store: Store, images: Sequence[ExtractedShapes]) -> None:
+    """A crawl that does not look for faces must not erase another's, so a row that is there is amended."""
+    now = time.time()
+    known = await store.count(IMAGES, {"id": In({image.sha256 for image in images})}, by=["id"])
+    await store.update(IMAGES, [_amendment(image, now) for image in images if (image.sha256,) in known])
+    # All of them, as one may have been discarded meanwhile.
+    await store.insert(IMAGES, [_row(image, now) for image in images])
+    # Another indexer's row may have come first.
+    contested = [one for one in images if (one.face_detector or one.objects) and (one.sha256,) not in known]
+    await store.update(IMAGES, [_amendment(image, now) for image in contested])
+
+
+def _row(image: ExtractedShapes, now: float) -> ImageRow:
+    made = {name: getattr(image, name) for name in (*_TRACED, *_EXAMINED, "objects")}
+    return ImageRow(
+        image.sha256, image.format, image.width, image.height, image.fetch.size, stored_at=now, **made
+    )
+
+
+def _amendment(image: ExtractedShapes, now: float) -> Change:
+    names = [*_TRACED, *(_EXAMINED if image.face_detector else ()), *(["objects"] if image.objects else [])]
+    return Change(image.sha256, {"stored_at": now} | {name: getattr(image, name) for name in names})
