@@ -5,7 +5,7 @@ JOBS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint cluster
+.PHONY: demo test lint cluster chaos bench
 
 demo: .venv/installed
 	$(BIN)/shapecrawl demo $(ARGS)
@@ -21,6 +21,12 @@ lint: .venv/installed-dev
 
 cluster: .venv/installed
 	exec $(BIN)/python -m scripts.cluster $(ARGS)
+
+chaos: .venv/installed-dev
+	exec $(BIN)/python -m scripts.chaos $(ARGS)
+
+bench: .venv/installed-dev
+	for name in $(or $(ARGS),pages images shapers polite-rate frontier soak); do $(BIN)/python -m benchmarks $$name || exit; done
 
 # pip is the last thing that venv makes, so a setup that broke off is repeated.
 $(BIN)/pip:

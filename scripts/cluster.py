@@ -36,6 +36,9 @@ class Service(Server):
     def _prepare(self) -> list[str | Path]:
         return [Path(sysconfig.get_path("scripts"), "shapecrawl"), "run", self.name]
 
+    def is_ready(self) -> bool:
+        return self._ready()
+
     def _ready(self) -> bool:
         try:
             with closing(http.client.HTTPConnection(HOST, self.port, timeout=2)) as connection:

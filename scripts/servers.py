@@ -104,6 +104,9 @@ class Server(ABC):
     def launch(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         command = self._prepare()
+        if self.log.exists():
+            with self.log.with_name("earlier.log").open("ab") as earlier:
+                earlier.write(self.log.read_bytes())
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 command,

@@ -2,6 +2,7 @@
 
 - Every stage has subscribed before anything is published: the bus keeps nothing for a late group.
 - At a stop each stage finishes what the one before it sent, so what was fetched is stored.
+- An image's file is stored before it is traced, as a crash would leave nobody to store it afterwards.
 - Nobody else will mend the store, so its failure ends the command instead of being waited out.
 """
 
@@ -9,7 +10,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from typing import Any, cast
 
 from shapecrawl.dead_letters.file import DeadLetterFile
@@ -24,6 +25,7 @@ from shapecrawl_runtime.lag import reporting_lag
 from shapecrawl_runtime.loop import ServiceLoop
 from shapecrawl_runtime.memory_bus import MemoryBus
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import Delivery, Stage
 from shapecrawl_runtime.workers import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
@@ -41,6 +43,18 @@ _TICK = 0.02
 def worker_pool(settings: Settings) -> WorkerPool:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return WorkerPool(settings.workers or min(cores, 4), settings.work_timeout)
+
+
+class _InTurn(Stage):
+    """Two stages of one topic as one, under the second's name."""
+
+    def __init__(self, first: Stage, second: Stage) -> None:
+        self._stages = first, second
+        self.name, self.topics, self.concurrency = second.name, second.topics, second.concurrency
+
+    async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
+        for stage in self._stages:
+            await stage.handle(batch)
 
 
 class _Fuse:
@@ -92,8 +106,8 @@ async def embedded_pipeline(
         stages = [
             *([build.fetcher(), build.parser(pool)] if fetching else []),
             *([build.warc(fuse.blow)] if settings.warc_folder else []),
-            build.shaper(pool),
-            *build.indexer(store, only),
+            _InTurn(build.originals(store), build.shaper(pool)),
+            build.indexer(store, only),
             DeadLetterFile(settings.data, fuse.blow),
         ]
         loops = [ServiceLoop(stage, bus, settings) for stage in stages]

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from shapecrawl import terminal
 from shapecrawl.command import Command
 from shapecrawl.variables import near_misses
+from shapecrawl_runtime.collector import collect_less_often
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.logs import configure_logs, log
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
@@ -25,6 +26,7 @@ def execute(command: Command, option_variables: Collection[str]) -> int:
         terminal.warn(f"{name} is not a setting and is ignored. Did you mean {meant}?")
     settings = load_settings(**command.fixed_settings())
     configure_logs(settings, command.log_level)
+    collect_less_often()
     try:
         return run(_until_signalled(command, settings))
     except Exception as error:

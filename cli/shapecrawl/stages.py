@@ -44,14 +44,15 @@ class Stages:
 
         return WarcStage(self.settings, on_failure)
 
-    def indexer(self, store: Store, only: Collection[str] | None = None) -> list[Stage]:
+    def originals(self, store: Store) -> Stage:
         from shapecrawl_indexer.originals import OriginalsStage
+
+        return OriginalsStage(store, self.settings)
+
+    def indexer(self, store: Store, only: Collection[str] | None = None) -> Stage:
         from shapecrawl_indexer.service import IndexerStage
 
-        return [
-            OriginalsStage(store, self.settings),
-            IndexerStage(self.bus, store, self.crawls, self.settings, only=only),
-        ]
+        return IndexerStage(self.bus, store, self.crawls, self.settings, only=only)
 
 
 @contextlib.asynccontextmanager

@@ -146,6 +146,8 @@ class ServiceLoop:
         for start in range(0, len(records), size):
             task = self._spawn(self._process(records[start : start + size], self._tracker))
             self._in_flight.add(task)
+        if 0 < len(records) < size and (seconds := self.stage.linger()):
+            await asyncio.sleep(seconds)
 
     async def _process(self, records: Sequence[Record], tracker: OffsetTracker) -> None:
         name, started = self.stage.name, time.monotonic()

@@ -29,14 +29,18 @@ class _Queue:
         self._bytes = 0
         self._filled = asyncio.Event()
         self._emptied = asyncio.Event()
+        self._line = asyncio.Lock()
 
     @property
     def full(self) -> bool:
         return not self.closed and (len(self._records) >= self._capacity or self._bytes >= _QUEUE_BYTES)
 
     async def wait_for_room(self) -> None:
-        self._emptied.clear()
-        await self._emptied.wait()
+        # Only the first in line is woken, or each record taken would wake a hundred senders.
+        async with self._line:
+            while self.full:
+                self._emptied.clear()
+                await self._emptied.wait()
 
     def put(self, record: Record) -> None:
         self._records.append(record)
@@ -115,8 +119,9 @@ class MemoryBus:
         return {(topic, 0): self._ends[topic] for topic in topics}
 
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets:
-        known = self._groups[group].committed if group in self._groups else {}
-        return {(topic, 0): known.get((topic, 0), 0) for topic in topics}
+        if group not in self._groups:
+            return await self.end_offsets(topics)
+        return {(topic, 0): self._groups[group].committed.get((topic, 0), 0) for topic in topics}
 
     async def lags(self, inputs: Mapping[str, Sequence[str]], optional: Container[str] = ()) -> Lags:
         # Here nothing is kept for a group that has not subscribed, so nothing waits for it.

@@ -44,6 +44,10 @@ class Stage:
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
         raise NotImplementedError
 
+    def linger(self) -> float:
+        """Seconds to let records gather after a batch that was not full."""
+        return 0
+
     async def assigned(self, assignment: Assignment) -> None:
         """Called before the first batch of these partitions."""
 

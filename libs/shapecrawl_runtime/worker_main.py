@@ -6,10 +6,12 @@ import pickle
 import sys
 import traceback
 
+from shapecrawl_runtime.collector import collect_less_often
 from shapecrawl_runtime.workers import LENGTH_BYTES
 
 
 def serve(job_seconds: float) -> None:
+    collect_less_often()
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

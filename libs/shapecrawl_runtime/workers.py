@@ -16,6 +16,8 @@ LENGTH_BYTES = 8
 _ORPHAN_SECONDS = 2
 # Workers scale by process, and threads within each would only compete.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
 
 
 class WorkerLost(Exception):
@@ -80,7 +82,10 @@ async def _start(timeout: float) -> Process:
         stdin=PIPE,
         stdout=PIPE,
         limit=2**20,
-        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        env=_KEEP_MEMORY
+        | dict(os.environ)
+        | _ONE_THREAD
+        | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         # Ctrl-C goes to the terminal's whole group, and the parent still needs its workers to drain.
         start_new_session=True,
     )

@@ -37,6 +37,7 @@ _DUPLICATE_KEY = 11000
 # BadValue, FailedToParse, TypeMismatch, ImmutableField, and three ways for a document to be too large.
 _BAD_REQUEST = {2, 9, 14, 66, 10334, 17419, 17420}
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
+_WRITE_CONCERN = re.compile("[?&](w|journal)=", re.IGNORECASE)
 _SELECTION_OPTION = "serverSelectionTimeoutMS"
 _CHUNK_BYTES = 255 * 1024
 _FILES, _CHUNKS = "originals.files", "originals.chunks"
@@ -135,6 +136,9 @@ class MongoStore:
         options: dict[str, Any] = (
             {} if _SELECTION_OPTION.lower() in url.lower() else {_SELECTION_OPTION: 3000}
         )
+        if not _WRITE_CONCERN.search(url):
+            # A lone server otherwise acknowledges writes that a crash within 100 ms would undo.
+            options["w"] = "majority"
         try:
             self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(url, **options)
         except OSError as error:

@@ -25,6 +25,7 @@ class Deployment:
             **(variables or {}),
         }
         self.services = []
+        self._ports = set()
         self._running = ExitStack()
 
     def __enter__(self):
@@ -40,22 +41,35 @@ class Deployment:
     def clustered(self):
         return "SHAPECRAWL_KAFKA" in self.variables
 
+    @property
+    def settings(self):
+        """The variables, as arguments of `Settings`."""
+        return {name.removeprefix("SHAPECRAWL_").lower(): value for name, value in self.variables.items()}
+
     def start(self, processes=1, names=CRAWLING_SERVICES):
         """Returns when each group is stable with all its members."""
         if not self.clustered:
             return self
-        ports = free_ports(len(names) * processes)
         for name in list(names) * processes:
-            service = Service(name, self.folder / f"{name}-{len(self.services)}", ports.pop(), self.variables)
-            self.services.append(service)
-            self._running.callback(service.stop)
-            service.launch()
+            self.add(name)
         for service in self.services:
             service.wait_until_ready()
-        asyncio.run(self._groups_stable(names))
+        asyncio.run(self._groups_stable([name for name in names if name != "search"]))
         for service in self.services:
             service.wait_until_ready()
         return self
+
+    def add(self, name):
+        """One more process of a service, which is not waited for."""
+        while (ports := free_ports(2)) and not self._ports.isdisjoint(ports):
+            pass
+        folder, variables = self.folder / f"{name}-{len(self._ports) // 2}", self.variables
+        self._ports.update(ports)
+        if name == "search":
+            variables = variables | {"SHAPECRAWL_SERVE_PORT": str(ports[1]), "SHAPECRAWL_DATA": str(folder)}
+        self.services.append(service := Service(name, folder, ports[0], variables))
+        self._running.callback(service.stop)
+        service.launch()
 
     def launch(self, *arguments, **variables):
         """The command, left running."""

@@ -76,7 +76,7 @@ class Run(Command):
 
             store = await open_store(settings, write=True)
             held.push_async_callback(store.close)
-            return build.indexer(store)
+            return [build.originals(store), build.indexer(store)]
         pool = WorkerPool(settings.workers or 1, settings.work_timeout)
         held.push_async_callback(pool.close)
         return [build.parser(pool) if self.service is Service.parser else build.shaper(pool)]

@@ -36,6 +36,8 @@ from shapecrawl_store.tables import CRAWLS, CrawlRow
 
 TIMER_SECONDS = 0.25
 _LISTING_SECONDS = 0.25
+# A batch costs some twenty calls to the store, whatever its size.
+_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.25
 
 
 class IndexerStage(Stage):
@@ -60,6 +62,7 @@ class IndexerStage(Stage):
         self._settings = settings
         self._only = only
         self._news = asyncio.Event()
+        self._tasks_out = 0
         reporting.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
@@ -108,6 +111,10 @@ class IndexerStage(Stage):
             await desk.rereading.review_late(results)
         self._news.set()
 
+    def linger(self) -> float:
+        """No longer than the tasks that are out keep the other services busy."""
+        return min(self._tasks_out * _LINGER_A_TASK, _LONGEST_LINGER)
+
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
             for loop in (self._issue, self._learn, self._list_images, self._do_chores):
@@ -154,7 +161,7 @@ class IndexerStage(Stage):
                 await desk.rereading.review(running)
                 revisits_at = await desk.revisits.advance(running, now)
                 rows = await desk.issuer.choose(running, now)
-                tasks = desk.issuer.tasks(rows, now)
+                tasks, self._tasks_out = desk.issuer.tasks(rows, now), len(desk.ledger.frontier.leases)
                 wake_at = min(timers_at, revisits_at, desk.ledger.frontier.next_alarm() or timers_at)
             if tasks:
                 await patiently(self.name, partial(self._bus.publish, tasks))

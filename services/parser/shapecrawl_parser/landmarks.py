@@ -29,11 +29,8 @@ _BACKGROUNDS = etree.XPath(
 )
 
 
-def add_landmarks(root: Element, body: bytes) -> None:
-    # Searching the bytes is many times quicker than searching the tree. UTF-16 spaces them with zeros.
-    source = body.lower()
-    if b"\0" in source:
-        source = source.replace(b"\0", b"")
+def add_landmarks(root: Element, source: bytes) -> None:
+    """`source` is the page as `searchable` gives it."""
     if any(_in_a_name(source, found.start()) for hint in _HINTS for found in hint.finditer(source)):
         for element in _passing(root):
             element.addprevious(etree.Element(PASSING_START))

@@ -29,6 +29,11 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
     return root, encoding
 
 
+def searchable(body: bytes) -> bytes:
+    """Searching these is many times quicker than searching the tree. UTF-16 spaces them with zeros."""
+    return body.lower().replace(b"\0", b"")
+
+
 def _parse(source: bytes) -> tuple[Element | None, bool]:
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False)
     root = etree.fromstring(source, parser)

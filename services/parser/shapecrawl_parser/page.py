@@ -10,7 +10,7 @@ from shapecrawl_parser.keywords import keywords
 from shapecrawl_parser.landmarks import add_landmarks
 from shapecrawl_parser.licences import Licences
 from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
-from shapecrawl_parser.markup import parse_html
+from shapecrawl_parser.markup import parse_html, searchable
 from shapecrawl_parser.opt_outs import meta_directives
 from shapecrawl_parser.own_text import own_text
 from shapecrawl_parser.references import References
@@ -41,8 +41,8 @@ def read_page(
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
-    add_landmarks(root, body)
-    text = PageText(root)
+    add_landmarks(root, source := searchable(body))
+    text = PageText(root, source)
     references = References(text, url, encoding)
     related = by_relation(text)
     refused = refusals([*directives, *meta_directives(text)], opt_outs)

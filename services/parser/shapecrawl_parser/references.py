@@ -23,11 +23,11 @@ class References:
 
     def url_of(self, reference: str) -> str | None:
         # Many links of a page differ only after the #. It stays, since a space before it counts.
-        address, mark, _ = reference.partition("#")
-        reference = address + mark
-        if reference not in self._known:
-            self._known[reference] = self._canonical(reference)
-        return self._known[reference]
+        reference = reference[: reference.find("#") + 1] or reference
+        try:
+            return self._known[reference]
+        except KeyError:
+            return self._known.setdefault(reference, self._canonical(reference))
 
     def _canonical(self, reference: str) -> str | None:
         if plain := _PLAIN_PATH.fullmatch(reference):

@@ -34,9 +34,11 @@ _MARK = f"\x7f{secrets.token_hex(4)}"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
 _HIDDEN = "shapecrawl-hidden"
-_HIDING_ATTRIBUTES = [
-    etree.XPath(f"descendant-or-self::*/@{test}") for test in ("hidden", f"style[{_HIDING_STYLE}]")
-]
+# Each with a sign without which a page cannot have it.
+_HIDING_ATTRIBUTES = {
+    re.compile(rb"hidden(?<![\w=-]hidden)(?![\"'])"): etree.XPath("descendant-or-self::*/@hidden"),
+    re.compile(b"display"): etree.XPath(f"descendant-or-self::*/@style[{_HIDING_STYLE}]"),
+}
 
 
 def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
@@ -75,9 +77,11 @@ etree.XSLT.set_global_max_depth(5000)  # type: ignore[attr-defined]
 _transform = _stylesheet()
 
 
-def _write_marked_text(root: Element) -> str:
+def _write_marked_text(root: Element, source: bytes | None) -> str:
     """Hidden elements are renamed meanwhile, which is far quicker than a test at every element."""
-    found: list[Any] = [path(root) for path in _HIDING_ATTRIBUTES]
+    found: list[Any] = [
+        path(root) for sign, path in _HIDING_ATTRIBUTES.items() if source is None or sign.search(source)
+    ]
     hiding = (attribute.getparent() for attributes in found for attribute in attributes)
     renamed = {element: element.tag for element in hiding if _may_rename(element.tag)}
     for element in renamed:
@@ -102,20 +106,21 @@ class Span:
 
 
 class PageText:
-    def __init__(self, root: Element) -> None:
+    def __init__(self, root: Element, source: bytes | None = None) -> None:
+        """The `searchable` source, if given, saves searching the tree for what is not there."""
         self.spans: list[Span] = []
         """The placed elements, in the page's order."""
         self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
-        elements = root.iter(*_PLACED)
-        first, *pieces = " ".join(_write_marked_text(root).split()).split(_MARK)
+        elements, spans, tagged = root.iter(*_PLACED), self.spans, self._tagged
+        first, *pieces = " ".join(_write_marked_text(root, source).split()).split(_MARK)
         texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
         unfinished: list[Span] = []
         for piece in pieces:
             if piece[0] == "(":
                 element = next(elements)
-                span = Span(element, element.tag, position, position)
-                self.spans.append(span)
-                self._tagged[span.tag].append(span)
+                span = Span(element, tag := element.tag, position, position)
+                spans.append(span)
+                tagged[tag].append(span)
                 unfinished.append(span)
             else:
                 unfinished.pop().end = position

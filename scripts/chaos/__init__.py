@@ -1,0 +1,1 @@
+"""Crawls under seeded faults, each compared with an undisturbed one."""

@@ -1,0 +1,95 @@
+"""One crawl by a cluster with two processes of each service."""
+
+import asyncio
+import json
+import random
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+
+from benchmarks.servers import Servers
+from benchmarks.web import LoopbackWeb
+from scripts.chaos.faults import SESSION_SECONDS, Faults
+from scripts.chaos.outcome import Outcome, outcome_of
+from scripts.chaos.site import Site, bad_manners, repeats
+from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
+from scripts.cluster import SERVICES
+from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
+from tests.support.deployment import Deployment, eventually
+
+# The faults are spread over this much of the crawl, so that each meets work.
+_DISTURBED_SHARE = 0.8
+_UNREAD_TOPICS = (DEAD_LETTERS.name, IMAGES_INDEXED.name)
+
+
+def crawl_in_cluster(
+    servers: Servers, web: LoopbackWeb, site: Site, folder: Path, seed: int | None, *, short: bool
+) -> Trial:
+    """Undisturbed if there is no seed."""
+    web.log.clear()
+    with servers.cluster(folder, session_timeout=SESSION_SECONDS, partitions=6) as cluster:
+        cluster.start(processes=2, names=SERVICES)
+        faults = Faults(servers, cluster, random.Random(seed))
+        schedule = [] if seed is None else faults.schedule(short=short)
+        crawl = cluster.launch(*crawl_arguments(web))
+        with (folder / "faults.log").open("w", buffering=1) as log:
+            for number, (name, fault) in enumerate(schedule, start=1):
+                wait_for_share(web, site, _DISTURBED_SHARE * number / len(schedule), crawl)
+                print(f"{time.strftime('%X')} after {len(web.log)} requests: {name}", file=log)
+                fault()
+        problems = [] if crawl.wait(PATIENCE_SECONDS) == 0 else ["the command failed"]
+        outcome = asyncio.run(outcome_of(cluster))
+        problems += [
+            *bad_manners(web.log, faults.wakings),
+            *_needless_repeats(web, faults),
+            *_lost_garbage(faults),
+            *_unwell(cluster, outcome),
+        ]
+    return Trial(outcome, problems, len(schedule), repeats(web.log).total())
+
+
+def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
+    allowed, issued = Counter[tuple[str, str]](), defaultdict[tuple[str, int], list[float]](list)
+    for record in faults.broker.records(URLS_TODO.name):
+        if record.key() != b"garbage":
+            task, at = json.loads(record.value()), record.timestamp()[1] / 1000
+            url, earlier = urlsplit(task["url"]), issued[task["url"], task["visit"]]
+            allowed[url.hostname, url.path] += sum(
+                at <= setback.at and record.offset() >= setback.committed.get(record.partition(), 0)
+                for setback in faults.setbacks
+            )
+            # Tasks are published before they are marked as out.
+            allowed[url.hostname, url.path] += any(
+                start - 1 <= first <= end + 1 for first in earlier for start, end in faults.interruptions
+            )
+            earlier.append(at)
+    for (host, path), count in (repeats(web.log) - allowed).items():
+        yield f"{host}{path} was asked for {count} more often than the faults explain"
+
+
+def _lost_garbage(faults: Faults) -> Iterator[str]:
+    letters = {record.value() for record in faults.broker.records(DEAD_LETTERS.name)}
+    for topic, value in faults.garbage:
+        if value not in letters and topic not in _UNREAD_TOPICS:
+            yield f"the garbage on {topic} is not among the dead letters"
+    for value in letters - {value for _, value in faults.garbage}:
+        yield f"a sound record became a dead letter: {value!r:.200}"
+
+
+def _unwell(cluster: Deployment, outcome: Outcome) -> Iterator[str]:
+    images = sum(key.startswith("image ") for key in outcome)
+    for service in cluster.services:
+        try:
+            service.check()
+            eventually(service.is_ready)
+            if port := service.variables.get("SHAPECRAWL_SERVE_PORT"):
+                url = f"http://127.0.0.1:{port}/api/v1/images?limit=1"
+                eventually(
+                    lambda url=url: httpx.get(url, trust_env=False, timeout=30).json().get("total") == images
+                )
+        except Exception as error:
+            yield f"{service.folder.name} is not well at the end: {error}"

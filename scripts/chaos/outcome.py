@@ -1,0 +1,41 @@
+"""What a crawl left in the store, without what depends on time or order."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_search.catalogue import listed_images, sources_of
+from shapecrawl_store.interface import scan
+from shapecrawl_store.opening import open_store
+from shapecrawl_store.progress import read_progress
+from shapecrawl_store.tables import PAGES, URLS
+from tests.support.deployment import Deployment
+
+Outcome = dict[str, Any]
+
+
+async def outcome_of(deployment: Deployment) -> Outcome:
+    store = await open_store(Settings(**{"kafka": None, "mongo": None} | deployment.settings), write=False)
+    outcome: Outcome = {"counts": dict((await read_progress(store, "default")).counts)}
+    async for urls in scan(store, URLS):
+        outcome |= {
+            f"URL {row.url}": (row.kind, row.state, row.reason, row.visits, row.changes) for row in urls
+        }
+    async for pages in scan(store, PAGES):
+        outcome |= {f"page {row.url}": (row.title, row.text, row.links, row.images) for row in pages}
+    async for batch in listed_images(store):
+        sources = await sources_of(store, [listed.image.id for listed in batch])
+        for listed in batch:
+            image, seen = listed.image, listed.appearances
+            has_original = hashlib.sha256(await store.get_file(image.id) or b"").hexdigest() == image.id
+            made = image.shapes, image.descriptors, image.thumbnail
+            outcome[f"image {image.id}"] = has_original, seen.urls, len(seen.pages), sources[image.id], made
+    await store.close()
+    return outcome
+
+
+def differences(expected: Outcome, found: Outcome) -> Iterator[str]:
+    for key in sorted(expected.keys() | found.keys()):
+        if expected.get(key) != found.get(key):
+            yield f"{key} is {found.get(key)!r:.300}, and undisturbed {expected.get(key)!r:.300}"

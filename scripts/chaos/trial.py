@@ -1,0 +1,32 @@
+"""What crawls in both modes have in common."""
+
+import subprocess
+from typing import NamedTuple
+
+from benchmarks.web import LoopbackWeb
+from scripts.chaos.outcome import Outcome
+from scripts.chaos.site import DELAY, Site
+from tests.support.deployment import eventually
+
+# Less than a lease, so that no trial passes by that safety net.
+PATIENCE_SECONDS = 200
+
+
+class Trial(NamedTuple):
+    outcome: Outcome
+    problems: list[str]
+    faults: int
+    repeated: int
+    """Requests."""
+
+
+def crawl_arguments(web: LoopbackWeb) -> list[object]:
+    return ["crawl", f"{web.origin(0)}/0.html", "--scope", "web", "--delay", DELAY, "--min-revisit", 86_400]
+
+
+def wait_for_share(web: LoopbackWeb, site: Site, share: float, crawl: subprocess.Popen[bytes]) -> None:
+    def reached() -> bool:
+        assert crawl.poll() is None, "the crawl ended before all its faults"
+        return len({(hit.host, hit.path) for hit in web.log}) >= share * site.requests
+
+    eventually(reached, PATIENCE_SECONDS)
