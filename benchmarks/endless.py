@@ -37,4 +37,5 @@ class EndlessWeb:
         anchors = "".join(f'<a href="{link}">{chance.choice(_WORDS)}</a> ' for link in links)
         image = f'<img src="/{number}.png" alt="{chance.choice(_WORDS)}">' * self.images
         text = prose(origin + path, 600)
-        return f'<title>{text[:40]}</title><p>{text}</p>{image}{anchors}<a href="/{number + self.known}.html">on</a>'.encode()
+        onward = f'<a href="/{number + self.known}.html">on</a>'
+        return f"<title>{text[:40]}</title><p>{text}</p>{image}{anchors}{onward}".encode()

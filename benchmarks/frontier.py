@@ -89,8 +89,9 @@ def main() -> None:
                     )
             *each, rate, memory = map(statistics.median, zip(*windows, strict=True))
             first = first or sum(each)
+            rise = sum(each) / first - 1
             cells = " | ".join(f"{milliseconds:.2f}" for milliseconds in each)
             print(
-                f"| {urls:,} | {hosts:,} | {cells} | {sum(each) / first - 1:+.0%} | {rate:.0f} | {memory:.0f} |",
+                f"| {urls:,} | {hosts:,} | {cells} | {rise:+.0%} | {rate:.0f} | {memory:.0f} |",
                 flush=True,
             )

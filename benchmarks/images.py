@@ -39,7 +39,9 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     default, fast = {"shapecrawl": partial(ours, "fine")}, {"shapecrawl, `fast`": partial(ours, "fast")}
     print(
-        "| images | program | stored | CPU s | wall s | peak MB | times its CPU |\n|---|---|---:|---:|---:|---:|---:|"
+        "| images | program | stored | CPU s | wall s | peak MB | times its CPU |\n|---|---"
+        + "|---:" * 5
+        + "|"
     )
     for made, programs in ((image_sets.drawings, default), (image_sets.photographs, default | fast)):
         files, costs, stored = made(COUNT), defaultdict[str, list[Cost]](list), {}

@@ -28,7 +28,5 @@ def main() -> None:
         with MongoClient(servers.mongo.address) as client:
             for name in ("urls", "pages", "fingerprints", "sightings", "resolutions", "listings", "images"):
                 stats = client[cluster.settings["database"]].command("collStats", name)
-                rows = max(stats["count"], 1)
-                print(
-                    f"| {name} | {rows:,} | {stats['storageSize'] // rows} | {stats['totalIndexSize'] // rows} |"
-                )
+                rows, indexes = max(stats["count"], 1), stats["totalIndexSize"]
+                print(f"| {name} | {rows:,} | {stats['storageSize'] // rows} | {indexes // rows} |")

@@ -1,4 +1,4 @@
-"""One cheap server for every address of 127.0.0.0/8 (Linux), so that it takes little from what is measured."""
+"""One server for all of 127.0.0.0/8 (Linux), which takes little CPU from what is measured."""
 
 import asyncio
 import mimetypes
@@ -70,7 +70,8 @@ class _Connection(asyncio.Protocol):
             self._web.log.append(Hit(time.time(), self._host, path))
             body = self._web.answer(f"http://{self._host}:{self._web.port}", path)
             status, kind = "404 Not Found" if body is None else "200 OK", mimetypes.guess_type(path)[0]
-            head = f"HTTP/1.1 {status}\r\nContent-Type: {kind or 'text/html'}\r\nContent-Length: {len(body or b'')}"
+            head = f"HTTP/1.1 {status}\r\nContent-Type: {kind or 'text/html'}"
+            head += f"\r\nContent-Length: {len(body or b'')}"
             self._transport.write(head.encode() + b"\r\n\r\n" + (body or b""))
             if b"connection: close" in request.lower():
                 self._transport.close()

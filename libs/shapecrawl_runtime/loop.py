@@ -29,6 +29,7 @@ from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import TOPICS
 
 _TICK = 0.1
+_TICK_IN_A_CLUSTER = 0.25
 _POLL_SECONDS = 1
 _STALLED_SECONDS = 60
 _EXCERPT_BYTES = 16 * 1024
@@ -220,7 +221,7 @@ class ServiceLoop:
         commit: asyncio.Task[None] | None = None
         try:
             while True:
-                await asyncio.sleep(_TICK)
+                await asyncio.sleep(_TICK_IN_A_CLUSTER if self._settings.clustered else _TICK)
                 self._turned_at = time.monotonic()
                 if commit is None or commit.done():
                     commit = self._spawn(self._commit())

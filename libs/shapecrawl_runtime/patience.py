@@ -1,8 +1,8 @@
-"""Waiting out an outage of Kafka or the store."""
+"""Waiting out an outage of Kafka or the store, and waiting for what should not be broken off."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
 
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
@@ -23,3 +23,16 @@ async def patiently(stage: str, action: Callable[[], Awaitable[T]]) -> T:
             log.warning("waiting to try again", stage=stage, cause=str(outage.exceptions[0]))
             await asyncio.sleep(wait)
             wait = min(2 * wait, _LONGEST_WAIT)
+
+
+async def to_its_end(job: Coroutine[Any, Any, None], grace: float) -> None:
+    """A cancellation reaches the job only `grace` seconds later."""
+    task = asyncio.create_task(job)
+    try:
+        await asyncio.shield(task)
+    finally:
+        try:
+            await asyncio.wait([task], timeout=grace)
+        finally:
+            task.cancel()
+            await asyncio.wait([task])

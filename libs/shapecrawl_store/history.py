@@ -7,6 +7,8 @@ from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import HISTORY, HistoryRow
 
 MOST_POINTS = 300
+# Small, since a young crawl gets a point each second.
+_SAMPLE_SIZE = 200
 
 
 async def read_history(store: Store, crawl: str) -> list[HistoryRow]:
@@ -14,7 +16,7 @@ async def read_history(store: Store, crawl: str) -> list[HistoryRow]:
 
 
 async def point_now(store: Store, crawl: str, now: float) -> HistoryRow:
-    progress, outlook = await read_progress(store, crawl), await read_outlook(store, crawl, now)
+    progress, outlook = await read_progress(store, crawl), await read_outlook(store, crawl, now, _SAMPLE_SIZE)
     judged = progress.fetched and (await read_config(store, crawl)).settings.has_subject
     return HistoryRow(
         row_id(crawl, repr(now)),

@@ -82,7 +82,8 @@ class Store(Protocol):
 
     async def delete(self, table: Table[Any], where: Where) -> None: ...
 
-    async def put_file(self, sha256: str, data: bytes) -> None: ...
+    async def put_files(self, files: Mapping[str, bytes]) -> None:
+        """By their SHA-256."""
 
     async def get_file(self, sha256: str) -> bytes | None: ...
 

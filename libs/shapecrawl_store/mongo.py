@@ -262,19 +262,23 @@ class MongoStore:
         with _our_errors():
             await self._database[table.name].delete_many(_filter(where))
 
-    async def put_file(self, sha256: str, data: bytes) -> None:
+    async def put_files(self, files: Mapping[str, bytes]) -> None:
         # GridFS's layout, written directly: the driver's upload cannot resume after a crash, and when
         # it meets an existing chunk it aborts by deleting a file that may be whole.
         with _our_errors():
-            if await self._database[_FILES].find_one({"_id": sha256}, {"_id": 1}):
-                return
+            whole = await self._database[_FILES].distinct("_id", {"_id": {"$in": list(files)}})
+        new = {sha256: data for sha256, data in files.items() if sha256 not in whole}
         chunks = [
             {"files_id": sha256, "n": number, "data": data[start : start + _CHUNK_BYTES]}
+            for sha256, data in new.items()
             for number, start in enumerate(range(0, len(data), _CHUNK_BYTES))
         ]
         await self._insert_missing(_CHUNKS, chunks)
-        entry = {"length": len(data), "chunkSize": _CHUNK_BYTES, "uploadDate": datetime.now(UTC)}
-        await self._insert_missing(_FILES, [{"_id": sha256, "filename": sha256, **entry}])
+        common = {"chunkSize": _CHUNK_BYTES, "uploadDate": datetime.now(UTC)}
+        entries = [
+            {"_id": sha256, "filename": sha256, "length": len(data), **common} for sha256, data in new.items()
+        ]
+        await self._insert_missing(_FILES, entries)
 
     async def get_file(self, sha256: str) -> bytes | None:
         with _our_errors():

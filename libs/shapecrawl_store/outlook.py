@@ -23,9 +23,9 @@ class Outlook:
     """Of the revisits so far; absent before the first."""
 
 
-async def read_outlook(store: Store, crawl: str, now: float) -> Outlook | None:
+async def read_outlook(store: Store, crawl: str, now: float, sample: int = _SAMPLE_SIZE) -> Outlook | None:
     # Ids are hashes, so the lowest ones are a fair sample.
-    rows = await store.find(URLS, {"crawl": crawl, "state": "fetched"}, order=["id"], limit=_SAMPLE_SIZE)
+    rows = await store.find(URLS, {"crawl": crawl, "state": "fetched"}, order=["id"], limit=sample)
     return outlook_of(rows, now)
 
 

@@ -6,7 +6,7 @@ import itertools
 import re
 import shutil
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -169,15 +169,16 @@ class SqliteStore:
 
         return await self._call(in_one_transaction) if statements else 0
 
-    async def put_file(self, sha256: str, data: bytes) -> None:
+    async def put_files(self, files: Mapping[str, bytes]) -> None:
         def write() -> None:
-            path = self._file(sha256)
-            # A power cut can leave a file short.
-            if not path.exists() or path.stat().st_size != len(data):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                partial = path.with_suffix(".part")
-                partial.write_bytes(data)
-                partial.replace(path)
+            for sha256, data in files.items():
+                path = self._file(sha256)
+                # A power cut can leave a file short.
+                if not path.exists() or path.stat().st_size != len(data):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    partial = path.with_suffix(".part")
+                    partial.write_bytes(data)
+                    partial.replace(path)
 
         await self._call(write)
 

@@ -68,7 +68,12 @@ def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
             )
             earlier.append(at)
     for (host, path), count in (repeats(web.log) - allowed).items():
-        yield f"{host}{path} was asked for {count} more often than the faults explain"
+        times = [
+            time.strftime("%X", time.localtime(hit.at))
+            for hit in web.log
+            if (hit.host, hit.path) == (host, path)
+        ]
+        yield f"{host}{path} was asked for at {times}, {count} more often than the faults explain"
 
 
 def _lost_garbage(faults: Faults) -> Iterator[str]:

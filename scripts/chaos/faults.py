@@ -4,6 +4,7 @@ A process that is ended is started again at once, as Kubernetes would. Nothing e
 """
 
 import random
+import re
 import signal
 import time
 from collections.abc import Callable
@@ -68,6 +69,15 @@ class Faults:
         faults.insert(up, (f"scale {scaled} up", partial(self._cluster.add, scaled)))
         return faults
 
+    def supervise(self) -> None:
+        """A process that starts during an outage says so and ends. No other may end by itself."""
+        for service in self._cluster.services:
+            if service.process.poll() is not None:
+                log = service.log.read_text()
+                if "partitions assigned" in log or not re.search("Cannot (reach Kafka|use MongoDB)", log):
+                    service.check()
+                service.launch()
+
     def _named(self, name: str) -> list[Service]:
         return [service for service in self._cluster.services if service.name == name]
 
@@ -81,7 +91,6 @@ class Faults:
 
     def _end(self, name: str, number: signal.Signals) -> None:
         service, began = self._one(name), time.time()
-        service.check()
         if number == signal.SIGKILL:
             service.kill()
         else:
@@ -97,7 +106,9 @@ class Faults:
         self._cluster.services.remove(service)
 
     def _freeze(self) -> None:
-        fetcher = eventually(lambda: next(filter(Service.is_ready, self._named("fetcher")), None))
+        fetcher = eventually(
+            lambda: self.supervise() or next(filter(Service.is_ready, self._named("fetcher")), None)
+        )
         fetcher.process.send_signal(signal.SIGSTOP)
         try:
             committed = self._committed()

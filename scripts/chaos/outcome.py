@@ -1,5 +1,6 @@
 """What a crawl left in the store, without what depends on time or order."""
 
+import asyncio
 import hashlib
 from collections.abc import Iterator
 from typing import Any
@@ -26,10 +27,12 @@ async def outcome_of(deployment: Deployment) -> Outcome:
         outcome |= {f"page {row.url}": (row.title, row.text, row.links, row.images) for row in pages}
     async for batch in listed_images(store):
         sources = await sources_of(store, [listed.image.id for listed in batch])
-        for listed in batch:
+        files = await asyncio.gather(*(store.get_file(listed.image.id) for listed in batch))
+        for listed, file in zip(batch, files, strict=True):
             image, seen = listed.image, listed.appearances
-            has_original = hashlib.sha256(await store.get_file(image.id) or b"").hexdigest() == image.id
-            made = image.shapes, image.descriptors, image.thumbnail
+            has_original = hashlib.sha256(file or b"").hexdigest() == image.id
+            # Not the vectors, whose last digit depends on where in memory they were summed.
+            made = [shape.model_dump(exclude={"vector"}) for shape in image.shapes], image.thumbnail
             outcome[f"image {image.id}"] = has_original, seen.urls, len(seen.pages), sources[image.id], made
     await store.close()
     return outcome

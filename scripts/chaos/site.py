@@ -11,7 +11,6 @@ from benchmarks.endless import prose
 from benchmarks.web import Hit, host_name
 from tests.support.pictures import blob_png
 
-DELAY, CRAWL_DELAY = 0.1, 0.2
 _PATH = re.compile(r"/([0-9]+)\.(html|png)")
 _picture = cache(blob_png)
 
@@ -22,6 +21,8 @@ class Site:
 
     hosts: int
     pages_a_host: int
+    delay: float
+    """The crawl's. Each tenth host asks for half as much again."""
 
     @property
     def requests(self) -> int:
@@ -30,7 +31,9 @@ class Site:
     def __call__(self, origin: str, path: str) -> bytes | None:
         host, port = origin.removeprefix("http://").split(":")
         if path == "/robots.txt":
-            return f"User-agent: *\nDisallow: /private/\n{f'Crawl-delay: {CRAWL_DELAY}' * _is_slow(host)}\n".encode()
+            return b"User-agent: *\nDisallow: /private/\n" + b"Crawl-delay: %g\n" % CRAWL_DELAY * _is_slow(
+                host
+            )
         if not (found := _PATH.fullmatch(path)) or (number := int(found[1])) >= self.pages_a_host:
             return None
         if found[2] == "png":
@@ -64,7 +67,7 @@ def bad_manners(log: Sequence[Hit], wakings: Sequence[float] = ()) -> Iterator[s
             # Nobody who asks for robots.txt need know its delay yet.
             least = CRAWL_DELAY if _is_slow(host) and after.path != "/robots.txt" else DELAY
             if after.at - before.at < least:
-                yield f"{host} was asked for {after.path} only {after.at - before.at:.3f} s after {before.path}"
+                yield f"{host} was asked for {after.path} {after.at - before.at:.3f} s after {before.path}"
 
 
 def repeats(log: Sequence[Hit]) -> Counter[tuple[str, str]]:

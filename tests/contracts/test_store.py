@@ -152,8 +152,8 @@ async def test_files_are_kept_by_their_hash(store, settings):
     for data in (b"", random.Random(1).randbytes(15_000_000)):
         sha256 = hashlib.sha256(data).hexdigest()
         assert await store.get_file(sha256) is None
-        await store.put_file(sha256, data)
-        await store.put_file(sha256, data)
+        await store.put_files({sha256: data})
+        await store.put_files({sha256: data})
         assert await store.get_file(sha256) == data
         if settings.mongo:
             with directly(settings) as database:

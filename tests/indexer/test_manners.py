@@ -93,7 +93,7 @@ async def test_a_purge_removes_what_only_that_host_gave_and_a_replay_brings_noth
     await indexer.send(*pages)
     images = [image(task, url.rpartition("/")[2]) for url, task in (await indexer.tasks(3)).items()]
     await indexer.send(*images)
-    await indexer.store.put_file(sha("own.png"), b"own.png")
+    await indexer.store.put_files({sha("own.png"): b"own.png"})
     assert len(await indexer.listed()) == 2
 
     await indexer.publish(command("purge"))

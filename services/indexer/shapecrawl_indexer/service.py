@@ -22,17 +22,17 @@ from shapecrawl_indexer.visits import Result
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import Shard
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.patience import patiently, to_its_end
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.urls import host_of, resolve
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.records import BadRecord
+from shapecrawl_schemas.records import BadRecord, Record
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEXER_TOPICS, URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import CRAWLS, CrawlRow
+from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
 
 TIMER_SECONDS = 0.25
 _LISTING_SECONDS = 0.25
@@ -164,13 +164,22 @@ class IndexerStage(Stage):
                 tasks, self._tasks_out = desk.issuer.tasks(rows, now), len(desk.ledger.frontier.leases)
                 wake_at = min(timers_at, revisits_at, desk.ledger.frontier.next_alarm() or timers_at)
             if tasks:
-                await patiently(self.name, partial(self._bus.publish, tasks))
-                async with self._owner.desk() as desk:
-                    await desk.issuer.mark_leased(rows, now)
+                grace = self._settings.session_timeout / 2 if self._settings.clustered else 0
+                await to_its_end(self._send(tasks, rows, now), grace)
             else:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wake_at - time.time()):
                         await self._news.wait()
+
+    async def _send(self, tasks: Sequence[Record], rows: Sequence[UrlRow], now: float) -> None:
+        """Broken off between its two steps, it would have the tasks issued and fetched again."""
+
+        async def mark() -> None:
+            async with self._owner.desk() as desk:
+                await desk.issuer.mark_leased(rows, now)
+
+        await patiently(self.name, partial(self._bus.publish, tasks))
+        await patiently(self.name, mark)
 
     def _running(self, desk: Desk) -> list[str]:
         names = desk.ledger.tallies.crawls if self._only is None else self._only

@@ -13,7 +13,7 @@ from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.topics import PAGES_RAW
 
 # Enough pages in hand that the workers stay busy while results wait for their acknowledgement.
-_PAGES_PER_WORKER = 4
+_PAGES_PER_WORKER = 8
 
 
 class ParserStage(Stage):

@@ -17,7 +17,7 @@ from shapecrawl_shaper.job import shape_image
 from shapecrawl_shaper.results import failure_record
 
 # Enough to keep a worker busy while earlier results wait for the broker's acknowledgement.
-_IMAGES_PER_WORKER = 4
+_IMAGES_PER_WORKER = 8
 
 
 class ShaperStage(Stage):
