@@ -49,14 +49,14 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=1, metavar="SEED", help="default: 1")
     parser.add_argument("--short", action="store_true", help="300 pages and fewer kills")
     options = parser.parse_args()
-    site, first = Site(10, 30) if options.short else Site(100, 50), options.first
+    site, first = Site(20, 15, 0.5) if options.short else Site(100, 50, 0.1), options.first
     interrupt_on_termination()
     root, expected = Path(tempfile.mkdtemp(prefix="shapecrawl-chaos-")), Outcome()
     with LoopbackWeb(site) as web, own_servers() as servers:
         cluster = partial(crawl_in_cluster, servers, web, site, short=options.short)
         embedded = partial(crawl_embedded, web, site, kills=2 if options.short else 6)
         trials = [
-            ("undisturbed", cluster, None),
+            ("undisturbed", partial(embedded, kills=0), 0),
             *((f"cluster-{seed}", cluster, seed) for seed in range(first, first + options.seeds)),
             *((f"embedded-{seed}", embedded, seed) for seed in range(first, first + options.embedded)),
         ]

@@ -27,24 +27,24 @@ _UNREAD_TOPICS = (DEAD_LETTERS.name, IMAGES_INDEXED.name)
 
 
 def crawl_in_cluster(
-    servers: Servers, web: LoopbackWeb, site: Site, folder: Path, seed: int | None, *, short: bool
+    servers: Servers, web: LoopbackWeb, site: Site, folder: Path, seed: int, *, short: bool
 ) -> Trial:
-    """Undisturbed if there is no seed."""
     web.log.clear()
     with servers.cluster(folder, session_timeout=SESSION_SECONDS, partitions=6) as cluster:
         cluster.start(processes=2, names=SERVICES)
         faults = Faults(servers, cluster, random.Random(seed))
-        schedule = [] if seed is None else faults.schedule(short=short)
-        crawl = cluster.launch(*crawl_arguments(web))
+        schedule = faults.schedule(short=short)
+        crawl = cluster.launch(*crawl_arguments(web, site.delay))
         with (folder / "faults.log").open("w", buffering=1) as log:
             for number, (name, fault) in enumerate(schedule, start=1):
-                wait_for_share(web, site, _DISTURBED_SHARE * number / len(schedule), crawl)
+                wait_for_share(web, site, _DISTURBED_SHARE * number / len(schedule), crawl, faults.supervise)
                 print(f"{time.strftime('%X')} after {len(web.log)} requests: {name}", file=log)
                 fault()
-        problems = [] if crawl.wait(PATIENCE_SECONDS) == 0 else ["the command failed"]
+        eventually(lambda: faults.supervise() or crawl.poll() is not None, PATIENCE_SECONDS)
+        problems = [] if crawl.returncode == 0 else ["the command failed"]
         outcome = asyncio.run(outcome_of(cluster))
         problems += [
-            *bad_manners(web.log, faults.wakings),
+            *bad_manners(web.log, site.delay, faults.wakings),
             *_needless_repeats(web, faults),
             *_lost_garbage(faults),
             *_unwell(cluster, outcome),

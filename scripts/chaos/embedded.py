@@ -27,21 +27,25 @@ _PAGE_BYTES = 4096
 def crawl_embedded(web: LoopbackWeb, site: Site, folder: Path, seed: int, *, kills: int) -> Trial:
     web.log.clear()
     folder.mkdir(parents=True)
-    chance, problems = random.Random(seed), []
+    chance, problems, arguments = random.Random(seed), [], crawl_arguments(web, site.delay)
     with Deployment(folder) as deployment:
         for number, share in enumerate(sorted(chance.uniform(0.01, 0.7) for _ in range(kills))):
-            crawl = deployment.launch(*crawl_arguments(web))
+            crawl = deployment.launch(*arguments)
             wait_for_share(web, site, share, crawl)
             crawl.kill()
             crawl.wait()
             if number == 0:
-                problems += _fill_the_disk(deployment, web, room=chance.randrange(200, 600) * site.requests)
-        deployment.run(*crawl_arguments(web), timeout=PATIENCE_SECONDS)
+                problems += _fill_the_disk(
+                    deployment, arguments, room=chance.randrange(200, 600) * site.requests
+                )
+        deployment.run(*arguments, timeout=PATIENCE_SECONDS)
         outcome = asyncio.run(outcome_of(deployment))
-    return Trial(outcome, [*problems, *bad_manners(web.log)], kills + 1, repeats(web.log).total())
+    return Trial(
+        outcome, [*problems, *bad_manners(web.log, site.delay)], kills + bool(kills), repeats(web.log).total()
+    )
 
 
-def _fill_the_disk(deployment: Deployment, web: LoopbackWeb, room: int) -> list[str]:
+def _fill_the_disk(deployment: Deployment, arguments: list[object], room: int) -> list[str]:
     data, small = Path(deployment.settings["data"]), deployment.folder / "small"
     small.mkdir()
     used = sum(file.stat().st_size + _PAGE_BYTES for file in data.rglob("*"))
@@ -57,7 +61,7 @@ def _fill_the_disk(deployment: Deployment, web: LoopbackWeb, room: int) -> list[
         data,
     ]
     done = subprocess.run(
-        list(map(str, [*mounting, sys.executable, "-m", "shapecrawl", *crawl_arguments(web)])),
+        list(map(str, [*mounting, sys.executable, "-m", "shapecrawl", *arguments])),
         env=os.environ | deployment.variables | {"SHAPECRAWL_DATA": str(small)},
         capture_output=True,
         text=True,

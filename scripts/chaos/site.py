@@ -31,9 +31,8 @@ class Site:
     def __call__(self, origin: str, path: str) -> bytes | None:
         host, port = origin.removeprefix("http://").split(":")
         if path == "/robots.txt":
-            return b"User-agent: *\nDisallow: /private/\n" + b"Crawl-delay: %g\n" % CRAWL_DELAY * _is_slow(
-                host
-            )
+            wish = b"Crawl-delay: %g\n" % (1.5 * self.delay)
+            return b"User-agent: *\nDisallow: /private/\n" + wish * _is_slow(host)
         if not (found := _PATH.fullmatch(path)) or (number := int(found[1])) >= self.pages_a_host:
             return None
         if found[2] == "png":
@@ -52,7 +51,7 @@ def _is_slow(host: str) -> bool:
     return host.endswith("5")
 
 
-def bad_manners(log: Sequence[Hit], wakings: Sequence[float] = ()) -> Iterator[str]:
+def bad_manners(log: Sequence[Hit], delay: float, wakings: Sequence[float] = ()) -> Iterator[str]:
     """A fetcher that wakes may have been about to send one request to each host."""
     by_host = defaultdict(list)
     for hit in log:
@@ -65,7 +64,7 @@ def bad_manners(log: Sequence[Hit], wakings: Sequence[float] = ()) -> Iterator[s
         excused = {next((hit for hit in hits if hit.at >= waking), None) for waking in wakings}
         for before, after in itertools.pairwise(hit for hit in hits if hit not in excused):
             # Nobody who asks for robots.txt need know its delay yet.
-            least = CRAWL_DELAY if _is_slow(host) and after.path != "/robots.txt" else DELAY
+            least = 1.5 * delay if _is_slow(host) and after.path != "/robots.txt" else delay
             if after.at - before.at < least:
                 yield f"{host} was asked for {after.path} {after.at - before.at:.3f} s after {before.path}"
 

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.web import Hit
+from scripts.chaos.outcome import differences
+from scripts.chaos.site import bad_manners
+from scripts.servers import kafka_jars, mongod
+from tests.support.servers import needing
+
+
+@pytest.mark.timeout(600)
+def test_crawls_under_faults_end_like_an_undisturbed_one(pytestconfig):
+    with needing():
+        kafka_jars(), mongod()
+    command = [sys.executable, "-m", "scripts.chaos", "--short", "--seeds", "1", "--embedded", "1"]
+    done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count(": passed")) == (0, 3), done.stdout + done.stderr
+
+
+def test_the_verdict_notices_each_kind_of_breach():
+    polite = [Hit(0, "a", "/robots.txt"), Hit(1, "a", "/1"), Hit(2, "a", "/2")]
+    hasty, hastier = Hit(2.1, "a", "/3"), Hit(2.2, "a", "/4")
+    assert not list(bad_manners(polite, 1))
+    assert not list(bad_manners([*polite, hasty], 1, wakings=[2.05]))
+    for log in (polite[1:], [*polite, Hit(9, "a", "/private/x")], [*polite, hasty, hastier]):
+        assert len(list(bad_manners(log, 1, wakings=[2.05]))) == 1
+    assert len(list(differences({"lost": 1, "same": 1, "other": 1}, {"same": 1, "other": 2, "new": 1}))) == 3
