@@ -18,7 +18,7 @@ from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 from tests.support.deployment import Deployment, eventually
 
-SIZES = ((100_000, 1000), (1_000_000, 1000), (1_000_000, 10_000))
+SIZES = ((100_000, 1000), (1_000_000, 10_000))
 PAGES = 3000
 _BATCH = 5000
 

@@ -42,13 +42,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks pages", description=__doc__)
     parser.add_argument("--hosts", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument(
+        "--slow-hosts", type=int, help="for the LinkExtractor alone, to save time; default: all"
+    )
     options, manual = parser.parse_args(), debian_data("python3.11-doc", "usr/share/doc/python3.11/html")
     files = {f"/{file.relative_to(manual)}": file.read_bytes() for file in manual.rglob("*.html")}
     costs, pages = defaultdict[str, list[Cost]](list), {}
     with LoopbackWeb(lambda _, path: files.get(path)) as web, own_servers() as servers:
         seeds = [f"{web.origin(number)}/index.html" for number in range(options.hosts)]
         crawlers: list[Callable[[list[str], Path], dict[str, Cost]]] = [
-            partial(scrapy, "Scrapy, LinkExtractor", ""),
+            lambda seeds, folder: scrapy("Scrapy, LinkExtractor", "", seeds[: options.slow_hosts], folder),
             partial(scrapy, "Scrapy, tuned", "yes"),
             embedded,
             partial(clustered, servers),

@@ -224,6 +224,8 @@ class Kafka(Server):
 
 
 class Mongo(Server):
+    cache_gigabytes = 0.5
+
     def _ready(self) -> bool:
         return b"Waiting for connections" in self.log.read_bytes()
 
@@ -236,7 +238,7 @@ class Mongo(Server):
         return [
             mongod(),
             *("--dbpath", "data", "--bind_ip", HOST, "--port", str(self.port), "--nounixsocket"),
-            *("--wiredTigerCacheSizeGB", "0.5", "--quiet"),
+            *("--wiredTigerCacheSizeGB", str(self.cache_gigabytes), "--quiet"),
         ]
 
 

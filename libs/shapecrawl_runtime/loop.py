@@ -107,9 +107,10 @@ class ServiceLoop:
             prepared = self._prepared.is_set()
             self._prepared.clear()
             self.stage.revoking()
+            deadline = time.monotonic() + self.drain_seconds
             await self._cancel(self._work)
             if self._in_flight and prepared:
-                await asyncio.wait(self._in_flight, timeout=self.drain_seconds)
+                await asyncio.wait(self._in_flight, timeout=max(deadline - time.monotonic(), 0))
             await self._cancel(*self._in_flight)
             # Bounded with its wait for a running commit, so that the group's patience covers it.
             with contextlib.suppress(TimeoutError):

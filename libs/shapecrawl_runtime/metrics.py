@@ -129,7 +129,10 @@ FETCH_REASONS = {
         "robots_unavailable bad_url bad_redirect bad_response bad_encoding",
     }.items()
 }
-_FAILURES = {"fetcher": FETCH_REASONS["failed"], "shaper": _UNREADABLE.split()}
+_FAILURES = {
+    "fetcher": FETCH_REASONS["failed"],
+    "shaper": [*_UNREADABLE.split(), "no_detector", "detector_failed"],
+}
 _OUTPUTS = {
     "fetcher": ("pages.raw", "images.found"),
     "parser": ("pages.parsed",),

@@ -97,7 +97,7 @@ class Faults:
             service.stop()
         if name == "fetcher" and number == signal.SIGKILL:
             self.setbacks.append(Setback(time.time(), self._committed()))
-        if name == "indexer":
+        if name == "indexer" and number == signal.SIGKILL:
             self.interruptions.append((began, time.time()))
         service.launch()
 

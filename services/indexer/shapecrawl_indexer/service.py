@@ -164,7 +164,7 @@ class IndexerStage(Stage):
                 tasks, self._tasks_out = desk.issuer.tasks(rows, now), len(desk.ledger.frontier.leases)
                 wake_at = min(timers_at, revisits_at, desk.ledger.frontier.next_alarm() or timers_at)
             if tasks:
-                grace = self._settings.session_timeout / 2 if self._settings.clustered else 0
+                grace = self._settings.drain_seconds if self._settings.clustered else 0
                 await to_its_end(self._send(tasks, rows, now), grace)
             else:
                 with contextlib.suppress(TimeoutError):
