@@ -1,0 +1,23 @@
+import asyncio
+
+import pytest
+
+from shapecrawl_runtime.patience import to_its_end
+
+
+@pytest.mark.parametrize(("grace", "expected"), [(60, ["begun", "ended"]), (0, ["begun"])])
+async def test_a_cancelled_job_may_end_within_its_grace(grace, expected):
+    steps, begun = [], asyncio.Event()
+
+    async def job():
+        steps.append("begun")
+        begun.set()
+        await asyncio.sleep(0.2)
+        steps.append("ended")
+
+    waiting = asyncio.create_task(to_its_end(job(), grace))
+    await begun.wait()
+    waiting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await waiting
+    assert steps == expected
