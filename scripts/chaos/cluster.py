@@ -18,6 +18,7 @@ from scripts.chaos.outcome import Outcome, outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
 from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
 from scripts.cluster import SERVICES
+from shapecrawl_indexer.issuing import TASKS_PER_ROUND
 from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
 from tests.support.deployment import Deployment, eventually
 
@@ -54,6 +55,7 @@ def crawl_in_cluster(
 
 def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
     allowed, issued = Counter[tuple[str, str]](), defaultdict[tuple[str, int], list[float]](list)
+    unmarked = Counter[tuple[float, float]]()
     for record in faults.broker.records(URLS_TODO.name):
         if record.key() != b"garbage":
             task, at = json.loads(record.value()), record.timestamp()[1] / 1000
@@ -62,10 +64,12 @@ def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
                 at <= setback.at and record.offset() >= setback.committed.get(record.partition(), 0)
                 for setback in faults.setbacks
             )
-            # Tasks are published before they are marked as out.
-            allowed[url.hostname, url.path] += any(
-                start - 1 <= first <= end + 1 for first in earlier for start, end in faults.interruptions
-            )
+            # Tasks are published before they are marked as out, one round at a time.
+            for span in faults.interruptions if earlier else ():
+                if earlier[-1] <= span[1] and span[0] <= at and unmarked[span] < 2 * TASKS_PER_ROUND:
+                    unmarked[span] += 1
+                    allowed[url.hostname, url.path] += 1
+                    break
             earlier.append(at)
     for (host, path), count in (repeats(web.log) - allowed).items():
         times = [

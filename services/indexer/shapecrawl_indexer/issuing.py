@@ -21,7 +21,7 @@ from shapecrawl_store.limits import Room, deadline, has_limits, room_of
 from shapecrawl_store.tables import URLS, UrlRow
 
 _LANES_PER_ROUND = 100
-_TASKS_PER_ROUND = 256
+TASKS_PER_ROUND = 256
 _DUE_PER_ROUND = 1000
 
 
@@ -99,7 +99,7 @@ class Issuer:
     def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
         """In steps that no crawl's pages and images can overrun together."""
         frontier, leases = self._ledger.frontier, list[Lease]()
-        free = min(self._settings.window - len(frontier.leases), _TASKS_PER_ROUND)
+        free = min(self._settings.window - len(frontier.leases), TASKS_PER_ROUND)
         revisits = {crawl: self._revisits.allowance(crawl) for crawl in rooms}
         while True:
             step, allowances = free - len(leases), dict[CrawlQueue, float]()
