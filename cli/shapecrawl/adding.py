@@ -60,7 +60,11 @@ async def add_files(
             async with open_pipeline(settings, crawls=()) as pipeline:
                 bus, store = pipeline.bus, pipeline.store
                 return await through(
-                    Intake(store, partial(_publish, bus), partial(wait_for_added, bus, store))
+                    Intake(
+                        store,
+                        partial(_publish, bus),
+                        partial(wait_for_added, bus, store, clustered=settings.clustered),
+                    )
                 )
         parcels = Parcels(settings.data)
         try:

@@ -119,8 +119,6 @@ class KafkaBus:
         rebalance_seconds = settings.drain_seconds + settings.session_timeout
         consumer = self._consumer(
             group_id=settings.prefix + group,
-            # A fetch costs as much as several records do, so a few are let gather.
-            fetch_min_bytes=32 * 1024,
             # Range gives one member the same partition number of each topic.
             partition_assignment_strategy=(RangePartitionAssignor,),
             session_timeout_ms=int(settings.session_timeout * 1000),

@@ -86,7 +86,7 @@ class KafkaPublisher:
                     **client_options(self._settings),
                     acks="all",
                     enable_idempotence=True,
-                    linger_ms=20,
+                    linger_ms=5,
                     max_batch_size=512 * 1024,
                     max_request_size=self._settings.max_record_bytes,
                 )

@@ -119,9 +119,8 @@ class MemoryBus:
         return {(topic, 0): self._ends[topic] for topic in topics}
 
     async def committed(self, group: str, topics: Sequence[str]) -> Offsets:
-        if group not in self._groups:
-            return await self.end_offsets(topics)
-        return {(topic, 0): self._groups[group].committed.get((topic, 0), 0) for topic in topics}
+        known = self._groups[group].committed if group in self._groups else {}
+        return {(topic, 0): known.get((topic, 0), 0) for topic in topics}
 
     async def lags(self, inputs: Mapping[str, Sequence[str]], optional: Container[str] = ()) -> Lags:
         # Here nothing is kept for a group that has not subscribed, so nothing waits for it.

@@ -33,16 +33,17 @@ async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl
                 await caught_up(bus, "indexer", (*INDEXER_TOPICS, CRAWLS_CONFIG))
             await asyncio.sleep(_QUIET_SECONDS if settings.clustered or not bus else 0)
             if await idle() and await read_tallies(store, crawl) == before:
-                if bus:
+                if bus and settings.clustered:
                     await caught_up(bus, "originals", [IMAGES_FOUND])
                 return await wait_until_listed(store)
         await asyncio.sleep(2 * _POLL_SECONDS)
 
 
-async def wait_for_added(bus: Bus, store: Store) -> None:
+async def wait_for_added(bus: Bus, store: Store, *, clustered: bool = False) -> None:
     """Until all that is on `images.found` now has been stored and listed."""
     await caught_up(bus, "shaper", [IMAGES_FOUND])
-    await caught_up(bus, "originals", [IMAGES_FOUND])
+    if clustered:  # Embedded, the shaper's stage stores the originals too.
+        await caught_up(bus, "originals", [IMAGES_FOUND])
     await caught_up(bus, "indexer", INDEXER_TOPICS)
     await wait_until_listed(store)
 

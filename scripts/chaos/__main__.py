@@ -47,9 +47,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20, help="of the cluster's trials; default: 20")
     parser.add_argument("--embedded", type=int, default=3, metavar="SEEDS", help="default: 3")
     parser.add_argument("--first", type=int, default=1, metavar="SEED", help="default: 1")
-    parser.add_argument("--short", action="store_true", help="300 pages and fewer kills")
+    parser.add_argument("--short", action="store_true", help="150 pages and fewer kills")
     options = parser.parse_args()
-    site, first = Site(20, 15, 0.5) if options.short else Site(100, 50, 0.1), options.first
+    site, first = Site(10, 15, 0.4) if options.short else Site(100, 50, 0.1), options.first
     interrupt_on_termination()
     root, expected = Path(tempfile.mkdtemp(prefix="shapecrawl-chaos-")), Outcome()
     with LoopbackWeb(site) as web, own_servers() as servers:

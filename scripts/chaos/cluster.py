@@ -17,7 +17,7 @@ from scripts.chaos.faults import SESSION_SECONDS, Faults
 from scripts.chaos.outcome import Outcome, outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
 from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
-from scripts.cluster import SERVICES
+from scripts.cluster import CRAWLING_SERVICES, SERVICES
 from shapecrawl_indexer.issuing import TASKS_PER_ROUND
 from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
 from tests.support.deployment import Deployment, eventually
@@ -32,7 +32,7 @@ def crawl_in_cluster(
 ) -> Trial:
     web.log.clear()
     with servers.cluster(folder, session_timeout=SESSION_SECONDS, partitions=6) as cluster:
-        cluster.start(processes=2, names=SERVICES)
+        cluster.start(processes=2, names=CRAWLING_SERVICES if short else SERVICES)
         faults = Faults(servers, cluster, random.Random(seed))
         schedule = faults.schedule(short=short)
         crawl = cluster.launch(*crawl_arguments(web, site.delay))

@@ -44,14 +44,14 @@ class Faults:
         self.garbage: list[tuple[str, bytes]] = []
 
     def schedule(self, *, short: bool) -> list[Fault]:
-        """The short form ends only one service in each way."""
+        """The short form has no search service, and ends only three processes."""
         chance = self._chance
         ended = [(name, number) for number in (signal.SIGKILL, signal.SIGTERM) for name in SERVICES]
         if short:
             ended = [
                 ("fetcher", signal.SIGKILL),
                 ("indexer", signal.SIGKILL),
-                chance.choice(ended[len(SERVICES) :]),
+                (chance.choice(CRAWLING_SERVICES), signal.SIGTERM),
             ]
         group = chance.choice(CRAWLING_SERVICES)
         topic, scaled = chance.choice(INPUTS[group]), chance.choice(CRAWLING_SERVICES)

@@ -17,7 +17,7 @@ def found_by_wget(site, folder):
 
 
 def crawled(deployment, site):
-    deployment.run("crawl", site.url("/index.html"), "--delay", 0, timeout=400)
+    deployment.run("crawl", site.url("/index.html"), "--delay", 0, "--outlines", "fast", timeout=400)
     pages = {page["url"]: (page["state"], page["title"]) for page in deployment.lines("export", "pages")}
     images = {
         image["sha256"]: (sorted(image["urls"]), sorted(image["pages"]), image["shapes"])

@@ -30,7 +30,9 @@ async def crawl(indexer, name, images):
 
 async def rows_of(store, name):
     counts = {t.name: await store.count(t, {"crawl": name}) for t in TABLES if "crawl" in t.types}
-    return {table: count[()] for table, count in counts.items() if count}
+    rows = {table: count[()] for table, count in counts.items() if count}
+    # A living crawl's history grows with the clock, so it counts only when nothing else is left.
+    return {table: count for table, count in rows.items() if table != "history"} or rows
 
 
 async def test_a_deleted_crawl_leaves_nothing_and_its_name_starts_afresh(indexer):
@@ -39,7 +41,7 @@ async def test_a_deleted_crawl_leaves_nothing_and_its_name_starts_afresh(indexer
     await crawl(indexer, "b", ["shared"])
     await requests.apply(Command(action="rank", subject="a", at=time.time()))
     kept = await rows_of(indexer.store, "b")
-    assert len(await rows_of(indexer.store, "a")) >= 8 and len(await indexer.listed()) == 2
+    assert len(await rows_of(indexer.store, "a")) >= 7 and len(await indexer.listed()) == 2
     await indexer.published(topics.IMAGES_INDEXED)
 
     await requests.apply(DELETE)

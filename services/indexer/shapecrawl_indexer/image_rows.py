@@ -7,7 +7,7 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import IMAGES, ImageRow
 
-_TRACED = ("shapes", "descriptors")
+_TRACED = ("format", "width", "height", "shapes", "descriptors")
 _EXAMINED = ("faces", "face_detector", "thumbnail", "blurred")
 
 
@@ -25,9 +25,7 @@ async def put_image_rows(store: Store, images: Sequence[ExtractedShapes]) -> Non
 
 def _row(image: ExtractedShapes, now: float) -> ImageRow:
     made = {name: getattr(image, name) for name in (*_TRACED, *_EXAMINED, "objects")}
-    return ImageRow(
-        image.sha256, image.format, image.width, image.height, image.fetch.size, stored_at=now, **made
-    )
+    return ImageRow(image.sha256, size=image.fetch.size, stored_at=now, **made)
 
 
 def _amendment(image: ExtractedShapes, now: float) -> Change:
