@@ -95,3 +95,11 @@ def test_new_urls_get_their_share_beside_revisits(share, hosts):
         frontier.offer(row(f"old{n}", hosts[1], queue="revisits"))
     assert sum(lease.queue == "pages" for lease in frontier.take(0, 50, OPEN)) == 50 * share
     assert len(frontier.take(0, 100, OPEN)) == 50
+
+
+def test_many_hosts_share_the_memory_for_waiting_urls():
+    frontier = Frontier(lambda host, crawls: Window(64))
+    for host in range(5000):
+        frontier.expect("x", str(host), "pages")
+    frontier.take(0, 1, OPEN)
+    assert sum(lane.capacity for lane in frontier.hungry(5000)) == 200_000

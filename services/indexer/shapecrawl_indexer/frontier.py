@@ -26,6 +26,8 @@ Order = tuple[float, float, str]
 CrawlQueue = tuple[str, Queue]
 
 _RANK = {"images": 0, "pages": 1, "revisits": 2}
+# Shared among the hosts, for each of their queues.
+_URLS_IN_MEMORY, _SHORTEST_LANE = 200_000, 16
 
 
 class Window(NamedTuple):
@@ -258,7 +260,7 @@ class Frontier:
         previous, host.places = host.places, {}
         window = self._window_of(name, self.crawls_on(name))
         for lane in host.lanes.values():
-            lane.capacity = _capacity(window)
+            lane.capacity = self._capacity(window)
         lanes = [lane for key, lane in host.lanes.items() if key in self._open]
         steered = {lane.crawl: lane for lane in lanes if self._focus_of(lane)} if self.focuses else {}
         host.steered = steered.keys()
@@ -307,6 +309,9 @@ class Frontier:
             queues.discard("pages")
         return "revisits" in queues and len(queues) > 1
 
+    def _capacity(self, window: Window) -> int:
+        return min(4 * window.tasks + 8, max(_SHORTEST_LANE, _URLS_IN_MEMORY // len(self._hosts)))
+
     def _host(self, name: str) -> _Host:
         self._changed.add(name)
         if name not in self._hosts:
@@ -316,13 +321,9 @@ class Frontier:
     def _lane(self, crawl: str, name: str, queue: Queue) -> Lane:
         lanes = self._host(name).lanes
         if (crawl, queue) not in lanes:
-            lanes[crawl, queue] = Lane(crawl, name, queue, _capacity(self._window_of(name, [crawl])))
+            lanes[crawl, queue] = Lane(crawl, name, queue, self._capacity(self._window_of(name, [crawl])))
         return lanes[crawl, queue]
 
 
 def _order(row: UrlRow) -> Order:
     return -row.priority, row.found_at, row.id
-
-
-def _capacity(window: Window) -> int:
-    return 4 * window.tasks + 8
