@@ -21,6 +21,7 @@ def widened(box: Sequence[float], margin: float) -> tuple[float, float, float, f
     return x - margin * width, y - margin * height, width * (1 + 2 * margin), height * (1 + 2 * margin)
 
 
-def crop_box(face: Box, size: Sequence[int]) -> Box:
-    """Detectors leave out the hair and the chin."""
-    return scaled(widened(face, _CROP_MARGIN), size, size) or face
+def crop_box(face: Box, size: Sequence[int], to: Sequence[int]) -> Box:
+    """With the hair and the chin, which detectors leave out, in a picture of the size `to`."""
+    whole = scaled(widened(face, _CROP_MARGIN), size, size) or face
+    return scaled(whole, size, to) or (0, 0, 1, 1)

@@ -16,7 +16,7 @@ from shapecrawl_vision.look.describing import describe
 from shapecrawl_vision.probing import ImageInfo
 
 # More descriptors would not fit in a record.
-MOST_DESCRIBED = 100
+_MOST_DESCRIBED = 100
 _MOST_ENLARGED = 3
 _CROP_SIDE = 256
 
@@ -47,7 +47,7 @@ def examine(data: bytes, detectors: Mapping[str, Detector]) -> Examination:
         if detector.kind == FACE:
             findings.face_detector, maybe_faces = name, [find.box for find in finds]
             findings.faces = [
-                Face(**dict(find), descriptors=_looks(picture, find.box) if number < MOST_DESCRIBED else {})
+                Face(**dict(find), descriptors=_looks(picture, find.box) if number < _MOST_DESCRIBED else {})
                 for number, find in enumerate(sure)
             ]
     del findings.objects[MOST_DETECTIONS:]
@@ -71,7 +71,7 @@ def _finds(picture: Picture, detector: Detector) -> list[Detection]:
 def _looks(picture: Picture, face: Box) -> dict[str, Descriptor]:
     format, *size = picture.info
     rows, columns, _ = picture.rgb.shape
-    left, top, width, height = scaled(crop_box(face, size), size, (columns, rows)) or (0, 0, 1, 1)
+    left, top, width, height = crop_box(face, size, (columns, rows))
     zoom = _CROP_SIDE / max(width, height)
     shape = max(1, round(width * zoom)), max(1, round(height * zoom))
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR

@@ -7,7 +7,7 @@ from PIL import Image
 
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Box
 from shapecrawl_vision.blurring import blur
-from shapecrawl_vision.boxes import crop_box, scaled
+from shapecrawl_vision.boxes import crop_box
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
 from shapecrawl_vision.errors import ImageError
@@ -17,7 +17,7 @@ _MOST_ROUNDS = 8
 
 def crops(image: Image.Image, faces: Sequence[Box], size: tuple[int, int]) -> Iterator[Image.Image]:
     for face in faces:
-        left, top, width, height = scaled(crop_box(face, size), size, image.size) or (0, 0, 1, 1)
+        left, top, width, height = crop_box(face, size, image.size)
         yield image.crop((left, top, left + width, top + height))
 
 
