@@ -118,7 +118,7 @@ def _stored(table: Table[Any], fields: Mapping[str, Any]) -> Document:
 
 
 def _document(table: Table[R], row: R) -> Document:
-    return _stored(table, {name: getattr(row, name) for name in table.types})
+    return _stored(table, table.fields_of(row))
 
 
 def _loaded(table: Table[R], document: Document) -> R:

@@ -2,8 +2,10 @@
 
 import dataclasses
 import hashlib
+import operator
 import types
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -33,6 +35,14 @@ class Table(Generic[R]):
     def types(self) -> dict[str, Any]:
         hints = typing.get_type_hints(self.row)
         return {field.name: hints[field.name] for field in dataclasses.fields(self.row)}
+
+    @cached_property
+    def values_of(self) -> Callable[[R], tuple[Any, ...]]:
+        """Gives a row's fields, in the order of `types`."""
+        return operator.attrgetter(*self.types)
+
+    def fields_of(self, row: R) -> dict[str, Any]:
+        return dict(zip(self.types, self.values_of(row), strict=True))
 
     @cached_property
     def nested(self) -> dict[str, TypeAdapter[Any]]:

@@ -1,32 +1,30 @@
 """Letting seeds, links and images into the frontier, once each."""
 
-import operator
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer import pace
-from shapecrawl_indexer.candidates import Candidate, Standing, asks_again, improved, new_row
+from shapecrawl_indexer.candidates import Candidate, asks_again, improved, new_row
 from shapecrawl_indexer.guide import Guide
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.placing import placed
 from shapecrawl_indexer.revisit import hastened
 from shapecrawl_indexer.scope import Scope
+from shapecrawl_indexer.seen import Seen
 from shapecrawl_indexer.steering import Steering
 from shapecrawl_indexer.traps import Traps
 from shapecrawl_indexer.visits import waiting_queue
 from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.recent import Recent
 from shapecrawl_runtime.urls import host_of, resolve
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_STATUS
-from shapecrawl_schemas.urls import Kind, UrlStatus
+from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow, url_id
 
-_SEEN_URLS = 200_000
 _REVIEW_BATCH = 1000
 # Keeps the links of one page in their order.
 _TICK = 1e-6
@@ -40,20 +38,20 @@ class Admission:
         self._scope = Scope(ledger.store)
         self._steering = Steering(ledger)
         self._labels: dict[str, str] = {}
-        self._seen: Recent[tuple[str, str, Kind], Standing] = Recent(_SEEN_URLS)
+        self.seen = Seen()
         self._reviewed: dict[str, tuple[int, int]] = {}
 
     async def guide(self, config: CrawlConfig) -> Guide:
         guide = await self._steering.guide(config)
         if self._labels.setdefault(config.name, guide.label) != guide.label:
             self._labels[config.name] = guide.label
-            self._seen.clear()  # Its priorities are on another scale.
+            self.seen = Seen()  # Its priorities are on another scale.
         return guide
 
     async def admit(self, config: CrawlConfig, candidates: Iterable[Candidate]) -> dict[str, UrlRow]:
         """Returns the rows that were already stored and have changed."""
         guide = await self.guide(config)
-        fresh, standings = self._not_seen(config.name, candidates, adds_up=guide.strategy.adds_up)
+        fresh, standings = self.seen.sift(config.name, candidates, adds_up=guide.strategy.adds_up)
         mine: defaultdict[str, list[Candidate]] = defaultdict(list)
         hosts, passed_on, now = {}, [], time.time()
         for candidate in fresh:
@@ -76,8 +74,7 @@ class Admission:
         if passed_on:
             await self._bus.publish(passed_on, urgent=True)
         changed = await self._store(config, mine, hosts, now) if mine else {}
-        for key, standing in standings.items():
-            self._seen.put(key, standing)
+        self.seen.remember(standings)
         return changed
 
     async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
@@ -106,9 +103,6 @@ class Admission:
         fallen = await self._steering.demote(await self.guide(config), [r for r in rows if r.id not in moved])
         return fallen | {row.id for row in moved.values() if row.queue not in READY_QUEUES}
 
-    def has_seen(self, crawl: str, url: str, kind: Kind) -> bool:
-        return self._seen.get((crawl, url, kind)) is not None
-
     async def _place_anew(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> list[UrlRow]:
         inside = await self._scope.inside(config, (row.host for row in rows if row.kind == "page"))
         guide, settings = await self.guide(config), config.settings
@@ -119,21 +113,6 @@ class Admission:
         moved = [(old, new) for old, new in pairs if new is not old]
         await self._ledger.change(moved)
         return [new for _, new in moved]
-
-    def _not_seen(
-        self, crawl: str, candidates: Iterable[Candidate], *, adds_up: bool
-    ) -> tuple[list[Candidate], dict[tuple[str, str, Kind], Standing]]:
-        """The seeds and those that are new or better than before, and what to remember of them."""
-        fresh, standings = [], dict[tuple[str, str, Kind], Standing]()
-        for candidate in candidates:
-            key, standing = (crawl, candidate.url, candidate.kind), candidate.standing
-            seen = standings.get(key) or self._seen.get(key)
-            if not seen or candidate.seed or any(map(operator.lt, standing, seen)):
-                standings[key] = tuple(map(min, standing, seen or standing))
-                fresh.append(candidate)
-            elif adds_up and candidate.trail:
-                fresh.append(candidate)
-        return fresh, standings
 
     async def _store(
         self, config: CrawlConfig, by_id: dict[str, list[Candidate]], hosts: dict[str, str], now: float

@@ -1,8 +1,5 @@
 """Which waiting URLs go out next. No I/O, and the time is handed in.
 
-The store holds the whole frontier. Here each lane (one queue of one crawl on one host) holds only its
-best few URLs, and asks for more when they run out.
-
 - A host has no more tasks out than its window, and none before it is ready.
 - On one host crawls take turns, and so they do across hosts.
 - Within a crawl, new URLs and revisits split the tasks by its share, on each host and across hosts.
@@ -11,7 +8,6 @@ best few URLs, and asks for more when they run out.
   work, which they would otherwise hold up.
 """
 
-import bisect
 import heapq
 import itertools
 from collections import Counter, defaultdict
@@ -20,19 +16,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shapecrawl_indexer.focus import PAGES_PER_HOST, Focus
+from shapecrawl_indexer.lanes import Lane, Order, lane_capacity
+from shapecrawl_indexer.pace import Window
 from shapecrawl_store.tables import Queue, UrlRow
 
-Order = tuple[float, float, str]
 CrawlQueue = tuple[str, Queue]
 
 _RANK = {"images": 0, "pages": 1, "revisits": 2}
-# Shared among the hosts, for each of their queues.
-_URLS_IN_MEMORY, _SHORTEST_LANE = 200_000, 16
-
-
-class Window(NamedTuple):
-    tasks: int
-    ready_at: float = 0
 
 
 class Lease(NamedTuple):
@@ -40,17 +30,6 @@ class Lease(NamedTuple):
     crawl: str
     host: str
     queue: Queue
-
-
-@dataclass(slots=True, eq=False)
-class Lane:
-    crawl: str
-    host: str
-    queue: Queue
-    capacity: int
-    best: list[Order] = field(default_factory=list)
-    more: bool = False
-    """The store may hold URLs beyond `best`."""
 
 
 _Place = tuple[int, Order, int, Lane]
@@ -131,32 +110,26 @@ class Frontier:
     def withdraw(self, row: UrlRow) -> None:
         """The row no longer waits as it was offered."""
         lane = self._hosts[row.host].lanes.get((row.crawl, row.queue)) if row.host in self._hosts else None
-        if lane and (order := _order(row)) in lane.best:
-            lane.best.remove(order)
+        if lane and lane.withdraw(row):
             self._changed.add(lane.host)
             self._note_hunger(lane)
 
     def expect(self, crawl: str, host: str, queue: Queue) -> None:
         """The store holds URLs for this lane that it has not been offered."""
         lane = self._lane(crawl, host, queue)
-        lane.best, lane.more = [], True
+        lane.refill((), more=True)
         self._hungry[lane] = None
 
     def offer(self, row: UrlRow) -> None:
         """The row waits in its queue, and is already stored."""
-        lane, order = self._lane(row.crawl, row.host, row.queue), _order(row)
-        if not lane.more or (lane.best and order < lane.best[-1]):
-            bisect.insort(lane.best, order)
-            if len(lane.best) > lane.capacity:
-                lane.best.pop()
-                lane.more = True
+        self._lane(row.crawl, row.host, row.queue).offer(row)
 
     def hungry(self, most: int) -> list[Lane]:
         return list(itertools.islice(self._hungry, most))
 
     def feed(self, lane: Lane, rows: Collection[UrlRow], *, more: bool) -> None:
         """The lane's best rows in the store."""
-        lane.best, lane.more = sorted(map(_order, rows)), more
+        lane.refill(rows, more=more)
         self._hungry.pop(lane, None)
         self._changed.add(lane.host)
 
@@ -260,7 +233,7 @@ class Frontier:
         previous, host.places = host.places, {}
         window = self._window_of(name, self.crawls_on(name))
         for lane in host.lanes.values():
-            lane.capacity = self._capacity(window)
+            lane.capacity = lane_capacity(window.tasks, len(self._hosts))
         lanes = [lane for key, lane in host.lanes.items() if key in self._open]
         steered = {lane.crawl: lane for lane in lanes if self._focus_of(lane)} if self.focuses else {}
         host.steered = steered.keys()
@@ -309,9 +282,6 @@ class Frontier:
             queues.discard("pages")
         return "revisits" in queues and len(queues) > 1
 
-    def _capacity(self, window: Window) -> int:
-        return min(4 * window.tasks + 8, max(_SHORTEST_LANE, _URLS_IN_MEMORY // len(self._hosts)))
-
     def _host(self, name: str) -> _Host:
         self._changed.add(name)
         if name not in self._hosts:
@@ -321,9 +291,6 @@ class Frontier:
     def _lane(self, crawl: str, name: str, queue: Queue) -> Lane:
         lanes = self._host(name).lanes
         if (crawl, queue) not in lanes:
-            lanes[crawl, queue] = Lane(crawl, name, queue, self._capacity(self._window_of(name, [crawl])))
+            capacity = lane_capacity(self._window_of(name, [crawl]).tasks, len(self._hosts))
+            lanes[crawl, queue] = Lane(crawl, name, queue, capacity)
         return lanes[crawl, queue]
-
-
-def _order(row: UrlRow) -> Order:
-    return -row.priority, row.found_at, row.id

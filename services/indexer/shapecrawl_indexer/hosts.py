@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from shapecrawl_indexer import pace
-from shapecrawl_indexer.frontier import Window
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import slot_of
@@ -42,7 +41,7 @@ class Hosts:
     def delay(self, name: str, crawls: Collection[str]) -> float:
         return pace.delay_of(self._rows[name], self._least(crawls))
 
-    def window(self, name: str, crawls: Collection[str]) -> Window:
+    def window(self, name: str, crawls: Collection[str]) -> pace.Window:
         return pace.window_of(self._rows[name], self._least(crawls), self._free_at.get(name, 0))
 
     def observe(self, name: str, crawl: str, fetch: Fetch | None, status: UrlStatus | None) -> None:

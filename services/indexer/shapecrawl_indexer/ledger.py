@@ -59,9 +59,7 @@ class Ledger:
     async def change(self, pairs: Sequence[tuple[UrlRow, UrlRow]]) -> None:
         """Each row as it was read and as it is to be. It is written only if its visit has not moved on."""
         changes = [
-            Change(old.id, fields, {"visit": old.visit})
-            for old, new in pairs
-            if (fields := {name: getattr(new, name) for name in URLS.types if _differs(old, new, name)})
+            Change(old.id, fields, {"visit": old.visit}) for old, new in pairs if (fields := _news(old, new))
         ]
         if await self.store.update(URLS, changes) < len(changes):
             raise Unavailable("Another indexer changed the same URLs.")
@@ -85,5 +83,6 @@ class Ledger:
             self.frontier.offer(row)
 
 
-def _differs(old: UrlRow, new: UrlRow, name: str) -> bool:
-    return bool(getattr(old, name) != getattr(new, name))
+def _news(old: UrlRow, new: UrlRow) -> dict[str, object]:
+    fields = zip(URLS.types, URLS.values_of(old), URLS.values_of(new), strict=True)
+    return {name: after for name, before, after in fields if before != after}

@@ -46,7 +46,8 @@ async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
         if not await store.find(RESOLUTIONS, {"sha256": sha256}, limit=1):
             await store.delete_file(sha256)
             await store.delete(IMAGES, {"id": sha256, "stored_at": image.stored_at})
-            await store.delete(REVIEWS, {"id": sha256})
+            if not await store.count(IMAGES, {"id": sha256}):  # Else it has just been stored again.
+                await store.delete(REVIEWS, {"id": sha256})
 
 
 def _unannounced(row: ListingRow) -> Change:

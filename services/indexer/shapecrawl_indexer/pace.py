@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
-from shapecrawl_indexer.frontier import Window
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import HostRow
 
@@ -19,6 +19,13 @@ _UNKNOWN_RESPONSE_SECONDS = 1.5
 _UNREACHABLE = {"dns", "connect", "tls", "timeout"}
 _NOT_YET = {"throttled", "robots_unavailable"}
 HOSTS_FAULTS = (*_NOT_YET, *_UNREACHABLE)
+
+
+class Window(NamedTuple):
+    """How many tasks a host may have out, and from when on."""
+
+    tasks: int
+    ready_at: float = 0
 
 
 def delay_of(host: HostRow, least: float) -> float:

@@ -121,7 +121,7 @@ class Results:
             else:
                 led_to = list(discoveries.on_page(row, result, settings, self._barren(row, result)))
                 effects.pages += [(row, result)] if result.last else []
-            guide.score(row, result, led_to, partial(self._admission.has_seen, row.crawl))
+            guide.score(row, result, led_to, partial(self._admission.seen.has, row.crawl))
             found.extend(led_to)
             if not result.last:
                 return
@@ -154,7 +154,7 @@ class Results:
     def _barren(self, row: UrlRow, page: ParsedPage) -> int:
         if not page.last:
             return 0
-        new = any(not self._admission.has_seen(row.crawl, image.url, "image") for image in page.images)
+        new = any(not self._admission.seen.has(row.crawl, image.url, "image") for image in page.images)
         return self._traps.observe(row, page, new_images=new)
 
     async def _is_loop(self, row: UrlRow, target: str) -> bool:
