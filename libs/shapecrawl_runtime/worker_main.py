@@ -1,5 +1,6 @@
 """The far end of a worker pool: runs the jobs on standard input until its parent goes."""
 
+import contextlib
 import faulthandler
 import os
 import pickle
@@ -12,6 +13,7 @@ from shapecrawl_runtime.workers import LENGTH_BYTES
 
 def serve(job_seconds: float) -> None:
     collect_less_often()
+    _run_in_long_turns()
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -27,6 +29,13 @@ def serve(job_seconds: float) -> None:
         faulthandler.cancel_dump_traceback_later()
         replies.write(len(reply).to_bytes(LENGTH_BYTES) + reply)
         replies.flush()
+
+
+def _run_in_long_turns() -> None:
+    """Or each job takes the core from the event loop that is sending it, and both lose their caches."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # Some sandboxes forbid it.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _failure(error: Exception) -> bytes:

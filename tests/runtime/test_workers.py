@@ -37,6 +37,11 @@ async def test_results_and_errors_come_back_from_one_lasting_process(pool):
     assert_gone(pid)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the policy")
+async def test_a_worker_does_not_preempt_the_event_loop(pool):
+    assert await pool.run(os.sched_getscheduler, 0) == os.SCHED_BATCH
+
+
 async def test_a_job_that_kills_its_worker_costs_only_itself(pool):
     crash, neighbour = await asyncio.gather(pool.run(os._exit, 1), pool.run(abs, -1), return_exceptions=True)
     assert isinstance(crash, WorkerLost)

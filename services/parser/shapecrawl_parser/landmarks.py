@@ -29,12 +29,15 @@ _BACKGROUNDS = etree.XPath(
 )
 
 
-def add_landmarks(root: Element, source: bytes) -> None:
+def mark_what_passes(root: Element, source: bytes) -> None:
     """`source` is the page as `searchable` gives it."""
     if any(_in_a_name(source, found.start()) for hint in _HINTS for found in hint.finditer(source)):
         for element in _passing(root):
             element.addprevious(etree.Element(PASSING_START))
             element.append(etree.Element(PASSING_END))
+
+
+def mark_backgrounds(root: Element, source: bytes) -> None:
     if b"url(" in source or b"data-b" in source:
         for styled in _BACKGROUNDS(root):  # type: ignore[union-attr]
             if isinstance(styled, Element) and styled is not root:

@@ -75,13 +75,14 @@ def names_an_image(url: str) -> bool:
 
 def describe_link(url: str, spans: list[Span], text: PageText, subject: Subject | None) -> Link:
     """One link for all the places that lead to a URL: the best anchor, and the best surroundings."""
+    if subject is None:
+        for span in spans:
+            if anchor := anchor_text(span, text):
+                return Link(url, anchor)
+        return Link(url)
     link = Link(url)
     for span in spans:
         anchor = anchor_text(span, text)
-        if subject is None:
-            if anchor:
-                return Link(url, anchor)
-            continue
         score = round(subject.similarity(anchor), 4)
         if score > link.score or not link.text:
             link.text, link.score = anchor, score

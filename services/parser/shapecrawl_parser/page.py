@@ -7,7 +7,7 @@ from shapecrawl_parser.content import PageContent
 from shapecrawl_parser.fingerprints import Fingerprints
 from shapecrawl_parser.images import PageImages, Places, describe_images
 from shapecrawl_parser.keywords import keywords
-from shapecrawl_parser.landmarks import add_landmarks
+from shapecrawl_parser.landmarks import mark_backgrounds, mark_what_passes
 from shapecrawl_parser.licences import Licences
 from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
 from shapecrawl_parser.markup import parse_html, searchable
@@ -41,7 +41,9 @@ def read_page(
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
-    add_landmarks(root, source := searchable(body))
+    mark_what_passes(root, source := searchable(body))
+    if settings.images:
+        mark_backgrounds(root, source)
     text = PageText(root, source)
     references = References(text, url, encoding)
     related = by_relation(text)
