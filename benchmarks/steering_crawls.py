@@ -1,17 +1,13 @@
 """One crawl of a known web, and what it gathered: simulated, or live on Kafka and MongoDB."""
 
 import asyncio
-import os
-import tempfile
-import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from unittest import mock
 
-from scripts.servers import Kafka, Mongo
+from benchmarks.servers import own_servers, scratch
 from shapecrawl_indexer.owner import Owner
 from shapecrawl_indexer.visits import Result
 from shapecrawl_parser.job import parse
@@ -27,7 +23,6 @@ from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import UrlRow
 from tests.support.deployment import Deployment
-from tests.support.servers import delete_topics, drop_database
 
 _RESPONSE_SECONDS = 0.02
 _IDLE_ROUNDS = 10
@@ -74,8 +69,8 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
         {"topic": hunt.topic, "scope": hunt.scope, "max_pages": hunt.budget, **options}
     )
     config, haul, start = CrawlConfig(name="default", revision=1, settings=wishes), Haul(), 1e9
-    with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as folder:
-        settings = Settings(data=Path(folder), kafka=None, mongo=None)
+    with scratch() as folder:
+        settings = Settings(data=folder, kafka=None, mongo=None)
         store, bus = await open_store(settings, write=True), MemoryBus(settings)
         await bus.publish([encode(CRAWLS_CONFIG, config.name, config)])
         crawls = Crawls(bus)
@@ -111,14 +106,5 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
 
 @contextmanager
 def cluster(indexers: int) -> Iterator[Deployment]:
-    """Real services, on the servers that the tests would use."""
-    with ExitStack() as held:
-        folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-")))
-        kafka = os.environ.get("SHAPECRAWL_TEST_KAFKA") or held.enter_context(Kafka(folder / "kafka")).address
-        mongo = os.environ.get("SHAPECRAWL_TEST_MONGO") or held.enter_context(Mongo(folder / "mongo")).address
-        name = f"benchmark-{uuid.uuid4().hex[:12]}"
-        held.callback(drop_database, mongo, name)
-        held.callback(lambda: asyncio.run(delete_topics(kafka, f"{name}.")))
-        names = {"KAFKA": kafka, "MONGO": mongo, "PREFIX": f"{name}.", "DATABASE": name, "PARTITIONS": "4"}
-        deployment = held.enter_context(Deployment(folder, {f"SHAPECRAWL_{k}": v for k, v in names.items()}))
+    with scratch() as folder, own_servers() as servers, servers.cluster(folder, partitions=4) as deployment:
         yield deployment.start(names=["fetcher", "parser", "shaper", *["indexer"] * indexers])

@@ -10,6 +10,14 @@ from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 ROOT = Path(__file__).parent.parent
 
 
+def _as_typed(default: object) -> str:
+    if isinstance(default, list):
+        return ",".join(default)
+    if isinstance(default, bool):
+        return str(default).lower()
+    return "" if default is None else str(default)
+
+
 def settings_page() -> str:
     lines = [
         "# Settings",
@@ -22,8 +30,7 @@ def settings_page() -> str:
         "|---|---|---|",
     ]
     for name, field in Settings.model_fields.items():
-        default = str(field.default).lower() if isinstance(field.default, bool) else field.default
-        shown = "" if default in (None, "", []) else f"`{default}`"
+        shown = f"`{typed}`" if (typed := _as_typed(field.default)) else ""
         lines.append(
             f"| `{ENV_PREFIX}{name.upper()}` | {shown} | {' '.join((field.description or '').split())} |"
         )

@@ -27,8 +27,8 @@ class Examination(NamedTuple):
     """The doubtful ones too."""
 
 
-def examine(data: bytes, detectors: Mapping[str, Detector]) -> Examination:
-    """Raises `ImageError`."""
+def examine(data: bytes, detectors: Mapping[str, Detector], described: int = _MOST_DESCRIBED) -> Examination:
+    """The `described` largest faces get descriptors. Raises `ImageError`."""
     findings, maybe_faces = Findings(), []
     if not detectors:
         return Examination(findings, [])
@@ -47,7 +47,7 @@ def examine(data: bytes, detectors: Mapping[str, Detector]) -> Examination:
         if detector.kind == FACE:
             findings.face_detector, maybe_faces = name, [find.box for find in finds]
             findings.faces = [
-                Face(**dict(find), descriptors=_looks(picture, find.box) if number < _MOST_DESCRIBED else {})
+                Face(**dict(find), descriptors=_looks(picture, find.box) if number < described else {})
                 for number, find in enumerate(sure)
             ]
     del findings.objects[MOST_DETECTIONS:]

@@ -35,7 +35,11 @@ def without_faces(
     blur(image, faces, size)
     for _ in range(_MOST_ROUNDS):
         data = encode(image)
-        left = [box for name, one in detectors.items() for box in examine(data, {name: one}).maybe_faces]
+        left = [
+            box
+            for name, one in detectors.items()
+            for box in examine(data, {name: one}, described=0).maybe_faces
+        ]
         if not left:
             return data
         blur(image, left, image.size)
