@@ -213,8 +213,10 @@ def _remark(settings: CrawlSettings, progress: Progress, advanced: bool) -> str 
             "Nothing was due for a first visit. --follow keeps the pages fresh; a new --name starts afresh."
         )
     if settings.images and not progress.images:
+        if not (seen := sum(urls for kind, _, _, urls in left_out(progress) if kind == "image")):
+            return "No image was fetched."
         return (
-            f"No image was kept ({progress.filtered:,} filtered, {progress.refused:,} refused). "
+            f"No image was kept, and {seen:,} left out. "
             "`shapecrawl status` counts the reasons; see also --min-size and --match."
         )
     return None

@@ -107,6 +107,12 @@ def test_a_crawl_that_found_nothing_explains_each_seed(shell, web):
     assert site.url("/missing") in old and "404" in old
 
 
+def test_a_crawl_that_kept_no_image_counts_those_that_it_left_out(shell, web):
+    site = web.site({"/": '<img src="a.png"><img src="b.png"><a href="missing">owls</a>'})
+    crawl = shell("crawl", site.url(), "--delay", 0, "--topic", "foxes")
+    assert "No image was kept, and 2 left out." in crawl.stderr
+
+
 def test_a_second_writer_is_refused_while_readers_are_served(shell, web):
     site = web.site({"/": lambda request: request.hang()})
     first = shell.start("crawl", site.url(), "--delay", 0)

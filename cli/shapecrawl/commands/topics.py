@@ -26,11 +26,14 @@ class Topics(Command, RoleOption, JsonOption):
         Format, option("--format", "A table, Kafka's own commands, or Strimzi's YAML.", case_sensitive=False)
     ] = Format.table
     user: Annotated[
-        str | None, option("--user", "Who gets the ACLs. Default: SHAPECRAWL_KAFKA_USER, or shapecrawl.")
+        str | None,
+        option("--user", "Who gets the ACLs. Default: SHAPECRAWL_KAFKA_USER, or shapecrawl.", metavar="NAME"),
     ] = None
     per_service: Annotated[bool, option("--per-service", "One user for each role, named USER-ROLE.")] = False
     may_create: Annotated[bool, option("--may-create", "Also allow creating the topics.")] = False
-    strimzi_cluster: Annotated[str, option("--strimzi-cluster", "The name of the Kafka resource.")] = "kafka"
+    strimzi_cluster: Annotated[
+        str, option("--strimzi-cluster", "The name of the Kafka resource.", metavar="NAME")
+    ] = "kafka"
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl import kafka_plan
