@@ -73,5 +73,5 @@ def agreed(question: str) -> bool:
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, ending: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else ending}"

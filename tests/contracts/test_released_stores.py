@@ -1,0 +1,51 @@
+"""Stores as releases wrote them: one crawl, named owls, of a page with an image and a broken link.
+
+These files never change. A new format gets a folder of its own, and the old ones test its migration.
+"""
+
+import contextlib
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pymongo
+import pytest
+from bson import json_util
+
+from shapecrawl_store.interface import FORMAT_VERSION
+from tests.support.deployment import Deployment
+
+FOLDER = "http://127.0.0.1:8931/owls/"
+
+
+def restore(released, deployment):
+    settings = deployment.settings
+    if deployment.clustered:
+        with pymongo.MongoClient(settings["mongo"]) as client:
+            for line in map(json_util.loads, (released / "mongo.jsonl").read_text().splitlines()):
+                client[settings["database"]][line["collection"]].insert_one(line["document"])
+    else:
+        shutil.copytree(released / "images", Path(settings["data"], "images"))
+        with contextlib.closing(sqlite3.connect(Path(settings["data"], "store.sqlite"))) as connection:
+            connection.executescript((released / "sqlite.sql").read_text())
+
+
+@pytest.mark.parametrize("clustered", [False, True], ids=["sqlite", "mongo"])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_released_store_opens_whole(version, clustered, request, tmp_path):
+    released = Path(__file__).with_name(f"format-{version}")
+    (original,) = released.glob("images/*/*")
+    with Deployment(tmp_path, request.getfixturevalue("cluster_env") if clustered else {}) as deployment:
+        restore(released, deployment)
+        deployment.run("setup")
+
+        (crawl,) = deployment.lines("crawls", "list", "--json")
+        assert (crawl["name"], crawl["settings"]["topic"], crawl["fetched"]) == ("owls", "owl", 1)
+        pages = {one["url"]: (one["state"], one["title"]) for one in deployment.lines("export", "pages")}
+        assert pages == {FOLDER: ("fetched", "Owls"), f"{FOLDER}gone.html": ("gone", "")}
+        (answer,) = deployment.lines("search", "--image", original, "--text", "barn", "--json")
+        assert [(one["urls"], one["pages"]) for one in answer["results"]] == [
+            ([f"{FOLDER}owl.png"], [FOLDER])
+        ]
+        deployment.run("export", "images", "--format", "folder", "--out", tmp_path / "out")
+        assert [file.read_bytes() for file in tmp_path.glob("out/images/*")] == [original.read_bytes()]
