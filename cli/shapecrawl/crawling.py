@@ -133,7 +133,8 @@ async def _describe_freshness(store: Store, name: str) -> str:
 
 def describe(progress: Progress) -> str:
     return (
-        f"{progress.fetched:,} fetched, {progress.queued:,} queued, {counted(progress.matches, 'match', 'es')}, "
+        f"{progress.fetched:,} fetched, {progress.queued:,} queued, "
+        f"{counted(progress.matches, 'match', 'es')}, "
         f"{counted(progress.images, 'image')}, {counted(progress.errors, 'error')}"
     )
 
