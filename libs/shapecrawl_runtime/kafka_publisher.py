@@ -11,7 +11,7 @@ from shapecrawl_runtime import metrics
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.kafka_clients import client_options, our_errors, start, stop
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.logs import warn_seldom
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record
 
@@ -40,7 +40,7 @@ class KafkaPublisher:
                 # The producer retries by itself and without duplicates, which sending again would make.
                 while not (await asyncio.wait([sent], timeout=_WARNING_SECONDS))[0]:
                     metrics.OUTAGES.labels(metrics.STAGE.get()).inc()
-                    log.warning("waiting for Kafka to acknowledge", kafka=self._settings.kafka)
+                    warn_seldom("waiting for Kafka to acknowledge", kafka=self._settings.kafka)
                 for outcome in sent.result():
                     if isinstance(outcome, BaseException):
                         raise outcome

@@ -1,7 +1,9 @@
 """Logs on standard error, as text or as one JSON object a line, without the settings' secrets."""
 
 import logging
+import math
 import sys
+import time
 import traceback
 from typing import Any, TextIO
 
@@ -14,6 +16,8 @@ from shapecrawl_runtime.settings import Settings
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
 _OUR_WORDS = frozenset({"level", "timestamp", "stage", "task", "exc_info"})
+_QUIET_SECONDS = 5
+_warned_at: dict[tuple[str, object], float] = {}
 
 
 class _CurrentStderr(logging.StreamHandler):  # type: ignore[type-arg]
@@ -36,6 +40,14 @@ def _redact(_logger: object, _method: str, line: structlog.typing.EventDict) -> 
         if name not in _OUR_WORDS and not isinstance(value, int | float | None):
             line[name] = redacted(value if isinstance(value, str) else repr(value))
     return line
+
+
+def warn_seldom(event: str, **fields: object) -> None:
+    """For what hundreds of tasks meet at once, such as an outage."""
+    key, now = (event, fields.get("stage")), time.monotonic()
+    if now - _warned_at.get(key, -math.inf) >= _QUIET_SECONDS:
+        _warned_at[key] = now
+        log.warning(event, **fields)
 
 
 def configure_logs(settings: Settings, default_level: str) -> None:

@@ -22,7 +22,7 @@ from shapecrawl_runtime.offsets import OffsetTracker
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.redaction import redacted
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.tracing import task_id, trace
 from shapecrawl_runtime.workers import WorkerLost
 from shapecrawl_schemas.records import BadRecord, Record, decode
@@ -166,6 +166,8 @@ class ServiceLoop:
                     await self._give_up(record, error)
             if batch:
                 await self._handle(batch)
+        except LeftToNextOwner:
+            return
         finally:
             in_flight.dec(len(records))
         for record in records:
@@ -178,6 +180,8 @@ class ServiceLoop:
     async def _handle(self, batch: Sequence[Delivery[Any]]) -> None:
         try:
             await patiently(self.stage.name, partial(self.stage.handle, batch))
+        except LeftToNextOwner:
+            raise
         except (Exception, asyncio.CancelledError) as error:
             # A stage can leak a cancellation that is not ours, and its records would stay open for ever.
             if (task := asyncio.current_task()) and task.cancelling():

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.logs import warn_seldom
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ async def patiently(stage: str, action: Callable[[], Awaitable[T]]) -> T:
             return await action()
         except* Unavailable as outage:
             metrics.OUTAGES.labels(stage).inc()
-            log.warning("waiting to try again", stage=stage, cause=str(outage.exceptions[0]))
+            warn_seldom("waiting to try again", stage=stage, cause=str(outage.exceptions[0]))
             await asyncio.sleep(wait)
             wait = min(2 * wait, _LONGEST_WAIT)
 

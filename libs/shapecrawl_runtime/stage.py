@@ -26,12 +26,16 @@ class Assignment:
     """Whether the group has vouched for us lately. If not, others may hold these partitions by now."""
 
 
+class LeftToNextOwner(Exception):
+    """Raised by `handle` once the partitions are being revoked, to leave its records uncommitted."""
+
+
 class Stage:
     """One step of the pipeline.
 
     `handle` returns once its output is acknowledged. It may run again on the same records, so its
     effects must bear repeating. `Unavailable` makes the loop wait and retry; any other exception
-    makes dead letters of the records at fault.
+    but `LeftToNextOwner` makes dead letters of the records at fault.
     """
 
     name: str

@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -72,12 +73,17 @@ def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
                     break
             earlier.append(at)
     for (host, path), count in (repeats(web.log) - allowed).items():
-        times = [
-            time.strftime("%X", time.localtime(hit.at))
-            for hit in web.log
-            if (hit.host, hit.path) == (host, path)
-        ]
-        yield f"{host}{path} was asked for at {times}, {count} more often than the faults explain"
+        asked = [_clock(hit.at) for hit in web.log if (hit.host, hit.path) == (host, path)]
+        visits = {
+            visit: [*map(_clock, times)]
+            for (url, visit), times in issued.items()
+            if url.endswith(path) and urlsplit(url).hostname == host
+        }
+        yield f"{host}{path} was asked for at {asked}, {count} too often; its visits were issued at {visits}"
+
+
+def _clock(at: float) -> str:
+    return f"{datetime.fromtimestamp(at):%X.%f}"[:-5]
 
 
 def _lost_garbage(faults: Faults) -> Iterator[str]:

@@ -199,6 +199,15 @@ async def test_the_gate_is_shut_while_membership_is_unconfirmed(web, rig, monkey
     assert [verdict(result) for result in await rig.results(1)] == ["RawPage"]
 
 
+async def test_a_fetcher_that_lost_its_membership_leaves_its_tasks_to_the_new_owner(web, rig):
+    await rig.stage.assigned(Assignment(frozenset(), lambda: False))
+    await rig.send(*urls(web.site({}), 3))
+    await until(lambda: len(rig.loop._in_flight) == 3)
+    await rig.loop.revoked()
+    assert not any((await rig.bus.end_offsets(["urls.status", "dead.letters"])).values())
+    assert await rig.bus.committed("fetcher", ["urls.todo"]) == {("urls.todo", 0): 0}
+
+
 @pytest.mark.parametrize("reply", [Reply(status=503), Reply(status=429, headers={"Retry-After": "0"})])
 async def test_the_tasks_behind_a_throttled_one_wait_twice_as_long_each(web, rig, reply):
     site = web.site({"/robots.txt": "", "/*": reply})

@@ -1,6 +1,7 @@
 import asyncio
 import time
 
+from shapecrawl_indexer.service import TIMER_SECONDS
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import decode, encode
@@ -172,3 +173,13 @@ async def test_a_record_that_makes_no_sense_is_a_dead_letter_and_spares_its_batc
     )
     assert (await indexer.task()).url == A + "1"
     assert len(await indexer.published(topics.DEAD_LETTERS)) == 2
+
+
+async def test_an_indexer_issues_nothing_while_the_group_does_not_vouch_for_it(indexer):
+    task = await started(indexer)
+    confirmed, indexer.loop.stage._confirmed = indexer.loop.stage._confirmed, lambda: False
+    await asyncio.sleep(2 * TIMER_SECONDS)
+    await indexer.send(page(task, [A + "1"]))
+    await indexer.tasks(0)
+    indexer.loop.stage._confirmed = confirmed
+    assert (await indexer.task()).url == A + "1"

@@ -3,9 +3,11 @@ import logging
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
+from shapecrawl_runtime import logs
 from shapecrawl_runtime.tracing import task_id, trace
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_TODO
@@ -31,6 +33,13 @@ def test_json_is_one_object_a_line():
     [line] = map(json.loads, logged("json").splitlines())
     assert (line["event"], line["level"], line["url"]) == ("dead letter", "warning", "a\x1b[2J\nb")
     assert "ValueError" in line["exception"]
+
+
+def test_an_outage_that_many_tasks_meet_is_logged_once_for_each_stage():
+    with mock.patch.object(logs, "log") as log:
+        for stage in ["one", "other"] * 100:
+            logs.warn_seldom("an outage", stage=stage)
+    assert [call.kwargs["stage"] for call in log.warning.call_args_list] == ["one", "other"]
 
 
 def test_crawled_text_cannot_drive_the_terminal():

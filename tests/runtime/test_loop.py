@@ -11,6 +11,7 @@ from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
 from shapecrawl_runtime.loop import ServiceLoop
 from shapecrawl_runtime.memory_bus import MemoryBus
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.stage import LeftToNextOwner
 from shapecrawl_runtime.workers import WorkerLost
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import DEAD_LETTERS, JSON_RECORD_BYTES, PAGES_RAW, URLS_STATUS
@@ -123,6 +124,18 @@ async def test_a_stop_at_any_moment_finishes_all_that_was_taken(bus, settings, t
             await asyncio.sleep(0)
     assert len(stage.finished) + len(await queues[0].poll(4, 0)) == 4
     assert await committed(bus) == len(stage.finished)
+
+
+async def test_a_record_that_is_left_to_the_next_owner_is_neither_committed_nor_dead(bus, settings, letters):
+    async def leave(_):
+        await until(lambda: stage.revocations)
+        raise LeftToNextOwner
+
+    stage = Noting(leave)
+    async with running(stage, bus, settings):
+        await bus.publish([task(1)])
+        await until(lambda: stage.started)
+    assert (stage.started, await committed(bus), await letters.poll(1, 0)) == ([1], 0, [])
 
 
 async def test_a_rebalance_during_a_stop_does_not_cut_the_drain_short(bus, settings):

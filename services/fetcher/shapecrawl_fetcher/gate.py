@@ -37,17 +37,19 @@ class Gate:
     def __init__(self, pacing: Pacing) -> None:
         self._pacing = pacing
         self._confirmed: Callable[[], bool] | None = None
+        self.ousted = False
+        """It was shut while the group did not vouch for us, so others may hold our tasks already."""
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._waits: set[asyncio.Timeout] = set()
 
     def open(self, confirmed: Callable[[], bool]) -> None:
         self._pacing.took_over(time.monotonic())
-        self._confirmed = confirmed
+        self._confirmed, self.ousted = confirmed, False
 
     def shut(self) -> None:
         """Defer all that waits. Requests under way go on."""
-        self._confirmed = None
+        self._confirmed, self.ousted = None, not self._owner
         for wait in self._waits:
             if not wait.expired():
                 wait.reschedule(0)

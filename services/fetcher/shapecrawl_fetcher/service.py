@@ -19,7 +19,7 @@ from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.urls import resolve
 from shapecrawl_schemas.crawls import ALL_CRAWLS
 from shapecrawl_schemas.topics import URLS_TODO
@@ -86,6 +86,9 @@ class FetcherStage(Stage):
         )
         try:
             await self._visitor.make(visit)
+            if self._gate.ousted and visit.setback and visit.setback.outcome == "deferred":
+                # Our answer would close the visit before the new owner's, whose request would be wasted.
+                raise LeftToNextOwner
             metrics.FETCHED_BYTES.labels(task.kind).inc(len(visit.body))
             if visit.transfer and visit.transfer.started_at is not None:
                 metrics.REQUESTS.labels(task.kind).observe(max(visit.transfer.seconds, 0))

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -45,6 +45,7 @@ class IndexerStage(Stage):
     topics = (*INDEXER_TOPICS, CRAWLS_CONFIG)
     batch_size = 200
     _owner: Owner
+    _confirmed: Callable[[], bool]
 
     def __init__(
         self,
@@ -66,6 +67,7 @@ class IndexerStage(Stage):
         reporting.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
+        self._confirmed = assignment.confirmed
         await self._crawls.loaded.wait()
         await patiently(self.name, partial(restore_configs, self._store, self._bus, self._crawls))
         owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
@@ -150,6 +152,8 @@ class IndexerStage(Stage):
         """A loop of its own, since publishing waits for room and applying a result never may."""
         timers_at = 0.0
         while True:
+            while not self._confirmed():  # Another indexer may be issuing the same URLs.
+                await asyncio.sleep(TIMER_SECONDS)
             self._news.clear()
             async with self._owner.desk() as desk:
                 now, running = time.time(), self._running(desk)
