@@ -56,8 +56,9 @@ def test_images_that_nobody_examined_never_pass_for_free_of_faces(embedded, site
 
     embedded.run("export", "images", "--blur-faces", "--out", tmp_path / "blurred.tar")
     with tarfile.open(tmp_path / "blurred.tar") as shard:
-        shard.extractall(tmp_path / "blurred", filter="data")
-    found = embedded.lines("outline", "--faces", "--json", *(tmp_path / "blurred").glob("*.jpg"))
+        for member in shard:
+            (tmp_path / member.name).write_bytes(shard.extractfile(member).read())
+    found = embedded.lines("outline", "--faces", "--json", *tmp_path.glob("*.jpg"))
     assert [one["faces"] for one in found] == [[]] * 3
 
     # Asking later fetches each image once more, and a crawl that does not ask erases nothing.
