@@ -33,7 +33,9 @@ async def outcome_of(deployment: Deployment) -> Outcome:
             has_original = hashlib.sha256(file or b"").hexdigest() == image.id
             # Not the vectors, whose last digit depends on where in memory they were summed.
             made = [shape.model_dump(exclude={"vector"}) for shape in image.shapes], image.thumbnail
-            outcome[f"image {image.id}"] = has_original, seen.urls, len(seen.pages), sources[image.id], made
+            outcome[f"image {image.id}"] = has_original, made
+            outcome[f"listing {image.id}"] = seen.urls, len(seen.pages)
+            outcome[f"sightings {image.id}"] = len(sources[image.id].pages), sources[image.id]
     await store.close()
     return outcome
 

@@ -31,7 +31,9 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard) -> int:
         if (appearances := found.get(row.id, Appearances())) != row.appearances or not row.announced
     ]
     # Stored first, since a reader of the topic goes to the store for the rest.
-    await store.update(LISTINGS, [_unannounced(row) for row in changed])
+    read_as = {row.id: row.changed_at for row in dirty}
+    if await store.update(LISTINGS, [_unannounced(row, read_as[row.id]) for row in changed]) < len(changed):
+        return len(dirty)  # A former owner is still at work. They stay dirty, and are read again.
     images = await store.get(IMAGES, [row.id for row in changed if row.live])
     await bus.publish([_record(row, images.get(row.id)) for row in changed])
     await _discard_orphans(store, [row.id for row in dirty if row.id not in found])
@@ -50,9 +52,10 @@ async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
                 await store.delete(REVIEWS, {"id": sha256})
 
 
-def _unannounced(row: ListingRow) -> Change:
+def _unannounced(row: ListingRow, read_as: float) -> Change:
+    """Only over the summary that was read, or a late write would undo a newer one for good."""
     fields = {"live": row.live, "appearances": row.appearances, "changed_at": row.changed_at}
-    return Change(row.id, {**fields, "announced": False})
+    return Change(row.id, {**fields, "announced": False}, {"changed_at": read_as})
 
 
 def _record(listing: ListingRow, image: ImageRow | None) -> Record:
