@@ -1,6 +1,7 @@
 """Running detectors on an image."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import cv2
@@ -54,6 +55,18 @@ def examine(data: bytes, detectors: Mapping[str, Detector], described: int = _MO
     return Examination(findings, maybe_faces)
 
 
+@contextlib.contextmanager
+def _alike_on_every_processor() -> Iterator[None]:
+    """Intel's routines inside OpenCV round by the processor's model, which tips doubtful finds either way."""
+    before = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(False)
+    try:
+        yield
+    finally:
+        cv2.ipp.setUseIPP(before)
+
+
+@_alike_on_every_processor()
 def _finds(picture: Picture, detector: Detector) -> list[Detection]:
     """The largest first, cut to the image."""
     _, width, height = picture.info

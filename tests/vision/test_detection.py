@@ -1,4 +1,7 @@
 import io
+import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -42,6 +45,17 @@ def test_precision_and_recall(photographs, detector, variant):
     least = {"haar": (0.9, 0.8), "yunet": (0.95, 0.95)}[detector]
     assert precision >= least[0]
     assert recall >= least[1]
+
+
+def test_an_older_processor_gives_the_same_finds(test_data):
+    photograph = test_data / "faces/2008_001009.jpg"
+    command = [sys.executable, "-m", "shapecrawl", "outline", photograph, "--detector", "haar", "--json"]
+    older = {"OPENCV_IPP": "disabled", "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX2"}
+    here, there = (
+        json.loads(subprocess.check_output(command, env=os.environ | limits))["faces"]
+        for limits in ({}, older)
+    )
+    assert here == there != []
 
 
 @pytest.mark.parametrize("detector", DETECTORS)
