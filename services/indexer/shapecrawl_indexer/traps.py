@@ -8,8 +8,8 @@ after a restart a trap is given its allowance again, but only if some of its URL
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
+from shapecrawl_indexer.novelty import Novelty
 from shapecrawl_runtime.recent import Recent
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_store.tables import UrlRow
@@ -33,13 +33,14 @@ _OPEN_ENDED = "*"
 
 class Traps:
     def __init__(self) -> None:
-        self._words: Recent[int, bool] = Recent(300_000)
+        self._words = Novelty()
         self._barren: Recent[tuple[str, str], int] = Recent(50_000)
 
     def observe(self, row: UrlRow, page: ParsedPage, *, new_images: bool) -> int:
         """Note a fetched page. Returns how many barren pages in a row end with it."""
         words = _WORD.findall(" ".join([page.title, *page.keywords]).lower())
-        fruitful = self._learn(hash((row.crawl, row.host, word)) for word in words) or new_images
+        new_words = sum(self._words.meet((row.crawl, row.host, word)) for word in words)
+        fruitful = new_words > 0 or new_images
         if row.visits:
             return 0  # A revisit finds little that is new, and is no sign of a trap.
         if row.family:
@@ -54,12 +55,6 @@ class Traps:
         return bool(row.family) and (
             row.barren > LONGEST_BARREN_CHAIN or (self._barren.get((row.crawl, row.family)) or 0) >= most
         )
-
-    def _learn(self, words: Iterable[int]) -> bool:
-        new = [word for word in words if not self._words.get(word)]
-        for word in new:
-            self._words.put(word, True)
-        return bool(new)
 
 
 def repeats_itself(url: str) -> bool:
