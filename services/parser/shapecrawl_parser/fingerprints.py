@@ -38,11 +38,9 @@ class Fingerprints:
         self._leave_out_banners()
 
     def content_hash(self, title: str, images: Mapping[str, Places], flags: str, now: float | None) -> str:
-        text = (
-            " ".join(" ".join(self._text.outside(self._stretches)).split())
-            if self._stretches
-            else self._text.whole
-        )
+        text = self._text.whole
+        if self._stretches:
+            text = " ".join(filter(None, map(str.strip, self._text.outside(self._stretches))))
         links = {
             steady_url(url) if "?" in url else url for url, spans in self._links.items() if self._lasts(spans)
         }
