@@ -36,6 +36,7 @@ class Run(Command):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.stages import Stages, probed_loops
+        from shapecrawl_runtime.allocator import share_one_heap
         from shapecrawl_runtime.crawls import Crawls
         from shapecrawl_runtime.kafka_bus import KafkaBus
         from shapecrawl_runtime.lag import reporting_lag
@@ -46,6 +47,8 @@ class Run(Command):
                 "`run` starts one service of a cluster, so set SHAPECRAWL_KAFKA and SHAPECRAWL_MONGO. "
                 "Without them, `shapecrawl crawl URL` runs all services in one process."
             )
+        if self.service is Service.indexer:
+            share_one_heap()  # motor reads and writes in a pool of threads.
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how a service is meant to end.
             if self.service is Service.search:
                 from shapecrawl.serving import run_search_service
