@@ -20,6 +20,7 @@ from aiokafka.errors import (
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
 from shapecrawl_runtime.kafka_refusals import why_refused
+from shapecrawl_runtime.kafka_resets import notice_resets
 from shapecrawl_runtime.settings import Settings
 
 CONNECT_SECONDS = 10
@@ -30,6 +31,8 @@ _DENIED: dict[type[Exception], str] = {
     # An idempotent producer gets its id only if it may write somewhere.
     ClusterAuthorizationFailedError: "writing to any topic",
 }
+
+notice_resets()
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
