@@ -1,5 +1,6 @@
 import asyncio
 import hashlib
+import itertools
 import shutil
 import subprocess
 import sys
@@ -178,6 +179,71 @@ async def test_vectors_of_another_version_are_not_compared(images, monkeypatch):
     indexes = await Indexes.open(images.folder, images.store)
     await indexes.catch_up()
     assert [found.sha256 for found in indexes.nearest("shape", images.vector(), 10)] == [hash_of(3)]
+
+
+async def answers_while_catching_up(images, server):
+    builds = list(images.folder.glob("build-*"))
+    await server.catch_up(lambda *_: server.nearest("shape", images.vector(), 5))
+    assert list(images.folder.glob("build-*")) == builds
+    await images.check(server)
+
+
+@on_both_stores
+async def test_a_first_crawl_s_images_cause_no_rebuild_when_they_get_their_stamps(images):
+    await images.store.insert(LISTINGS, [ListingRow(hash_of(number), 0) for number in range(8)])
+    server = await Indexes.open(images.folder, images.store)
+    await images.check(server)
+    await images.trace(range(8))
+    await answers_while_catching_up(images, server)
+
+
+@on_both_stores
+@pytest.mark.parametrize("count", [1, 450])
+async def test_a_change_to_every_image_at_once_causes_no_rebuild(images, count):
+    await images.trace(range(count), at=1000)
+    server = await Indexes.open(images.folder, images.store)
+    await images.check(server)
+    await images.trace([0], at=2000)
+    await images.check(server)
+    await images.store.insert(LISTINGS, [ListingRow(hash_of(-1), 0)])
+    await images.trace(range(count + 1), at=3000)
+    await answers_while_catching_up(images, server)
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_writes_between_the_reads_of_a_catch_up_cause_no_rebuild(images, monkeypatch, seed):
+    random, clock = np.random.default_rng(seed), itertools.count(1000, 7)
+
+    def after_a_write(read):
+        async def reading(*arguments, **options):
+            numbers, choice = set(random.integers(0, 6, random.integers(1, 9)).tolist()), random.integers(5)
+            if choice == 0:
+                await images.store.insert(LISTINGS, [ListingRow(hash_of(number), 0) for number in numbers])
+            elif choice < 3:
+                await (images.trace, images.drop)[choice - 1](numbers, at=next(clock))
+            return await read(*arguments, **options)
+
+        return reading
+
+    server = await Indexes.open(images.folder, images.store)
+    builds = list(images.folder.glob("build-*"))
+    with monkeypatch.context() as busy:
+        for name in ("get", "count", "find"):
+            busy.setattr(images.store, name, after_a_write(getattr(images.store, name)))
+        for _ in range(8):
+            await server.catch_up()
+    await images.check(server)
+    assert list(images.folder.glob("build-*")) == builds
+
+
+async def test_another_store_with_all_our_images_and_an_older_one_leads_to_a_rebuild(images, tmp_path):
+    await images.trace(range(100), at=5000)
+    await images.check()
+    other = Collection(await SqliteStore.open(tmp_path / "other", write=True), images.folder)
+    await other.trace([100], at=10)
+    await other.trace(range(100), at=9000)
+    assert await other.check() == 101
+    await other.store.close()
 
 
 @pytest.mark.parametrize(

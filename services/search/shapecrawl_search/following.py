@@ -20,7 +20,8 @@ async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | No
     """False if the indexes cannot have come from this store."""
     mark = writer.watermark
     witnesses = await store.get(LISTINGS, mark.witnesses)
-    if not mark.recognises({row.id: row.changed_at for row in witnesses.values()}):
+    recognised = mark.recognises({row.id: row.changed_at for row in witnesses.values()})
+    if not recognised and not await _can_draw_level(store, writer):
         return False
     previous, done = None, 0
     # A listing that leaves a stamp can hide one that joins it, until the next round.
@@ -49,6 +50,17 @@ async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | No
     await _in_thread(writer.save)
     await _in_thread(writer.compact)
     return True
+
+
+async def _can_draw_level(store: Store, writer: IndexWriter) -> bool:
+    """Compares every listing, as the witnesses of the right store may all have changed at once."""
+    matched = 0
+    async for listings in scan(store, LISTINGS, size=BATCH_ROWS):
+        held = writer.stamps(listings)
+        if any(writer.watermark.would_miss(held.get(row.id, 0), row.changed_at) for row in listings):
+            return False
+        matched += len(held)
+    return matched == writer.saved
 
 
 async def _stamped(store: Store, stamps: list[float]) -> AsyncIterator[list[ListingRow]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shapecrawl_search.catalogue import ListedImage
 from shapecrawl_search.manifest import BUILD_PREFIX, Manifest
-from shapecrawl_search.segments import Entry, Segment, merge, settled, stamps_of, write_segment
+from shapecrawl_search.segments import Entry, Segment, count_images, merge, settled, stamps_of, write_segment
 from shapecrawl_search.spaces import vectors_of
 from shapecrawl_search.words import WordIndex
 from shapecrawl_store.tables import ImageRow, ListingRow
@@ -32,13 +32,22 @@ class IndexWriter:
     def unsaved(self) -> int:
         return len(self._entries)
 
+    @property
+    def saved(self) -> int:
+        return count_images(self._segments)
+
+    def stamps(self, listings: Sequence[ListingRow]) -> dict[str, float]:
+        images = [listing.id for listing in listings]
+        unsaved = {image: self._entries[image].changed_at for image in images if image in self._entries}
+        return stamps_of(self._segments, images) | unsaved
+
     def news_among(self, listings: Sequence[ListingRow]) -> list[ListingRow]:
-        stamps = self._stamps(listings)
+        stamps = self.stamps(listings)
         return [listing for listing in listings if stamps.get(listing.id) != listing.changed_at]
 
     def put(self, listings: Sequence[ListingRow], images: dict[str, ImageRow]) -> None:
         """A listing with no image here has left."""
-        stamps, words = self._stamps(listings), self._open_words()
+        stamps, words = self.stamps(listings), self._open_words()
         for listing in listings:
             if image := images.get(listing.id):
                 words.put(ListedImage(image, listing.appearances))
@@ -74,11 +83,6 @@ class IndexWriter:
         if self._words is None:
             self._words = WordIndex(self._build / WORDS)
         return self._words
-
-    def _stamps(self, listings: Sequence[ListingRow]) -> dict[str, float]:
-        images = [listing.id for listing in listings]
-        unsaved = {image: self._entries[image].changed_at for image in images if image in self._entries}
-        return stamps_of(self._segments, images) | unsaved
 
     def _publish(self) -> None:
         witnesses = [

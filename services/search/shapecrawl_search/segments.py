@@ -97,6 +97,10 @@ def merge(parent: Path, segments: Sequence[Segment]) -> Segment:
     return Segment(folder)
 
 
+def count_images(segments: Sequence[Segment]) -> int:
+    return len(np.unique(np.concatenate([segment.hashes for segment in segments]))) if segments else 0
+
+
 def stamps_of(segments: Sequence[Segment], images: Collection[str]) -> dict[str, float]:
     """The `changed_at` of each of these images that has an entry."""
     hashes = _hashes(images)

@@ -1,7 +1,7 @@
 """How far the indexes have followed the store's listings. No I/O.
 
-Listings are never deleted, and each change gives one a new `changed_at`, its stamp. Changes do not
-land in the order of their stamps, so no single stamp parts the seen from the unseen. Instead, above
+Listings are never deleted. Their `changed_at`, or stamp, is 0 at first and new with each change. Changes
+do not land in the order of their stamps, so no single stamp parts the seen from the unseen. Instead, above
 a floor, the indexes count their entries by stamp: where the store counts otherwise, there is news.
 """
 
@@ -30,6 +30,10 @@ class Watermark:
             return False
         changed = [stamp for image, stamp in stamps.items() if stamp != self.witnesses[image]]
         return not changed or (len(changed) < len(stamps) and min(changed) > self.floor)
+
+    def would_miss(self, held: float, stored: float) -> bool:
+        """Whether a listing differs from its entry where no catch-up looks."""
+        return stored != held and stored <= self.floor
 
     def agrees_with(self, census: Census) -> bool:
         return self.seen == Counter({stamp: count for stamp, count in census.items() if stamp > self.floor})
