@@ -18,6 +18,7 @@ from shapecrawl_runtime.kafka_clients import (
     start_admin,
     stop,
 )
+from shapecrawl_runtime.kafka_fencing import commit_only_as_a_member
 from shapecrawl_runtime.kafka_publisher import KafkaPublisher
 from shapecrawl_runtime.kafka_topics import ensure_topics
 from shapecrawl_runtime.logs import log
@@ -131,6 +132,7 @@ class KafkaBus:
         )
         with our_errors(settings):
             await start(consumer, seconds=None)
+        commit_only_as_a_member(consumer)
         return _KafkaSubscription(consumer, settings)
 
     async def follow(self, topic: str) -> AsyncGenerator[list[Record], None]:
