@@ -19,6 +19,7 @@ from shapecrawl_runtime.kafka_clients import (
     stop,
 )
 from shapecrawl_runtime.kafka_fencing import commit_only_as_a_member
+from shapecrawl_runtime.kafka_group_errors import commits_of
 from shapecrawl_runtime.kafka_publisher import KafkaPublisher
 from shapecrawl_runtime.kafka_topics import ensure_topics
 from shapecrawl_runtime.logs import log
@@ -190,9 +191,7 @@ class KafkaBus:
         partitions = self._topic_partitions(topics)
         with our_errors(self._settings):
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
-            stored = await admin.list_consumer_group_offsets(
-                self._settings.prefix + group, partitions=partitions
-            )
+            stored = await commits_of(admin, self._settings.prefix + group, partitions)
             # A group never reads what retention has removed.
             offsets = await reader.beginning_offsets(partitions)
         for partition, commit in stored.items():
@@ -205,7 +204,7 @@ class KafkaBus:
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
             for group, topics in inputs.items():
                 partitions = self._topic_partitions(topics)
-                stored = await admin.list_consumer_group_offsets(prefix + group, partitions=partitions)
+                stored = await commits_of(admin, prefix + group, partitions)
                 if group not in optional or any(commit.offset >= 0 for commit in stored.values()):
                     commits[group] = stored
             partitions = list({partition for stored in commits.values() for partition in stored})

@@ -19,6 +19,7 @@ from aiokafka.errors import (
 
 from shapecrawl_runtime.bus import RecordTooLarge
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.kafka_group_errors import notice_group_errors
 from shapecrawl_runtime.kafka_refusals import why_refused
 from shapecrawl_runtime.kafka_resets import notice_resets
 from shapecrawl_runtime.settings import Settings
@@ -33,6 +34,7 @@ _DENIED: dict[type[Exception], str] = {
 }
 
 notice_resets()
+notice_group_errors()
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
