@@ -254,7 +254,7 @@ channels:
             ce_crawl: signs
             ce_visit: '0'
             ce_event: '{"url":"https://example.org/give-way.png","crawl":"signs","visit":0,"revision":1,"sha256":"50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c","format":"png","width":120,"height":100,"fetch":{"at":1790000001.0,"seconds":0.08,"http_status":200,"content_type":"image/png","size":1893},"page":"https://example.org/signs","text":"Give
-              way"}'
+              way","path":""}'
     bindings:
       kafka:
         topicConfiguration:
@@ -340,6 +340,7 @@ channels:
             part: 0
             last: true
             kind: page
+            login: false
             title: Road signs
             text: Road signs. A triangle on its tip means give way.
             keywords:
@@ -445,6 +446,7 @@ channels:
               size: 1893
             page: https://example.org/signs
             text: Give way
+            path: ''
             faces: []
             objects: []
             shapes:
@@ -804,6 +806,7 @@ channels:
             subject: example.org
             at: 1790000005.0
             delay: 10.0
+            image: false
     bindings:
       kafka:
         topicConfiguration:

@@ -76,6 +76,8 @@ CAPPED = _metric(Gauge, "Fetcher", "bandwidth_waiting_transfers", "stage",
 
 BACKOFFS = _metric(Counter, "Indexer", "backoffs_total", "reason",
     "Times that a host was put on hold, or its hold lengthened, after a failure.")
+TROUBLED_HOSTS = _metric(Gauge, "Indexer", "troubled_hosts", "trouble",
+    "Hosts that are `ailing`, since much of them answers badly, and those that block us: `denied`.")
 REVISITS = _metric(Counter, "Indexer", "revisits_total", "found",
     "Revisits, by what they found.")
 FRONTIER = _metric(Gauge, "Indexer", "frontier_urls", "crawl kind",
@@ -125,8 +127,8 @@ FETCH_REASONS = {
         "refused": "robots address",
         "deferred": "host_busy expired not_running revoked unconfirmed",
         "filtered": f"type empty no_images format too_small too_big {_UNREADABLE}",
-        "failed": "dns connect tls timeout too_slow cut_off throttled forbidden client_error server_error "
-        "robots_unavailable bad_url bad_redirect bad_response bad_encoding",
+        "failed": "dns connect tls timeout too_slow cut_off throttled forbidden challenge client_error "
+        "server_error robots_unavailable bad_url bad_redirect bad_response bad_encoding",
     }.items()
 }
 _FAILURES = {

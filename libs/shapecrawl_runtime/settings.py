@@ -95,6 +95,8 @@ class Settings(BaseSettings):
     """Worker processes of each parser and shaper. Default: 1 in a cluster; embedded, the cores, up to 4."""
     work_timeout: float = Field(default=30, gt=0)
     """Seconds that a worker may spend on one page or image."""
+    work_memory: int = Field(default=768, ge=64)
+    """Mebibytes that a worker may take for one page or image."""
     queue_size: int = Field(default=64, ge=1)
     """Records that wait for each embedded service."""
 
@@ -106,6 +108,10 @@ class Settings(BaseSettings):
     """Seconds before the first retry of a passing failure. Each further one waits twice as long."""
     horizon: float = Field(default=60, ge=0)
     """A pass does not wait for retries or hosts that are further off than this many seconds."""
+    give_up_hours: float = Field(default=72, gt=0)
+    """How long a host may be ailing before its answers are believed, and what it no longer gives leaves."""
+    grace_hours: float = Field(default=168, ge=0)
+    """How long the file of a withdrawn image stays, in case a page shows it again."""
     keep_originals: bool = True
     """Store each image's file, and not only its thumbnail."""
     blur_thumbnails: bool = False

@@ -38,6 +38,19 @@ class AtMost:
     value: float | str
 
 
+@dataclass(frozen=True)
+class Between:
+    above: float
+    at_most: float
+
+
+@dataclass(frozen=True)
+class StartsWith:
+    """Any of these."""
+
+    prefixes: Collection[str]
+
+
 Where = Mapping[str, Any]
 """Fields and their conditions: a value, one of the classes above, or a `Shard` for a slot."""
 

@@ -22,10 +22,12 @@ from shapecrawl_store.interface import (
     FORMAT_VERSION,
     Above,
     AtMost,
+    Between,
     Change,
     In,
     NotIn,
     Size,
+    StartsWith,
     StoreRefused,
     Where,
     check_format,
@@ -101,6 +103,10 @@ def _filter(where: Where) -> Document:
                 query[_key(name)] = {"$gt": bound}
             case AtMost(bound):
                 query[_key(name)] = {"$lte": bound}
+            case Between(above, at_most):
+                query[_key(name)] = {"$gt": above, "$lte": at_most}
+            case StartsWith(prefixes):
+                query[_key(name)] = {"$in": [re.compile(f"^{re.escape(prefix)}") for prefix in prefixes]}
             case Shard(count, partitions):
                 if len(partitions) < count:
                     query["$expr"] = {"$in": [{"$mod": [f"${name}", count]}, list(partitions)]}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from shapecrawl_runtime.ownership import Shard
-from shapecrawl_store.interface import Above, AtMost, In, NotIn, Where
+from shapecrawl_store.interface import Above, AtMost, Between, In, NotIn, StartsWith, Where
 from shapecrawl_store.table import R, Table
 
 
@@ -43,6 +43,12 @@ def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]
             case Above(bound) | AtMost(bound):
                 clauses.append(f"{column} {'>' if isinstance(test, Above) else '<='} ?")
                 values.append(bound)
+            case Between(above, at_most):
+                clauses.append(f"{column} > ? AND {column} <= ?")
+                values += [above, at_most]
+            case StartsWith(prefixes):
+                clauses.append(f"({' OR '.join(f'instr({column}, ?) = 1' for _ in prefixes) or '0'})")
+                values += prefixes
             case Shard(count, partitions):
                 if len(partitions) < count:
                     clauses.append(f"{column} % ? IN (SELECT value FROM json_each(?))")

@@ -77,7 +77,11 @@ class UrlRow(Row):
     rate: float | None = None
     """Changes a second, as estimated at its last visit."""
     missing: bool = False
-    """Its last visit got a 404 or a temporary redirect, which a second one has to confirm."""
+    """Its last answer would take away what we hold, which a later visit has to confirm."""
+    missing_since: float = 0
+    """When the first of those answers came."""
+    unshown: bool = False
+    """An image URL that no page shows any more. It is neither visited nor counted until one does."""
     importance: float = 1
     """From the last ranking, as are the next three. About 1 on average."""
     pagerank: float | None = None
@@ -104,6 +108,8 @@ class PageRow(Row):
     relevance: float | None = None
     links: list[str] = field(default_factory=list)
     images: list[str] = field(default_factory=list)
+    provisional: list[str] = field(default_factory=list)
+    """Further images, from an answer that awaits confirmation."""
     matches: bool = False
     at: float = 0
 
@@ -139,6 +145,19 @@ class SightingRow(Row):
     visit: int = 0
     """If a sitemap tells of it, the sitemap's visit that last did."""
     relevance: float | None = None
+    facet: str = ""
+    """From `facet_of`."""
+
+
+def facet_of(sighting: SightingRow) -> str:
+    """All that filters and exports decide by, so that one sighting can stand for the others like it."""
+    relevance = "" if sighting.relevance is None else f"{sighting.relevance:.2f}"
+    return row_id(sighting.host, sighting.licence, relevance, "sitemap" if is_from_sitemap(sighting) else "")
+
+
+def is_from_sitemap(sighting: SightingRow) -> bool:
+    """Its id then begins with the sitemap's own."""
+    return len(sighting.id) > len(sighting.resolution)
 
 
 @dataclass(slots=True)
@@ -154,17 +173,28 @@ class ResolutionRow(Row):
     at: float = 0
     problem: str = ""
     """Why an added file could not be read."""
+    path: str = ""
+    """Of an added file, from the added folder down. Empty if that is not known."""
+    unshown: bool = False
+    """As in its URL's row."""
 
 
 @dataclass(slots=True)
 class Appearances:
-    """Where an image was seen and with which words: a bounded summary of its sightings."""
+    """Where an image was seen and with which words.
+
+    `crawls`, `hosts` and `licensing` are whole, since filters and exports decide by them. The rest is cut.
+    """
 
     urls: list[str] = field(default_factory=list)
     pages: list[str] = field(default_factory=list)
     crawls: list[str] = field(default_factory=list)
     hosts: list[str] = field(default_factory=list)
     licences: list[str] = field(default_factory=list)
+    licensing: dict[str, str] = field(default_factory=dict)
+    """For each licence, a page that gives it. Under "", a page that gives none."""
+    paths: dict[str, str] = field(default_factory=dict)
+    """For each added file among `urls`, its path from the added folder down, or else its name."""
     words: dict[str, str] = field(default_factory=dict)
     relevance: float | None = None
 
@@ -212,6 +242,66 @@ class ListingRow(Row):
     """Not 0 while the image's sightings have changed since this summary was made."""
     announced: bool = True
     """This summary has gone out on `images.indexed`."""
+    no_grace: bool = False
+    """If the changes that made it dirty leave it unlisted, its file goes at once."""
+    discard_at: float = 0
+    """When the grace period of an unlisted image ends. 0 if it is listed, or discarded already."""
+    former_hosts: list[str] = field(default_factory=list)
+    """Where it was seen before its grace period, which a purge or a deletion there ends."""
+    former_crawls: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class ArrivalRow(Row):
+    """A file came from this URL. It is recorded before it is stored, and until its image's row owns it."""
+
+    sha256: str
+    slot: int
+    """Of the SHA-256."""
+    crawl: str
+    host: str
+    source: str
+    """The id of the URL's row and of its resolution."""
+    visit: int | None = None
+    """The visit that fetched it. None for an added file."""
+    at: float = 0
+    check_at: float = 0
+    """When to look whether its result has come. 0 for at once."""
+
+
+@dataclass(slots=True)
+class RecheckRow(Row):
+    """Asks a URL's owner to look whether a page still shows it, and whether its image is still stored."""
+
+    source: str
+    """The id of the URL's row."""
+    slot: int
+    at: int
+    """Nanoseconds since 1970."""
+    purged: str = ""
+    """A purged host that led to the URL."""
+
+
+@dataclass(slots=True)
+class RemovalRow(Row):
+    """An operator took an image out for good. The id is its SHA-256."""
+
+    at: float
+    lifted: bool = False
+    """At `at` the operator let it in again."""
+
+
+@dataclass(slots=True)
+class Answer:
+    """How one revisit of a URL that we hold went."""
+
+    url_id: str
+    kind: Kind
+    at: float
+    loss: str = ""
+    """Stands for what it would take away. Empty for a good answer."""
+    instead: str = ""
+    """Stands for the content that came in its place, if any did."""
 
 
 @dataclass(slots=True)
@@ -230,6 +320,14 @@ class HostRow(Row):
     commanded_at: float = 0
     purged_at: float = 0
     """Older events about the host are rejected."""
+    answers: list[Answer] = field(default_factory=list)
+    """The latest, for as long as one of them is bad."""
+    ailing_since: float = 0
+    """Since when much of the host has answered badly. 0 if it has not. Its holds are for `ailing`."""
+    denials: int = 0
+    """The weight of its 403s and challenges in a row."""
+    denied_since: float = 0
+    """Since when the site has been blocking us. 0 if it has not. Its holds are for `denied`."""
 
 
 @dataclass(slots=True)
@@ -319,7 +417,7 @@ URLS = Table(
 )
 PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id")))
 FINGERPRINTS = Table("fingerprints", FingerprintRow)
-SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "id"), ("host", "id")))
+SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "facet", "id"), ("host", "id")))
 RESOLUTIONS = Table(
     "resolutions",
     ResolutionRow,
@@ -328,9 +426,18 @@ RESOLUTIONS = Table(
 IMAGES = Table("images", ImageRow)
 REVIEWS = Table("reviews", ReviewRow)
 LISTINGS = Table(
-    "listings", ListingRow, indexes=(("dirty",), ("changed_at", "id"), ("live", "changed_at", "id"))
+    "listings",
+    ListingRow,
+    indexes=(("dirty",), ("changed_at", "id"), ("live", "changed_at", "id"), ("discard_at",)),
 )
-HOSTS = Table("hosts", HostRow, indexes=(("held_until",), ("blocked",)))
+ARRIVALS = Table("arrivals", ArrivalRow, indexes=(("check_at",), ("sha256",), ("source",)))
+RECHECKS = Table("rechecks", RecheckRow, indexes=(("at",),))
+REMOVALS = Table("removals", RemovalRow)
+HOSTS = Table(
+    "hosts",
+    HostRow,
+    indexes=(("held_until",), ("blocked",), ("purged_at",), ("ailing_since",), ("denied_since",)),
+)
 SITES = Table("sites", SiteRow, indexes=(("crawl",),))
 CRAWLS = Table("crawls", CrawlRow)
 LESSONS = Table("lessons", LessonRow)
@@ -349,6 +456,9 @@ TABLES: tuple[Table[Any], ...] = (
     IMAGES,
     REVIEWS,
     LISTINGS,
+    ARRIVALS,
+    RECHECKS,
+    REMOVALS,
     HOSTS,
     SITES,
     CRAWLS,

@@ -168,7 +168,7 @@ class Command(Event):
 
     action: Literal["block", "unblock", "slow", "purge", "rank", "requeue", "review"]
     subject: str = Field(min_length=1, max_length=4096)
-    """A host; for `rank`, a crawl; for `review`, an image's SHA-256."""
+    """A host; for `rank`, a crawl; for `review` and with `image`, an image's SHA-256."""
     at: Timestamp
     delay: float = Field(default=0, ge=0, le=86_400)
     """For `slow`: least seconds between requests to the host. 0 lifts it."""
@@ -176,6 +176,8 @@ class Command(Event):
     """For `requeue`: the next visit of a URL on the host, which is to be made now."""
     review: Review | None = None
     """For `review`. It replaces the image's earlier one."""
+    image: bool = False
+    """With `purge`, the image is taken out for good. With `unblock`, it may come in again."""
 
     def identity(self) -> tuple[object, ...]:
         return self.action, self.subject, self.at, self.visit and (self.visit.crawl, self.visit.url)

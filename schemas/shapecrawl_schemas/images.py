@@ -31,6 +31,8 @@ class ImageEvent(UrlEvent):
     page: str | None = None
     """The page where the image was first seen."""
     text: str = ""
+    path: str = ""
+    """Of an added file, from the added folder down, as in `Pictures/birds/owl.jpg`."""
     detectors: list[DetectorName] | None = Field(default=None, max_length=MOST_DETECTORS + 1)
     """Those asked for, where `faces` is any face detector. If absent, the crawl's."""
 

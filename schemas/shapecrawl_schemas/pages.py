@@ -65,6 +65,8 @@ class ParsedPage(UrlEvent):
     kind: Kind = "page"
     refusal: str | None = None
     """The opt-out that forbids indexing the page. Its title, text and keywords are then left empty."""
+    login: bool = False
+    """It offers nothing but a form to log in."""
     canonical: str | None = None
     """Another URL that the page calls its own."""
     content_hash: str | None = None
