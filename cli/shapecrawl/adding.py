@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from shapecrawl import terminal
-from shapecrawl.image_files import cause_of, read_image, walk
+from shapecrawl.image_files import Candidate, cause_of, read_image, walk
 from shapecrawl.inbox import POLL_SECONDS
 from shapecrawl.live_line import live_line
 from shapecrawl.parcels import Parcels, WriterEnded
@@ -27,7 +27,7 @@ from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_schemas.urls import Fetch
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.sqlite import WriterRunning
-from shapecrawl_store.tables import RESOLUTIONS, url_id
+from shapecrawl_store.tables import REMOVALS, RESOLUTIONS, url_id
 from shapecrawl_store.waiting import wait_for_added
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import probe
@@ -92,6 +92,8 @@ class Addition:
         self.added = 0
         self.failed = 0
         self.passed_over = 0
+        self.removed = 0
+        """Left out, since their images were removed for good."""
 
     async def add(self, paths: Sequence[Path]) -> None:
         found = walk(
@@ -100,16 +102,22 @@ class Addition:
             on_error=lambda error: self._fail(error.filename, cause_of(error)),
         )
         with live_line() as show:
-            for path, expected in found:
-                await self._send(path, expected)
+            for candidate in found:
+                await self._send(candidate)
                 show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
             await patiently("command", self._intake.stored)
         await self._check()
 
-    async def _send(self, path: Path, expected: bool) -> None:
+    async def _send(self, candidate: Candidate) -> None:
+        path, expected, shown = candidate
         url = Path(os.path.abspath(path)).as_uri()
         try:
-            sha256, record = await asyncio.to_thread(_record, path, url, self._outlines, self._detectors)
+            sha256, record = await asyncio.to_thread(
+                _record, path, url, shown, self._outlines, self._detectors
+            )
+            if await patiently("command", partial(self._is_removed, sha256)):
+                self._leave_out(str(path), sha256)
+                return
             await patiently("command", partial(self._intake.send, record))
         except (OSError, ImageError, RecordTooLarge) as error:
             if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
@@ -128,19 +136,38 @@ class Addition:
                 (path, sha256), row = self._sent[key], rows.get(key)
                 if row and not row.problem and row.sha256 == sha256:
                     self.added += 1
+                elif await self._is_removed(sha256):
+                    self._leave_out(path, sha256)
                 else:
                     self._fail(path, (row and row.problem) or "it was not stored; the dead letters say why")
+
+    async def _is_removed(self, sha256: str) -> bool:
+        removal = (await self._intake.store.get(REMOVALS, [sha256])).get(sha256)
+        return removal is not None and not removal.lifted
+
+    def _leave_out(self, path: str, sha256: str) -> None:
+        self.removed += 1
+        terminal.note(
+            f"Left out {path}: its image was removed for good. "
+            f"To let it in again, run `shapecrawl remove --undo {sha256}`."
+        )
 
     def _fail(self, path: str, cause: str) -> None:
         self.failed += 1
         terminal.note(f"Cannot add {path}: {cause}.")
 
 
-def _record(path: Path, url: str, outlines: Outlines, detectors: list[str]) -> tuple[str, Record]:
+def _record(path: Path, url: str, shown: str, outlines: Outlines, detectors: list[str]) -> tuple[str, Record]:
     data = read_image(path)
     info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
     fetch = Fetch(at=time.time(), size=len(data))
     event = FoundImage(
-        url=url, sha256=sha256, fetch=fetch, outlines=outlines, detectors=detectors, **info._asdict()
+        url=url,
+        path=shown,
+        sha256=sha256,
+        fetch=fetch,
+        outlines=outlines,
+        detectors=detectors,
+        **info._asdict(),
     )
     return sha256, encode(IMAGES_FOUND, sha256, event, data)

@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
@@ -17,12 +18,18 @@ if TYPE_CHECKING:
     from shapecrawl_vision.extraction import Extraction
 
 _Result = TypeVar("_Result")
+# Also where another system's disk is mounted, as in /mnt/c/Users/NAME or /media/NAME/DISK/home/NAME.
+_HOME = re.compile(
+    r"(/var|/usr|/export|/mnt/[^/]+|/Volumes/[^/]+|(/run)?/media(/[^/]+){1,2})?/(home|Users)/[^/]+"
+)
 
 
 class Candidate(NamedTuple):
     path: Path
     expected: bool
     """It was named, or its name is an image's, so it is worth a word if it is none."""
+    shown: str
+    """The path that others may see."""
 
 
 def cause_of(error: Exception) -> str:
@@ -34,7 +41,7 @@ def walk(paths: Iterable[Path], *, without: Path, on_error: Callable[[OSError], 
     excluded = without.resolve()
     for path in paths:
         if not path.is_dir():
-            yield Candidate(path, expected=True)
+            yield Candidate(path, expected=True, shown=shown_path(path, path))
             continue
         for folder, folders, names in os.walk(path, onerror=on_error):
             folders[:] = [name for name in _visible(folders) if Path(folder, name).resolve() != excluded]
@@ -42,7 +49,22 @@ def walk(paths: Iterable[Path], *, without: Path, on_error: Callable[[OSError], 
                 expected = (mimetypes.guess_type("_" + file.suffix)[0] or "").startswith("image/")
                 # A pipe or a device would be waited on for good. A broken link is reported.
                 if os.path.isfile(file) or (expected and not os.path.exists(file)):
-                    yield Candidate(file, expected)
+                    yield Candidate(file, expected, shown_path(file, path))
+
+
+def shown_path(file: Path, added: Path) -> str:
+    """From the added folder down, with that folder's name. It starts below any home folder on the way."""
+    file, added = Path(os.path.abspath(file)), Path(os.path.abspath(added))
+    own_home = os.path.realpath(os.path.expanduser("~"))
+    names = [file.name]
+    for folder in file.parents:
+        real = os.path.realpath(folder)
+        is_home = real == own_home or _HOME.fullmatch(real) or _HOME.fullmatch(str(folder))
+        if is_home or not folder.name or not folder.is_relative_to(added):
+            break
+        names.append(folder.name)
+    # A name need not be UTF-8, but an event must be.
+    return os.fsencode("/".join(reversed(names))).decode(errors="replace")
 
 
 def read_image(path: Path) -> bytes:

@@ -31,10 +31,12 @@ class Add(Command, OutlinesOption):
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:
             outcomes.append(f"{addition.failed:,} could not be read")
+        if addition.removed:
+            outcomes.append(f"left out {counted(addition.removed, 'removed image')}")
         if addition.passed_over:
             outcomes.append(f"passed over {counted(addition.passed_over, 'other file')}")
         terminal.note("; ".join(outcomes) + ".")
-        return 0 if addition.added and not addition.failed else 1
+        return 0 if addition.added and not (addition.failed or addition.removed) else 1
 
     def farewell(self, settings: "Settings") -> str:
         return "Stopping. The same command adds the rest, and nothing twice."

@@ -13,7 +13,12 @@ _MAX_DETAIL = 500
 
 
 def shapes_record(shapes: ExtractedShapes) -> Record:
-    bounded = {"text": shapes.text[:MAX_TEXT], "page": _whole(shapes.page), "fetch": _bounded(shapes.fetch)}
+    bounded = {
+        "text": shapes.text[:MAX_TEXT],
+        "path": shapes.path[-MAX_TEXT:],
+        "page": _whole(shapes.page),
+        "fetch": _bounded(shapes.fetch),
+    }
     return encode(SHAPES_EXTRACTED, host_of(shapes.url), shapes.model_copy(update=bounded))
 
 
