@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_store.blobs.interface import BlobStore
 from shapecrawl_store.table import R, Table
 
 FORMAT_VERSION = 1
@@ -74,6 +75,9 @@ class Size:
 
 
 class Store(Protocol):
+    @property
+    def blobs(self) -> BlobStore: ...
+
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]: ...
 
     async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
@@ -94,13 +98,6 @@ class Store(Protocol):
         """Returns how many changes found their row."""
 
     async def delete(self, table: Table[Any], where: Where) -> None: ...
-
-    async def put_files(self, files: Mapping[str, bytes]) -> None:
-        """By their SHA-256."""
-
-    async def get_file(self, sha256: str) -> bytes | None: ...
-
-    async def delete_file(self, sha256: str) -> None: ...
 
     async def size(self) -> Size:
         """From the server's or the file system's own accounts, so it costs no scan."""

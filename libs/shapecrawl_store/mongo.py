@@ -4,20 +4,17 @@ This is the only module that imports motor, and it makes only calls that PyMongo
 asynchronous client has too.
 """
 
-import contextlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 from motor.motor_asyncio import AsyncIOMotorClient
 from pymongo import IndexModel, ReplaceOne, UpdateOne
-from pymongo.errors import BulkWriteError, ConfigurationError, OperationFailure, PyMongoError
+from pymongo.errors import ConfigurationError
 
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.ownership import Shard
+from shapecrawl_store.blobs.gridfs import GridFsBlobs
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
     Above,
@@ -32,55 +29,14 @@ from shapecrawl_store.interface import (
     Where,
     check_format,
 )
+from shapecrawl_store.mongo_errors import insert_missing, our_errors
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
-_DUPLICATE_KEY = 11000
-# BadValue, FailedToParse, TypeMismatch, ImmutableField, and three ways for a document to be too large.
-_BAD_REQUEST = {2, 9, 14, 66, 10334, 17419, 17420}
-_UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
 _WRITE_CONCERN = re.compile("[?&](w|journal)=", re.IGNORECASE)
 _SELECTION_OPTION = "serverSelectionTimeoutMS"
-_CHUNK_BYTES = 255 * 1024
-_FILES, _CHUNKS = "originals.files", "originals.chunks"
 
 Document = dict[str, Any]
-
-
-@contextlib.contextmanager
-def _our_errors() -> Iterator[None]:
-    try:
-        yield
-    except PyMongoError as error:
-        codes = _codes(error)
-        if codes & _BAD_REQUEST:
-            metrics.STORE_ERRORS.labels("rejected").inc()
-            # Waiting would not help, and would hold up every record behind this one.
-            raise ValueError(f"MongoDB refused the request: {str(error)[:200]}") from None
-        if codes & {_UNAUTHORIZED, _AUTHENTICATION_FAILED}:
-            metrics.STORE_ERRORS.labels("denied").inc()
-            raise Unavailable(
-                "MongoDB refused access. Check the user and password in SHAPECRAWL_MONGO, and that "
-                "the user may read and write SHAPECRAWL_DATABASE. "
-                "A user who was made in another database needs authSource= there."
-            ) from error
-        metrics.STORE_ERRORS.labels("unavailable").inc()
-        if untrusted := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error)):
-            raise Unavailable(
-                f"MongoDB's certificate is not trusted: {untrusted[1]}. In SHAPECRAWL_MONGO, set tlsCAFile= "
-                "to the authority that signed it, and call the server by a name in it."
-            ) from error
-        cause = re.split(r" \(configured timeouts|, Timeout: |, full error", str(error))[0][:200]
-        raise Unavailable(
-            f"Cannot use MongoDB ({cause}). Check that it is running and that SHAPECRAWL_MONGO names it, "
-            "with tls=true if and only if it speaks TLS."
-        ) from error
-
-
-def _codes(error: PyMongoError) -> set[int | None]:
-    if isinstance(error, BulkWriteError):
-        return {fault["code"] for fault in error.details["writeErrors"]}
-    return {error.code} if isinstance(error, OperationFailure) else set()
 
 
 def _key(name: str) -> str:
@@ -158,12 +114,13 @@ class MongoStore:
                 "mongodb://user:password@host:27017, with any of :/?#[]@% in the password percent-encoded."
             ) from None
         self._database = self._client[database]
+        self.blobs = GridFsBlobs(self._database)
 
     @classmethod
     async def open(cls, url: str, database: str, *, write: bool) -> Self:
         store = cls(url, database)
         try:
-            with _our_errors():
+            with our_errors():
                 await store._open(write)
         except BaseException:
             await store.close()
@@ -180,11 +137,11 @@ class MongoStore:
                 if table.indexes:
                     indexes = [IndexModel(_ordering(index)) for index in table.indexes]
                     await self._database[table.name].create_indexes(indexes)
-            await self._database[_CHUNKS].create_index([("files_id", 1), ("n", 1)], unique=True)
+            await self.blobs.create_index()
 
     async def is_migrated(self) -> bool:
         """Whether a writer of this release has opened it. Reading works either way, if slowly."""
-        with _our_errors():
+        with our_errors():
             if not await self._database["meta"].find_one({"_id": "format", "version": FORMAT_VERSION}):
                 return False
             for table in TABLES:
@@ -195,7 +152,7 @@ class MongoStore:
         return True
 
     async def may_write(self) -> bool:
-        with _our_errors():
+        with our_errors():
             status = (await self._database.command("connectionStatus", showPrivileges=True))["authInfo"]
         actions = {
             action
@@ -212,7 +169,7 @@ class MongoStore:
     async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
         if limit <= 0:
             return []
-        with _our_errors():
+        with our_errors():
             cursor = self._database[table.name].find(
                 _filter(where), sort=_ordering(order) or None, limit=limit, batch_size=min(limit, 100_000)
             )
@@ -223,7 +180,7 @@ class MongoStore:
     ) -> dict[tuple[Any, ...], int]:
         each = f"${summing}" if summing else 1
         group = {"_id": {name: f"${_key(name)}" for name in by}, "rows": {"$sum": each}}
-        with _our_errors():
+        with our_errors():
             cursor = self._database[table.name].aggregate([{"$match": _filter(where)}, {"$group": group}])
             groups = await cursor.to_list(None)
         # A field that is null and one that is missing are grouped apart.
@@ -233,18 +190,7 @@ class MongoStore:
         return dict(+counts)
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
-        await self._insert_missing(table.name, [_document(table, row) for row in rows])
-
-    async def _insert_missing(self, collection: str, documents: list[Document]) -> None:
-        if not documents:
-            return
-        with _our_errors():
-            try:
-                await self._database[collection].insert_many(documents, ordered=False)
-            except BulkWriteError as error:
-                faults = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
-                if any(fault["code"] != _DUPLICATE_KEY for fault in faults):
-                    raise
+        await insert_missing(self._database[table.name], [_document(table, row) for row in rows])
 
     async def put(self, table: Table[R], rows: Sequence[R]) -> None:
         await self._write(table, [ReplaceOne({"_id": row.id}, _document(table, row), True) for row in rows])
@@ -261,45 +207,15 @@ class MongoStore:
     async def _write(self, table: Table[Any], operations: list[Any]) -> int:
         if not operations:
             return 0
-        with _our_errors():
+        with our_errors():
             return (await self._database[table.name].bulk_write(operations)).matched_count
 
     async def delete(self, table: Table[Any], where: Where) -> None:
-        with _our_errors():
+        with our_errors():
             await self._database[table.name].delete_many(_filter(where))
 
-    async def put_files(self, files: Mapping[str, bytes]) -> None:
-        # GridFS's layout, written directly: the driver's upload cannot resume after a crash, and when
-        # it meets an existing chunk it aborts by deleting a file that may be whole.
-        with _our_errors():
-            whole = await self._database[_FILES].distinct("_id", {"_id": {"$in": list(files)}})
-        new = {sha256: data for sha256, data in files.items() if sha256 not in whole}
-        chunks = [
-            {"files_id": sha256, "n": number, "data": data[start : start + _CHUNK_BYTES]}
-            for sha256, data in new.items()
-            for number, start in enumerate(range(0, len(data), _CHUNK_BYTES))
-        ]
-        await self._insert_missing(_CHUNKS, chunks)
-        common = {"chunkSize": _CHUNK_BYTES, "uploadDate": datetime.now(UTC)}
-        entries = [
-            {"_id": sha256, "filename": sha256, "length": len(data), **common} for sha256, data in new.items()
-        ]
-        await self._insert_missing(_FILES, entries)
-
-    async def get_file(self, sha256: str) -> bytes | None:
-        with _our_errors():
-            entry = await self._database[_FILES].find_one({"_id": sha256})
-            chunks = await self._database[_CHUNKS].find({"files_id": sha256}, sort=[("n", 1)]).to_list(None)
-        data = b"".join(chunk["data"] for chunk in chunks)
-        return data if entry and entry["length"] == len(data) else None
-
-    async def delete_file(self, sha256: str) -> None:
-        with _our_errors():
-            await self._database[_FILES].delete_one({"_id": sha256})
-            await self._database[_CHUNKS].delete_many({"files_id": sha256})
-
     async def size(self) -> Size:
-        with _our_errors():
+        with our_errors():
             stats = await self._database.command("dbStats")
         free = int(stats["fsTotalSize"] - stats["fsUsedSize"]) if stats.get("fsTotalSize", 0) > 0 else None
         return Size("mongodb", int(stats["storageSize"] + stats["indexSize"]), free)

@@ -3,10 +3,9 @@
 import asyncio
 import contextlib
 import itertools
-import re
 import shutil
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,6 +15,7 @@ from filelock import FileLock, Timeout
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_store import sql
+from shapecrawl_store.blobs.folder import FolderBlobs
 from shapecrawl_store.interface import FORMAT_VERSION, Change, In, Size, StoreRefused, Where, check_format
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
@@ -24,7 +24,6 @@ T = TypeVar("T")
 
 DATABASE_FILE = "store.sqlite"
 _LOCK_FILE = "writer.lock"
-_FILE_NAME = re.compile(r"[0-9A-Za-z]{1,64}")
 
 
 class WriterRunning(StoreRefused):
@@ -57,6 +56,7 @@ class SqliteStore:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._held = contextlib.ExitStack()
         self._closed = False
+        self.blobs = FolderBlobs(folder / "images", self._call)
 
     @classmethod
     async def open(cls, folder: Path, *, write: bool) -> Self:
@@ -164,28 +164,6 @@ class SqliteStore:
 
         return await self._call(in_one_transaction) if statements else 0
 
-    async def put_files(self, files: Mapping[str, bytes]) -> None:
-        def write() -> None:
-            for sha256, data in files.items():
-                path = self._file(sha256)
-                # A power cut can leave a file short.
-                if not path.exists() or path.stat().st_size != len(data):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    partial = path.with_suffix(".part")
-                    partial.write_bytes(data)
-                    partial.replace(path)
-
-        await self._call(write)
-
-    async def get_file(self, sha256: str) -> bytes | None:
-        if not _FILE_NAME.fullmatch(sha256):
-            return None
-        path = self._file(sha256)
-        return await self._call(lambda: path.read_bytes() if path.exists() else None)
-
-    async def delete_file(self, sha256: str) -> None:
-        await self._call(lambda: self._file(sha256).unlink(missing_ok=True))
-
     async def size(self) -> Size:
         def measure() -> Size:
             query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -199,11 +177,6 @@ class SqliteStore:
             self._closed = True
             await self._call(self._held.close)
             self._thread.shutdown()
-
-    def _file(self, sha256: str) -> Path:
-        if not _FILE_NAME.fullmatch(sha256):
-            raise ValueError(f"{sha256!r} is not a hash")
-        return self._folder / "images" / sha256[:2] / sha256
 
     async def _call(self, action: Callable[[], T]) -> T:
         with self._our_errors():

@@ -27,7 +27,7 @@ async def outcome_of(deployment: Deployment) -> Outcome:
         outcome |= {f"page {row.url}": (row.title, row.text, row.links, row.images) for row in pages}
     async for batch in listed_images(store):
         sources = await sources_of(store, [listed.image.id for listed in batch])
-        files = await asyncio.gather(*(store.get_file(listed.image.id) for listed in batch))
+        files = await asyncio.gather(*(store.blobs.get(listed.image.id) for listed in batch))
         for listed, file in zip(batch, files, strict=True):
             image, seen = listed.image, listed.appearances
             has_original = hashlib.sha256(file or b"").hexdigest() == image.id

@@ -151,17 +151,17 @@ async def test_conditions_order_and_counts(store):
 async def test_files_are_kept_by_their_hash(store, settings):
     for data in (b"", random.Random(1).randbytes(15_000_000)):
         sha256 = hashlib.sha256(data).hexdigest()
-        assert await store.get_file(sha256) is None
-        await store.put_files({sha256: data})
-        await store.put_files({sha256: data})
-        assert await store.get_file(sha256) == data
+        assert await store.blobs.get(sha256) is None
+        await store.blobs.put({sha256: data})
+        await store.blobs.put({sha256: data})
+        assert await store.blobs.get(sha256) == data
         if settings.mongo:
             with directly(settings) as database:
                 assert gridfs.GridFS(database, "originals").get(sha256).read() == data
-        await store.delete_file(sha256)
-        await store.delete_file(sha256)
-        assert await store.get_file(sha256) is None
-    assert await store.get_file(str(settings.data / DATABASE_FILE)) is None
+        await store.blobs.delete(sha256)
+        await store.blobs.delete(sha256)
+        assert await store.blobs.get(sha256) is None
+    assert await store.blobs.get(str(settings.data / DATABASE_FILE)) is None
 
 
 async def test_a_write_that_can_never_succeed_is_not_taken_for_an_outage(store, settings):

@@ -93,7 +93,7 @@ async def test_a_purge_removes_what_only_that_host_gave_and_a_replay_brings_noth
     await indexer.send(*pages)
     images = [image(task, url.rpartition("/")[2]) for url, task in (await indexer.tasks(3)).items()]
     await indexer.send(*images)
-    await indexer.store.put_files({sha("own.png"): b"own.png"})
+    await indexer.store.blobs.put({sha("own.png"): b"own.png"})
     assert len(await indexer.listed()) == 2
 
     await indexer.publish(command("purge"))
@@ -105,6 +105,6 @@ async def test_a_purge_removes_what_only_that_host_gave_and_a_replay_brings_noth
         sha("both.png"): [other + "both.png"]
     }
     assert await indexer.store.count(IMAGES, {}) == await indexer.store.count(PAGES, {}) == {(): 1}
-    assert await indexer.store.get_file(sha("own.png")) is None
+    assert await indexer.store.blobs.get(sha("own.png")) is None
     progress = await indexer.progress()
     assert (progress.fetched, progress.images, progress.queued) == (1, 1, 1)

@@ -46,7 +46,7 @@ async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
     """An image that some URL still resolves to is kept, since a page may show that URL again."""
     for sha256, image in (await store.get(IMAGES, unlisted)).items():
         if not await store.find(RESOLUTIONS, {"sha256": sha256}, limit=1):
-            await store.delete_file(sha256)
+            await store.blobs.delete(sha256)
             await store.delete(IMAGES, {"id": sha256, "stored_at": image.stored_at})
             if not await store.count(IMAGES, {"id": sha256}):  # Else it has just been stored again.
                 await store.delete(REVIEWS, {"id": sha256})

@@ -42,4 +42,4 @@ class OriginalsStage(Stage):
             host = hosts.get(host_of(image.url))
             if not disowned and (host is None or host.purged_at < image.fetch.at):
                 files[image.sha256] = delivery.body
-        await self._store.put_files(files)
+        await self._store.blobs.put(files)

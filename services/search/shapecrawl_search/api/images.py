@@ -126,7 +126,7 @@ async def get_image(sha256: Hash, backend: Served) -> Image:
             licences=seen.licences,
             words=seen.words,
             copies=[Card.of(one) for one in copies if one.image.id != sha256],
-            original=f"{PREFIX}/images/{sha256}/original" if await searcher.store.get_file(sha256) else None,
+            original=f"{PREFIX}/images/{sha256}/original" if await searcher.store.blobs.get(sha256) else None,
         )
 
     return await backend.searching(read)
@@ -143,7 +143,7 @@ async def get_thumbnail(sha256: Hash, backend: Served) -> Response:
 async def get_original(sha256: Hash, backend: Served) -> Response:
     """The file as it was fetched, typed by its content. It is a download, and can run nothing."""
     kind = (await listed_or_missing(backend.store, sha256)).image.format
-    if (data := await backend.store.get_file(sha256)) is None:
+    if (data := await backend.store.blobs.get(sha256)) is None:
         raise Refusal(404, "Only this image's thumbnail was kept.")
     headers = {**_INERT, "Content-Disposition": f'attachment; filename="{sha256}.{kind}"'}
     # As an image, an SVG could still be opened from a copy of ours, such as a blob, with our origin.

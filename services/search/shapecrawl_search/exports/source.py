@@ -122,7 +122,7 @@ class Export:
     async def _file(
         self, pool: WorkerPool, image: ImageRow, document: Document, treatment: Treatment
     ) -> _Converted:
-        data = image.thumbnail if treatment.form == "thumbnail" else await self._store.get_file(image.id)
+        data = image.thumbnail if treatment.form == "thumbnail" else await self._store.blobs.get(image.id)
         if data is None:
             return document, _NOT_KEPT
         faces = [face.box for face in image.faces]

@@ -1,0 +1,1 @@
+"""Original files by their SHA-256, kept apart from the rows."""
