@@ -20,6 +20,7 @@ class PageContent:
     relevance: float | None = None
     matches: bool = False
     refusal: str | None = None
+    login: bool = False
     canonical: str | None = None
     simhash: str | None = None
     links_left_out: int = 0

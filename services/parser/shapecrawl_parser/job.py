@@ -47,6 +47,7 @@ def parse(
         fetch=fetch,
         kind=content.kind,
         refusal=content.refusal,
+        login=content.login,
         canonical=content.canonical,
         content_hash=content.content_hash,
         simhash=content.simhash,

@@ -10,6 +10,7 @@ from shapecrawl_parser.keywords import keywords
 from shapecrawl_parser.landmarks import mark_backgrounds, mark_what_passes
 from shapecrawl_parser.licences import Licences
 from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
+from shapecrawl_parser.logins import is_login_page
 from shapecrawl_parser.markup import parse_html, searchable
 from shapecrawl_parser.opt_outs import meta_directives
 from shapecrawl_parser.own_text import own_text
@@ -74,6 +75,7 @@ def read_page(
         images=list(describe_images(kept, text, references, Licences(related["license"], references))),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
         refusal=refused.page,
+        login=not image_files and is_login_page(root, text, url, pages),
         canonical=_canonical(related["canonical"], references, settings),
         links_left_out=max(0, len(pages) - MAX_LINKS),
         images_left_out=max(0, len(images.places) - MAX_IMAGES),
