@@ -7,6 +7,7 @@ from pydantic import Field
 
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
+from shapecrawl_schemas.urls import UrlStatus
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
@@ -174,10 +175,13 @@ class Command(Event):
     """For `slow`: least seconds between requests to the host. 0 lifts it."""
     visit: Visit | None = None
     """For `requeue`: the next visit of a URL on the host, which is to be made now."""
+    seed: UrlStatus | None = None
+    """For `requeue`, in place of `visit`: a `discovered` seed on the host."""
     review: Review | None = None
     """For `review`. It replaces the image's earlier one."""
     image: bool = False
     """With `purge`, the image is taken out for good. With `unblock`, it may come in again."""
 
     def identity(self) -> tuple[object, ...]:
-        return self.action, self.subject, self.at, self.visit and (self.visit.crawl, self.visit.url)
+        target = self.visit or self.seed
+        return self.action, self.subject, self.at, target and (target.crawl, target.url)
