@@ -8,7 +8,8 @@ import sys
 import traceback
 
 from shapecrawl_runtime.collector import collect_less_often
-from shapecrawl_runtime.workers import LENGTH_BYTES
+
+LENGTH_BYTES = 8
 
 
 def serve(job_seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Worker processes for CPU work. A job that hangs or kills its worker costs only that job."""
+"""Worker processes for CPU work. A job that hangs, outgrows or kills its worker costs only that job."""
 
 import asyncio
 import contextlib
@@ -7,12 +7,15 @@ import pickle
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import NamedTuple, ParamSpec, TypeVar, cast
+
+from shapecrawl_runtime.memory_cap import MemoryCap
+from shapecrawl_runtime.settings import load_settings
+from shapecrawl_runtime.worker_main import LENGTH_BYTES
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-LENGTH_BYTES = 8
 _ORPHAN_SECONDS = 2
 # Workers scale by process, and threads within each would only compete.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -21,15 +24,22 @@ _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOL
 
 
 class WorkerLost(Exception):
-    """The job hung, or its process died."""
+    """The job hung or took too much memory, or its process died."""
+
+
+class _Worker(NamedTuple):
+    process: Process
+    cap: MemoryCap
 
 
 class WorkerPool:
-    def __init__(self, size: int, timeout: float) -> None:
+    def __init__(self, size: int, timeout: float, memory: int | None = None) -> None:
+        """`memory` is each worker's cap in MiB, by default the environment's `work_memory`."""
         self.size = size
         self._timeout = timeout
+        self._memory = memory or load_settings().work_memory
         self._slots = asyncio.Semaphore(size)
-        self._idle: list[Process] = []
+        self._idle: list[_Worker] = []
 
     async def run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a module-level function in a worker. Its exceptions are raised here."""
@@ -55,25 +65,40 @@ class WorkerPool:
             await _end(self._idle.pop())
 
     async def _ask(self, request: bytes, *, fresh: bool = False) -> bytes:
-        worker = self._idle.pop() if self._idle and not fresh else await _start(self._timeout)
-        assert worker.stdin and worker.stdout
+        max_bytes = self._memory * 2**20
+        reused = bool(self._idle) and not fresh
+        worker = self._idle.pop() if reused else await _start(self._timeout, max_bytes)
+        held_before = worker.cap.resident_bytes() if reused else 0
         try:
-            if worker.returncode is not None or worker.stdin.is_closing():
-                raise ConnectionError
-            async with asyncio.timeout(self._timeout):
-                worker.stdin.writelines((len(request).to_bytes(LENGTH_BYTES), request))
-                await worker.stdin.drain()
-                length = int.from_bytes(await worker.stdout.readexactly(LENGTH_BYTES))
-                reply = await worker.stdout.readexactly(length)
-        except BaseException:
+            with worker.cap:
+                async with asyncio.timeout(self._timeout):
+                    reply = await _exchange(worker.process, request)
+        except BaseException as error:
             await _end(worker)
+            # What earlier jobs left behind is not this one's fault, and `run` then tries a fresh worker.
+            if isinstance(error, Exception) and worker.cap.exceeded and held_before < max_bytes / 4:
+                cause = f"it needed more than {self._memory} MiB of memory (SHAPECRAWL_WORK_MEMORY)"
+                raise WorkerLost(cause) from None
             raise
-        self._idle.append(worker)
+        if worker.cap.exceeded:
+            await _end(worker)
+        else:
+            self._idle.append(worker)
         return reply
 
 
-async def _start(timeout: float) -> Process:
-    return await asyncio.create_subprocess_exec(
+async def _exchange(worker: Process, request: bytes) -> bytes:
+    assert worker.stdin and worker.stdout
+    if worker.returncode is not None or worker.stdin.is_closing():
+        raise ConnectionError
+    worker.stdin.writelines((len(request).to_bytes(LENGTH_BYTES), request))
+    await worker.stdin.drain()
+    length = int.from_bytes(await worker.stdout.readexactly(LENGTH_BYTES))
+    return await worker.stdout.readexactly(length)
+
+
+async def _start(timeout: float, max_bytes: int) -> _Worker:
+    process = await asyncio.create_subprocess_exec(
         sys.executable,
         "-P",
         "-m",
@@ -89,12 +114,15 @@ async def _start(timeout: float) -> Process:
         # Ctrl-C goes to the terminal's whole group, and the parent still needs its workers to drain.
         start_new_session=True,
     )
+    return _Worker(process, MemoryCap(process.pid, max_bytes))
 
 
-async def _end(worker: Process) -> None:
+async def _end(worker: _Worker) -> None:
+    process = worker.process
+    worker.cap.close()
     with contextlib.suppress(ProcessLookupError):
-        worker.kill()
+        process.kill()
     # Waiting alone never ends while half a reply lies unread in the pipe.
-    assert worker.stdout
-    await worker.stdout.read()
-    await worker.wait()
+    assert process.stdout
+    await process.stdout.read()
+    await process.wait()

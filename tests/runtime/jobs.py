@@ -1,5 +1,6 @@
 """Jobs for the worker pool's tests, in a module that a worker can import."""
 
+import mmap
 import os
 import time
 from pathlib import Path
@@ -22,3 +23,23 @@ def raise_unpicklable() -> None:
 def hang(pid_file: Path) -> None:
     pid_file.write_text(str(os.getpid()))
     time.sleep(100)
+
+
+kept = []
+
+
+def fill(mebibytes: int, log: Path, keep: bool = False) -> int:
+    """Holds the memory for long enough to be seen."""
+    with log.open("a") as attempts:
+        attempts.write("x")
+    data = b"x" * (mebibytes * 2**20)
+    if keep:
+        kept.append(data)
+    time.sleep(100 if mebibytes > 200 else 0.3)
+    return os.getpid()
+
+
+def reserve(mebibytes: int) -> int:
+    with mmap.mmap(-1, mebibytes * 2**20, flags=mmap.MAP_PRIVATE) as untouched:
+        time.sleep(0.1)
+        return len(untouched)

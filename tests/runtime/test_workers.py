@@ -4,6 +4,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -83,3 +84,39 @@ def test_a_worker_ends_a_hung_job_by_itself_when_no_parent_does():
     )
     assert (worker.returncode, worker.stdout) == (1, b"")
     assert b"Timeout" in worker.stderr
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the cap")
+
+
+@pytest.fixture
+async def capped(monkeypatch):
+    monkeypatch.setenv("SHAPECRAWL_WORK_MEMORY", "200")
+    threads = set(threading.enumerate())
+    pool = WorkerPool(1, timeout=60)
+    yield pool
+    await pool.close()
+    await until(lambda: not any(one.name == "memory-cap" for one in set(threading.enumerate()) - threads))
+
+
+@on_linux
+async def test_a_job_over_the_memory_cap_fails_alone_and_once(capped, tmp_path):
+    log = tmp_path / "attempts"
+    await capped.run(os.getpid)
+    large, neighbour = await asyncio.gather(
+        capped.run(jobs.fill, 250, log), capped.run(abs, -1), return_exceptions=True
+    )
+    assert isinstance(large, WorkerLost)
+    assert str(large) == "it needed more than 200 MiB of memory (SHAPECRAWL_WORK_MEMORY)"
+    assert (log.read_text(), neighbour) == ("x", 1)
+
+
+@on_linux
+async def test_address_space_does_not_count_as_memory(capped):
+    assert await capped.run(jobs.reserve, 1024) == 2**30
+
+
+@on_linux
+async def test_a_job_does_not_pay_for_what_earlier_ones_left_behind(capped, tmp_path):
+    leaky = await capped.run(jobs.fill, 110, tmp_path / "attempts", keep=True)
+    assert await capped.run(jobs.fill, 110, tmp_path / "attempts") != leaky
