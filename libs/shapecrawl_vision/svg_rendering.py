@@ -10,6 +10,7 @@ from lxml import etree
 from PIL import Image
 
 from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.fonts import font_options
 from shapecrawl_vision.svg_source import declared_size, links, sealed
 
 
@@ -31,10 +32,13 @@ def render(data: bytes, longest_side: int, read_raster: Callable[[bytes], Image.
                 element.set(name, _data_url(raster))
     # Loading fonts costs more than most drawings do.
     wordless = next(root.iter("{*}text"), None) is None
+    source = etree.tostring(root, encoding="unicode")
     try:
-        png = resvg_py.svg_to_bytes(
-            etree.tostring(root, encoding="unicode"), dpi=96, skip_system_fonts=wordless
-        )
+        if wordless:
+            png = resvg_py.svg_to_bytes(source, dpi=96, skip_system_fonts=True)
+        else:
+            with font_options() as fonts:
+                png = resvg_py.svg_to_bytes(source, dpi=96, **fonts)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in Rust is no `Exception`, and cannot be imported.
