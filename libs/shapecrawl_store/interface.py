@@ -1,4 +1,4 @@
-"""The store, as the indexer and search see it: tables of rows, and files by their hash.
+"""The store, as the indexer and search see it: tables of rows, and a blob store for files.
 
 Calls take batches. One row's write is atomic and nothing larger is promised, so that MongoDB needs
 no transactions. Every decision lives above this interface.
@@ -12,7 +12,7 @@ from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_store.blobs.interface import BlobStore
 from shapecrawl_store.table import R, Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class StoreRefused(ShapecrawlError):
@@ -106,12 +106,11 @@ class Store(Protocol):
 
 
 async def scan(
-    store: Store, table: Table[R], where: Where | None = None, size: int = 500
+    store: Store, table: Table[R], where: Where | None = None, size: int = 500, *, after: str = ""
 ) -> AsyncIterator[list[R]]:
     """Every matching row, a batch at a time, in the order of their ids."""
     if where and "id" in where:
         raise ValueError("a scan pages by id, so it takes no condition on it")
-    after = ""
     while rows := await store.find(table, {**(where or {}), "id": Above(after)}, order=["id"], limit=size):
         yield rows
         after = rows[-1].id

@@ -10,8 +10,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 from motor.motor_asyncio import AsyncIOMotorClient
-from pymongo import IndexModel, ReplaceOne, UpdateOne
-from pymongo.errors import ConfigurationError
+from pymongo import IndexModel, ReadPreference, ReplaceOne, UpdateOne, WriteConcern
+from pymongo.errors import ConfigurationError, OperationFailure
 
 from shapecrawl_runtime.ownership import Shard
 from shapecrawl_store.blobs.gridfs import GridFsBlobs
@@ -29,11 +29,14 @@ from shapecrawl_store.interface import (
     Where,
     check_format,
 )
+from shapecrawl_store.migrations.runner import NotMigrated, log_progress, migrate, pending_steps
 from shapecrawl_store.mongo_errors import insert_missing, our_errors
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
 _WRITE_CONCERN = re.compile("[?&](w|journal)=", re.IGNORECASE)
+_MAJORITY_TIMEOUT_MS = 10_000
+_INDEX_NOT_FOUND = 27
 _SELECTION_OPTION = "serverSelectionTimeoutMS"
 
 Document = dict[str, Any]
@@ -93,7 +96,9 @@ def _loaded(table: Table[R], document: Document) -> R:
 
 
 class MongoStore:
-    def __init__(self, url: str, database: str) -> None:
+    results_lag = 3600.0  # They may still wait on Kafka.
+
+    def __init__(self, url: str, database: str, *, write: bool) -> None:
         # The driver's own 30 s is long to wait for an error. The connection string may say otherwise.
         options: dict[str, Any] = (
             {} if _SELECTION_OPTION.lower() in url.lower() else {_SELECTION_OPTION: 3000}
@@ -113,36 +118,66 @@ class MongoStore:
                 "SHAPECRAWL_MONGO is not a usable connection string. It looks like mongodb://host:27017 or "
                 "mongodb://user:password@host:27017, with any of :/?#[]@% in the password percent-encoded."
             ) from None
-        self._database = self._client[database]
+        self._database = self._client.get_database(
+            database,
+            # A writer decides by what it reads, and a secondary may not have its last write yet.
+            read_preference=ReadPreference.PRIMARY if write else None,
+            # Without a timeout, a write waits in silence for as long as the majority is away.
+            write_concern=WriteConcern(
+                **{"wtimeout": _MAJORITY_TIMEOUT_MS} | self._client.write_concern.document
+            ),
+        )
         self.blobs = GridFsBlobs(self._database)
 
     @classmethod
     async def open(cls, url: str, database: str, *, write: bool) -> Self:
-        store = cls(url, database)
+        """A writer migrates the store. A reader raises `NotMigrated` if that is still to do."""
+        store = cls(url, database, write=write)
         try:
             with our_errors():
-                await store._open(write)
+                await (store._prepare() if write else store._require_migrated())
         except BaseException:
             await store.close()
             raise
         return store
 
-    async def _open(self, write: bool) -> None:
-        meta = self._database["meta"]
-        if found := await meta.find_one({"_id": "format"}):
-            check_format(found["version"], f"The MongoDB database {self._database.name}")
-        if write:
-            await meta.update_one({"_id": "format"}, {"$max": {"version": FORMAT_VERSION}}, upsert=True)
-            for table in TABLES:
-                if table.indexes:
-                    indexes = [IndexModel(_ordering(index)) for index in table.indexes]
-                    await self._database[table.name].create_indexes(indexes)
-            await self.blobs.create_index()
+    async def _format(self) -> int:
+        """0 for a new database."""
+        found = await self._database["meta"].find_one({"_id": "format"})
+        version = int(found["version"]) if found else 0
+        check_format(version, f"The MongoDB database {self._database.name}")
+        return version
+
+    async def _mark_format(self) -> None:
+        mark = {"$max": {"version": FORMAT_VERSION}}
+        await self._database["meta"].update_one({"_id": "format"}, mark, upsert=True)
+
+    async def _prepare(self) -> None:
+        version = await self._format()
+        if 0 < version < FORMAT_VERSION:
+            log_progress(name="create_indexes")
+            await self._mark_format()
+        for table in TABLES:
+            if table.indexes:
+                indexes = [IndexModel(_ordering(index)) for index in table.indexes]
+                await self._database[table.name].create_indexes(indexes)
+        await self.blobs.create_index()
+        await migrate(self)
+        if version == 0:
+            # Last, so that a reader which starts meanwhile does not take it for half migrated.
+            await self._mark_format()
+
+    async def _require_migrated(self) -> None:
+        if await self._format() and await pending_steps(self):
+            raise NotMigrated(
+                f"The MongoDB database {self._database.name} is from an earlier release, and is not yet "
+                "migrated. Stop that release's indexers, then run `shapecrawl setup` or start a new indexer."
+            )
 
     async def is_migrated(self) -> bool:
-        """Whether a writer of this release has opened it. Reading works either way, if slowly."""
+        """Whether a writer of this release has made or migrated it, with all its indexes."""
         with our_errors():
-            if not await self._database["meta"].find_one({"_id": "format", "version": FORMAT_VERSION}):
+            if await self._format() < FORMAT_VERSION or await pending_steps(self):
                 return False
             for table in TABLES:
                 indexes = await self._database[table.name].index_information()
@@ -213,6 +248,28 @@ class MongoStore:
     async def delete(self, table: Table[Any], where: Where) -> None:
         with our_errors():
             await self._database[table.name].delete_many(_filter(where))
+
+    async def ids(self, table: Table[Any], after: str, limit: int) -> list[str]:
+        with our_errors():
+            cursor = self._database[table.name].find(
+                {"_id": {"$gt": after}}, ["_id"], sort=[("_id", 1)], limit=limit
+            )
+            return [document["_id"] for document in await cursor.to_list(None)]
+
+    async def fill_defaults(self, table: Table[Any], ids: Collection[str]) -> None:
+        defaults = _stored(table, table.defaults)
+        lacking = {"_id": {"$in": list(ids)}, "$or": [{name: None} for name in defaults]}
+        filled = {name: {"$ifNull": [f"${name}", {"$literal": value}]} for name, value in defaults.items()}
+        with our_errors():
+            await self._database[table.name].update_many(lacking, [{"$set": filled}])
+
+    async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
+        with our_errors():
+            try:
+                await self._database[table.name].drop_index(_ordering(index))
+            except OperationFailure as error:
+                if error.code != _INDEX_NOT_FOUND:
+                    raise
 
     async def size(self) -> Size:
         with our_errors():

@@ -11,6 +11,7 @@ from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
 
 _DUPLICATE_KEY = 11000
+_WRITE_CONCERN_TIMEOUT = 64
 # BadValue, FailedToParse, TypeMismatch, ImmutableField, and three ways for a document to be too large.
 _BAD_REQUEST = {2, 9, 14, 66, 10334, 17419, 17420}
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
@@ -34,6 +35,11 @@ def our_errors() -> Iterator[None]:
                 "A user who was made in another database needs authSource= there."
             ) from error
         metrics.STORE_ERRORS.labels("unavailable").inc()
+        if _WRITE_CONCERN_TIMEOUT in codes:
+            raise Unavailable(
+                "Too few members of MongoDB's replica set confirmed a write in time. Check that a majority "
+                "of them are running, hold data and keep up with the primary."
+            ) from error
         if untrusted := re.search(r"certificate verify failed: (.*?)\.? \(_ssl", str(error)):
             raise Unavailable(
                 f"MongoDB's certificate is not trusted: {untrusted[1]}. In SHAPECRAWL_MONGO, set tlsCAFile= "
@@ -48,7 +54,8 @@ def our_errors() -> Iterator[None]:
 
 def _codes(error: PyMongoError) -> set[int | None]:
     if isinstance(error, BulkWriteError):
-        return {fault["code"] for fault in error.details["writeErrors"]}
+        faults = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
+        return {fault["code"] for fault in faults}
     return {error.code} if isinstance(error, OperationFailure) else set()
 
 
@@ -60,6 +67,5 @@ async def insert_missing(collection: Any, documents: list[dict[str, Any]]) -> No
         try:
             await collection.insert_many(documents, ordered=False)
         except BulkWriteError as error:
-            faults = [*error.details["writeErrors"], *error.details["writeConcernErrors"]]
-            if any(fault["code"] != _DUPLICATE_KEY for fault in faults):
+            if _codes(error) - {_DUPLICATE_KEY}:
                 raise

@@ -102,7 +102,9 @@ def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
     for name in missing_columns(connection, table):
         connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
     for index in table.indexes:
-        label = "_".join(name.lstrip("-") for name in index)
-        connection.execute(
-            f"CREATE INDEX IF NOT EXISTS {table.name}_{label} ON {table.name} ({names(index)})"
-        )
+        name = index_name(table, index)
+        connection.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table.name} ({names(index)})")
+
+
+def index_name(table: Table[Any], index: Sequence[str]) -> str:
+    return "_".join([table.name, *(name.lstrip("-") for name in index)])

@@ -17,6 +17,7 @@ from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_store import sql
 from shapecrawl_store.blobs.folder import FolderBlobs
 from shapecrawl_store.interface import FORMAT_VERSION, Change, In, Size, StoreRefused, Where, check_format
+from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, log_progress, migrate, pending_steps
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 DATABASE_FILE = "store.sqlite"
 _LOCK_FILE = "writer.lock"
+_TABLES = (*TABLES, MIGRATIONS)
 
 
 class WriterRunning(StoreRefused):
@@ -38,7 +40,7 @@ def writer_runs(folder: Path) -> bool:
         return True
 
 
-def _format_of(path: Path) -> int:
+def format_of(path: Path) -> int:
     if not path.exists():
         return 0
     # Closing a writable connection folds a leftover log into the file; a read-only one leaves a new log.
@@ -49,6 +51,7 @@ def _format_of(path: Path) -> int:
 
 
 class SqliteStore:
+    results_lag = 0.0  # The queues in memory end with the process.
     _connection: sqlite3.Connection
 
     def __init__(self, folder: Path) -> None:
@@ -60,9 +63,16 @@ class SqliteStore:
 
     @classmethod
     async def open(cls, folder: Path, *, write: bool) -> Self:
+        """A writer migrates the store. A reader raises `NotMigrated` if that is still to do."""
         store = cls(folder)
         try:
             await store._call(lambda: store._open(write))
+            if write:
+                await migrate(store)
+            elif not await store._is_migrated():
+                raise NotMigrated(
+                    f"The store in {folder} is from an earlier release. Run `shapecrawl setup` to migrate it."
+                )
         except BaseException as error:
             await store.close()
             if isinstance(error, Unavailable):
@@ -77,7 +87,7 @@ class SqliteStore:
                 f"There is no store in {self._folder}. Run `shapecrawl crawl URL` or `shapecrawl add PATH` "
                 "first, or set SHAPECRAWL_DATA to the folder that holds one."
             )
-        version = _format_of(path)
+        version = format_of(path)
         check_format(version, f"The store in {self._folder}")
         if write:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -89,18 +99,22 @@ class SqliteStore:
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
             self._connection.execute("PRAGMA cache_size = -32000")
+            self._connection.execute("PRAGMA secure_delete = ON")
+            if 0 < version < FORMAT_VERSION:
+                log_progress(name="create_indexes")
+                # At once, since building an index can take minutes.
+                self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
-                for table in TABLES:
+                for table in _TABLES:
                     sql.create(self._connection, table)
                 self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         elif version == 0:
             raise StoreRefused(f"The store in {self._folder} is still empty. Crawl or add something first.")
-        elif any(sql.missing_columns(self._connection, table) for table in TABLES):
-            raise StoreRefused(
-                f"The store in {self._folder} is from an earlier release. "
-                "Run `shapecrawl setup` to migrate it."
-            )
+
+    async def _is_migrated(self) -> bool:
+        lacking = await self._call(lambda: any(sql.missing_columns(self._connection, one) for one in _TABLES))
+        return not lacking and not await pending_steps(self)
 
     def _lock(self) -> None:
         try:
@@ -153,6 +167,21 @@ class SqliteStore:
     async def delete(self, table: Table[Any], where: Where) -> None:
         test, values = sql.condition(where)
         await self._write([(f"DELETE FROM {table.name} WHERE {test}", values)])
+
+    async def ids(self, table: Table[Any], after: str, limit: int) -> list[str]:
+        query = f"SELECT id FROM {table.name} WHERE id > ? ORDER BY id LIMIT ?"
+        return await self._call(lambda: [row[0] for row in self._connection.execute(query, [after, limit])])
+
+    async def fill_defaults(self, table: Table[Any], ids: Collection[str]) -> None:
+        test, values = sql.condition({"id": In(ids)})
+        assignments = ", ".join(f"[{name}] = coalesce([{name}], ?)" for name in table.defaults)
+        lacking = " OR ".join(f"[{name}] IS NULL" for name in table.defaults)
+        statement = f"UPDATE {table.name} SET {assignments} WHERE {test} AND ({lacking})"
+        await self._write([(statement, sql.stored(table, table.defaults) + values)])
+
+    async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
+        statement = f"DROP INDEX IF EXISTS {sql.index_name(table, index)}"
+        await self._call(lambda: self._connection.execute(statement).close())
 
     async def _write(self, statements: list[tuple[str, list[Any]]]) -> int:
         def in_one_transaction() -> int:

@@ -50,6 +50,17 @@ class Table(Generic[R]):
         return {name: TypeAdapter(hint) for name, hint in self.types.items() if not _is_scalar(hint)}
 
     @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Of the fields that have one other than None."""
+        found = {}
+        for field in dataclasses.fields(self.row):
+            if field.default_factory is not dataclasses.MISSING:
+                found[field.name] = field.default_factory()
+            elif field.default not in (dataclasses.MISSING, None):
+                found[field.name] = field.default
+        return found
+
+    @cached_property
     def optional(self) -> frozenset[str]:
         return frozenset(name for name, hint in self.types.items() if type(None) in typing.get_args(hint))
 

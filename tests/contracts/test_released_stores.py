@@ -12,7 +12,6 @@ import pymongo
 import pytest
 from bson import json_util
 
-from shapecrawl_store.interface import FORMAT_VERSION
 from tests.support.deployment import Deployment
 
 FOLDER = "http://127.0.0.1:8931/owls/"
@@ -31,13 +30,15 @@ def restore(released, deployment):
 
 
 @pytest.mark.parametrize("clustered", [False, True], ids=["sqlite", "mongo"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_released_store_opens_whole(version, clustered, request, tmp_path):
-    released = Path(__file__).with_name(f"format-{version}")
+@pytest.mark.parametrize(
+    "released", sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name
+)
+def test_a_released_store_opens_whole(released, clustered, request, tmp_path):
     (original,) = released.glob("images/*/*")
     with Deployment(tmp_path, request.getfixturevalue("cluster_env") if clustered else {}) as deployment:
         restore(released, deployment)
-        deployment.run("setup")
+        if clustered:  # A folder is migrated by whichever command opens it first.
+            deployment.run("setup")
 
         (crawl,) = deployment.lines("crawls", "list", "--json")
         assert (crawl["name"], crawl["settings"]["topic"], crawl["fetched"]) == ("owls", "owl", 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from shapecrawl.checkup.finding import Finding, verdict
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_store.interface import FORMAT_VERSION
+from shapecrawl_store.migrations.runner import NotMigrated
 from shapecrawl_store.sqlite import DATABASE_FILE, SqliteStore
 
 _LEAST_FREE_BYTES = 100 * 10**6
@@ -18,7 +19,7 @@ async def check_mongo(url: str, database: str, *, write: bool) -> list[Finding]:
 
     denied, behind = [], []
     try:
-        store = await MongoStore.open(url, database, write=False)
+        store = MongoStore(url, database, write=False)
         try:
             if write and not await store.may_write():
                 denied.append(f"The user may not write to {database}. Give it the role readWrite there.")
@@ -40,6 +41,9 @@ async def check_folder(folder: Path) -> list[Finding]:
         return [*findings, Finding("store", True, "There is none yet. The first crawl makes it.")]
     try:
         await (await SqliteStore.open(folder, write=False)).close()
+    except NotMigrated:
+        earlier = "It is from an earlier release. The next command that opens it migrates it."
+        return [*findings, Finding("store", True, earlier)]
     except ShapecrawlError as error:
         return [*findings, Finding("store", False, str(error))]
     return [*findings, Finding("store", True, _CURRENT)]

@@ -58,9 +58,9 @@ class FolderBlobs:
 
         await self._run(remove)
 
-    async def scan(self) -> AsyncIterator[list[str]]:
+    async def scan(self, after: str = "") -> AsyncIterator[list[str]]:
         for subfolder in await self._run(lambda: sorted(self._folder.glob("??/"))):
-            hashes = await self._run(partial(_hashes_in, subfolder))
+            hashes = await self._run(partial(_hashes_in, subfolder, after))
             if hashes:
                 yield hashes
 
@@ -70,7 +70,7 @@ class FolderBlobs:
         return self._folder / sha256[:2] / sha256
 
 
-def _hashes_in(subfolder: Path) -> list[str]:
+def _hashes_in(subfolder: Path, after: str) -> list[str]:
     # A file manager may have left files of its own, such as .DS_Store.
     names = {path.name.removesuffix(_UNFINISHED) for path in subfolder.iterdir()}
-    return sorted(name for name in names if _SHA256.fullmatch(name) and name.startswith(subfolder.name))
+    return sorted(name for name in names if _SHA256.fullmatch(name) and name > after)

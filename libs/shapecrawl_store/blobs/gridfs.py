@@ -55,8 +55,7 @@ class GridFsBlobs:
             await self._entries.delete_one({"_id": sha256})
             await self._chunks.delete_many({"files_id": sha256})
 
-    async def scan(self) -> AsyncIterator[list[str]]:
-        after = ""
+    async def scan(self, after: str = "") -> AsyncIterator[list[str]]:
         while True:
             # Chunks may lack an entry, and an empty file has no chunks.
             entered = await _next_values(self._entries, "_id", after)

@@ -15,5 +15,5 @@ class BlobStore(Protocol):
     async def delete(self, sha256: str) -> None:
         """Also removes what an interrupted `put` or `delete` left."""
 
-    def scan(self) -> AsyncIterator[list[str]]:
-        """Every hash of which anything is held, whole or not, once each and in batches."""
+    def scan(self, after: str = "") -> AsyncIterator[list[str]]:
+        """Every hash of which anything is held, whole or not, in their order and in batches."""

@@ -1,0 +1,1 @@
+"""Bringing the store of an earlier release up to the present format."""
