@@ -322,3 +322,18 @@ async def test_a_new_bandwidth_holds_for_a_transfer_under_way(web, rig, bandwidt
     assert not result.done()
     await rig.configure_all(bandwidth=bandwidth)
     assert (await result)[0].fetch.size == 500_000
+
+
+async def test_the_tasks_that_wait_go_by_the_delay_of_the_newest(web, rig):
+    released = threading.Event()
+    site = web.site({"/0": held_until(released), "/*": "<p>"})
+    await rig.send(site.url("/0"))
+    await until(lambda: "/0" in site.paths())
+    await rig.send(site.url("/1"), delay=3600)
+    await rig.send(site.url("/2"), delay=0.05)
+    await until(lambda: len(rig.loop._in_flight) == 3)
+    released.set()
+    assert [verdict(result) for result in await rig.results(3)] == ["RawPage"] * 3
+    assert min(site.gaps()[2:]) >= 0.05
+    assert await rig.verdict(site.url("/3"), delay=3600) == "deferred host_busy"
+    assert await rig.verdict(site.url("/3"), delay=0.05) == "RawPage"

@@ -20,9 +20,22 @@ _MAYBE_SITEMAP = re.compile(
 )
 _SITEMAP_START = re.compile(rb"\x1f\x8b|(?:\xef\xbb\xbf)?\s*<(?:\?xml|urlset|sitemapindex|rss|feed|rdf:RDF)")
 _BINARY_SITEMAP_STARTS = (b"\x1f\x8b", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HTML_ROOT = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?>\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html[\s>])", re.I | re.DOTALL
+)
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|!--|(?:html|head|body|title|meta|script|div|h1|p|a)[\s>])", re.I
 )
+
+
+def may_be_html(media_type: str) -> bool:
+    return media_type in _HTML or media_type in _UNLABELLED or media_type.startswith("text/")
+
+
+def is_html(media_type: str, start: bytes) -> bool:
+    """By its label or its start, since a stand-in page may get the type of the file that was asked for."""
+    labelled_so = media_type in _HTML or _HTML_START.match(start)
+    return bool(_HTML_ROOT.match(start) or (labelled_so and not looks_like_image(start)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +61,8 @@ class Wanted:
         """Whether the rest is worth reading."""
         if self.is_document(media_type, start):
             return True
-        return self.images and self.kind != "sitemap" and looks_like_image(start)
+        is_image = looks_like_image(start) and not is_html(media_type, start)
+        return self.images and self.kind != "sitemap" and is_image
 
     def is_document(self, media_type: str, start: bytes) -> bool:
         """Whether it is for the parser, unless it proves to be an image."""

@@ -32,8 +32,13 @@ def directives_of(headers: Iterable[str], opt_outs: Collection[str]) -> list[str
     return sorted(words, key=lambda word: word not in opt_outs)[: max(MOST_WORDS, len(opt_outs))]
 
 
+def forbids_image(opt_outs: Iterable[str]) -> bool:
+    """An image has no links to follow."""
+    return any(word != "nofollow" for word in opt_outs)
+
+
 def check_image(opt_outs: Iterable[str]) -> None:
-    """Raises if one of the response's opt-outs forbids taking it. An image has no links to follow."""
+    """Raises if one of the response's opt-outs forbids taking it."""
     for word in opt_outs:
-        if word != "nofollow":
+        if forbids_image([word]):
             raise Setback("filtered", word, f"its X-Robots-Tag says {word}")

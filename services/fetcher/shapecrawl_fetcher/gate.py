@@ -4,16 +4,18 @@
 - These are two locks. A task keeps its turn while its robots.txt redirects to another host, and needs only
   that host's request lock, so two hosts that redirect to each other do not deadlock.
 - A request starts only if the pace, the ownership and the task all allow it at that very moment.
-- Nothing waits long for a host: the task is deferred.
+- Nothing waits long for a host: the task is deferred. So are all that wait when their host blocks us.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+from shapecrawl_fetcher.blocks import Refusals
 from shapecrawl_fetcher.pacing import Pacing
 from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
@@ -21,6 +23,17 @@ from shapecrawl_schemas.urls import Task
 
 LONGEST_WAIT = 10.0
 _CONFIRMATION_POLL = 0.05
+
+
+@dataclass
+class HostQueue:
+    """What the tasks of one host share. It lasts for as long as one of them is in hand."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    refusals: Refusals = field(default_factory=Refusals)
+    blocked_at: float = -math.inf
+    delay: float = 0.0
+    """The newest task's, since the operator may have changed it."""
 
 
 @dataclass(slots=True)
@@ -31,6 +44,7 @@ class Ticket:
     crawl_runs: Callable[[], bool]
     claim: Claim
     arrived_at: float = field(default_factory=time.monotonic)
+    queue: HostQueue = field(default_factory=HostQueue)
 
 
 class Gate:
@@ -39,7 +53,7 @@ class Gate:
         self._confirmed: Callable[[], bool] | None = None
         self.ousted = False
         """It was shut while the group did not vouch for us, so others may hold our tasks already."""
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[str, HostQueue] = WeakValueDictionary()
         self._requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._waits: set[asyncio.Timeout] = set()
 
@@ -56,8 +70,10 @@ class Gate:
 
     @asynccontextmanager
     async def turn(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
+        ticket.queue = self._queues.setdefault(host, ticket.queue)
+        ticket.queue.delay = ticket.task.delay
         self._check(host, ticket)
-        lock = _lock_of(host, self._turns)
+        lock = ticket.queue.turn
         await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
         try:
             yield
@@ -68,7 +84,7 @@ class Gate:
     async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
         """Around one request. The ticket's claim holds a place from then on."""
         ticket.claim.release()
-        lock = _lock_of(host, self._requests)
+        lock = self._requests.setdefault(host, asyncio.Lock())
         await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
         try:
             await self._admit(host, ticket)
@@ -114,6 +130,8 @@ class Gate:
             raise self._deferral("expired", host, ticket)
         if not ticket.crawl_runs():
             raise self._deferral("not_running", host, ticket)
+        if ticket.arrived_at < ticket.queue.blocked_at:
+            raise self._deferral("host_busy", host, ticket)
 
     async def _wait(self, event: Awaitable[object], seconds: float | None, host: str, ticket: Ticket) -> None:
         wait = asyncio.timeout(seconds if self._confirmed else 0)
@@ -127,12 +145,8 @@ class Gate:
             self._waits.discard(wait)
 
     def _until_free(self, host: str, ticket: Ticket) -> float:
-        paced = self._pacing.free_at(host, ticket.task.delay) - time.monotonic()
+        paced = self._pacing.free_at(host, ticket.queue.delay) - time.monotonic()
         return max(0.0, paced, ticket.task.not_before - time.time())
 
     def _deferral(self, reason: str, host: str, ticket: Ticket) -> Setback:
         return Setback("deferred", reason, wait=self._until_free(host, ticket))
-
-
-def _lock_of(host: str, locks: WeakValueDictionary[str, asyncio.Lock]) -> asyncio.Lock:
-    return locks.get(host) or locks.setdefault(host, asyncio.Lock())

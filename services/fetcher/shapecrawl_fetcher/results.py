@@ -98,6 +98,9 @@ def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSetti
 
 
 def _status(visit: Visit, setback: Setback, fetch: Fetch | None, now: float) -> Result:
+    if fetch and fetch.directives and setback.outcome != "unchanged" and setback.reason not in visit.opt_outs:
+        # They may be those of a page that stands in for the resource.
+        fetch = fetch.model_copy(update={"directives": None})
     status = UrlStatus(
         **visit.ticket.task.reference(),
         outcome=setback.outcome,

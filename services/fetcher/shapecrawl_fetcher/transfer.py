@@ -4,7 +4,7 @@ import asyncio
 import time
 import zlib
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar, cast
 
 import aiohttp
@@ -19,6 +19,8 @@ from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
 from shapecrawl_runtime import metrics
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
+
+PEEK_SECONDS = 1.0
 
 _CODING_OVERHEAD = 2**20
 
@@ -70,6 +72,14 @@ class Transfer:
             self._body += piece
             if len(self._body) <= enough and not self._claim.covers(len(self._body)):
                 await self._reserve(enough)
+        return bytes(self._body)
+
+    async def peek(self, enough: int) -> bytes:
+        """As `read`, but only what comes quickly, and without failing. The body is then dropped."""
+        self._deadline.reschedule(asyncio.get_running_loop().time() + 2 * PEEK_SECONDS)
+        with suppress(TimeoutError, Setback):
+            async with asyncio.timeout(PEEK_SECONDS):
+                await self.read(enough)
         return bytes(self._body)
 
     async def read_packed(self, enough: int, most: int) -> bytes | None:

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from shapecrawl_fetcher import robots
+from shapecrawl_fetcher import challenges, robots
 from shapecrawl_fetcher.bandwidth import Bandwidth
 from shapecrawl_fetcher.client import Client
-from shapecrawl_fetcher.content import SITEMAP_BYTES, SNIFF_BYTES, Wanted
-from shapecrawl_fetcher.directives import check_image, directives_of
+from shapecrawl_fetcher.content import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
+from shapecrawl_fetcher.directives import check_image, directives_of, forbids_image
 from shapecrawl_fetcher.gate import Gate, Ticket
 from shapecrawl_fetcher.pacing import Pacing
 from shapecrawl_fetcher.responses import Head, conditions, setback_of
@@ -66,19 +66,27 @@ class Visitor:
             if visit.wanted.kind == "image" and not visit.wanted.images:
                 raise Setback("filtered", "no_images", "the crawl takes no images")
             async with self._gate.turn(host, visit.ticket):
-                rules = await self._robots(origin, visit)
-                self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
-                visit.transfer = None
-                visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
-                if not rules.allows(visit.url):
-                    raise Setback("refused", "robots", f"{origin}/robots.txt forbids it")
-                visit.allowed = True
-                visit.body = await self._get_resource(visit)
+                try:
+                    await self._take_turn(host, origin, visit)
+                except Setback as setback:
+                    _count_refusals(visit, setback.reason)
+                    raise
+                _count_refusals(visit, "")
         except Setback as setback:
             # A copy, because the traceback would keep a half-read body alive.
             visit.setback = replace(setback)
         if visit.allowed or isinstance(self._cache.get(origin, time.monotonic()), Robots):
             visit.crawl_delay = self._pacing.crawl_delay(host)
+
+    async def _take_turn(self, host: str, origin: str, visit: Visit) -> None:
+        rules = await self._robots(origin, visit)
+        self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
+        visit.transfer = None
+        visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
+        if not rules.allows(visit.url):
+            raise Setback("refused", "robots", f"{origin}/robots.txt forbids it")
+        visit.allowed = True
+        visit.body = await self._get_resource(visit)
 
     async def _get_resource(self, visit: Visit) -> bytes:
         read = partial(self._read_resource, visit)
@@ -89,11 +97,10 @@ class Visitor:
                 raise
             assert visit.transfer and visit.transfer.head
             self._note_directives(visit, visit.transfer.head)
-            if visit.wanted.kind == "image":
-                check_image(visit.opt_outs)
-            if visit.wanted.kind != "page" or not visit.opt_outs:
+            if not _heeds_opt_outs(visit):
                 raise
-        # A page with an opt-out is given no validators, so this one is new, and the parser must see it.
+        # The opt-out is new. The parser must see such a page, and an image may have a page in its place.
+        visit.directives, visit.opt_outs = [], []
         return await self._get(visit.url, {}, visit, read)
 
     def _note_directives(self, visit: Visit, head: Head) -> None:
@@ -112,30 +119,35 @@ class Visitor:
             transfer = visit.transfer = Transfer(visit.ticket.claim, self._bandwidth)
             async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
                 setback = setback_of(head, url, time.time(), conditional=bool(headers))
-                if setback and setback.reason == "throttled":
+                setback = await _challenge_in(transfer, head, setback) or setback
+                if setback and (setback.reason == "throttled" or setback.wait):
                     # The indexer backs the host off, but cannot recall the tasks that are already here.
                     self._pacing.throttled(host, time.monotonic(), setback.wait, self._settings.retry_delay)
                 else:
                     self._pacing.served(host)
                 if setback:
                     raise setback
-                return await read(transfer, head)
+                body = await read(transfer, head)
+                challenges.check_body(head, body)
+                return body
 
     async def _read_resource(self, visit: Visit, transfer: Transfer, head: Head) -> bytes:
         wanted, media_type, limit = visit.wanted, head.media_type, self._settings.max_body_bytes
         self._note_directives(visit, head)
         if not wanted.by_type(media_type):
             raise Setback("filtered", "type", f"the type {media_type[:100]!r} is not wanted")
-        if wanted.kind == "image" or (wanted.kind == "page" and media_type.startswith("image/")):
+        if wanted.kind != "sitemap" and media_type.startswith("image/") and forbids_image(visit.opt_outs):
+            if is_html(media_type, await transfer.peek(SNIFF_BYTES)):
+                raise _unwanted_body(media_type)
             check_image(visit.opt_outs)
         most = SITEMAP_BYTES if wanted.may_be_sitemap(media_type) else limit
         if (head.length or 0) > most:
             raise _too_large(most)
         start = await transfer.read(SNIFF_BYTES)
         if not wanted.by_start(media_type, start):
-            raise Setback(
-                "filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format"
-            )
+            if is_html(media_type, start):
+                challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
+            raise _unwanted_body(media_type)
         if len(body := await transfer.read(limit)) <= limit:
             return body
         del body
@@ -155,7 +167,8 @@ class Visitor:
             try:
                 known = await self._ask_robots(known, visit)
             except Setback as setback:
-                if setback.outcome != "deferred":
+                # Each challenge is counted, so each stands for a request.
+                if setback.outcome != "deferred" and setback.reason != "challenge":
                     # Good only for the tasks that have already arrived. A retry asks again.
                     self._cache.put(origin, replace(setback), until=time.monotonic())
                 raise
@@ -170,6 +183,8 @@ class Visitor:
         except Setback as setback:
             if setback.outcome == "deferred" or setback.reason in _HOST_FAILURES:
                 raise
+            if setback.reason == "challenge":
+                raise replace(setback, detail=f"robots.txt answered {setback.detail}") from None
             if setback.location and step.hops < ROBOTS_REDIRECTS:
                 return Redirected(setback.location, step.hops + 1)
             head = visit.transfer.head if visit.transfer else None
@@ -179,6 +194,35 @@ class Visitor:
             raise Setback("failed", "robots_unavailable", detail, retry=True, wait=setback.wait) from None
         parse = partial(Robots, body, url=step.url)
         return parse() if len(body) <= _QUICK_ROBOTS_BYTES else await asyncio.to_thread(parse)
+
+
+async def _challenge_in(transfer: Transfer, head: Head, setback: Setback | None) -> Setback | None:
+    """In the headers, or in the body of an error."""
+    try:
+        challenges.check_head(head)
+        if head.status >= 400 and may_be_html(head.media_type):
+            challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
+    except Setback as challenge:
+        # Its Retry-After still holds.
+        return replace(challenge, wait=setback.wait if setback else None)
+    return None
+
+
+def _count_refusals(visit: Visit, reason: str) -> None:
+    head = visit.transfer.head if visit.allowed and visit.transfer else None
+    queue = visit.ticket.queue
+    if queue.refusals.ends_in_block(visit.wanted.kind, reason, head.status if head else None):
+        queue.blocked_at = time.monotonic()
+
+
+def _heeds_opt_outs(visit: Visit) -> bool:
+    if visit.wanted.kind == "image":
+        return forbids_image(visit.opt_outs)
+    return visit.wanted.kind == "page" and bool(visit.opt_outs)
+
+
+def _unwanted_body(media_type: str) -> Setback:
+    return Setback("filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format")
 
 
 async def _read_robots(transfer: Transfer, _: Head) -> bytes:
