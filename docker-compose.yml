@@ -21,7 +21,9 @@ x-settings: &settings
   SHAPECRAWL_ALLOW_NETS: ${SHAPECRAWL_ALLOW_NETS:-}
 
 x-client: &client
-  build: .
+  # One image for all, which the indexer's entry builds. No registry has it.
+  image: shapecrawl:local
+  pull_policy: never
   init: true
   cap_drop: [ALL]
   depends_on:
@@ -78,7 +80,8 @@ services:
       start_period: 60s
 
   mongo:
-    image: mongo:8.0
+    # MongoDB 8.0 does not start on Linux 6.19 to 7.0.13. There, put MONGO_IMAGE=mongo:7.0 in .env.
+    image: ${MONGO_IMAGE:-mongo:8.0}
     restart: unless-stopped
     command: [--quiet]
     ports: ["127.0.0.1:27017:27017"]
@@ -103,6 +106,7 @@ services:
 
   indexer:
     <<: *service
+    build: .
     command: [run, indexer]
 
   # In its container it listens on every address, so it does not start without a token.

@@ -17,7 +17,8 @@ from shapecrawl_schemas.topics import TOPICS
 class PlannedTopic:
     name: str
     partitions: int
-    replicas: int
+    replicas: int | None
+    """None leaves it to the broker."""
     config: dict[str, str]
 
     @property
@@ -55,7 +56,10 @@ def show_json(plan: Plan) -> None:
 
 
 def show_tables(plan: Plan) -> None:
-    topics = [(each.name, each.partitions, each.replicas, " ".join(each.assignments)) for each in plan.topics]
+    topics = [
+        (each.name, each.partitions, each.replicas or "default", " ".join(each.assignments))
+        for each in plan.topics
+    ]
     terminal.show_table([("topic", "partitions", "replicas", "config"), *topics])
     terminal.show()
     grants = [(user, acl.resource, acl.name, ", ".join(acl.operations)) for user, acl in plan.grants]
@@ -71,10 +75,9 @@ def shell_script(plan: Plan, brokers: str | None) -> Iterator[str]:
     common = '--bootstrap-server "${BROKERS:?set it to host:port}" "$@"'
     for topic in plan.topics:
         words = ["--create", "--if-not-exists", f"--topic={topic.name}", f"--partitions={topic.partitions}"]
-        words += [
-            f"--replication-factor={topic.replicas}",
-            *(f"--config={pair}" for pair in topic.assignments),
-        ]
+        if topic.replicas:
+            words.append(f"--replication-factor={topic.replicas}")
+        words += [f"--config={pair}" for pair in topic.assignments]
         yield f"kafka-topics.sh {common} {shlex.join(words)}"
     # Each command starts a JVM, so resources with the same operations share one.
     alike: dict[tuple[str, tuple[str, ...]], list[str]] = {}
@@ -97,7 +100,10 @@ def strimzi_resources(plan: Plan, cluster: str, login: str) -> Iterator[str]:
         # Kubernetes allows less in a name than Kafka does.
         yield from head("KafkaTopic", re.sub("[^a-z0-9]+", "-", topic.name.lower()).strip("-"))
         yield f"  topicName: {json.dumps(topic.name)}"
-        yield from (f"  partitions: {topic.partitions}", f"  replicas: {topic.replicas}", "  config:")
+        yield f"  partitions: {topic.partitions}"
+        if topic.replicas:
+            yield f"  replicas: {topic.replicas}"
+        yield "  config:"
         yield from (f"    {key}: {json.dumps(value)}" for key, value in topic.config.items())
     for user, acls in plan.users.items():
         yield from head("KafkaUser", user)

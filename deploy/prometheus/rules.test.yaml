@@ -199,3 +199,49 @@ tests:
             exp_annotations:
               summary: The copies of the crawl falling are going stale faster than they are revisited.
               runbook: docs/runbook.md#shapecrawlfreshnessfalling
+
+  - name: a loss is told for an hour, also one that was counted before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_lost_records_total{stage="parser", topic="pages.raw"}', values: 0+0x69 9+0x90}
+      - {series: 'shapecrawl_lost_records_total{stage="fetcher", topic="urls.todo"}', values: _x70 4+0x90}
+    alert_rule_test:
+      - {alertname: ShapecrawlRecordsLost, eval_time: 65m, exp_alerts: []}
+      - alertname: ShapecrawlRecordsLost
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: critical, stage: parser, topic: pages.raw}
+            exp_annotations:
+              summary: Kafka deleted records of pages.raw before the parser stage read them.
+              runbook: docs/runbook.md#shapecrawlrecordslost
+          - exp_labels: {severity: critical, stage: fetcher, topic: urls.todo}
+            exp_annotations:
+              summary: Kafka deleted records of urls.todo before the fetcher stage read them.
+              runbook: docs/runbook.md#shapecrawlrecordslost
+      - {alertname: ShapecrawlRecordsLost, eval_time: 140m, exp_alerts: []}
+
+  - name: a bad hour is not told, but six are; a denial is told while it is new
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_troubled_hosts{namespace="a", trouble="ailing"}', values: 1+0x60 0+0x400}
+      - {series: 'shapecrawl_troubled_hosts{namespace="b", trouble="ailing"}', values: 2+0x460}
+      - {series: 'shapecrawl_troubled_hosts{namespace="a", trouble="denied"}', values: 0+0x20 1+0x440}
+      - {series: 'shapecrawl_troubled_hosts{namespace="b", trouble="denied"}', values: 0+0x460}
+    alert_rule_test:
+      - {alertname: ShapecrawlHostsAiling, eval_time: 50m, exp_alerts: []}
+      - alertname: ShapecrawlHostsAiling
+        eval_time: 370m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: b}
+            exp_annotations:
+              summary: Hosts have been ailing for six hours, and their images leave if they do not recover.
+              runbook: docs/runbook.md#shapecrawlhostsailing
+      - {alertname: ShapecrawlHostsDenied, eval_time: 20m, exp_alerts: []}
+      - alertname: ShapecrawlHostsDenied
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a}
+            exp_annotations:
+              summary: More hosts deny the crawler than six hours ago.
+              runbook: docs/runbook.md#shapecrawlhostsdenied
+      - {alertname: ShapecrawlHostsDenied, eval_time: 400m, exp_alerts: []}

@@ -89,6 +89,38 @@ groups:
           summary: The {{ $labels.stage }} stage gave up on records as {{ $labels.reason }}.
           runbook: docs/runbook.md#shapecrawldeadletters
 
+      # A loss is mostly found as a process starts, before its first scrape, where `increase` sees nothing.
+      - alert: ShapecrawlRecordsLost
+        expr: |
+          sum by (namespace, stage, topic) (
+            increase(shapecrawl_lost_records_total[1h]) > 0
+            or (shapecrawl_lost_records_total > 0 unless shapecrawl_lost_records_total offset 1h)
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted records of {{ $labels.topic }} before the {{ $labels.stage }} stage read them.
+          runbook: docs/runbook.md#shapecrawlrecordslost
+
+      - alert: ShapecrawlHostsAiling
+        expr: sum by (namespace) (shapecrawl_troubled_hosts{trouble="ailing"}) > 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: Hosts have been ailing for six hours, and their images leave if they do not recover.
+          runbook: docs/runbook.md#shapecrawlhostsailing
+
+      # A denied host stays so until someone acts, so only a rise is news.
+      - alert: ShapecrawlHostsDenied
+        expr: |
+          sum by (namespace) (shapecrawl_troubled_hosts{trouble="denied"})
+          > (sum by (namespace) (shapecrawl_troubled_hosts{trouble="denied"} offset 6h)
+            or 0 * group by (namespace) (shapecrawl_troubled_hosts))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: More hosts deny the crawler than six hours ago.
+          runbook: docs/runbook.md#shapecrawlhostsdenied
+
       - alert: ShapecrawlThrottled
         expr: |
           (sum by (namespace) (increase(shapecrawl_fetches_total{reason="throttled"}[30m])) >= 5)

@@ -31,6 +31,9 @@ class Listener(Protocol):
 class Subscription(Protocol):
     async def poll(self, most: int, timeout: float) -> list[Record]: ...
 
+    async def keep_alive(self) -> None:
+        """Stay in the group without taking a record."""
+
     async def commit(self, offsets: Offsets) -> bool:
         """Record where to resume. True proves that we were still in the group, even with no offsets."""
 

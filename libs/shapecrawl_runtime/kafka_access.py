@@ -55,13 +55,15 @@ def acls(roles: Iterable[str], prefix: str, *, may_create: bool = False) -> list
             on_group[group].add("Read")
         for topic in needs.reads:
             on_topic[topic.name].add("Read")
+            if topic.kept_for in needs.groups:
+                on_topic[topic.name].add("Delete")
         for topic in needs.writes:
             on_topic[topic.name].add("Write")
     for operations in on_topic.values():
         if "operator" in roles:
             operations.add("DescribeConfigs")
         if may_create:
-            operations.add("Create")
+            operations.update(("Create", "DescribeConfigs", "AlterConfigs"))
     return [
         *(Acl("topic", prefix + name, tuple(sorted(found))) for name, found in on_topic.items()),
         *(Acl("group", prefix + name, tuple(sorted(found))) for name, found in on_group.items()),

@@ -1,13 +1,13 @@
 """The bus on Apache Kafka."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 from typing import Any, Self
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
-from aiokafka.errors import KafkaError
 
 from shapecrawl_runtime.bus import Lags, Listener, Offsets, Subscription, check_sizes
 from shapecrawl_runtime.kafka_clients import (
@@ -21,71 +21,17 @@ from shapecrawl_runtime.kafka_clients import (
 from shapecrawl_runtime.kafka_fencing import commit_only_as_a_member
 from shapecrawl_runtime.kafka_group_errors import commits_of
 from shapecrawl_runtime.kafka_publisher import KafkaPublisher
+from shapecrawl_runtime.kafka_subscription import KafkaSubscription, records_of
 from shapecrawl_runtime.kafka_topics import ensure_topics
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.tracing import note_published
 from shapecrawl_schemas.records import Record
+from shapecrawl_schemas.topics import TOPICS
 
-
-def _records(batches: dict[TopicPartition, list[Any]], prefix: str) -> list[Record]:
-    return [
-        Record(
-            message.topic.removeprefix(prefix),
-            message.key,
-            message.value,
-            {name: value or b"" for name, value in message.headers},
-            message.partition,
-            message.offset,
-        )
-        for messages in batches.values()
-        for message in messages
-    ]
-
-
-class _Rebalances(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, listener: Listener, prefix: str) -> None:
-        self._listener = listener
-        self._prefix = prefix
-
-    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        await self._listener.revoked()
-
-    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        await self._listener.assigned(
-            frozenset((topic.removeprefix(self._prefix), number) for topic, number in assigned)
-        )
-
-
-class _KafkaSubscription:
-    def __init__(self, consumer: AIOKafkaConsumer, settings: Settings) -> None:
-        self._consumer = consumer
-        self._settings = settings
-
-    async def poll(self, most: int, timeout: float) -> list[Record]:
-        with our_errors(self._settings):
-            batches = await self._consumer.getmany(timeout_ms=int(timeout * 1000), max_records=most)
-        return _records(batches, self._settings.prefix)
-
-    async def commit(self, offsets: Offsets) -> bool:
-        prefix = self._settings.prefix
-        places = {TopicPartition(prefix + topic, number): at for (topic, number), at in offsets.items()}
-        try:
-            async with asyncio.timeout(self._settings.session_timeout):
-                if not places:
-                    # aiokafka sends no empty commit, so membership is proved by repeating an old one.
-                    partition = min(self._consumer.assignment(), default=None)
-                    if partition is None:
-                        return False
-                    places = {partition: await self._consumer.committed(partition) or 0}
-                await self._consumer.commit(places)
-        except (KafkaError, TimeoutError) as error:
-            log.debug("commit failed", error=repr(error))
-            return False
-        return True
-
-    async def close(self) -> None:
-        await stop(self._consumer)
+# A member that takes no record for this long is stuck, and leaves its partitions to the others.
+MAX_POLL_SECONDS = 300
+TRIM_SECONDS = 600
 
 
 class KafkaBus:
@@ -99,7 +45,7 @@ class KafkaBus:
 
     @classmethod
     async def connect(cls, settings: Settings) -> Self:
-        """Reach the brokers and create the topics that are missing."""
+        """Reach the brokers and, if the settings allow, create or update the topics."""
         bus = cls(settings)
         try:
             with our_errors(settings):
@@ -127,14 +73,17 @@ class KafkaBus:
             heartbeat_interval_ms=int(settings.session_timeout * 100),
             rebalance_timeout_ms=int(rebalance_seconds * 1000),
             request_timeout_ms=int((rebalance_seconds + 5) * 1000),
+            max_poll_interval_ms=MAX_POLL_SECONDS * 1000,
+            auto_offset_reset="none",
         )
-        consumer.subscribe(
-            [settings.prefix + topic for topic in topics], listener=_Rebalances(listener, settings.prefix)
-        )
+        subscription = KafkaSubscription(consumer, group, listener, self._log_starts, settings)
+        consumer.subscribe([settings.prefix + topic for topic in topics], listener=subscription)
         with our_errors(settings):
             await start(consumer, seconds=None)
         commit_only_as_a_member(consumer)
-        return _KafkaSubscription(consumer, settings)
+        if kept := [topic for topic in topics if TOPICS[topic].kept_for == group]:
+            subscription.chore = asyncio.create_task(self._keep_trimming(group, kept))
+        return subscription
 
     async def follow(self, topic: str) -> AsyncGenerator[list[Record], None]:
         # Asked on another connection: on this one it would queue behind a waiting fetch.
@@ -148,11 +97,11 @@ class KafkaBus:
                 held: list[Record] = []
                 for partition in partitions:
                     while await consumer.position(partition) < ends[topic, partition.partition]:
-                        held += _records(await consumer.getmany(timeout_ms=200), self._settings.prefix)
+                        held += records_of(await consumer.getmany(timeout_ms=200), self._settings.prefix)
                 yield held
                 while True:
                     if batches := await consumer.getmany(timeout_ms=1000):
-                        yield _records(batches, self._settings.prefix)
+                        yield records_of(batches, self._settings.prefix)
         finally:
             await stop(consumer)
 
@@ -168,7 +117,7 @@ class KafkaBus:
                     while await consumer.position(partition) < ends[topic, partition.partition]:
                         async with asyncio.timeout(3 * CONNECT_SECONDS):
                             message = await consumer.getone(partition)
-                        yield _records({partition: [message]}, self._settings.prefix)[0]
+                        yield records_of({partition: [message]}, self._settings.prefix)[0]
         finally:
             await stop(consumer)
 
@@ -221,6 +170,35 @@ class KafkaBus:
     async def close(self) -> None:
         clients = filter(None, (self._offsets_reader, self._admin))
         await asyncio.gather(self._publisher.close(), *map(stop, clients))
+
+    async def _log_starts(self, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        return dict(await (await self._started_offsets_reader()).beginning_offsets(partitions))
+
+    async def _keep_trimming(self, group: str, topics: Sequence[str]) -> None:
+        while True:
+            try:
+                with our_errors(self._settings):
+                    await self._trim(group, topics)
+            except Exception as error:
+                log.warning("applied requests cannot be deleted", topics=topics, cause=str(error))
+            await asyncio.sleep(TRIM_SECONDS)
+
+    async def _trim(self, group: str, topics: Sequence[str]) -> None:
+        """Delete what the group has read, once it is as old as the records that other topics drop."""
+        partitions = self._topic_partitions(topics)
+        admin, reader = await self._started_admin(), await self._started_offsets_reader()
+        commits = await commits_of(admin, self._settings.prefix + group, partitions)
+        starts = await reader.beginning_offsets(partitions)
+        cutoff_ms = max(int((time.time() - self._settings.retention_hours * 3600) * 1000), 0)
+        first_young = await reader.offsets_for_times(dict.fromkeys(partitions, cutoff_ms))
+        deletions = {}
+        for partition, commit in commits.items():
+            young = first_young[partition]
+            before = min(commit.offset, young.offset) if young else commit.offset
+            if before > starts[partition]:
+                deletions[partition] = RecordsToDelete(before)
+        if deletions:
+            await admin.delete_records(deletions)
 
     def _topic_partitions(self, topics: Sequence[str]) -> list[TopicPartition]:
         return [

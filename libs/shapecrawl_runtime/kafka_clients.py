@@ -48,6 +48,8 @@ def connection_options(settings: Settings) -> dict[str, Any]:
     }
     if settings.kafka_tls:
         options["ssl_context"] = context = ssl.create_default_context(cafile=settings.kafka_ca)
+        # Python 3.13 turns this on, and it refuses many private authorities for a missing extension.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.kafka_cert:
             context.load_cert_chain(settings.kafka_cert, settings.kafka_key)
     if settings.kafka_password:

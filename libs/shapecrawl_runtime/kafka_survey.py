@@ -11,7 +11,15 @@ from aiokafka.protocol.api import RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
 
 # Kafka's AclOperation codes, which are the bits of `authorized_operations`.
-OPERATION_CODES = {"Read": 3, "Write": 4, "Create": 5, "Describe": 8, "DescribeConfigs": 10}
+OPERATION_CODES = {
+    "Read": 3,
+    "Write": 4,
+    "Create": 5,
+    "Delete": 6,
+    "Describe": 8,
+    "DescribeConfigs": 10,
+    "AlterConfigs": 11,
+}
 _TEXT = String("utf-8")
 
 
@@ -67,7 +75,7 @@ class _DescribeGroups(DescribeGroupsRequest_v3):  # type: ignore[misc]
 
 
 @dataclass
-class _Exactly:
+class Exactly:
     """A request whose version is not negotiated."""
 
     struct: Any
@@ -82,7 +90,7 @@ def _operations(bits: int) -> set[str]:
 
 async def survey_topics(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, FoundTopic]:
     """Topics that are known not to exist are left out."""
-    response = await admin._send_request(_Exactly(_Metadata(names, False, False, True)))
+    response = await admin._send_request(Exactly(_Metadata(names, False, False, True)))
     found = {
         topic["topic"]: FoundTopic(
             _operations(topic["authorized_operations"]),
@@ -106,7 +114,7 @@ async def allowed_on_group(admin: AIOKafkaAdminClient, name: str) -> set[str]:
         coordinator = await admin.find_coordinator(name)
     except GroupAuthorizationFailedError:
         return set()
-    response = await admin._send_request(_Exactly(_DescribeGroups([name], True)), coordinator)
+    response = await admin._send_request(Exactly(_DescribeGroups([name], True)), coordinator)
     (group,) = response.to_object()["groups"]
     if group["error_code"]:
         raise for_code(group["error_code"])(name)

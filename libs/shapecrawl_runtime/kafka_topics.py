@@ -7,6 +7,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.kafka_retention import retention_config, update_retention
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
 
@@ -18,16 +19,11 @@ def partitions_of(topic: Topic[Any], settings: Settings) -> int:
 def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
     config = {
         "max.message.bytes": str(min(topic.max_record_bytes, settings.max_record_bytes)),
-        # The broker unpacks what other producers compress. One batch in a codec that aiokafka
-        # lacks would block its partition.
+        # The broker unpacks what other producers compress, so a fetch's size bounds its memory.
         "compression.type": "uncompressed",
+        "cleanup.policy": "compact" if topic.compacted else "delete",
     }
-    if topic.compacted:
-        return config | {"cleanup.policy": "compact"}
-    return config | {
-        "cleanup.policy": "delete",
-        "retention.ms": str(int(settings.retention_hours * 3_600_000)),
-    }
+    return config | retention_config(topic, int(settings.retention_hours * 3_600_000))
 
 
 async def partition_counts(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
@@ -44,8 +40,10 @@ async def partition_counts(admin: AIOKafkaAdminClient, settings: Settings) -> di
 
 
 async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[str, int]:
-    """Create what is missing, and return each topic's partition count."""
+    """Create what is missing, update what exists, and return each topic's partition count."""
     counts = await partition_counts(admin, settings)
+    if counts and settings.create_topics:
+        await update_retention(admin, settings)
     if missing := [topic for topic in TOPICS.values() if topic.name not in counts]:
         if not settings.create_topics:
             raise ShapecrawlError(
@@ -70,18 +68,16 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
     return counts
 
 
+def _new_topic(topic: Topic[Any], settings: Settings) -> NewTopic:
+    name, config = settings.prefix + topic.name, topic_config(topic, settings)
+    new = NewTopic(name, partitions_of(topic, settings), 1, topic_configs=config)
+    # -1 asks for the broker's default. NewTopic's constructor refuses it.
+    new.replication_factor = settings.replication or -1
+    return new
+
+
 async def _create(admin: AIOKafkaAdminClient, topics: list[Topic[Any]], settings: Settings) -> None:
-    response = await admin.create_topics(
-        [
-            NewTopic(
-                settings.prefix + topic.name,
-                num_partitions=partitions_of(topic, settings),
-                replication_factor=settings.replication,
-                topic_configs=topic_config(topic, settings),
-            )
-            for topic in topics
-        ]
-    )
+    response = await admin.create_topics([_new_topic(topic, settings) for topic in topics])
     for name, code, *message in response.topic_errors:
         if code == TopicAuthorizationFailedError.errno:
             raise ShapecrawlError(

@@ -140,7 +140,14 @@ class ServiceLoop:
         free = self.stage.concurrency - len(self._in_flight)
         if free <= 0:
             self._room.clear()
-            await self._room.wait()
+            if self._prepared.is_set():
+                await self._room.wait()
+            else:
+                # A start may take any time. A member that did not poll would be expelled, and start anew.
+                await patiently(self.stage.name, subscription.keep_alive)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_POLL_SECONDS):
+                        await self._room.wait()
             return
         records = await patiently(self.stage.name, partial(subscription.poll, free * size, _POLL_SECONDS))
         for record in records:

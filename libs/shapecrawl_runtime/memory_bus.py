@@ -58,6 +58,9 @@ class _Queue:
         self._emptied.set()
         return taken
 
+    async def keep_alive(self) -> None:
+        pass
+
     async def commit(self, offsets: Offsets) -> bool:
         self.committed.update(offsets)
         return True

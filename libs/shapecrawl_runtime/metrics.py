@@ -53,6 +53,8 @@ ERRORS = _metric(Counter, "Each stage", "errors_total", "stage reason",
     "Records that ended in a failure: failed fetches, unreadable images and dead letters.")
 DEAD_LETTERS = _metric(Counter, "Each stage", "dead_letters_total", "stage reason",
     "Records that were given up on and sent to `dead.letters`.")
+LOST_RECORDS = _metric(Counter, "Each stage", "lost_records_total", "stage topic",
+    "Records that Kafka deleted before the stage read them. For a group without offsets, all it has deleted.")
 OUTAGES = _metric(Counter, "Each stage", "outages_total", "stage",
     "Tries that found Kafka, the store or a disk unavailable. The stage `config` reads crawls' settings.")
 HANDLING = _metric(Histogram, "Each stage", "handling_seconds", "stage",
@@ -149,8 +151,9 @@ def start(metric: Counter | Gauge | Histogram, *values: Iterable[str]) -> None:
         metric.labels(*labels)
 
 
-def start_stage(stage: str, topics: Iterable[str]) -> None:
+def start_stage(stage: str, topics: Sequence[str]) -> None:
     start(RECORDS_IN, [stage], topics)
+    start(LOST_RECORDS, [stage], topics)
     start(RECORDS_OUT, [stage], (*_OUTPUTS.get(stage, ()), "urls.status", "dead.letters"))
     start(ERRORS, [stage], (*_FAILURES.get(stage, ()), *DEAD_LETTER_REASONS))
     start(DEAD_LETTERS, [stage], DEAD_LETTER_REASONS)

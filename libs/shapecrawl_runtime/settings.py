@@ -64,13 +64,13 @@ class Settings(BaseSettings):
     prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,100}$")
     """Put before the name of each topic and consumer group."""
     create_topics: bool = True
-    """Whether a process that misses a topic creates it, or ends with an error. `setup` is not bound."""
+    """Whether a process creates missing topics and updates old ones. `setup` is not bound."""
     partitions: int = Field(default=12, ge=1)
     """Partitions of each new topic: the most processes of one service that can share its work."""
-    replication: int = Field(default=1, ge=1)
-    """Replicas of each new topic."""
+    replication: int | None = Field(default=None, ge=1)
+    """Replicas of each new topic. Default: the broker's `default.replication.factor`."""
     retention_hours: float = Field(default=72, gt=0)
-    """How long new topics keep records, unless compacted."""
+    """How long new topics keep records, unless compacted. A request also stays until it is applied."""
     max_record_bytes: int = Field(default=BODY_RECORD_BYTES, ge=JSON_RECORD_BYTES, le=BODY_RECORD_BYTES)
     """The largest record that the brokers take. Lowering it lowers the largest page or image."""
     session_timeout: float = Field(default=10, ge=1)

@@ -27,6 +27,8 @@ class Topic(Generic[E]):
     """The value is a file, and the event's JSON is in a header."""
     compacted: bool = False
     single_partition: bool = False
+    kept_for: str | None = None
+    """A consumer group. No record expires before that group has read it."""
 
     @property
     def max_record_bytes(self) -> int:
@@ -50,7 +52,7 @@ CRAWLS_CONFIG = Topic(
     compacted=True,
     single_partition=True,
 )
-INDEX_COMMANDS = Topic("index.commands", Command, "subject", "Requests to the indexer.")
+INDEX_COMMANDS = Topic("index.commands", Command, "subject", "Requests to the indexer.", kept_for="indexer")
 DEAD_LETTERS = Topic(
     "dead.letters",
     DeadLetter,

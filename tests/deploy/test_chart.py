@@ -50,6 +50,9 @@ def test_it_names_this_release():
         ({"kafka": {"brokers": "a:1", "security": "sasl_ssl"}}, "set kafka.user"),
         ({"kafka": {"brokers": "a:1", "ca": {"secret": "a"}}}, "need kafka.security ssl"),
         ({"search": LEAST["search"] | {"replicas": 2}}, "cannot share one volume"),
+        ({"shaper": {"resources": {"limits": {"cpu": "1500m"}}}}, "shaper.resources.limits.memory to 1792Mi"),
+        ({"parser": {"resources": {"limits": {"memory": "1G"}}}}, "parser.resources.limits.memory to 1024Mi"),
+        ({"settings": {"SHAPECRAWL_WORK_MEMORY": 1100}}, "parser.resources.limits.memory to 1356Mi"),
         ({"networkPolicy": {"enabled": True}}, "Set networkPolicy.servers"),
     ],
 )

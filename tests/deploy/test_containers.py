@@ -123,7 +123,9 @@ def test_composes_containers_become_ready(cluster_env, tmp_path):
     options = f"--file={ROOT / 'docker-compose.yml'}", f"--env-file={tmp_path / '.env'}", "--profile=command"
     done = call("docker-compose", *options, "config", "--format=json")
     assert (done.returncode, done.stderr) == (0, "")
-    services = {name: each for name, each in json.loads(done.stdout)["services"].items() if "build" in each}
+    everything = json.loads(done.stdout)["services"]
+    [image] = [each["image"] for each in everything.values() if "build" in each]
+    services = {name: each for name, each in everything.items() if each["image"] == image}
     # On the shared servers, a prefix and a database are part of the address.
     servers = {name: value for name, value in cluster_env.items() if name != "SHAPECRAWL_PARTITIONS"}
     containers = {

@@ -170,7 +170,7 @@ def test_setup_can_be_repeated_and_the_doctor_passes_for_one_user(platform, tmp_
     team = Deployment(tmp_path, platform.variables())
     team.run("setup")
     assert {finding["check"]: finding["ok"] for finding in team.lines("doctor", "--json")} == dict.fromkeys(
-        ["kafka", "acls", "topics", "partitions", "cleanup", "sizes", "compression", "mongodb", "store"], True
+        ["kafka", "acls", "topics", "partitions", "cleanup", "sizes", "retention", "mongodb", "store"], True
     )
 
 
@@ -278,7 +278,7 @@ def test_the_doctor_names_each_fault_and_changes_nothing(platform, tmp_path):
     topics["bad.urls.status"]["partitions"] = topics["bad.dead.letters"]["partitions"] = 3
     topics["bad.crawls.config"]["config"]["cleanup.policy"] = "compact,delete"
     topics["bad.pages.parsed"]["config"]["cleanup.policy"] = "compact"
-    topics["bad.urls.todo"]["config"]["compression.type"] = "zstd"
+    topics["bad.urls.todo"]["config"]["segment.ms"] = "604800000"
     del topics["bad.pages.raw"]["config"]["max.message.bytes"]
     acls["bad.urls.todo"]["operations"].remove("Write")
     del acls["bad.shaper"]
@@ -307,7 +307,7 @@ def test_the_doctor_names_each_fault_and_changes_nothing(platform, tmp_path):
         ("cleanup", "bad.crawls.config has cleanup.policy=compact,delete"),
         ("cleanup", "bad.pages.parsed has cleanup.policy=compact"),
         ("sizes", "bad.pages.raw takes only 1,048,588 bytes. Set max.message.bytes to 16777216"),
-        ("compression", "bad.urls.todo has compression.type=zstd"),
+        ("retention", "bad.urls.todo keeps old records too long"),
         ("store", "run `shapecrawl setup`"),
     ]
     assert done.returncode == 1

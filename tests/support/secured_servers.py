@@ -14,7 +14,15 @@ from scripts.servers import HOST, Kafka, Mongo, free_ports
 PASSWORD = "s3cret/p@ss:word"
 # Kafka's codes, from its protocol guide.
 _RESOURCES = {"topic": 2, "group": 3}
-_OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Describe": 8, "DescribeConfigs": 10}
+_OPERATIONS = {
+    "Read": 3,
+    "Write": 4,
+    "Create": 5,
+    "Delete": 6,
+    "Describe": 8,
+    "DescribeConfigs": 10,
+    "AlterConfigs": 11,
+}
 _LITERAL = _ALLOW = 3
 
 

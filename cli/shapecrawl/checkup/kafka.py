@@ -14,12 +14,11 @@ from shapecrawl.checkup.finding import Finding, verdict
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.kafka_access import GROUPS, Acl, acls
 from shapecrawl_runtime.kafka_clients import CONNECT_SECONDS, our_errors, start_admin, stop
+from shapecrawl_runtime.kafka_retention import retention_changes
 from shapecrawl_runtime.kafka_survey import FoundTopic, allowed_on_group, survey_topics
 from shapecrawl_runtime.kafka_topics import topic_config
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import INDEXER_TOPICS, JSON_RECORD_BYTES, TOPICS
-
-_READABLE_COMPRESSIONS = ("uncompressed", "producer", "gzip")
 
 
 async def check_kafka(settings: Settings, roles: list[str]) -> list[Finding]:
@@ -48,7 +47,9 @@ async def check_kafka(settings: Settings, roles: list[str]) -> list[Finding]:
         limit = f"Pages and images of {settings.max_body_bytes:,} bytes fit."
         findings += verdict("cleanup", _cleanup_faults(configs, settings), "Each topic has the right policy.")
         findings += verdict("sizes", _size_faults(configs, settings), limit)
-        findings += verdict("compression", _compression_faults(configs), "The services can read it.")
+        findings += verdict(
+            "retention", _retention_faults(configs, prefix), "Old records go, and unread requests stay."
+        )
     return findings
 
 
@@ -117,7 +118,11 @@ def _size_faults(configs: dict[str, dict[str, str]], settings: Settings) -> Iter
             yield f"{name} takes only {found:,} bytes. Set max.message.bytes to {wanted}{other_way}."
 
 
-def _compression_faults(configs: dict[str, dict[str, str]]) -> Iterator[str]:
+def _retention_faults(configs: dict[str, dict[str, str]], prefix: str) -> Iterator[str]:
     for name, config in configs.items():
-        if (found := config["compression.type"]) not in _READABLE_COMPRESSIONS:
-            yield f"{name} has compression.type={found}, which the services cannot read. Use uncompressed."
+        topic = TOPICS[name.removeprefix(prefix)]
+        if changes := retention_changes(topic, config):
+            expires = "retention.ms" in changes or "retention.bytes" in changes
+            harm = "may drop requests unread" if expires else "keeps old records too long"
+            wanted = " ".join(f"{key}={value}" for key, value in changes.items())
+            yield f"{name} {harm}. Run `shapecrawl setup`, or set {wanted}."

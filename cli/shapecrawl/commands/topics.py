@@ -30,7 +30,9 @@ class Topics(Command, RoleOption, JsonOption):
         option("--user", "Who gets the ACLs. Default: SHAPECRAWL_KAFKA_USER, or shapecrawl.", metavar="NAME"),
     ] = None
     per_service: Annotated[bool, option("--per-service", "One user for each role, named USER-ROLE.")] = False
-    may_create: Annotated[bool, option("--may-create", "Also allow creating the topics.")] = False
+    may_create: Annotated[bool, option("--may-create", "Also allow creating and updating the topics.")] = (
+        False
+    )
     strimzi_cluster: Annotated[
         str, option("--strimzi-cluster", "The name of the Kafka resource.", metavar="NAME")
     ] = "kafka"

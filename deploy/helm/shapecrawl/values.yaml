@@ -41,7 +41,8 @@ setup:
   enabled: true
   # False if you make the topics that `shapecrawl topics` prints.
   createTopics: true
-  deadlineSeconds: 900
+  # Migrating a large store takes long. Helm waits five minutes unless you give it `--timeout 1h` too.
+  deadlineSeconds: 3600
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: 1, memory: 512Mi}
@@ -58,12 +59,13 @@ fetcher:
   # SHAPECRAWL_CA_FILE: further authorities to trust when crawling.
   ca: {secret: "", key: ca.crt}
 
-# Parsers and shapers start one worker process for each core of their CPU limit.
+# Parsers and shapers start one worker process for each core of their CPU limit. Their memory limit must
+# hold SHAPECRAWL_WORK_MEMORY (768 MiB) for each worker, and 256 MiB for the service itself.
 parser:
   replicas: 2
   resources:
     requests: {cpu: 250m, memory: 256Mi}
-    limits: {cpu: 1, memory: 1Gi}
+    limits: {cpu: 1, memory: 1280Mi}
   # With KEDA, `replicas` is the least number, and `lag` the waiting records for each replica.
   autoscaling: {enabled: false, maxReplicas: 12, lag: 200}
 

@@ -27,6 +27,14 @@
   {{- if and $own.autoscaling.enabled (gt (int $own.replicas) (int $own.autoscaling.maxReplicas)) }}
     {{- fail (printf "%s.replicas is above %s.autoscaling.maxReplicas." $name $name) }}
   {{- end }}
+  {{- with $own.resources.limits.memory }}
+    {{- $workers := include "shapecrawl.quantity" $own.resources.limits.cpu | float64 | ceil | int }}
+    {{- $each := get $.Values.settings "SHAPECRAWL_WORK_MEMORY" | default 768 | int }}
+    {{- $needed := add 256 (mul $workers $each) }}
+    {{- if lt (include "shapecrawl.quantity" . | float64) (mulf $needed 1048576) }}
+      {{- fail (printf "Raise %s.resources.limits.memory to %dMi: each of its %d workers may take %d MiB. Or lower its CPU limit, or settings.SHAPECRAWL_WORK_MEMORY." $name $needed $workers $each) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- if and .ingress.enabled (not .ingress.host) }}
   {{- fail "Set ingress.host." }}
