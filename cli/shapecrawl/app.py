@@ -18,6 +18,7 @@ from shapecrawl.commands.export import Export
 from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.rank import Rank
+from shapecrawl.commands.remove import Remove
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
 from shapecrawl.commands.serve import Serve
@@ -31,6 +32,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Serve,
     Crawl,
     Add,
+    Remove,
     Outline,
     Search,
     Export,

@@ -95,7 +95,7 @@ class Attendance:
         self, begun: Pass, store: Store, bus: Bus | None, submit: Callable[[], Awaitable[object]]
     ) -> None:
         if not self._reported:
-            if not await begun.watch(store, bus, self._settings, submit):
+            if not await begun.watch(store, bus, self._settings, submit, follows=self._follows):
                 return
             self._reported = True
         if self._follows:

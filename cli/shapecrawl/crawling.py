@@ -10,11 +10,11 @@ from typing import Self
 
 from shapecrawl import terminal
 from shapecrawl.examples import report_examples
+from shapecrawl.host_report import host_warnings
 from shapecrawl.live_line import live_line
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.seeds import explain, stored_seeds, unfetched
 from shapecrawl.terminal import counted
-from shapecrawl_indexer.pace import PARK_AFTER_FAILURES
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.patience import patiently
@@ -22,12 +22,12 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_search.crawl_list import left_out
 from shapecrawl_search.requests import CrawlChange, Requests
+from shapecrawl_search.troubles import pages_denied, troubles_of_crawl
 from shapecrawl_search.url_words import limit_sentence
-from shapecrawl_store.interface import In, Store
+from shapecrawl_store.interface import Store
 from shapecrawl_store.limits import holds_images, limit_reached
 from shapecrawl_store.outlook import read_outlook
-from shapecrawl_store.progress import Progress, held_hosts, read_config, read_progress
-from shapecrawl_store.tables import READY_QUEUES, URLS
+from shapecrawl_store.progress import Progress, read_config, read_progress
 from shapecrawl_store.waiting import wait_for_pass
 
 _REFRESH_SECONDS = 0.5
@@ -52,9 +52,18 @@ class Pass:
         return cls(start, time.monotonic(), held, rejudges)
 
     async def watch(
-        self, store: Store, bus: Bus | None, settings: Settings, submit: Callable[[], Awaitable[object]]
+        self,
+        store: Store,
+        bus: Bus | None,
+        settings: Settings,
+        submit: Callable[[], Awaitable[object]],
+        *,
+        follows: bool = False,
     ) -> bool:
-        """`submit` returns once the indexer has the crawl. False if an operator ended it."""
+        """`submit` returns once the indexer has the crawl. False if an operator ended it.
+
+        A site's block is an error, unless the command `follows` and so has more to do.
+        """
         name = self.start.name
         with live_line() as show:
             async with asyncio.TaskGroup() as tasks:
@@ -66,12 +75,12 @@ class Pass:
                 pauses.cancel()
         if await _report_end_by_operator(store, name):
             return False
-        await self._report(store, name)
+        await self._report(store, name, follows)
         return True
 
-    async def _report(self, store: Store, name: str) -> None:
+    async def _report(self, store: Store, name: str, follows: bool) -> None:
         config, after = await read_config(store, name), await read_progress(store, name)
-        await _report_held_hosts(store, name)
+        await _report_hosts(store, name)
         await report_examples(store, name)
         _report_left_out(after)
         advanced = after.fetched > self.held_before[0] or after.images > self.held_before[1] or self.rejudges
@@ -79,7 +88,13 @@ class Pass:
         if not seeds and not after.fetched and not after.images:
             seeds = await stored_seeds(store, name, _MOST_LISTED)
         await _report_seeds(store, name, seeds, advanced or holds_images(limit))
-        terminal.note(f"Done in {time.monotonic() - self.began_at:.1f} s: {describe(after)}")
+        summary = f"{time.monotonic() - self.began_at:.1f} s: {describe(after)}"
+        denied = await pages_denied(store, config, await troubles_of_crawl(store, name))
+        if denied and not limit:
+            terminal.note(f"Ended after {summary}")
+            _report_block(denied, follows)
+            return
+        terminal.note(f"Done in {summary}")
         if limit:
             terminal.note(limit_sentence(limit, config.settings))
         elif remark := _remark(config.settings, after, advanced):
@@ -128,14 +143,19 @@ async def _describe_freshness(store: Store, name: str) -> str:
     line = describe(await read_progress(store, name))
     if outlook := await read_outlook(store, name, time.time()):
         line += f", {outlook.freshness:.0%} fresh"
+    troubles = await troubles_of_crawl(store, name)
+    if troubles:
+        others = f", and {len(troubles) - 1:,} more in `shapecrawl status`" if len(troubles) > 1 else ""
+        line += f"; {troubles[0].host} {troubles[0].predicate}{others}"
     return line
 
 
 def describe(progress: Progress) -> str:
+    doubts = f" ({progress.in_doubt:,} in doubt)" if progress.in_doubt else ""
     return (
         f"{progress.fetched:,} fetched, {progress.queued:,} queued, "
         f"{counted(progress.matches, 'match', 'es')}, "
-        f"{counted(progress.images, 'image')}, {counted(progress.errors, 'error')}"
+        f"{counted(progress.images, 'image')}, {counted(progress.errors, 'error')}{doubts}"
     )
 
 
@@ -169,23 +189,24 @@ async def _keep_telling_pauses(store: Store, name: str) -> None:
         await asyncio.sleep(_REFRESH_SECONDS)
 
 
-async def _report_held_hosts(store: Store, name: str) -> None:
-    now = time.time()
-    held = {host.id: host for host in await held_hosts(store, now)}
-    where = {"crawl": name, "queue": In([*READY_QUEUES, "retry"]), "host": In(held)}
-    backlogs = await store.count(URLS, where, by=["host"])
-    # A dead host may have used up all its URLs' tries.
-    dead = [host.id for host in held.values() if host.failures >= PARK_AFTER_FAILURES]
-    failed = await store.count(URLS, {"crawl": name, "state": "failed", "host": In(dead)}, by=["host"])
-    lines = []
-    for (host_name,), waiting in sorted((dict.fromkeys(failed, 0) | backlogs).items()):
-        host = held[host_name]
-        state = "blocked" if host.blocked else f"parked for {host.held_until - now:,.0f} s ({host.held_for})"
-        lines.append(f"{host_name} is {state}, with {counted(waiting, 'URL')} left for a later run.")
+async def _report_hosts(store: Store, name: str) -> None:
+    lines = await host_warnings(store, name)
     for line in _first_few(lines):
         terminal.warn(line)
     if len(lines) > _MOST_LISTED:
         terminal.note("`shapecrawl host list` shows them all.")
+
+
+def _report_block(denied: Counter[str], follows: bool) -> None:
+    lines = [
+        f"{host} blocks the crawler, which left {counted(pages, 'page')} unfetched."
+        for host, pages in denied.most_common()
+    ]
+    if not follows:
+        advice = "What was fetched is kept. Run the same command later to fetch the rest."
+        raise ShapecrawlError("\n".join(["The crawl is incomplete.", *_first_few(lines), advice]))
+    for line in _first_few(lines):
+        terminal.warn(line)
 
 
 async def _keep_showing(store: Store, name: str, show: Callable[[str], None]) -> None:

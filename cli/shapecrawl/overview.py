@@ -1,5 +1,6 @@
 """What `status` reports."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
 from shapecrawl_search.crawl_list import list_crawls, overall_config
+from shapecrawl_search.troubles import Trouble, all_troubles
 from shapecrawl_store.progress import held_hosts
 from shapecrawl_store.tables import HostRow
 
@@ -34,6 +36,7 @@ async def read_overview(settings: Settings) -> dict[str, Any]:
                 {"host": host.id, "until": host.held_until, "reason": _why_held(host)}
                 for host in await held_hosts(store, time.time())
             ],
+            "troubled_hosts": [dataclasses.asdict(trouble) for trouble in await all_troubles(store)],
         }
     return overview | (await _from_kafka(settings) if settings.clustered else _from_folder(settings))
 
@@ -47,6 +50,13 @@ def show_overview(overview: Mapping[str, Any]) -> None:
     if crawls := overview["crawls"]:
         terminal.show()
         show_crawls(crawls)
+    for crawl in crawls:
+        if crawl["in_doubt"]:
+            terminal.show(
+                f"The errors of {crawl['name']} include {counted(crawl['in_doubt'], 'URL')} in doubt: "
+                "the last answer was bad, and the copy is kept."
+            )
+    show_troubles([Trouble(**trouble) for trouble in overview["troubled_hosts"]])
     if outlooks := [
         _outlook_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]
     ]:
@@ -73,6 +83,18 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         )
 
 
+def show_troubles(troubles: Sequence[Trouble]) -> None:
+    for advice in dict.fromkeys(trouble.advice for trouble in troubles):
+        alike = [trouble for trouble in troubles if trouble.advice == advice]
+        terminal.show()
+        for trouble in alike[:_MOST_HOSTS]:
+            lasted = duration(max(time.time() - trouble.since, 0))
+            terminal.show(f"{trouble.host} {trouble.predicate}; that began {lasted} ago.")
+        if len(alike) > _MOST_HOSTS:
+            terminal.show(f"and {len(alike) - _MOST_HOSTS:,} more, which --json lists")
+        terminal.show(f"  {advice}")
+
+
 def show_crawls(crawls: Sequence[Mapping[str, Any]], columns: Sequence[str] = _COLUMNS) -> None:
     rows = ([crawl["name"], _standing(crawl), *(crawl[name] for name in columns)] for crawl in crawls)
     terminal.show_table([("crawl", "state", *columns), *rows])
@@ -83,6 +105,8 @@ def _standing(crawl: Mapping[str, Any]) -> str:
         return str(crawl["state"])
     if not crawl["done"]:
         return "unfinished"
+    if crawl["blocked"]:
+        return "blocked by a site"
     return f"at --{crawl['limit'].replace('_', '-')}" if crawl["limit"] else "done"
 
 

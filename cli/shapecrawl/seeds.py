@@ -17,6 +17,10 @@ _REMEDIES = {
     "redirected": "its redirects never reach a page",
     "gone": "the server has no such page; check the address",
 }
+_WALLS = {
+    "challenge": "the site answers with a bot challenge; ask its owner for access, or try again later",
+    "login": "the site answers with a login page; only pages that need no login can be crawled",
+}
 
 
 def read_seeds(path: Path) -> list[str]:
@@ -59,6 +63,8 @@ def explain(seed: str, end: UrlRow | None) -> str:
     if end is None:
         return f"{seed} was not queued; `shapecrawl status` counts what was left out."
     subject = seed if end.url == seed else f"{seed} leads to {end.url}, which"
+    if end.reason in _WALLS:
+        return f"{subject} was not fetched: {_WALLS[end.reason]}."
     causes = [end.detail or end.reason.replace("_", " "), _REMEDIES.get(end.state, "")]
     if end.state == "redirected":
         causes.append(f"the last one points to {end.location}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from shapecrawl_store.interface import Store
+from shapecrawl_store.interface import NotIn, Store
 from shapecrawl_store.tables import URLS, UrlRow
 
 _SAMPLE_SIZE = 1000
@@ -14,7 +14,7 @@ _SAMPLE_SIZE = 1000
 @dataclass(frozen=True)
 class Outlook:
     freshness: float
-    """The share of the copies that are expected to be current."""
+    """The share of the copies that are expected to be current. One whose last answer was bad is not."""
     age: float
     """Seconds since a copy went stale, on average. A current one counts as 0."""
     lag: float
@@ -25,17 +25,20 @@ class Outlook:
 
 async def read_outlook(store: Store, crawl: str, now: float, sample: int = _SAMPLE_SIZE) -> Outlook | None:
     # Ids are hashes, so the lowest ones are a fair sample.
-    rows = await store.find(URLS, {"crawl": crawl, "state": "fetched"}, order=["id"], limit=sample)
+    where = {"crawl": crawl, "state": "fetched", "unshown": NotIn([True])}
+    rows = await store.find(URLS, where, order=["id"], limit=sample)
     return outlook_of(rows, now)
 
 
 def outlook_of(sample: Iterable[UrlRow], now: float) -> Outlook | None:
-    if not (rows := [row for row in sample if row.state == "fetched"]):
+    rows = [row for row in sample if row.state == "fetched" and not row.unshown]
+    if not rows:
         return None
     copies = [(max(row.rate or 0, 1e-12), max(now - row.observed_at, 0)) for row in rows]
+    chances = [math.exp(-rate * since) for rate, since in copies]
     revisits = sum(row.visits - 1 for row in rows)
     return Outlook(
-        freshness=fmean(math.exp(-rate * since) for rate, since in copies),
+        freshness=fmean(0 if row.reason else chance for row, chance in zip(rows, chances, strict=True)),
         age=fmean(max(since + math.expm1(-rate * since) / rate, 0) for rate, since in copies),
         lag=fmean(max(now - (next_visit(row) or now), 0) for row in rows),
         changed_share=sum(row.changes for row in rows) / revisits if revisits > 0 else None,

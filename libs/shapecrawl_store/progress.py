@@ -19,6 +19,9 @@ class Progress:
     matches: int
     images: int
     errors: int
+    """URLs that failed, are gone or are in doubt."""
+    in_doubt: int
+    """URLs whose copy is kept, though their last answer was bad."""
     refused: int
     filtered: int
     skipped: int
@@ -33,12 +36,14 @@ async def read_progress(store: Store, crawl: str) -> Progress:
     def in_state(*states: str) -> int:
         return sum(counts[f"{kind}:{state}"] for kind in ("page", "image", "sitemap") for state in states)
 
+    in_doubt = sum(urls for name, urls in counts.items() if ":fetched:" in name)
     return Progress(
         fetched=counts["page:fetched"],
         queued=in_state("queued"),
         matches=counts["matches"],
         images=counts["image:fetched"],
-        errors=in_state("failed", "gone") - counts["sitemap:gone"],
+        errors=in_state("failed", "gone") - counts["sitemap:gone"] + in_doubt,
+        in_doubt=in_doubt,
         refused=in_state("refused"),
         filtered=in_state("filtered"),
         skipped=in_state("skipped"),

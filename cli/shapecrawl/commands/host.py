@@ -14,7 +14,7 @@ from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.host_list import Hold
+    from shapecrawl_search.host_list import HostSummary
 
 _LONGEST_DELAY = 86_400
 
@@ -41,6 +41,27 @@ class _HostRequest(RequestCommand):
         command = crawls.Command(action=action, subject=self.host, at=time.time(), delay=delay)
         return await self.send(settings, command, done)
 
+    async def tell_what_holds(self, settings: "Settings") -> None:
+        """All that still keeps requests from the host."""
+        from shapecrawl.reading import reading_store
+        from shapecrawl_search.troubles import trouble_of
+        from shapecrawl_search.url_words import left_alone
+        from shapecrawl_store.tables import HOSTS
+
+        async with reading_store(settings) as store:
+            row = (await store.get(HOSTS, [self.host])).get(self.host)
+        if row is None:
+            return
+        if row.blocked:
+            terminal.note(f"It is still blocked. `shapecrawl host unblock {self.host}` lifts that.")
+        elif row.held_until > time.time():
+            terminal.note(f"It {left_alone(row.held_for, row.held_until)}.")
+        if row.crawl_delay > row.least_delay:
+            terminal.note(f"Its robots.txt still asks for {row.crawl_delay:g} s between requests.")
+        trouble = trouble_of(row)
+        if trouble:
+            terminal.note(trouble.sentences)
+
 
 @dataclass(kw_only=True)
 class Block(_HostRequest):
@@ -55,7 +76,10 @@ class Unblock(_HostRequest):
     """Lift a host's block, and end its parking."""
 
     async def run(self, settings: "Settings") -> int:
-        return await self.ask(settings, "unblock", f"{self.host} is neither blocked nor parked.")
+        status = await self.ask(settings, "unblock", f"{self.host} is unblocked.")
+        if not status:
+            await self.tell_what_holds(settings)
+        return status
 
 
 @dataclass(kw_only=True)
@@ -74,8 +98,13 @@ class Slow(_HostRequest):
             raise ShapecrawlError(
                 f"{self.seconds!r} is not a delay. Give seconds up to {_LONGEST_DELAY}, as 2.5, or `off`."
             )
-        pace = f"gets at least {delay:g} s between requests" if delay else "is not slowed"
-        return await self.ask(settings, "slow", f"{self.host} {pace}.", delay)
+        pace = (
+            f"gets at least {delay:g} s between requests" if delay else "is no longer slowed by `host slow`"
+        )
+        status = await self.ask(settings, "slow", f"{self.host} {pace}.", delay)
+        if not status:
+            await self.tell_what_holds(settings)
+        return status
 
 
 @dataclass(kw_only=True)
@@ -102,6 +131,7 @@ class List(Command, JsonOption):
     """Show each host's delay, backlog, errors and hold."""
 
     async def run(self, settings: "Settings") -> int:
+        from shapecrawl.overview import show_troubles
         from shapecrawl.reading import reading_store
         from shapecrawl_indexer.pace import delay_of
         from shapecrawl_search.host_list import list_hosts
@@ -114,16 +144,18 @@ class List(Command, JsonOption):
                 terminal.show_json(dataclasses.asdict(host))
         elif hosts:
             rows: list[tuple[str | int, ...]] = [
-                (one.host, f"{one.delay:,.1f} s", one.backlog, one.fetched, one.errors, _held(one.hold, now))
+                (one.host, f"{one.delay:,.1f} s", one.backlog, one.fetched, one.errors, _held(one, now))
                 for one in hosts
             ]
             terminal.show_table([("host", "delay", "backlog", "fetched", "errors", "hold"), *rows])
+            show_troubles([one.trouble for one in hosts if one.trouble])
         else:
             terminal.note("No host is known yet.")
         return 0
 
 
-def _held(hold: "Hold | None", now: float) -> str:
+def _held(host: "HostSummary", now: float) -> str:
+    hold = host.hold
     if hold is None:
-        return ""
+        return host.trouble.kind if host.trouble else ""
     return hold.reason if hold.until is None else f"{hold.reason}, for {hold.until - now:,.0f} s"

@@ -6,6 +6,7 @@ from typing import Any
 
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
+from shapecrawl_search.troubles import Trouble, pages_denied, troubles_of_crawl
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.limits import Limit, limit_reached
 from shapecrawl_store.outlook import Outlook, read_outlook
@@ -23,6 +24,9 @@ class CrawlSummary:
     done: bool
     """Whether its pass is: no first visit is under way or about to start."""
     outlook: Outlook | None
+    troubles: list[Trouble]
+    blocked: bool
+    """Pages are unfetched because one of its own sites blocks the crawler."""
 
     def document(self) -> dict[str, Any]:
         fields = ("kind", "state", "reason", "urls")
@@ -30,11 +34,13 @@ class CrawlSummary:
             "name": self.config.name,
             "state": self.config.state,
             "done": self.done,
+            "blocked": self.blocked,
             "limit": self.limit,
             "settings": self.config.settings.model_dump(),
             **{name: figure for name, figure in vars(self.progress).items() if name != "counts"},
             "revisits": dataclasses.asdict(self.outlook) if self.outlook else None,
             "left_out": [dict(zip(fields, group, strict=True)) for group in left_out(self.progress)],
+            "troubled_hosts": [dataclasses.asdict(trouble) for trouble in self.troubles],
         }
 
 
@@ -61,12 +67,15 @@ async def overall_config(store: Store) -> CrawlConfig:
 
 async def summarise(store: Store, config: CrawlConfig, now: float, horizon: float) -> CrawlSummary:
     progress = await read_progress(store, config.name)
+    troubles = await troubles_of_crawl(store, config.name)
     return CrawlSummary(
         config,
         progress,
         limit_reached(config, progress.counts, now),
         not await has_work(store, config.name, now, horizon),
         await read_outlook(store, config.name, now),
+        troubles,
+        bool(await pages_denied(store, config, troubles)),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from shapecrawl_search.crawl_list import stored_crawls
+from shapecrawl_search.troubles import Trouble, trouble_of
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.tables import HOSTS, URLS, HostRow
 
@@ -24,6 +25,7 @@ class HostSummary:
     fetched: int
     errors: int
     hold: Hold | None
+    trouble: Trouble | None
 
 
 def hold_of(host: HostRow | None, now: float) -> Hold | None:
@@ -35,26 +37,38 @@ def hold_of(host: HostRow | None, now: float) -> Hold | None:
 async def list_hosts(
     store: Store, delay_of: Callable[[HostRow, float], float], now: float, of_crawl: str | None = None
 ) -> list[HostSummary]:
-    """Held hosts first, then by backlog. `delay_of` is the indexer's rule, given the crawls' own delay."""
+    """Held and troubled hosts first, then by backlog.
+
+    `delay_of` is the indexer's rule, given the crawls' own delay.
+    """
     delays = {name: config.settings.delay for name, config in (await stored_crawls(store)).items()}
     rows = {row.id: row async for batch in scan(store, HOSTS) for row in batch}
     states: defaultdict[str, Counter[str]] = defaultdict(Counter)
     crawls: defaultdict[str, set[str]] = defaultdict(set)
     at_work: defaultdict[str, set[str]] = defaultdict(set)
-    where = {"state": NotIn(["skipped"]), **({"crawl": of_crawl} if of_crawl else {})}
-    groups = await store.count(URLS, where, by=("host", "crawl", "kind", "state"))
-    for (host, crawl, kind, state), number in groups.items():
+    where = {
+        "state": NotIn(["skipped"]),
+        "unshown": NotIn([True]),
+        **({"crawl": of_crawl} if of_crawl else {}),
+    }
+    groups = await store.count(URLS, where, by=("host", "crawl", "kind", "state", "reason"))
+    for (host, crawl, kind, state, reason), number in groups.items():
         # Asking for a sitemap that is not there is no error.
         states[host][state] += 0 if (kind, state) == ("sitemap", "gone") else number
+        if state == "fetched" and reason:
+            states[host]["in_doubt"] += number
         (at_work if state == "queued" else crawls)[host].add(crawl)
 
     def summary(name: str) -> HostSummary:
         row, counts = rows.get(name) or HostRow(name, 0), states[name]
         least = max((delays.get(crawl, 0) for crawl in at_work[name] or crawls[name]), default=0)
-        errors = counts["failed"] + counts["gone"]
+        errors = counts["failed"] + counts["gone"] + counts["in_doubt"]
+        hold, trouble = hold_of(row, now), trouble_of(row)
         return HostSummary(
-            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold_of(row, now)
+            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold, trouble
         )
 
     names = set(states) if of_crawl else {*rows, *states}
-    return sorted(map(summary, names), key=lambda one: (not one.hold, -one.backlog, one.host))
+    return sorted(
+        map(summary, names), key=lambda one: (not (one.hold or one.trouble), -one.backlog, one.host)
+    )

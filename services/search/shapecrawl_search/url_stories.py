@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_search.crawl_list import overall_config, stored_crawls
 from shapecrawl_search.host_list import Hold, hold_of
-from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences
+from shapecrawl_search.troubles import Trouble, trouble_of
+from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences, trouble_sentence
 from shapecrawl_store.interface import Above, AtMost, Store
 from shapecrawl_store.limits import limit_reached
 from shapecrawl_store.outlook import next_visit
@@ -30,6 +31,8 @@ class Fate:
     state: str
     reason: str
     detail: str
+    unshown: bool
+    """An image URL that no page shows any more."""
     http_status: int | None
     visited_at: float | None
     visits: int
@@ -50,6 +53,7 @@ class Fate:
 class Story:
     url: str
     hold: Hold | None
+    trouble: Trouble | None
     crawls: list[Fate]
     similar: list[str]
     """Other spellings that a crawl knows, if none knows this one."""
@@ -73,6 +77,7 @@ async def story_of(store: Store, url: str, now: float) -> Story:
                 state=row.state,
                 reason=row.reason,
                 detail=row.detail,
+                unshown=row.unshown,
                 http_status=row.http_status,
                 visited_at=row.visited_at,
                 visits=row.visits,
@@ -90,7 +95,12 @@ async def story_of(store: Store, url: str, now: float) -> Story:
         )
     similar = [] if fates else sorted({row.url for row in await _rows(store, configs, _spellings(url))})
     remarks = [] if fates else list(never_seen(similar, host_row))
-    return Story(url, hold, fates, similar, [*remarks, *([hold_sentence(host, hold)] if hold else [])])
+    trouble = trouble_of(host_row)
+    if trouble:
+        remarks.append(trouble_sentence(trouble))
+    if hold:
+        remarks.append(hold_sentence(host, hold))
+    return Story(url, hold, trouble, fates, similar, remarks)
 
 
 def _history(row: UrlRow) -> list[Observation]:

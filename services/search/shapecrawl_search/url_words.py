@@ -7,6 +7,7 @@ from typing import NamedTuple
 from shapecrawl_runtime.durations import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_search.host_list import Hold
+from shapecrawl_search.troubles import Trouble
 from shapecrawl_store.limits import Limit, holds_images
 from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import HostRow, UrlRow
@@ -42,6 +43,14 @@ _REASONS = {
     "redirect_loop": ("its redirects never reach a page", _OWNER),
     "tls": ("no secure connection was made", "For an authority of your own, set SSL_CERT_FILE."),
     "too_slow": ("its body took too long", f"Raise SHAPECRAWL_FETCH_TIMEOUT. {_AGAIN}"),
+    "forbidden": ("the server refuses it to the crawler", f"Ask the site's owner for access. {_AGAIN}"),
+    "challenge": ("the site answers with a bot challenge", f"Ask the site's owner for access. {_AGAIN}"),
+    "login": ("the site answers with a login page", "Only pages that need no login can be crawled."),
+    "removed": ("its image was removed for good", "`shapecrawl remove --undo URL` lets it in again."),
+    "images_missing": ("the page came without its images", ""),
+    "links_missing": ("the page came without its links", ""),
+    "replaced": ("something else came in its place", ""),
+    "redirected": ("it now redirects elsewhere", ""),
     **{
         word: (f"the site opts out with {word}", _OWNER)
         for word in ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
@@ -55,6 +64,8 @@ _HOLDS = {
     "throttled": "it asked us to slow down",
     "robots_unavailable": "its robots.txt could not be read",
     "crawl_delay": "its robots.txt asks for a long delay",
+    "ailing": "much of it answers badly",
+    "denied": "it blocks the crawler",
 }
 
 
@@ -66,8 +77,12 @@ class Wait(NamedTuple):
 
 def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     when = f" on {_date(row.visited_at)}" if row.visited_at else ""
-    if row.state == "fetched" and row.reason:
+    if row.unshown:
+        yield "No page shows this image URL any more. Until one does, it is neither visited nor counted."
+    elif row.state == "fetched" and row.reason:
         yield f"Fetched on {_date(row.observed_at)}. That copy is kept after the visit{when}: {_cause(row)}."
+        if row.missing:
+            yield "Nothing is withdrawn unless a later visit confirms that."
     elif row.state == "fetched":
         yield f"Fetched{when}."
     elif row.state == "redirected":
@@ -78,7 +93,7 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield f"Left out{when} ({row.reason or row.state}): {_cause(row)}."
         if remedy := _REASONS.get(row.reason, ("", _AGAIN if row.state == "failed" else ""))[1]:
             yield remedy
-    if row.visits and row.state != "queued":
+    if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
@@ -109,7 +124,15 @@ def limit_sentence(limit: Limit, settings: CrawlSettings) -> str:
 def hold_sentence(host: str, hold: Hold) -> str:
     if hold.until is None:
         return f"Its host is blocked. `shapecrawl host unblock {host}` lifts that."
-    return f"Its host is left alone until {_date(hold.until)}: {_HOLDS.get(hold.reason, hold.reason)}."
+    return f"Its host {left_alone(hold.reason, hold.until)}."
+
+
+def left_alone(reason: str, until: float) -> str:
+    return f"is left alone until {_date(until)}: {_HOLDS.get(reason, reason)}"
+
+
+def trouble_sentence(trouble: Trouble) -> str:
+    return f"Its host {trouble.predicate}, since {_date(trouble.since)}. {trouble.advice}"
 
 
 def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from shapecrawl_search.api import crawls, exports, hosts, images, reviews, search, session
+from shapecrawl_search.api import crawls, exports, hosts, images, removals, reviews, search, session
 from shapecrawl_search.api.access import Tokens
 from shapecrawl_search.api.backend import Backend
 from shapecrawl_search.api.errors import HANDLERS
@@ -38,7 +38,7 @@ def build_app(backend: Backend) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for part in (search, images, crawls, hosts, reviews, exports, session):
+    for part in (search, images, removals, crawls, hosts, reviews, exports, session):
         app.include_router(part.router)
     for path, name in _PAGES.items():
         app.add_route(path, _page(name), include_in_schema=False)

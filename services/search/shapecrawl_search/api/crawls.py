@@ -23,6 +23,7 @@ from shapecrawl_search.api.routing import (
 )
 from shapecrawl_search.arrivals import newest_pages
 from shapecrawl_search.requests import CrawlChange
+from shapecrawl_search.troubles import Trouble
 from shapecrawl_store import limits
 from shapecrawl_store.history import point_now, read_history
 from shapecrawl_store.outlook import Outlook
@@ -45,19 +46,22 @@ class Crawl(BaseModel):
     name: str
     state: CrawlState
     done: bool = Field(description="No first visit is under way or about to start. Revisits go on.")
+    blocked: bool = Field(description="Pages are unfetched because one of its own sites blocks the crawler.")
     limit: limits.Limit | None = Field(description="The limit that it has reached.")
     settings: CrawlSettings
     fetched: int
     queued: int
     matches: int
     images: int
-    errors: int
+    errors: int = Field(description="URLs that failed, are gone or are in doubt.")
+    in_doubt: int = Field(description="URLs whose copy is kept, though their last answer was bad.")
     refused: int
     filtered: int
     skipped: int
     bytes: int
     revisits: Outlook | None
     left_out: list[LeftOut]
+    troubled_hosts: list[Trouble] = Field(description="Its hosts that are ailing, or that block the crawler.")
 
 
 class Crawls(BaseModel):

@@ -34,7 +34,7 @@ class Slowing(Asked):
 async def list_hosts(
     backend: Served, crawl: CrawlFilter = None, offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 50
 ) -> Hosts:
-    """Held hosts first, then by backlog."""
+    """Held and troubled hosts first, then by backlog."""
 
     async def read(store: Store) -> list[host_list.HostSummary]:
         return await host_list.list_hosts(store, backend.indexer.delay_of, time.time(), crawl)

@@ -1,10 +1,11 @@
 // Hosts with their pace, backlog and errors, and what an operator can do about each.
 
 import { get, send } from "../common/api.js";
-import { button, el, fill, say } from "../common/dom.js";
+import { button, el, fill, refresh, say } from "../common/dom.js";
 import { duration, moment, number, spaced } from "../common/format.js";
 import { empty } from "../common/states.js";
 import { PagedTable } from "./table.js";
+import { troubleBadge, troubleNotices } from "./troubles.js";
 
 const COLUMNS = {
   Host: "wide",
@@ -17,9 +18,9 @@ const COLUMNS = {
 
 /** Returns the function that brings the table up to date. */
 export function hostTable(container, { crawl, limit, onChange }) {
-  const [outcome, holder] = [el("p", { class: "notice", role: "status" }), el("div")];
+  const [outcome, notices, holder] = [el("p", { class: "notice", role: "status" }), el("div"), el("div")];
   const table = new PagedTable(holder, "Hosts", COLUMNS, onChange);
-  fill(container, outcome, holder);
+  fill(container, outcome, notices, holder);
 
   async function ask(host, action, body) {
     try {
@@ -36,12 +37,18 @@ export function hostTable(container, { crawl, limit, onChange }) {
     if (typed) ask(host, "slow", { delay: typed.replace(",", ".") });
   }
 
-  function row({ host, delay, backlog, fetched, errors, hold }) {
+  function row({ host, delay, backlog, fetched, errors, hold, trouble }) {
     const act = (label, key, onclick) =>
       button(label, onclick, { "aria-label": `${label} ${host}`, "data-key": `${key} ${host}` });
     const until = hold?.until ? ` until ${moment(hold.until, hold.until - Date.now() / 1000)}` : "";
+    const isHeldForIt = trouble && hold?.reason === trouble.kind;
     return [
-      [host, " ", hold && el("span", { class: "badge warn" }, spaced(hold.reason) + until)],
+      [
+        host,
+        " ",
+        trouble && [troubleBadge(trouble, isHeldForIt ? `, left alone${until}` : ""), " "],
+        hold && !isHeldForIt && el("span", { class: "badge warn" }, spaced(hold.reason) + until),
+      ],
       duration(delay),
       number(backlog),
       number(fetched),
@@ -59,6 +66,8 @@ export function hostTable(container, { crawl, limit, onChange }) {
     const offset = table.start ?? 0;
     const { hosts, total } = await get("hosts", { crawl, offset, limit }, signal);
     const next = offset + limit < total ? offset + limit : null;
+    // A crawl's page has these notices at its top.
+    refresh(notices, !crawl && troubleNotices(hosts.map(({ trouble }) => trouble).filter(Boolean)));
     table.show(
       hosts.map(row),
       next,

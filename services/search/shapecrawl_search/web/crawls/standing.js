@@ -3,6 +3,7 @@
 import { send } from "../common/api.js";
 import { button, byId, el, say } from "../common/dom.js";
 import { bytes, number } from "../common/format.js";
+import { troubleNotices } from "./troubles.js";
 
 const LIMITS = { max_pages: "page", max_images: "image", max_bytes: "size", max_time: "time" };
 
@@ -17,10 +18,11 @@ export function stateBadge(crawl) {
   if (isBusy(crawl)) return badge("accent live", "Running");
   if (crawl.state === "paused") return badge("warn", "Paused");
   if (crawl.state === "stopped") return badge("", "Stopped");
+  if (crawl.blocked) return badge("bad", "Blocked by a site");
   return badge("good", crawl.limit ? `Finished at its ${LIMITS[crawl.limit]} limit` : "Finished");
 }
 
-export function controls({ name, state }, onChange) {
+export function controls({ name, state, blocked }, onChange) {
   const act = (label, key, method, path, question) => {
     const onclick = async () => {
       if (question && !confirm(question)) return;
@@ -39,6 +41,7 @@ export function controls({ name, state }, onChange) {
     });
   };
   return [
+    blocked && state === "running" && act("Try again", "retry", "POST", "/resume"),
     state === "running" ? act("Pause", "pause", "POST", "/pause") : act("Resume", "pause", "POST", "/resume"),
     state === "stopped"
       ? act(
@@ -54,7 +57,7 @@ export function controls({ name, state }, onChange) {
 
 export function progressView(crawl) {
   const figure = (name, value) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
-  const finished = crawl.state === "running" && crawl.done;
+  const finished = crawl.state === "running" && crawl.done && !crawl.blocked;
   const pagesLeft = Math.max((crawl.settings.max_pages ?? Infinity) - crawl.fetched, 0);
   const settled = crawl.fetched + crawl.images;
   const share = finished ? 1 : settled / (settled + Math.min(crawl.queued, pagesLeft) + 1);
@@ -68,7 +71,9 @@ export function progressView(crawl) {
       figure("Images", number(crawl.images)),
       figure("Queued", number(crawl.queued)),
       figure("Errors", number(crawl.errors)),
+      crawl.in_doubt > 0 && figure("Of these, in doubt", number(crawl.in_doubt)),
       figure("Downloaded", bytes(crawl.bytes)),
     ),
+    troubleNotices(crawl.troubled_hosts),
   ];
 }

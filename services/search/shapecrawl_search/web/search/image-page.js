@@ -7,6 +7,7 @@ import { bestSource, nameOf, picture, tile } from "../common/picture.js";
 import { openPage } from "../common/shell.js";
 import { failed, loading } from "../common/states.js";
 import { addressOf } from "./address.js";
+import { removal } from "./removal.js";
 import { boxOf } from "./strokes.js";
 
 // No more have a colour to search by.
@@ -137,6 +138,7 @@ function details(image) {
         "No other size or format of it was found.",
       ),
     ),
+    removal(image),
   );
 }
 
