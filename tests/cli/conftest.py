@@ -75,3 +75,12 @@ def samples(tmp_path_factory: pytest.TempPathFactory) -> Path:
     sample_site.write_site(folder)
     sample_site.star_query(folder / "query.jpg")
     return folder
+
+
+@pytest.fixture(params=["embedded", "cluster"])
+def operator(request, shell):
+    if request.param == "cluster":
+        shell.env |= request.getfixturevalue("cluster_env")
+        for name in ("indexer", "fetcher", "parser", "shaper"):
+            shell.start("run", name)
+    return shell

@@ -13,15 +13,6 @@ from shapecrawl_store.opening import open_store
 from tests.support.web import Reply, redirect
 
 
-@pytest.fixture(params=["embedded", "cluster"])
-def operator(request, shell):
-    if request.param == "cluster":
-        shell.env |= request.getfixturevalue("cluster_env")
-        for name in ("indexer", "fetcher", "parser", "shaper"):
-            shell.start("run", name)
-    return shell
-
-
 def test_a_running_crawl_is_resumed_slowed_blocked_and_purged(operator, web, samples):
     shell = operator
     pages = {f"/{n}": f"<img src=/star.png><a href=/{n + 1}>on</a>" for n in range(500)}

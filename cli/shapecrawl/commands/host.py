@@ -98,9 +98,7 @@ class Slow(_HostRequest):
             raise ShapecrawlError(
                 f"{self.seconds!r} is not a delay. Give seconds up to {_LONGEST_DELAY}, as 2.5, or `off`."
             )
-        pace = (
-            f"gets at least {delay:g} s between requests" if delay else "is no longer slowed by `host slow`"
-        )
+        pace = f"gets at least {delay:g} s between requests" if delay else "is no longer slowed by hand"
         status = await self.ask(settings, "slow", f"{self.host} {pace}.", delay)
         if not status:
             await self.tell_what_holds(settings)
