@@ -58,21 +58,10 @@ class _InTurn(Stage):
 
 
 class _Fuse:
-    """Stands in for the store, and blows at its first failure."""
+    """Ends the command at the first failure to store something."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self) -> None:
         self._faults: asyncio.Queue[str] = asyncio.Queue()
-
-    def __getattr__(self, name: str) -> Any:
-        async def call(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return await getattr(self._store, name)(*args, **kwargs)
-            except Unavailable as error:
-                await self.blow(str(error))
-                raise
-
-        return call
 
     async def blow(self, cause: str) -> None:
         self._faults.put_nowait(cause)
@@ -82,6 +71,28 @@ class _Fuse:
     async def watch(self) -> None:
         cause = await self._faults.get()
         raise ShapecrawlError(f"{cause}\nWhat was stored is safe, and the same command resumes.")
+
+
+class _Fused:
+    """Stands in for the store or its blob store, and blows the fuse when a call fails."""
+
+    def __init__(self, target: object, fuse: _Fuse) -> None:
+        self._target = target
+        self._fuse = fuse
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._target, name)
+        if name == "blobs":
+            return _Fused(member, self._fuse)
+
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return await member(*args, **kwargs)
+            except Unavailable as error:
+                await self._fuse.blow(str(error))
+                raise
+
+        return call
 
 
 @contextlib.asynccontextmanager
@@ -101,8 +112,8 @@ async def embedded_pipeline(
         pool = worker_pool(settings)
         held.push_async_callback(pool.close)
 
-        fuse, crawls = _Fuse(opened), Crawls(bus)
-        store, build = cast(Store, fuse), Stages(settings, bus, crawls)
+        fuse, crawls = _Fuse(), Crawls(bus)
+        store, build = cast(Store, _Fused(opened, fuse)), Stages(settings, bus, crawls)
         stages = [
             *([build.fetcher(), build.parser(pool)] if fetching else []),
             *([build.warc(fuse.blow)] if settings.warc_folder else []),
