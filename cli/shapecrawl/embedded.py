@@ -8,6 +8,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import os
 import time
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
@@ -84,6 +85,8 @@ class _Fused:
         member = getattr(self._target, name)
         if name == "blobs":
             return _Fused(member, self._fuse)
+        if inspect.isasyncgenfunction(member):
+            return member
 
         async def call(*args: Any, **kwargs: Any) -> Any:
             try:
