@@ -28,7 +28,7 @@ export function removal({ sha256 }) {
     { class: "for-writers" },
     el("h2", {}, "Remove"),
     el("p", { class: "hint" }, "Takes this image out of every crawl. Copies in other sizes or formats stay."),
-    button("Remove for good", remove),
+    el("p", {}, button("Remove for good", remove)),
     outcome,
   );
 }
