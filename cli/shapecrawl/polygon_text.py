@@ -9,12 +9,14 @@ from pathlib import Path
 
 from w3lib.encoding import html_to_unicode
 
+from shapecrawl.spreadsheet_errors import leading_error
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point
 
 _MOST_BYTES = 2**22
 _LONGEST_LINE = 100_000
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MISSING = {"", "-", "?", "na", "n/a", "nan", "null", "none", "inf", "-inf"}
 _HOLDERS = ("shapes", "polygon", "features", "geometry", "coordinates")
 _FORMS = 'Give points as in "0,0 10,0 5,8", or a file with x and y on each line, JSON or GeoJSON.'
 
@@ -29,8 +31,9 @@ def read_polygon(given: str) -> list[Point]:
         raise ShapecrawlError(
             f"{given} is over {_MOST_BYTES // 2**20} MiB, which is too large for a polygon."
         )
-    text = html_to_unicode(None, data)[1].strip()
-    return _from_json(text, given) if text.startswith(("[", "{")) else _from_table(text, given)
+    text = html_to_unicode(None, data)[1]
+    is_json = text.lstrip().startswith(("[", "{"))
+    return _from_json(text.strip(), given) if is_json else _from_table(text, given)
 
 
 def _typed(text: str, otherwise: str) -> list[Point]:
@@ -61,16 +64,17 @@ def _from_json(text: str, name: str) -> list[Point]:
 
 
 def _from_table(text: str, name: str) -> list[Point]:
-    lines = [(number, _cells(line)) for number, line in enumerate(text.splitlines(), start=1)]
-    rows = [
-        (number, cells) for number, cells in lines if any(cells) and not cells[0].startswith(("#", "```"))
-    ]
+    lines = dict(enumerate(text.splitlines(), start=1))
+    rows = []
+    for number, line in lines.items():
+        cells = _cells(line)
+        if any(cells) and (leading_error(line) or not cells[0].startswith(("#", "```"))):
+            rows.append((number, cells))
     if len(rows) == 1:
         return _typed(text, f"{name} holds no points.")
     header = next((at for at, (_, cells) in enumerate(rows) if {"x", "y"} <= {*cells}), None)
     if header is None:
-        # Rows without a number are a title or a header, until the first point.
-        rows = list(itertools.dropwhile(lambda row: not any(map(_NUMBER.fullmatch, row[1])), rows))
+        rows = list(itertools.dropwhile(lambda row: _is_title(lines[row[0]]), rows))
         pairs = [(number, list(filter(None, cells))) for number, cells in rows]
     else:
         columns = [rows[header][1].index(axis) for axis in "xy"]
@@ -78,8 +82,17 @@ def _from_table(text: str, name: str) -> list[Point]:
     for number, pair in pairs:
         if len(pair) != 2 or not all(map(_NUMBER.fullmatch, pair)):
             hint = " Name the columns x and y in a header." if header is None and len(pair) > 2 else ""
-            raise ShapecrawlError(f"Line {number} of {name} is not a pair of numbers.{hint}")
+            shown = lines[number].strip()[:60]
+            raise ShapecrawlError(f"Line {number} of {name} is not a pair of numbers: {shown!r}.{hint}")
     return [(float(x), float(y)) for _, (x, y) in pairs]
+
+
+def _is_title(line: str) -> bool:
+    """Or a header. A row whose values are missing is a point all the same."""
+    cells = _cells(line)
+    if any(map(_NUMBER.fullmatch, cells)) or {*cells} <= _MISSING:
+        return False
+    return not leading_error(line.lstrip(",;|"))
 
 
 def _cells(line: str) -> list[str]:

@@ -12,6 +12,7 @@ from functools import cache
 from publicsuffixlist import PublicSuffixList
 
 from shapecrawl.seed_rows import Row, doubtful_separator, is_heading, rows_of
+from shapecrawl.spreadsheet_errors import leading_error
 from shapecrawl_runtime.urls import BadUrl, seed_url
 
 _SCHEME = re.compile(r"\W{0,3}(?:https?:|[a-z]{2,10}[:;]?//)", re.IGNORECASE)
@@ -37,7 +38,7 @@ def parse_seeds(text: str) -> SeedList:
     above, rows = rows[:first], rows[first:]
     header = next((row for row in reversed(above) if any(map(is_heading, row.cells))), None)
     if header is None and above and rows and len(above[-1].cells) == len(rows[0].cells) > 1:
-        header = above[-1]
+        header = None if any(map(leading_error, above[-1].cells)) else above[-1]
     for row in above:
         if row is not header:
             found.remarks.append((row.line, f"{_shown(row)} is no web address, and is taken for a title."))

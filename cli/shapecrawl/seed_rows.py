@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from shapecrawl.spreadsheet_errors import leading_error
+
 _SEPARATORS = "\t;,|"
 _COMMENT = re.compile(r"""\s*"?#(?![,;\t|]\S)|"?sep=.\W*$""")
 _HEADING = re.compile(
@@ -32,7 +34,7 @@ def rows_of(lines: Sequence[str]) -> Iterator[Row]:
     shared, at = _table_separator(_content(lines)), 0
     while at < len(lines):
         line, taken = lines[at], 1
-        if not _COMMENT.match(line):
+        if not _is_comment(line):
             bare = line.partition(" #")[0]
             separator = shared if shared in line or line.count('"') % 2 else ""
             separator = separator or next((mark for mark in _SEPARATORS if _parts(bare, mark)), "")
@@ -52,8 +54,12 @@ def doubtful_separator(lines: Sequence[str]) -> str:
     return next((mark for mark in _SEPARATORS if all(mark in line for line in urls)), "")
 
 
+def _is_comment(line: str) -> bool:
+    return bool(_COMMENT.match(line)) and not leading_error(line)
+
+
 def _content(lines: Sequence[str]) -> list[str]:
-    return [line.partition(" #")[0] for line in lines if line.strip() and not _COMMENT.match(line)]
+    return [line.partition(" #")[0] for line in lines if line.strip() and not _is_comment(line)]
 
 
 def _table_separator(lines: Sequence[str]) -> str:

@@ -78,8 +78,13 @@ def test_a_browser_signs_in_and_out(guarded):
     assert READ not in cookie
     assert answer(guarded.get("session"))["access"] == "read"
     answer(guarded.get("crawls"))
-    guarded.delete("session")
+    copied = {"Cookie": cookie.partition(";")[0]}
+    guarded.cookies.clear()
+    other = {"Cookie": guarded.post("session", json={"token": READ}).headers["set-cookie"].partition(";")[0]}
+    guarded.delete("session", headers=copied)
     answer(guarded.get("crawls"), 401)
+    answer(guarded.get("crawls", headers=copied), 401)
+    answer(guarded.get("crawls", headers=other))
 
 
 def test_no_request_widens_the_networks_or_undercuts_the_delay(guarded):

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search import catalogue
 from shapecrawl_search.exports import FORMATS, Export, ExportRequest, parquet, start_download
@@ -13,6 +14,7 @@ from shapecrawl_search.query import Filters
 from shapecrawl_search.words import WordIndex
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import (
+    CRAWLS,
     IMAGES,
     LISTINGS,
     PAGES,
@@ -20,6 +22,7 @@ from shapecrawl_store.tables import (
     SIGHTINGS,
     URLS,
     Appearances,
+    CrawlRow,
     ImageRow,
     ListingRow,
     PageRow,
@@ -69,7 +72,7 @@ async def test_an_export_has_every_url_and_page_however_many(store, monkeypatch)
     await store.put(SIGHTINGS, [SightingRow(page, "c", page, "h", "/first", "first") for page in pages])
 
     local, logo = [document async for document in documents(store, "images")]
-    assert (local["urls"], local["pages"]) == (["file:///a.png"], [])
+    assert (local["urls"], local["pages"]) == (["a.png"], [])
     assert (logo["urls"], logo["pages"]) == (["/final", "/first", "/moved"], pages)
     assert "vector" not in logo["shapes"][0]
 
@@ -155,3 +158,55 @@ async def test_pages_are_chosen_by_crawl_and_host(store):
     assert [page["url"] async for page in documents(store, "pages", filters=Filters("b", "x"))] == ["bx"]
     with pytest.raises(ShapecrawlError, match="no crawl named typo"):
         await start_download(Export(store, ExportRequest("pages", Filters("typo"))), FORMATS["csv"])
+
+
+BY = "https://creativecommons.org/licenses/by/4.0/"
+
+
+@pytest.mark.parametrize(
+    ("licensing", "conflict"),
+    [
+        ({BY: "/a"}, False),
+        ({"": "/a"}, False),
+        ({BY: "/a", "http://creativecommons.org/licenses/by/4.0/deed.de": "/b"}, False),
+        ({"": "/b", BY: "/a"}, True),
+        ({f"https://example.org/terms/{n}": f"/{n}" for n in range(70)}, True),
+    ],
+)
+async def test_each_licence_comes_with_its_page_and_a_conflict_is_flagged(store, licensing, conflict):
+    await put_image(store, "a")
+    given = [licence for licence in licensing if licence]
+    await store.put(
+        LISTINGS, [ListingRow("a", 0, True, Appearances(licences=given[:5], licensing=licensing))]
+    )
+    jsonl, table, typed = [
+        b"".join(await chunks(store, "images", one)) for one in ("jsonl", "csv", "parquet")
+    ]
+    [row] = csv.DictReader(io.StringIO(table.decode()))
+    cells = {name: json.loads(row[name]) for name in ("licences", "licensing", "licence_conflict")}
+    for record in (json.loads(jsonl), cells, *pq.read_table(io.BytesIO(typed)).to_pylist()):
+        assert {one["licence"] or "": one["page"] for one in record["licensing"]} == licensing
+        assert (record["licences"], record["licence_conflict"]) == (given, conflict)
+
+
+async def test_dead_seeds_are_broken_links_and_unshown_images_are_not(store):
+    await store.put(CRAWLS, [CrawlRow("c", CrawlConfig(name="c"))])
+    rows = {
+        "dead": {"state": "failed", "seed": True},
+        "map.xml": {"state": "gone", "seed": True, "kind": "sitemap"},
+        "moved": {"state": "redirected", "seed": True, "location": "http://h/target"},
+        "target": {"state": "gone", "seed": True, "hops": 1},
+        "sitemap.xml": {"state": "gone", "kind": "sitemap"},
+        "shown.png": {"state": "gone", "kind": "image"},
+        "unshown.png": {"state": "gone", "kind": "image", "unshown": True},
+    }
+    await store.put(URLS, [UrlRow(name, "c", f"http://h/{name}", "h", 0, **rows[name]) for name in rows])
+    await store.put(
+        PAGES, [PageRow("p", "c", "/p", "h", images=["http://h/shown.png", "http://h/unshown.png"])]
+    )
+    assert [(one["url"], one["seed"], one["pages"]) async for one in documents(store, "broken-links")] == [
+        ("http://h/dead", True, []),
+        ("http://h/map.xml", True, []),
+        ("http://h/moved", True, []),
+        ("http://h/shown.png", False, ["/p"]),
+    ]

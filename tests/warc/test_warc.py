@@ -16,6 +16,7 @@ from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_warc.added_files import shareable
 from shapecrawl_warc.archive import Archive
 from shapecrawl_warc.consent import may_archive
 from shapecrawl_warc.records import capture
@@ -185,3 +186,13 @@ def test_text_from_the_web_adds_no_field(tmp_path):
 )
 def test_opt_outs_are_obeyed(body, directives, allowed):
     assert may_archive(page(directives=directives), body, OPT_OUTS) == allowed
+
+
+def test_an_added_file_is_archived_without_its_folders_and_metadata():
+    found = {"sha256": "0" * 64, "fetch": Fetch(at=1), "format": "png", "width": 1, "height": 1}
+    body = blob_png(1) + b"where it was taken"
+    added = FoundImage(url="file:///home/ann/birds/an%20owl.png", path="birds/an owl.png", **found)
+    event, archived = shareable(added, body)
+    assert (event.url, archived) == ("file:///birds/an%20owl.png", blob_png(1))
+    crawled = FoundImage(url="http://site.test/owl.png", **found)
+    assert shareable(crawled, body) == (crawled, body)

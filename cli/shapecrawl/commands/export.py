@@ -67,7 +67,8 @@ class Export(Command, FilterOptions):
         ImagesAs | None,
         option(
             "--images-as",
-            "Default: jpeg for webdataset, auto for coco, original for folder.",
+            "Default: jpeg for webdataset, auto for coco, the stored format for folder. "
+            "Only `original` keeps metadata, such as where a photograph was taken.",
             case_sensitive=False,
         ),
     ] = None
@@ -97,6 +98,7 @@ class Export(Command, FilterOptions):
             images_as=self.images_as.value if self.images_as else None,
             shard_size=None if self.shard_size is None else _shard_size(self.shard_size),
             faces="crop" if self.crop_faces else "blur" if self.blur_faces else None,
+            by_owner=True,
         )
         format, single_file = chosen_format(self.format, out)
         check_fit(request, format, single_file=single_file)

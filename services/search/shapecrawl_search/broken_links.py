@@ -1,4 +1,4 @@
-"""The links and image URLs that lead nowhere, with the pages that hold them.
+"""The links and image URLs that lead nowhere, with the pages that hold them, and the dead seeds.
 
 Memory grows with one crawl's broken links and redirects, not with its pages.
 """
@@ -9,7 +9,7 @@ from typing import Any
 
 from shapecrawl_runtime.urls import canonical_link
 from shapecrawl_search.crawl_list import stored_crawls
-from shapecrawl_store.interface import Store, scan
+from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import PAGES, URLS, UrlRow
 
 
@@ -18,7 +18,8 @@ async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:
         if not (broken := await _broken(store, crawl)):
             continue
         holders = await _holders(store, crawl, broken)
-        for url in sorted(holders):
+        seeds = await _seeds(store, crawl, broken)
+        for url in sorted(holders.keys() | seeds):
             end = broken[url]
             yield {
                 "url": url,
@@ -30,7 +31,8 @@ async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:
                 "detail": end.detail,
                 "leads_to": end.url if end.url != url else None,
                 "visited_at": end.visited_at,
-                "pages": sorted(holders[url]),
+                "pages": sorted(holders.get(url, ())),
+                "seed": url in seeds,
             }
 
 
@@ -39,11 +41,11 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
     broken: dict[str, UrlRow] = {}
     for state in ("gone", "failed"):
         async for rows in scan(store, URLS, {"crawl": crawl, "state": state}):
-            broken |= {row.url: row for row in rows if row.kind != "sitemap"}
+            broken |= {row.url: row for row in rows if _counts(row)}
     sources: defaultdict[str, list[str]] = defaultdict(list)
     async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}):
         for row in rows:
-            if row.location and (target := canonical_link(row.location)):
+            if row.location and not row.unshown and (target := canonical_link(row.location)):
                 # A target whose canonical form is its source was fetched as written.
                 sources[row.location if target == row.url else target].append(row.url)
     ends = list(broken)
@@ -52,6 +54,17 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
             broken[url] = broken[end]
             ends.append(url)
     return broken
+
+
+def _counts(row: UrlRow) -> bool:
+    """A sitemap that is missing from its usual place is no broken link."""
+    return not row.unshown and (row.kind != "sitemap" or row.seed)
+
+
+async def _seeds(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> set[str]:
+    """The broken ones. The target of a seed's redirect is a seed too, but nobody gave it."""
+    where = {"crawl": crawl, "seed": True, "hops": 0, "state": In(["gone", "failed", "redirected"])}
+    return {row.url async for rows in scan(store, URLS, where) for row in rows if row.url in broken}
 
 
 async def _holders(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> dict[str, set[str]]:

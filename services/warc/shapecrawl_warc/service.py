@@ -10,6 +10,8 @@ from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Assignment, Delivery, Stage
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_warc.added_files import shareable
 from shapecrawl_warc.archive import Archive
 from shapecrawl_warc.consent import may_archive
 from shapecrawl_warc.records import capture
@@ -53,9 +55,14 @@ class WarcStage(Stage):
             log.warning("a WARC file stays open until the next start", cause=str(error))
 
     def _captures(self, batch: Sequence[Delivery[Any]]) -> list[bytes]:
-        return [
-            capture(one.event, one.body) for one in batch if may_archive(one.event, one.body, self._opt_outs)
-        ]
+        captures = []
+        for one in batch:
+            if may_archive(one.event, one.body, self._opt_outs):
+                try:
+                    captures.append(capture(*shareable(one.event, one.body)))
+                except ImageError as error:
+                    log.warning("an added image is not archived", url=one.event.url[:200], cause=str(error))
+        return captures
 
     async def _on_disk(self, action: Callable[[], None]) -> None:
         try:

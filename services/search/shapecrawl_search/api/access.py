@@ -1,4 +1,4 @@
-"""Who may do what. No I/O."""
+"""Who may do what."""
 
 import hmac
 import ipaddress
@@ -8,6 +8,7 @@ from typing import Literal
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import host_of
+from shapecrawl_search.api.session_files import Sessions
 
 Access = Literal["none", "read", "write"]
 
@@ -38,32 +39,35 @@ def is_cross_site(headers: Mapping[str, str]) -> bool:
     return origin is not None and origin.partition("://")[2].lower() != headers.get("host", "").lower()
 
 
-def session_of(token: str) -> str:
-    """What a browser keeps in place of the token."""
-    return hmac.new(token.encode(), b"shapecrawl session", "sha256").hexdigest()
-
-
 class Tokens:
     def __init__(self, settings: Settings) -> None:
-        given: dict[Access, str] = {}
+        self._tokens: dict[Access, str] = {}
         if settings.token:
-            given["write"] = settings.token.get_secret_value()
+            self._tokens["write"] = settings.token.get_secret_value()
         if settings.read_token:
-            given["read"] = settings.read_token.get_secret_value()
-        self._sessions = {access: session_of(token) for access, token in given.items()}
+            self._tokens["read"] = settings.read_token.get_secret_value()
+        self.sessions = {
+            access: Sessions(settings.data / "sessions" / access, token)
+            for access, token in self._tokens.items()
+        }
 
     def admits_host(self, header: str) -> bool:
         """Without a token, another site could point its own name at loopback and pass for our origin."""
-        return bool(self._sessions) or is_loopback(host_of(f"http://{header}/"))
+        return bool(self._tokens) or is_loopback(host_of(f"http://{header}/"))
 
     def access_of(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> Access:
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        return self.granted(session_of(token.strip()) if scheme.lower() == "bearer" else cookies.get(COOKIE))
+        if scheme.lower() == "bearer" or not self._tokens:
+            return self.granted(token.strip())
+        for access, sessions in self.sessions.items():
+            if COOKIE in cookies and sessions.holds(cookies[COOKIE]):
+                return access
+        return "none"
 
-    def granted(self, session: str | None) -> Access:
-        if not self._sessions:
+    def granted(self, token: str) -> Access:
+        if not self._tokens:
             return "write"
-        for access, known in self._sessions.items():
-            if hmac.compare_digest(known.encode(), (session or "").encode()):
+        for access, known in self._tokens.items():
+            if hmac.compare_digest(known.encode(), token.encode()):
                 return access
         return "none"

@@ -74,3 +74,11 @@ async def _backend(request: fastapi.Request) -> Backend:
 
 
 Served = Annotated[Backend, fastapi.Depends(_backend)]
+
+
+async def _is_owner(request: fastapi.Request) -> bool:
+    return bool(request.state.access == "write")
+
+
+IsOwner = Annotated[bool, fastapi.Depends(_is_owner)]
+"""The caller may write. Nobody else gets an added file's full path, or a file's metadata."""

@@ -10,6 +10,10 @@ from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.api.guard import PREFIX
 from shapecrawl_search.catalogue import ListedImage
 from shapecrawl_search.findings import findings_of
+from shapecrawl_search.licensing import licensing_of
+from shapecrawl_search.private_paths import shared_urls
+
+MOST_SHOWN = 50
 
 
 class Outline(BaseModel):
@@ -24,6 +28,16 @@ def outlines_of(shapes: Sequence[Shape]) -> list[Outline]:
     return [Outline(polygon=one.polygon, holes=one.holes, confidence=one.confidence) for one in shapes]
 
 
+class Licensing(BaseModel):
+    licence: str | None = Field(description="Null if the page gives none.")
+    page: str | None = Field(description="One of the pages that say so.")
+
+
+def urls_of(listed: ListedImage, owner: bool) -> list[str]:
+    seen = listed.appearances
+    return seen.urls if owner else shared_urls(seen.urls, seen)
+
+
 class Card(BaseModel):
     sha256: str
     width: int
@@ -32,6 +46,9 @@ class Card(BaseModel):
     text: str
     urls: list[str]
     pages: list[str]
+    licences: list[str]
+    licensing: list[Licensing]
+    licence_conflict: bool = Field(description="Its pages give different licences, or only some give one.")
     shapes: list[Outline]
     faces: list[Detection]
     face_detector: str | None = Field(description="Null if nobody has looked for faces.")
@@ -39,7 +56,7 @@ class Card(BaseModel):
     thumbnail: str
 
     @classmethod
-    def of(cls, listed: ListedImage, **more: object) -> Self:
+    def of(cls, listed: ListedImage, owner: bool, **more: object) -> Self:
         image, seen = listed.image, listed.appearances
         fields = {
             "sha256": image.id,
@@ -47,8 +64,9 @@ class Card(BaseModel):
             "height": image.height,
             "format": image.format,
             "text": seen.text,
-            "urls": seen.urls,
+            "urls": urls_of(listed, owner),
             "pages": seen.pages,
+            **licensing_of(seen, MOST_SHOWN),
             "shapes": outlines_of(image.shapes),
             **findings_of(image),
             "thumbnail": f"{PREFIX}/images/{image.id}/thumbnail",

@@ -7,7 +7,7 @@ from fastapi import Depends, Query
 from fastapi.responses import StreamingResponse
 
 from shapecrawl_runtime.workers import WorkerPool
-from shapecrawl_search.api.backend import Served
+from shapecrawl_search.api.backend import IsOwner, Served
 from shapecrawl_search.api.questions import Narrowing
 from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.exports import Export, ExportRequest, Records, format_named, start_download
@@ -23,10 +23,10 @@ class Wanted(Narrowing):
 
 
 async def _export(
-    records: Records, asked: Annotated[Wanted, Query()], backend: Served
+    records: Records, asked: Annotated[Wanted, Query()], backend: Served, owner: IsOwner
 ) -> AsyncIterator[Export]:
     """With a store and a worker of its own until the last byte is sent, so that it holds up no search."""
-    request = ExportRequest(records, asked.filters(), asked.text, faces=asked.faces)
+    request = ExportRequest(records, asked.filters(), asked.text, faces=asked.faces, by_owner=owner)
     if asked.text.strip():
         await backend.until_ready()
     with backend.downloads:

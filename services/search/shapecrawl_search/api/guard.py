@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 from shapecrawl_search.api.access import Tokens, is_cross_site
-from shapecrawl_search.api.errors import Refusal, response_to
+from shapecrawl_search.api.errors import Problem, Refusal, response_to
 
 PREFIX = "/api/v1"
 MOST_JSON_BYTES = 2**20
@@ -54,7 +54,10 @@ class Guard:
         except Refusal as refusal:
             await response_to(refusal)(scope, receive, send_with_headers)
         else:
-            await self._app(scope, receive_capped, send_with_headers)
+            is_reader = getattr(request.state, "access", None) == "read"
+            await self._app(
+                scope, receive_capped, _discreet(send_with_headers) if is_reader else send_with_headers
+            )
 
     def _check(self, request: HTTPConnection, method: str, path: str) -> None:
         looks = method in ("GET", "HEAD")
@@ -65,10 +68,28 @@ class Guard:
         if path in _OPEN or not path.startswith("/api/"):
             return
         access = self._tokens.access_of(request.headers, request.cookies)
+        request.state.access = access
         if access == "none":
             raise Refusal(401, "This needs a valid token, sent as `Authorization: Bearer TOKEN`.")
         if access == "read" and not looks and path not in _READS_BY_POST:
             raise Refusal(403, "This token may only read.")
+
+
+def _discreet(send: Send) -> Send:
+    """Why the server cannot answer is its owner's business: the causes name folders and other servers."""
+    body = Problem(detail="The server is busy or cannot reach its data. Try again shortly.").model_dump_json()
+    is_unavailable = False
+
+    async def send_without_cause(message: Message) -> None:
+        nonlocal is_unavailable
+        if message["type"] == "http.response.start" and message["status"] == 503:
+            is_unavailable = True
+            MutableHeaders(scope=message)["Content-Length"] = str(len(body))
+        elif is_unavailable:
+            message["body"] = b"" if message.get("more_body") else body.encode()
+        await send(message)
+
+    return send_without_cause
 
 
 def _check_size(size: int, most: int) -> None:

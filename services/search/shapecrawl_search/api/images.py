@@ -1,12 +1,13 @@
 """/api/v1/images"""
 
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import Path, Response
 from pydantic import BaseModel, Field
 
-from shapecrawl_search.api.backend import Served
-from shapecrawl_search.api.cards import Card
+from shapecrawl_search.api.backend import IsOwner, Served
+from shapecrawl_search.api.cards import MOST_SHOWN, Card
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.guard import PREFIX
 from shapecrawl_search.api.routing import After, CrawlFilter, Limit, cursor_in, cursor_text, router_for
@@ -17,7 +18,9 @@ from shapecrawl_search.query import Filters, Query
 from shapecrawl_search.searcher import Searcher
 from shapecrawl_search.shape_groups import shape_groups
 from shapecrawl_store.interface import Store
+from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.look.copies import are_copies
+from shapecrawl_vision.metadata import without_metadata
 
 router = router_for("images")
 
@@ -38,7 +41,6 @@ class Images(BaseModel):
 class Image(Card):
     size: int = Field(description="Of the file, in bytes.")
     crawls: list[str]
-    licences: list[str]
     words: dict[str, str]
     copies: list[Card]
     original: str | None
@@ -69,14 +71,14 @@ def _file(media_type: str) -> dict[str, Any]:
 
 @router.get("")
 async def list_images(
-    backend: Served, crawl: CrawlFilter = None, after: After = None, limit: Limit = 24
+    backend: Served, owner: IsOwner, crawl: CrawlFilter = None, after: After = None, limit: Limit = 24
 ) -> Images:
     """The newest first."""
 
     async def read(searcher: Searcher) -> Images:
         images, further = await newest_images(searcher.store, crawl, cursor_in(after), limit)
         total = searcher.indexes.words.count(Filters(crawl=crawl or None))
-        return Images(results=list(map(Card.of, images)), next=cursor_text(further), total=total)
+        return Images(results=[Card.of(one, owner) for one in images], next=cursor_text(further), total=total)
 
     return await backend.searching(read)
 
@@ -93,23 +95,25 @@ async def list_keywords(backend: Served, crawl: CrawlFilter = None, limit: Limit
 
 
 @router.get("/groups")
-async def list_groups(backend: Served, crawl: CrawlFilter = None, limit: Limit = 12) -> Groups:
+async def list_groups(
+    backend: Served, owner: IsOwner, crawl: CrawlFilter = None, limit: Limit = 12
+) -> Groups:
     """Groups of like shapes among the newest 1,000 images, the largest first."""
 
     async def read(store: Store) -> Groups:
         images, _ = await newest_images(store, crawl, None, _GROUPED)
         return Groups(
             groups=[
-                Group(images=len(group), members=list(map(Card.of, group[:_MEMBERS_SHOWN])))
+                Group(images=len(group), members=[Card.of(one, owner) for one in group[:_MEMBERS_SHOWN]])
                 for group in shape_groups(images)[:limit]
             ]
         )
 
-    return await backend.surveys.get(("groups", crawl, limit), lambda: backend.survey_lanes.run(read))
+    return await backend.surveys.get(("groups", owner, crawl, limit), lambda: backend.survey_lanes.run(read))
 
 
 @router.get("/{sha256}")
-async def get_image(sha256: Hash, backend: Served) -> Image:
+async def get_image(sha256: Hash, backend: Served, owner: IsOwner) -> Image:
     async def read(searcher: Searcher) -> Image:
         listed = await listed_or_missing(searcher.store, sha256)
         image, seen = listed.image, listed.appearances
@@ -120,12 +124,12 @@ async def get_image(sha256: Hash, backend: Served) -> Image:
         copies = [one for one in near if are_copies(image.descriptors, one.image.descriptors)]
         return Image.of(
             listed,
+            owner,
             size=image.size,
             blurred=image.blurred,
-            crawls=seen.crawls,
-            licences=seen.licences,
+            crawls=seen.crawls[:MOST_SHOWN],
             words=seen.words,
-            copies=[Card.of(one) for one in copies if one.image.id != sha256],
+            copies=[Card.of(one, owner) for one in copies if one.image.id != sha256],
             original=f"{PREFIX}/images/{sha256}/original" if await searcher.store.blobs.get(sha256) else None,
         )
 
@@ -140,12 +144,25 @@ async def get_thumbnail(sha256: Hash, backend: Served) -> Response:
 
 
 @router.get("/{sha256}/original", **_file("*/*"))
-async def get_original(sha256: Hash, backend: Served) -> Response:
-    """The file as it was fetched, typed by its content. It is a download, and can run nothing."""
+async def get_original(sha256: Hash, backend: Served, owner: IsOwner) -> Response:
+    """The file as it was fetched, typed by its content. It is a download, and can run nothing.
+
+    With the read-only token it comes without its metadata, such as where a photograph was taken.
+    """
     kind = (await listed_or_missing(backend.store, sha256)).image.format
     if (data := await backend.store.blobs.get(sha256)) is None:
         raise Refusal(404, "Only this image's thumbnail was kept.")
-    headers = {**_INERT, "Content-Disposition": f'attachment; filename="{sha256}.{kind}"'}
+    if not owner:
+        try:
+            data = await asyncio.to_thread(without_metadata, data)
+        except ImageError as error:
+            raise Refusal(403, f"This token gets files only without their metadata, but {error}.") from None
+    # A browser must not keep the owner's copy for whoever signs in next.
+    headers = {
+        **_INERT,
+        "Cache-Control": "no-store",
+        "Content-Disposition": f'attachment; filename="{sha256}.{kind}"',
+    }
     # As an image, an SVG could still be opened from a copy of ours, such as a blob, with our origin.
     return Response(data, 200, headers, "application/octet-stream" if kind == "svg" else f"image/{kind}")
 

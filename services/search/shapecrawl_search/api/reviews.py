@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.detections import MOST_DETECTIONS, Box, Review
 from shapecrawl_search import reviewing
-from shapecrawl_search.api.backend import Served
+from shapecrawl_search.api.backend import IsOwner, Served
 from shapecrawl_search.api.cards import Card
 from shapecrawl_search.api.errors import Refusal, invalid
 from shapecrawl_search.api.images import Hash, listed_or_missing
@@ -41,7 +41,9 @@ async def get_accuracy(backend: Served, crawl: CrawlFilter = None) -> reviewing.
 
 
 @router.get("/sample")
-async def get_sample(backend: Served, crawl: CrawlFilter = None, limit: Limit = 100) -> Sample:
+async def get_sample(
+    backend: Served, owner: IsOwner, crawl: CrawlFilter = None, limit: Limit = 100
+) -> Sample:
     """Images with and without finds, in turn. A larger sample begins with the smaller one."""
 
     async def read(searcher: Searcher) -> Sample:
@@ -53,7 +55,9 @@ async def get_sample(backend: Served, crawl: CrawlFilter = None, limit: Limit = 
             if sha256 in listed and reviewing.applies(row.review, listed[sha256].image)
         }
         return Sample(
-            images=[SampledImage.of(listed[at], review=current.get(at)) for at in hashes if at in listed]
+            images=[
+                SampledImage.of(listed[at], owner, review=current.get(at)) for at in hashes if at in listed
+            ]
         )
 
     return await backend.searching(read)

@@ -9,18 +9,19 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_runtime import metrics
 from shapecrawl_schemas.base import Sha256
-from shapecrawl_search.api.backend import Backend, Served
-from shapecrawl_search.api.cards import Card, Outline, outlines_of
+from shapecrawl_search.api.backend import Backend, IsOwner, Served
+from shapecrawl_search.api.cards import Card, Outline, outlines_of, urls_of
 from shapecrawl_search.api.errors import Refusal, blaming, invalid
 from shapecrawl_search.api.questions import AddressQuestion, JsonQuestion, Question
 from shapecrawl_search.api.routing import router_for
+from shapecrawl_search.catalogue import look_up
 from shapecrawl_search.examples import example_of, sketch_of
 from shapecrawl_search.feedback import Marks
 from shapecrawl_search.paging import page_of
 from shapecrawl_search.query import Example, Filters, Query
 from shapecrawl_search.results import Result
 from shapecrawl_search.searcher import Searcher
-from shapecrawl_store.tables import IMAGES, ImageRow
+from shapecrawl_store.tables import ImageRow
 from shapecrawl_vision.extraction import Extraction
 from shapecrawl_vision.matchers.sections import Sections
 
@@ -52,23 +53,25 @@ class Upload(BaseModel):
 
 
 @router.get("")
-async def search(question: Annotated[AddressQuestion, fastapi.Query()], backend: Served) -> Hits:
+async def search(
+    question: Annotated[AddressQuestion, fastapi.Query()], backend: Served, owner: IsOwner
+) -> Hits:
     """Find images by an outline, an example or words. Words and filters narrow down the other two."""
-    return await _answer(backend, question, await _example(backend, question))
+    return await _answer(backend, question, await _example(backend, question), owner)
 
 
 @router.post("")
-async def search_with_json(question: JsonQuestion, backend: Served) -> Hits:
-    return await _answer(backend, question, await _example(backend, question))
+async def search_with_json(question: JsonQuestion, backend: Served, owner: IsOwner) -> Hits:
+    return await _answer(backend, question, await _example(backend, question), owner)
 
 
 @router.post("/image", openapi_extra=_IMAGE_BODY)
 async def search_with_image(
-    question: Annotated[Question, fastapi.Query()], request: fastapi.Request, backend: Served
+    question: Annotated[Question, fastapi.Query()], request: fastapi.Request, backend: Served, owner: IsOwner
 ) -> Hits:
     """Find images like the one that is the request's body."""
     _, traced = await backend.uploads.receive(request)
-    return await _answer(backend, question, example_of(traced))
+    return await _answer(backend, question, example_of(traced), owner)
 
 
 @router.post("/examples", openapi_extra=_IMAGE_BODY)
@@ -105,13 +108,15 @@ async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -
 
 
 async def _liked(backend: Backend, like: str) -> Extraction | ImageRow:
-    if image := (await backend.store.get(IMAGES, [like])).get(like) or backend.uploads.get(like):
+    listed = (await look_up(backend.store, [like])).get(like)
+    image = listed.image if listed else backend.uploads.get(like)
+    if image:
         return image
     fault = "The example is not in the store, and no longer among the uploads. Upload it again."
     raise Refusal(404, fault, {"like": fault})
 
 
-async def _answer(backend: Backend, question: Question, example: Example | None) -> Hits:
+async def _answer(backend: Backend, question: Question, example: Example | None, owner: bool) -> Hits:
     if example and question.shape:
         if question.shape >= len(example.shapes):
             raise invalid({"shape": f"The example has {len(example.shapes)}, counted from 0."})
@@ -125,22 +130,25 @@ async def _answer(backend: Backend, question: Question, example: Example | None)
         raise Refusal(422, "Say what to search with: `polygon`, `like`, `text` or a filter.")
 
     async def find(searcher: Searcher) -> Hits:
-        marked = await searcher.store.get(IMAGES, {*question.good, *question.bad})
+        marked = await look_up(searcher.store, {*question.good, *question.bad})
         good, bad = (
-            [marked[at] for at in sorted(marked.keys() & of)] for of in (question.good, question.bad)
+            [marked[at].image for at in sorted(marked.keys() & of)] for of in (question.good, question.bad)
         )
         results, further = await page_of(searcher, query, Marks(good, bad), question.offset, question.limit)
-        return Hits(results=list(map(_hit, results)), next_offset=further)
+        return Hits(results=[_hit(result, owner) for result in results], next_offset=further)
 
     with metrics.SEARCHES.labels(query.by if example else "words").time():
         return await backend.searching(find)
 
 
-def _hit(result: Result) -> Hit:
+def _hit(result: Result, owner: bool) -> Hit:
     document = result.document()
+    urls = [url for one in (result.listed, *result.copies) for url in urls_of(one, owner)]
     return Hit.of(
         result.listed,
-        **{name: document[name] for name in ("score", "urls", "pages", "copies")},
+        owner,
+        urls=list(dict.fromkeys(urls)),
+        **{name: document[name] for name in ("score", "pages", "copies")},
         shape=result.listed.image.shapes.index(result.shape) if result.shape else None,
         sections=result.sections,
         face=result.face,

@@ -1,11 +1,14 @@
 """/api/v1/session: a cookie in place of the token, since a page's images cannot send a header."""
 
+import contextlib
+from collections.abc import Iterator
+
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
-from shapecrawl_search.api.access import COOKIE, Access, Tokens, session_of
+from shapecrawl_search.api.access import COOKIE, Access, Tokens
 from shapecrawl_search.api.backend import Served
-from shapecrawl_search.api.errors import invalid
+from shapecrawl_search.api.errors import Refusal, invalid
 from shapecrawl_search.api.guard import PREFIX
 from shapecrawl_search.api.routing import Asked, router_for
 
@@ -29,9 +32,15 @@ async def get_session(request: Request, backend: Served) -> Session:
 
 @router.post("")
 async def sign_in(asked: SignIn, request: Request, response: Response, backend: Served) -> Session:
-    session = session_of(asked.token.strip())
-    if (access := Tokens(backend.settings).granted(session)) == "none":
+    tokens = Tokens(backend.settings)
+    access = tokens.granted(asked.token.strip())
+    if access == "none":
         raise invalid({"token": "This is not a token of this server."}, 401)
+    if not tokens.sessions:
+        return Session(access=access, protected=False)
+    with _recording():
+        _end_session(tokens, request)
+        session = tokens.sessions[access].start()
     # Behind a proxy only the browser knows that the connection is secure.
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, session, path=PREFIX, httponly=True, samesite="strict", secure=secure)
@@ -39,5 +48,22 @@ async def sign_in(asked: SignIn, request: Request, response: Response, backend: 
 
 
 @router.delete("", status_code=204)
-async def sign_out(response: Response) -> None:
+async def sign_out(request: Request, response: Response, backend: Served) -> None:
+    """The session ends on the server, so a copy of its cookie opens nothing."""
+    with _recording():
+        _end_session(Tokens(backend.settings), request)
     response.delete_cookie(COOKIE, path=PREFIX, httponly=True, samesite="strict")
+
+
+def _end_session(tokens: Tokens, request: Request) -> None:
+    if COOKIE in request.cookies:
+        for sessions in tokens.sessions.values():
+            sessions.end(request.cookies[COOKIE])
+
+
+@contextlib.contextmanager
+def _recording() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(503, f"The server cannot write to its data folder: {error.strerror}.") from error

@@ -15,6 +15,17 @@ from shapecrawl_search.exports.interface import Format
 from shapecrawl_search.exports.source import Export
 
 _CATEGORY = {"id": 1, "name": "object", "supercategory": "object"}
+_IMAGE_FIELDS = (
+    "width",
+    "height",
+    "sha256",
+    "urls",
+    "pages",
+    "text",
+    "faces",
+    "licensing",
+    "licence_conflict",
+)
 _INFO = {"description": "Outlines traced automatically by shapecrawl"}
 
 
@@ -45,7 +56,7 @@ def _item(number: int, fields: Document) -> str:
 
 
 def _image(document: Document, licences: dict[str, int]) -> Document:
-    image = {name: document[name] for name in ("width", "height", "sha256", "urls", "pages", "text", "faces")}
+    image = {name: document[name] for name in _IMAGE_FIELDS}
     if document["licences"]:
         image["license"] = licences.setdefault(document["licences"][0], len(licences) + 1)
     return {"file_name": document["file"], **image}

@@ -42,6 +42,8 @@ def _row(document: Document, fields: Mapping[str, FieldType]) -> list[object]:
         value = document[name]
         if value is None or kind in ("integer", "number"):
             cells.append(value)
+        elif kind == "flag":
+            cells.append("true" if value else "false")
         elif kind == "time":
             cells.append(f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S}")
         else:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from shapecrawl_search.catalogue import ListedImage, Sources
 from shapecrawl_search.findings import findings_of
+from shapecrawl_search.licensing import licensing_of
+from shapecrawl_search.private_paths import shared_urls
 from shapecrawl_search.query import Filters
 from shapecrawl_search.ranks import MEASURES
 from shapecrawl_search.reviewing import reviewed_images
@@ -14,7 +16,9 @@ from shapecrawl_store.tables import PAGES, URLS
 
 Document = dict[str, Any]
 Records = Literal["pages", "images", "broken-links", "reviews"]
-FieldType = Literal["text", "texts", "integer", "number", "time", "shapes", "faces", "objects", "boxes"]
+FieldType = Literal[
+    "text", "texts", "integer", "number", "flag", "time", "licensing", "shapes", "faces", "objects", "boxes"
+]
 
 FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
     "images": {
@@ -33,6 +37,8 @@ FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
         "faces": "faces",
         "face_detector": "text",
         "objects": "objects",
+        "licensing": "licensing",
+        "licence_conflict": "flag",
     },
     "reviews": {
         "sha256": "text",
@@ -80,15 +86,17 @@ FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
         "leads_to": "text",
         "visited_at": "time",
         "pages": "texts",
+        "seed": "flag",
     },
 }
 
 
-def image_document(listed: ListedImage, sources: Sources) -> Document:
+def image_document(listed: ListedImage, sources: Sources, *, full_paths: bool) -> Document:
     image = listed.image
+    urls = sources.urls if full_paths else shared_urls(sources.urls, listed.appearances)
     return {
         "sha256": image.id,
-        "urls": sorted(sources.urls),
+        "urls": sorted(urls),
         "pages": sorted(sources.pages),
         "crawls": listed.appearances.crawls,
         "format": image.format,
@@ -97,19 +105,19 @@ def image_document(listed: ListedImage, sources: Sources) -> Document:
         "size": image.size,
         "text": listed.appearances.text,
         "relevance": listed.appearances.relevance,
-        "licences": listed.appearances.licences,
+        **licensing_of(listed.appearances),
         "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
         **findings_of(image),
     }
 
 
-async def review_documents(store: Store, filters: Filters) -> AsyncIterator[Document]:
+async def review_documents(store: Store, filters: Filters, *, full_paths: bool) -> AsyncIterator[Document]:
     async for listed, row in reviewed_images(store, filters.crawl):
         image, seen = listed.image, listed.appearances
         if filters.host in (None, *seen.hosts):
             yield {
                 "sha256": image.id,
-                "urls": seen.urls,
+                "urls": seen.urls if full_paths else shared_urls(seen.urls, seen),
                 "crawls": seen.crawls,
                 "width": image.width,
                 "height": image.height,

@@ -1,7 +1,8 @@
 """The one place through which the bytes of every exported image pass. It runs in a worker.
 
 `image_files` returns the pixels together with their size and outlines, and draws the overlay from its own
-result. So a blur holds for every format, and for the overlay too.
+result. So a blur holds for every format, and for the overlay too. No file keeps its metadata
+unless the treatment says so.
 """
 
 import io
@@ -15,6 +16,7 @@ from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.exports.request import FaceTreatment, ImagesAs
 from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.metadata import without_metadata
 from shapecrawl_vision.probing import open_image, probe
 
 _JPEG_QUALITY = 95
@@ -29,6 +31,7 @@ class Treatment:
     form: ImagesAs
     overlay: bool = False
     faces: FaceTreatment | None = None
+    keeps_metadata: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[Image
         data = face_files.without_faces(image, traced.faces, traced.size, traced.face_detector, encode)
     elif treatment.form not in ("original", "thumbnail") and (found != wanted or not _is_plain(data)):
         data = _encoded(_opaque(full_size(data)), wanted)
+    elif not treatment.keeps_metadata:
+        try:
+            data = without_metadata(data)
+        except ImageError:  # Its pixels alone hold none.
+            data = _encoded(full_size(data), wanted)
     format, width, height = probe(data)
     shapes = [_scaled(shape, width / traced.size[0], height / traced.size[1]) for shape in traced.shapes]
     drawing = overlay(decode(data), shapes) if treatment.overlay else None

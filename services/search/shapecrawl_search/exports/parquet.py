@@ -75,6 +75,8 @@ def _schema(fields: Mapping[str, FieldType]) -> Any:
         "texts": pa.list_(pa.string()),
         "integer": pa.int64(),
         "number": pa.float64(),
+        "flag": pa.bool_(),
+        "licensing": pa.list_(pa.struct({"licence": pa.string(), "page": pa.string()})),
         "time": pa.timestamp("ms", "UTC"),
         "shapes": pa.list_(pa.struct(shape)),
         "faces": pa.list_(pa.struct(face)),

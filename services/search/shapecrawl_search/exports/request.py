@@ -30,6 +30,8 @@ class ExportRequest:
     """None leaves it to the format."""
     shard_size: ShardSize | None = None
     faces: FaceTreatment | None = None
+    by_owner: bool = False
+    """Only the owner gets `file:` URLs in a listing, and originals with their metadata."""
 
     def check(self) -> None:
         if self.unattempted and self.records != "pages":

@@ -68,9 +68,9 @@ class Export:
         if request.records == "pages":
             documents = page_documents(self._store, request.filters, unattempted=request.unattempted)
         elif request.records == "images":
-            documents = (document async for _, document in self._images())
+            documents = (document async for _, document in self._images(full_paths=request.by_owner))
         elif request.records == "reviews":
-            documents = review_documents(self._store, request.filters)
+            documents = review_documents(self._store, request.filters, full_paths=request.by_owner)
         else:
             links = broken_link_documents(self._store)
             documents = (link async for link in links if _link_passes(link, request.filters))
@@ -80,7 +80,9 @@ class Export:
 
     async def samples(self, default: ImagesAs, *, overlay: bool = False) -> AsyncGenerator[Sample, None]:
         """An image whose file cannot be had is left out and reported. If all are, that is an error."""
-        treatment, unkept = Treatment(self.request.images_as or default, overlay, self.request.faces), False
+        request, unkept = self.request, False
+        keeps_metadata = request.by_owner and request.images_as == "original"
+        treatment = Treatment(request.images_as or default, overlay, request.faces, keeps_metadata)
         async with contextlib.aclosing(self._files(treatment)) as converted:
             async for document, files in converted:
                 if isinstance(files, str):
@@ -108,7 +110,8 @@ class Export:
         assert self._pool
         under_way: deque[asyncio.Task[_Converted]] = deque()
         try:
-            async for image, document in self._images():
+            # A data set is made to be passed on, whoever asks for it.
+            async for image, document in self._images(full_paths=False):
                 under_way.append(asyncio.create_task(self._file(self._pool, image, document, treatment)))
                 if len(under_way) > 2 * self._pool.size:
                     yield await under_way.popleft()
@@ -134,13 +137,16 @@ class Export:
         except (ImageError, WorkerLost) as error:
             return document, str(error)
 
-    async def _images(self) -> AsyncIterator[tuple[ImageRow, Document]]:
+    async def _images(self, *, full_paths: bool) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):
             batch = self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
             if batch := await self._with_faces(batch):
                 sources = await sources_of(self._store, [listed.image.id for listed in batch])
                 for listed in batch:
-                    yield listed.image, image_document(listed, sources[listed.image.id])
+                    yield (
+                        listed.image,
+                        image_document(listed, sources[listed.image.id], full_paths=full_paths),
+                    )
 
     async def _with_faces(self, batch: list[ListedImage]) -> list[ListedImage]:
         filters, cropping = self.request.filters, self.request.faces == "crop"
