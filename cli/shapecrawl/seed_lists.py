@@ -101,7 +101,8 @@ def _likeness(cell: str) -> int:
     cell = _trimmed(cell)
     if _SCHEME.match(cell):
         return 3
-    if not (found := _HOST.match(cell)):
+    found = _HOST.match(cell)
+    if not found or leading_error(cell):
         return 0
     host = found[1].lower().removesuffix(".")
     with_port = found[2] and not host.isdigit()

@@ -7,7 +7,7 @@ _ERROR = re.compile(
     r"""[\s"]*(?P<error>
         \#[¡¿]?[^\W\d][\w./ ]*[!?] | \#[^\W\d]+/\w+
         | \#(NV|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|NEDOSTUPNÝ|GETTING_DATA) | Err:\d+
-    )"?\s*($|[,;|\t]|(?<=\s)[-+.\d\#])""",
+    )"?\s*($|[,;|\t]|(?<=\s)"?([-+.\d\#]|Err:))""",
     re.VERBOSE,
 )
 _LONGEST = 200

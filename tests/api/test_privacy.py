@@ -66,7 +66,7 @@ def test_no_route_gives_a_reader_the_position_or_the_folders(api):
 
 
 def test_a_reader_is_not_told_where_the_store_is(api, deployment):
-    [database] = deployment.folder.rglob("*.sqlite*[!lm]")
+    [database] = deployment.folder.rglob("*.sqlite")
     aside = database.rename(database.with_name("aside"))
     try:
         told = [answer(api.get("exports/images.csv", headers=one), 503) for one in (AS_OWNER, AS_READER)]
@@ -104,7 +104,7 @@ async def test_no_route_serves_a_withdrawn_image(tmp_path):
         deployment.run("add", *tmp_path.glob("*.png"))
         gone, kept = (image["sha256"] for image in deployment.lines("export", "images"))
         deployment.run("search", "--text", "png")
-        store = await SqliteStore.open(next(tmp_path.rglob("*.sqlite*")).parent, write=True)
+        store = await SqliteStore.open(next(tmp_path.rglob("*.sqlite")).parent, write=True)
         listing = (await store.get(LISTINGS, [gone]))[gone]
         listing.live = False
         await store.put(LISTINGS, [listing])
