@@ -12,7 +12,7 @@ import pytest
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search import following, vector_file
+from shapecrawl_search import following, index_writer, vector_file
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.query import Filters
 from shapecrawl_store.opening import open_store
@@ -350,3 +350,34 @@ async def test_a_folder_that_cannot_be_made_is_named(images):
     images.folder.write_text("in the way")
     with pytest.raises(Unavailable, match=str(images.folder)):
         await Indexes.open(images.folder, images.store)
+
+
+@pytest.mark.parametrize("still_listed", [False, True])
+async def test_deleted_words_leave_the_files(images, monkeypatch, still_listed):
+    def on_disk():
+        return any(b"zzsecret" in path.read_bytes() for path in images.folder.rglob("*") if path.is_file())
+
+    monkeypatch.setattr(index_writer, "_LINGER_SECONDS_AN_IMAGE", 1)
+    await images.trace(range(40), at=time.time() - 5)
+    seen = Appearances(words={"alt": "heron zzsecret"})
+    await images.store.put(LISTINGS, [ListingRow(hash_of(0), 0, True, seen, time.time() - 5)])
+    server = await Indexes.open(images.folder, images.store)
+    await images.check(server)
+    await (images.trace if still_listed else images.drop)([0])
+    await images.check(server)
+    assert on_disk() and not server.words.search("zzsecret", Filters(), 1)
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert await images.check(server) == 0
+    assert not on_disk()
+    files = images.files()
+    assert await images.check() == 0 and images.files() == files
+
+
+async def test_a_folder_of_the_first_format_is_rebuilt(images, monkeypatch):
+    await images.trace(range(5))
+    with monkeypatch.context() as released:
+        released.setattr("shapecrawl_search.indexes.FORMAT", 1)
+        await images.check()
+    assert await images.check() == 5
+    assert len(list(images.folder.glob("build-*"))) == 1

@@ -212,3 +212,34 @@ def test_a_damaged_index_is_named(tmp_path):
     (tmp_path / "meta.json").write_text("{")
     with pytest.raises(ShapecrawlError, match="cannot use the word index"):
         WordIndex(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("dog", "alt caption file"), ("NOT dog", "beside titled tagged"), ('"a dog" OR cat', "alt beside")],
+)
+def test_own_words_leave_out_what_merely_shares_the_page(tmp_path, text, expected):
+    images = {
+        "alt": {"alt": "A dog"},
+        "caption": {"caption": "Two dogs"},
+        "file": {"file": "dog.png"},
+        "beside": {"caption": "A cat", "nearby": "A dog A cat"},
+        "titled": {"page_title": "A dog and others"},
+        "tagged": {"keywords": "dog cat"},
+    }
+    matches = filled(tmp_path, images).among(text, ANY, list(map(sha, images)), own_words=True)
+    assert matches.keys() == set(map(sha, expected.split()))
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_folders_give_words_from_the_added_one_down(tmp_path, scheme):
+    url = f"{scheme}/home/anna/Pictures/SeaBirds/a.png"
+    seen = Appearances(urls=[url], paths={url: "Pictures/SeaBirds/a.png"})
+    index = WordIndex(tmp_path)
+    index.put(ListedImage(listed("gull").image, seen))
+    index.commit()
+    for text in ("bird", "seabirds", "pictures", "Pictures/SeaBirds/a.png"):
+        assert found(index, text, names=["gull"]) == ["gull"]
+    for text in ("anna", "home", url):
+        assert found(index, text, names=["gull"]) == []
+    assert {word for word, _ in index.common_keywords(10)} == {"pictures", "sea", "birds"}

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 
+from shapecrawl_search.catalogue import listed_images
 from shapecrawl_search.index_writer import IndexWriter
 from shapecrawl_store.interface import Above, In, Store, scan
 from shapecrawl_store.tables import IMAGES, LISTINGS, ListingRow
@@ -49,7 +50,17 @@ async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | No
         mark.advance(max(census, default=mark.floor), now)
     await _in_thread(writer.save)
     await _in_thread(writer.compact)
+    if writer.words_are_overdue(time.time()):
+        await _rewrite_words(store, writer)
     return True
+
+
+async def _rewrite_words(store: Store, writer: IndexWriter) -> None:
+    """Tantivy only marks a document as deleted, and its Python binding cannot be told to merge."""
+    await _in_thread(writer.clear_words)
+    async for images in listed_images(store):
+        await _in_thread(writer.put_words, images)
+    await _in_thread(writer.save_words)
 
 
 async def _can_draw_level(store: Store, writer: IndexWriter) -> bool:

@@ -1,6 +1,7 @@
 """Changing the index folder. Whoever does so holds its lock."""
 
 import shutil
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from shapecrawl_store.tables import ImageRow, ListingRow
 WORDS = "words"
 VECTORS = "vectors"
 _WITNESSES_A_SEGMENT = 8
+# Rewriting the word index takes time in proportion to its size, so a larger one waits longer.
+_LINGER_SECONDS_AN_IMAGE, _MOST_LINGER_SECONDS = 0.02, 6 * 3600
 
 
 class IndexWriter:
@@ -59,14 +62,31 @@ class IndexWriter:
             self.watermark.record(stamps.get(listing.id), listing.changed_at)
 
     def save(self) -> None:
+        oldest = min((entry.changed_at for entry in self._entries.values()), default=0)
         if self._entries:
             self._segments.append(write_segment(self._build / VECTORS, self._entries.values()))
             self._entries = {}
         elif self._manifest.files:
             return
-        self._open_words().commit()
-        self.close()
-        self._publish()
+        self._commit_words(oldest)
+
+    def words_are_overdue(self, now: float) -> bool:
+        """Whether deleted words have stayed in the files for as long as they may."""
+        if self._manifest.deleted_since is None:
+            return False
+        allowed = min(_LINGER_SECONDS_AN_IMAGE * sum(map(len, self._segments)), _MOST_LINGER_SECONDS)
+        return now - self._manifest.deleted_since >= allowed
+
+    def clear_words(self) -> None:
+        """Starts a rewrite. Queries see the old words until `save_words`."""
+        self._open_words().clear()
+
+    def put_words(self, images: Sequence[ListedImage]) -> None:
+        for listed in images:
+            self._open_words().put(listed)
+
+    def save_words(self) -> None:
+        self._commit_words(time.time())
 
     def compact(self) -> None:
         kept = settled([len(segment) for segment in self._segments])
@@ -78,6 +98,16 @@ class IndexWriter:
         if self._words is not None:
             self._words.close()
             self._words = None
+
+    def _commit_words(self, changed_at: float) -> None:
+        words = self._open_words()
+        words.commit()
+        if not words.holds_deleted():
+            self._manifest.deleted_since = None
+        elif self._manifest.deleted_since is None:
+            self._manifest.deleted_since = changed_at
+        self.close()
+        self._publish()
 
     def _open_words(self) -> WordIndex:
         if self._words is None:

@@ -23,7 +23,7 @@ from shapecrawl_search.segments import Segment
 from shapecrawl_search.words import WordIndex
 from shapecrawl_store.interface import Store
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to the files, or to how words are indexed."""
 
 

@@ -20,6 +20,8 @@ class Manifest(BaseModel):
     build: str = Field(default_factory=lambda: BUILD_PREFIX + uuid.uuid4().hex)
     segments: list[str] = []
     watermark: Watermark = Field(default_factory=Watermark)
+    deleted_since: float | None = None
+    """The time of the oldest change whose deleted words are still in the word index's files."""
     files: dict[str, tuple[int, int]] = {}
     """Each file's size and modification time, which reveal damage without reading the file."""
 

@@ -60,11 +60,15 @@ def document(listed: ListedImage) -> tantivy.Document:
         parted = _parted(name)
         texts["own"] += dict.fromkeys([_terms(parted), _terms(name)])
         keywords.update(_keywords(parted.rpartition(".")[0] or parted))
+    # From the added folder down. The folders above it are private.
+    for name in dict.fromkeys(folder for path in seen.paths.values() for folder in path.split("/")[:-1]):
+        texts["own"] += dict.fromkeys([_terms(_parted(name)), _terms(name)])
+        keywords.update(_keywords(_parted(name)))
     fields = {
         **texts,
         **dict(zip(HASH_COLUMNS, HASH_LAYOUT.unpack(bytes.fromhex(image.id)), strict=True)),
         "sha256": image.id,
-        "address": [*seen.urls, *seen.pages],
+        "address": [url for url in (*seen.urls, *seen.pages) if url.startswith(("http:", "https:"))],
         "crawl": seen.crawls,
         "host": seen.hosts,
         "format": image.format,

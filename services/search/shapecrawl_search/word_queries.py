@@ -14,12 +14,16 @@ _FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
 _LARGEST = 2**32
 
 
-def word_query(text: str, filters: Filters) -> Query:
-    """Text that has no word, such as "???", matches nothing; empty text matches all."""
+def word_query(text: str, filters: Filters, *, own_words: bool = False) -> Query:
+    """Text that has no word, such as "???", matches nothing; empty text matches all.
+
+    With `own_words`, what merely shares a page with the image counts neither for it nor against it.
+    """
+    fields = ["own"] if own_words else list(FIELD_WEIGHTS)
     if not text.strip():
         wanted = _unscored(Query.all_query())
     else:
-        wanted = _query(tree) if (tree := parse(text)) else Query.empty_query()
+        wanted = _query(tree, fields) if (tree := parse(text)) else Query.empty_query()
     return _every([wanted, *map(_unscored, _conditions(filters))])
 
 
@@ -45,29 +49,29 @@ def _between(field: str, least: int | None, most: int | None) -> Query:
     return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high)
 
 
-def _query(node: Node) -> Query:
+def _query(node: Node, fields: Sequence[str]) -> Query:
     match node:
         case Or(parts):
-            return _some([_query(part) for part in parts])
+            return _some([_query(part, fields) for part in parts])
         case And(parts):
-            return _conjunction(parts)
+            return _conjunction(parts, fields)
         case Not():
-            return _conjunction([node])
+            return _conjunction([node], fields)
         case Text(text, quoted=True):
-            return _phrase(words(text))
+            return _phrase(words(text), fields)
         case _:
-            return _unquoted(node.text)
+            return _unquoted(node.text, fields)
 
 
-def _conjunction(parts: Sequence[Node]) -> Query:
+def _conjunction(parts: Sequence[Node], fields: Sequence[str]) -> Query:
     """Common words only add to the score, unless there are no others."""
     wanted = [part for part in parts if not isinstance(part, Not)]
     optional = [_is_filler(part) for part in wanted]
     clauses = [
-        (Occur.Should if may_lack and not all(optional) else Occur.Must, _query(part))
+        (Occur.Should if may_lack and not all(optional) else Occur.Must, _query(part, fields))
         for part, may_lack in zip(wanted, optional, strict=True)
     ]
-    unwanted = [(Occur.MustNot, _query(part.part)) for part in parts if isinstance(part, Not)]
+    unwanted = [(Occur.MustNot, _query(part.part, fields)) for part in parts if isinstance(part, Not)]
     return Query.boolean_query((clauses or [(Occur.Must, _unscored(Query.all_query()))]) + unwanted)
 
 
@@ -80,23 +84,23 @@ def _says_nothing(word: Word) -> bool:
     return word.common and not (len(word.term) == 1 and word.term.isascii() and word.term != "a")
 
 
-def _unquoted(text: str) -> Query:
+def _unquoted(text: str, fields: Sequence[str]) -> Query:
     """What stood between two spaces: all its words, best in that order, or else an address."""
     found = words(text)
     if len(found) == 1:
-        return _phrase(found)
+        return _phrase(found, fields)
     needed = [word for word in found if not _says_nothing(word)] or found
-    each = _every([_phrase([word]) for word in dict.fromkeys(needed)])
-    return _some([each, _phrase(found), _exactly("address", text)])
+    each = _every([_phrase([word], fields) for word in dict.fromkeys(needed)])
+    return _some([each, _phrase(found, fields), _exactly("address", text)])
 
 
-def _phrase(found: Sequence[Word]) -> Query:
+def _phrase(found: Sequence[Word], fields: Sequence[str]) -> Query:
     def within(field: str) -> Query:
         if len(found) == 1:
             return Query.term_query(SCHEMA, field, found[0].term, index_option="freq")
         return Query.phrase_query(SCHEMA, field, [word.term for word in found])
 
-    return _some([Query.boost_query(within(field), weight) for field, weight in FIELD_WEIGHTS.items()])
+    return _some([Query.boost_query(within(field), FIELD_WEIGHTS[field]) for field in fields])
 
 
 def _exactly(field: str, value: str) -> Query:

@@ -1,5 +1,6 @@
 """Images by their words, ranked with BM25. Any number of processes read; one at a time writes."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,16 @@ class WordIndex:
         with self._own_errors():
             self._writing().delete_documents_by_term("sha256", sha256)
 
+    def clear(self) -> None:
+        with self._own_errors():
+            self._writing().delete_all_documents()
+
+    def holds_deleted(self) -> bool:
+        """Whether the files still have the words of a removed or replaced document."""
+        with self._own_errors():
+            meta = json.loads((self._folder / "meta.json").read_bytes())
+        return any(segment["deletes"] for segment in meta["segments"])
+
     def commit(self) -> None:
         """Also gives up the write lock, which the first `put` or `remove` took."""
         with self._own_errors():
@@ -57,10 +68,13 @@ class WordIndex:
         """Hashes and scores, best first. With empty text or only NOT, every score is 0."""
         return self._best(word_query(text, filters), top)
 
-    def among(self, text: str, filters: Filters, hashes: Sequence[str]) -> dict[str, float]:
+    def among(
+        self, text: str, filters: Filters, hashes: Sequence[str], *, own_words: bool = False
+    ) -> dict[str, float]:
         """Those of these images that match, with their scores."""
         named = tantivy.Query.const_score_query(tantivy.Query.term_set_query(SCHEMA, "sha256", hashes), 0)
-        both = [(tantivy.Occur.Must, word_query(text, filters)), (tantivy.Occur.Must, named)]
+        wanted = word_query(text, filters, own_words=own_words)
+        both = [(tantivy.Occur.Must, wanted), (tantivy.Occur.Must, named)]
         return dict(self._best(tantivy.Query.boolean_query(both), len(hashes)))
 
     def sample(self, filters: Filters, size: int) -> list[str]:

@@ -171,7 +171,9 @@ class Export:
         if not self.request.text.strip():
             return batch
         assert self._indexes
-        found = self._indexes.words.among(self.request.text, Filters(), [one.image.id for one in batch])
+        # An export has no ranking that would put an image's mere neighbours last.
+        hashes = [one.image.id for one in batch]
+        found = self._indexes.words.among(self.request.text, Filters(), hashes, own_words=True)
         return [listed for listed in batch if listed.image.id in found]
 
     def _count(self) -> None:
