@@ -1,4 +1,4 @@
-"""Logs on standard error, as text or as one JSON object a line, without the settings' secrets."""
+"""Logs on standard error, as text or as one JSON object a line, without secrets or signed queries."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""Keeping the settings' secrets out of text that others will read."""
+"""Keeping the settings' secrets, and those in URLs, out of text that others will read."""
 
 import base64
 import json
@@ -11,6 +11,12 @@ MASK = "***"
 _USER_INFO = re.compile(r"(?<=://)[^\s/?#]+(?=@)")
 _SECRET_OPTION = re.compile(r"(?:password|authMechanismProperties)=([^&;]+)", re.IGNORECASE)
 _SERVER_URL = re.compile(r"(mongodb(\+srv)?|https?)://", re.IGNORECASE)
+_WORD = re.compile(r'[^\s"<>]+')
+# Any name may hold a signature or a token, so only what cannot be one is shown: a name, and a small number.
+_PARAMETER = re.compile(r"([\w.\[\]-]{1,32}=)(?!=)(.*)")
+_HARMLESS = re.compile(r"[0-9]{0,4}")
+_LONGEST_BARE_NAME = 8
+_CLOSING = "'`)]},.:;"
 
 _hidden: list[str] = []
 
@@ -25,7 +31,27 @@ def hide(secrets: Iterable[str]) -> None:
 def redacted(text: str) -> str:
     for secret in _hidden:
         text = text.replace(secret, MASK)
-    return _USER_INFO.sub(MASK, text)
+    text = _USER_INFO.sub(MASK, text)
+    return _WORD.sub(_without_query_values, text) if "?" in text else text
+
+
+def _without_query_values(word: re.Match[str]) -> str:
+    """Of a whole URL, or of a path as a request line has it."""
+    address, _, rest = word[0].partition("?")
+    query = rest.rstrip(_CLOSING)
+    if not query or "/" not in address:
+        return word[0]
+    parameters = "&".join(_without_value(parameter) for parameter in query.split("&"))
+    return f"{address}?{parameters}{rest[len(query) :]}"
+
+
+def _without_value(parameter: str) -> str:
+    named = _PARAMETER.fullmatch(parameter)
+    name, value = named.groups() if named else ("", parameter)
+    # Base64 ends in "=", and is no name.
+    if len(name) > _LONGEST_BARE_NAME and not value:
+        return MASK
+    return parameter if _HARMLESS.fullmatch(value) else name + MASK
 
 
 def _secret_parts(secret: str) -> Iterator[str]:
