@@ -119,13 +119,37 @@ async def test_deferred_tasks_take_a_robots_redirect_up_where_it_stopped(web, ri
 
 
 async def test_a_long_crawl_delay_defers_and_is_reported(web, rig):
-    site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 3600"})
+    site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 3600", "/*": "<p>"})
+    assert await rig.verdict(site.url()) == "RawPage"
     await rig.send(*urls(site, 2))
     for result in await rig.results(2):
         assert verdict(result) == "deferred host_busy"
         assert (result.fetch.crawl_delay, result.fetch.http_status) == (3600, None)
         assert result.not_before == pytest.approx(time.time() + 3600, abs=30)
-    assert site.paths() == ["/robots.txt"]
+    assert site.paths() == ["/robots.txt", "/"]
+
+
+async def test_each_run_gets_one_page_under_a_crawl_delay_beyond_the_horizon(web, start, monkeypatch):
+    monkeypatch.setattr(gate, "LONGEST_WAIT", 0.1)
+    monkeypatch.setattr(gate, "ROBOTS_GAP", 0.02)
+    site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 1", "/*": "<p>"})
+    stored = {}
+    for url in urls(site, 2):
+        run = await start(horizon=0.2)
+        if stored:
+            await until(lambda stored=stored: time.time() > stored["not_before"] - 0.08)
+        assert await run.verdict(url, **stored) == "RawPage"
+        held = await run.fetch(site.url("/next"), **stored)
+        assert verdict(held) == "deferred host_busy"
+        stored = {"delay": held.fetch.crawl_delay, "not_before": held.not_before}
+    assert site.paths() == ["/robots.txt", "/0", "/robots.txt", "/1"]
+    assert site.log[3].start - site.log[1].start >= 1
+
+
+async def test_a_new_run_waits_out_a_long_delay_of_which_no_end_is_stored(web, rig):
+    site = web.site({"/*": "<p>"})
+    assert await rig.verdict(site.url(), delay=3600) == "deferred host_busy"
+    assert not site.log
 
 
 @pytest.mark.parametrize(
@@ -232,6 +256,7 @@ async def test_pausing_everything_stops_the_tasks_that_wait(web, rig):
 @pytest.mark.parametrize("delay", ["1e308", "1e999", "9" * 400], ids=range(3))
 async def test_an_absurd_crawl_delay_counts_as_ten_years(web, rig, delay):
     site = web.site({"/robots.txt": f"User-agent: *\nCrawl-delay: {delay}"})
+    await rig.fetch(site.url())
     result = await rig.fetch(site.url())
     assert (verdict(result), result.fetch.crawl_delay) == ("deferred host_busy", 10 * 365 * 86_400)
 

@@ -62,7 +62,8 @@ _TITLES = (
     "ddos-guard",
 )
 _DEMAND = re.compile(
-    r"(verify|verifying|confirm|prove|make sure|making sure)( that)? you( a|['\u2019])re (a )?(human|not a (ro)?bot)"
+    r"(verify|verifying|confirm|prove|make sure|making sure)( that)? you( a|['\u2019])re "
+    r"(a )?(human|not a (ro)?bot)"
     r"|are you (a )?(human|robot)|unusual traffic|checking your browser|security check"
     r"|(solve|complete) (the|this) captcha"
 )

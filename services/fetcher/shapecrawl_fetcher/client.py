@@ -21,6 +21,7 @@ from httpx_aiohttp import AiohttpTransport
 
 from shapecrawl_fetcher.addresses import refusal
 from shapecrawl_fetcher.inflating import ACCEPT_ENCODING
+from shapecrawl_fetcher.resolver import Resolver, connect_without_threads
 from shapecrawl_fetcher.robots import AGENT
 from shapecrawl_fetcher.setbacks import Setback, StaleConnection
 from shapecrawl_runtime.settings import Settings
@@ -28,6 +29,8 @@ from shapecrawl_runtime.urls import host_of, origin_of
 
 # Below Apache's five seconds, so that we are usually the first to close.
 _KEEP_ALIVE_SECONDS = 4.0
+# A look-up may outlast several requests that each ran out of time.
+_LOOK_UPS_PER_CONNECTION = 4
 _HEADER_BYTES = 32 * 1024
 _EVERYWHERE = ip_network("0.0.0.0/0")
 
@@ -64,16 +67,21 @@ class Client:
             "Accept": "*/*",
             "Accept-Encoding": ACCEPT_ENCODING,
         }
-        self._resolver = resolver or aiohttp.ThreadedResolver()
+        self._resolver = resolver or Resolver(
+            _LOOK_UPS_PER_CONNECTION * settings.connections, settings.fetch_timeout
+        )
+        connect_without_threads()
         # httpx takes the credentials out of the URL, so no error of aiohttp's can quote them.
         self._proxy = httpx.Proxy(settings.proxy.get_secret_value()) if settings.proxy else None
         tls = httpx.create_ssl_context()
+        # Python 3.13 sets this. It refuses many private authorities, which browsers and curl accept.
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.ca_file:
             tls.load_verify_locations(settings.ca_file)
         connector = aiohttp.TCPConnector(
             limit=0,
             ssl=tls,
-            resolver=resolver,
+            resolver=self._resolver,
             ttl_dns_cache=300,
             keepalive_timeout=_KEEP_ALIVE_SECONDS,
             socket_factory=self._guarded_socket,

@@ -22,6 +22,7 @@ from shapecrawl_fetcher.setbacks import Setback
 from shapecrawl_schemas.urls import Task
 
 LONGEST_WAIT = 10.0
+ROBOTS_GAP = 1.0
 _CONFIRMATION_POLL = 0.05
 
 
@@ -45,11 +46,15 @@ class Ticket:
     claim: Claim
     arrived_at: float = field(default_factory=time.monotonic)
     queue: HostQueue = field(default_factory=HostQueue)
+    knows_robots: bool = False
+    """Until it does, its requests are for robots.txt."""
 
 
 class Gate:
-    def __init__(self, pacing: Pacing) -> None:
+    def __init__(self, pacing: Pacing, horizon: float) -> None:
+        """`horizon` is the longest Crawl-delay that this process is sure to stay for."""
         self._pacing = pacing
+        self._horizon = horizon
         self._confirmed: Callable[[], bool] | None = None
         self.ousted = False
         """It was shut while the group did not vouch for us, so others may hold our tasks already."""
@@ -96,7 +101,7 @@ class Gate:
                 raise
             finally:
                 if reached:
-                    self._pacing.request_ended(host, time.monotonic())
+                    self._pacing.request_ended(host, time.monotonic(), robots=not ticket.knows_robots)
         finally:
             lock.release()
 
@@ -145,8 +150,20 @@ class Gate:
             self._waits.discard(wait)
 
     def _until_free(self, host: str, ticket: Ticket) -> float:
-        paced = self._pacing.free_at(host, ticket.queue.delay) - time.monotonic()
+        paced = self._free_at(host, ticket) - time.monotonic()
         return max(0.0, paced, ticket.task.not_before - time.time())
+
+    def _free_at(self, host: str, ticket: Ticket) -> float:
+        """A run ends before a Crawl-delay beyond the horizon does, so it cannot start by waiting one out."""
+        delay = ticket.queue.delay
+        outlasts_run = self._pacing.crawl_delay(host) > self._horizon
+        if outlasts_run and delay <= self._horizon:
+            # The indexer has not heard of this Crawl-delay, so no earlier run has fetched under it.
+            return self._pacing.free_at_across_runs(host, delay, robots_gap=delay)
+        if delay > self._horizon and ticket.task.not_before and (outlasts_run or not ticket.knows_robots):
+            # The indexer has stored when the delay after the last request ends: it is `not_before`.
+            return self._pacing.free_at_across_runs(host, delay, robots_gap=min(delay, ROBOTS_GAP))
+        return self._pacing.free_at(host, delay)
 
     def _deferral(self, reason: str, host: str, ticket: Ticket) -> Setback:
         return Setback("deferred", reason, wait=self._until_free(host, ticket))

@@ -15,6 +15,8 @@ LONGEST_DOUBLING = 3600.0
 @dataclass(slots=True)
 class _Pace:
     ended_at: float = -math.inf
+    resource_ended_at: float = -math.inf
+    """Of the last request that was not for robots.txt."""
     held_until: float = -math.inf
     backoff: float = 0.0
     crawl_delays: dict[str, float] = field(default_factory=dict)
@@ -35,6 +37,16 @@ class Pacing:
         gap = max(delay, self.crawl_delay(host))
         return max(max(pace.ended_at, self._unknown_until) + gap, pace.held_until)
 
+    def free_at_across_runs(self, host: str, delay: float, robots_gap: float) -> float:
+        """For a delay that outlasts a run. The caller answers for the requests of earlier runs.
+
+        Each run reads robots.txt anew, so only `robots_gap` follows that, or nothing else would get a turn.
+        """
+        pace = self._hosts.get(host, _UNKNOWN)
+        gap = max(delay, self.crawl_delay(host))
+        after_robots = max(pace.ended_at, self._unknown_until) + robots_gap
+        return max(pace.resource_ended_at + gap, after_robots, pace.held_until)
+
     def crawl_delay(self, host: str) -> float:
         """The longest that any of the host's origins asks for."""
         return max(self._hosts.get(host, _UNKNOWN).crawl_delays.values(), default=0.0)
@@ -43,8 +55,11 @@ class Pacing:
         """Until now, another fetcher may have been asking any host."""
         self._unknown_until = max(self._unknown_until, now)
 
-    def request_ended(self, host: str, now: float) -> None:
-        self._pace(host).ended_at = now
+    def request_ended(self, host: str, now: float, *, robots: bool = False) -> None:
+        pace = self._pace(host)
+        pace.ended_at = now
+        if not robots:
+            pace.resource_ended_at = now
 
     def throttled(self, host: str, now: float, retry_after: float | None, first_wait: float) -> None:
         """Each 429 or 503 in a row doubles the wait. Retry-After can only lengthen it."""

@@ -1,5 +1,6 @@
 """The fetcher: a task in, exactly one result out."""
 
+import math
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -40,7 +41,8 @@ class FetcherStage(Stage):
         self._settings = settings
         self._resolver = resolver
         self._pacing = Pacing()
-        self._gate = Gate(self._pacing)
+        # A cluster's fetcher outlives each pass.
+        self._gate = Gate(self._pacing, horizon=math.inf if settings.clustered else settings.horizon)
         self._room = Room(settings.connections)
         self._share = 0.0
         self._client: Client | None = None

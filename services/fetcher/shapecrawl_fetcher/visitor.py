@@ -81,6 +81,7 @@ class Visitor:
     async def _take_turn(self, host: str, origin: str, visit: Visit) -> None:
         rules = await self._robots(origin, visit)
         self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
+        visit.ticket.knows_robots = True
         visit.transfer = None
         visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
         if not rules.allows(visit.url):
