@@ -324,8 +324,8 @@ class HostRow(Row):
     """The latest, for as long as one of them is bad."""
     ailing_since: float = 0
     """Since when much of the host has answered badly. 0 if it has not. Its holds are for `ailing`."""
-    denials: int = 0
-    """The weight of its 403s and challenges in a row."""
+    denials: list[tuple[float, int]] = field(default_factory=list)
+    """The time and weight of each 403 or challenge since it last let a request through."""
     denied_since: float = 0
     """Since when the site has been blocking us. 0 if it has not. Its holds are for `denied`."""
 

@@ -8,13 +8,16 @@ from typing import Any
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEXER_TOPICS, Topic
-from shapecrawl_store.interface import Above, Store
+from shapecrawl_store.interface import Above, Between, Store, Where
 from shapecrawl_store.progress import has_work, read_tallies
-from shapecrawl_store.tables import LISTINGS
+from shapecrawl_store.table import Table
+from shapecrawl_store.tables import ARRIVALS, LISTINGS, RECHECKS
 
 _POLL_SECONDS = 0.1
 # Long enough for every indexer to have noticed a wider scope.
 _QUIET_SECONDS = 1.0
+# Other crawls may keep asking for rechecks, which are not ours to wait for.
+_MOST_ROUNDS = 12
 
 
 async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl: str) -> None:
@@ -31,6 +34,7 @@ async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl
         if await idle():
             if bus:
                 await caught_up(bus, "indexer", (*INDEXER_TOPICS, CRAWLS_CONFIG))
+            await _drained(store, RECHECKS, "at")  # A recheck may queue a URL again.
             await asyncio.sleep(_QUIET_SECONDS if settings.clustered or not bus else 0)
             if await idle() and await read_tallies(store, crawl) == before:
                 if bus and settings.clustered:
@@ -59,10 +63,25 @@ async def caught_up(bus: Bus, group: str, topics: Sequence[Topic[Any]]) -> None:
 
 
 async def wait_until_listed(store: Store) -> None:
-    """Until the listings that are dirty now have been brought up to date."""
-    newest = await store.find(LISTINGS, {"dirty": Above(0)}, order=["-dirty"], limit=1)
-    while newest:
-        oldest = await store.find(LISTINGS, {"dirty": Above(0)}, order=["dirty"], limit=1)
-        if not oldest or oldest[0].dirty > newest[0].dirty:
+    """Until what has been stored so far has taken effect on listings, URLs and files."""
+    for _ in range(_MOST_ROUNDS):
+        rechecked = await _drained(store, RECHECKS, "at")
+        await _drained(store, LISTINGS, "dirty")
+        await _none_left(store, LISTINGS, {"discard_at": Between(0, time.time())})
+        await _none_left(store, ARRIVALS, {"check_at": 0})
+        # A recheck can lead to others, and so can a discarded image.
+        if not rechecked and not await store.find(RECHECKS, {}, limit=1):
             return
+
+
+async def _drained(store: Store, table: Table[Any], mark: str) -> bool:
+    """Until the rows that are marked now have been handled. Returns whether there were any."""
+    newest = await store.find(table, {mark: Above(0)}, order=[f"-{mark}"], limit=1)
+    if newest:
+        await _none_left(store, table, {mark: Between(0, getattr(newest[0], mark))})
+    return bool(newest)
+
+
+async def _none_left(store: Store, table: Table[Any], where: Where) -> None:
+    while await store.find(table, where, limit=1):
         await asyncio.sleep(_POLL_SECONDS)

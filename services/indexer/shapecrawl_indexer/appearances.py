@@ -1,33 +1,50 @@
-"""Summing up where images were seen, at a cost that does not grow with how often."""
+"""Summing up where images were seen.
+
+Whether an image is listed, and its hosts, crawls, licences and relevance, come from all its sightings. Yet
+the cost does not grow with the pages that show it: of a URL's sightings only the first few are read, and
+then one for each further facet.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from functools import partial
+from urllib.parse import unquote
 
-from shapecrawl_indexer.contents import ADDED
+from shapecrawl_indexer.resolutions import ADDED
 from shapecrawl_indexer.visits import MOST_HOPS
-from shapecrawl_store.interface import In, Store
+from shapecrawl_store.interface import Above, In, Store, Where, scan
 from shapecrawl_store.table import R, Table
-from shapecrawl_store.tables import RESOLUTIONS, SIGHTINGS, Appearances, ResolutionRow, SightingRow
+from shapecrawl_store.tables import (
+    RESOLUTIONS,
+    SIGHTINGS,
+    Appearances,
+    ResolutionRow,
+    SightingRow,
+    is_from_sitemap,
+)
 
 MOST_LISTED = 50
+# So that a listing fits a MongoDB document.
+_MOST_HOSTS, _MOST_LICENCES = 100_000, 500
 _MOST_CHARACTERS = 2000
+_VALUES_PER_QUERY = 1000
 _WORDS = ("alt", "caption", "title", "nearby", "page_title", "keywords")
+_SHOWN = {"unshown": False}
 
 
 async def appearances_of(store: Store, hashes: Collection[str]) -> dict[str, Appearances]:
     """Only for the images that have a sighting or were added by hand."""
-    resolutions = await _first_of_each(store, RESOLUTIONS, "sha256", list(hashes))
+    resolutions = await _resolutions(store, "sha256", list(hashes))
     image_of = {row.id: row.sha256 for row in resolutions}
     sources = resolutions
     for _ in range(MOST_HOPS):
-        targets = [row.id for row in sources if row.crawl != ADDED]
-        if not (sources := await _first_of_each(store, RESOLUTIONS, "via", targets)):
+        sources = await _resolutions(store, "via", [row.id for row in sources if row.crawl != ADDED])
+        if not sources:
             break
         image_of.update({row.id: image_of[row.via] for row in sources})
         resolutions = resolutions + sources
-    crawled = [row.id for row in resolutions if row.crawl != ADDED]
     seen: defaultdict[str, list[SightingRow]] = defaultdict(list)
-    for sighting in await _first_of_each(store, SIGHTINGS, "resolution", crawled):
+    for sighting in await _sightings(store, [row.id for row in resolutions if row.crawl != ADDED]):
         seen[image_of[sighting.resolution]].append(sighting)
     found: defaultdict[str, list[ResolutionRow]] = defaultdict(list)
     for row in resolutions:
@@ -40,38 +57,96 @@ async def appearances_of(store: Store, hashes: Collection[str]) -> dict[str, App
 
 
 def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:
-    sighted = {sighting.resolution for sighting in sightings}
-    targets = {row.via for row in resolutions}
-    shown = [row for row in resolutions if row.crawl == ADDED or row.id in sighted or row.id in targets]
+    shown = _shown(resolutions, sightings)
+    urls = _distinct(row.url for row in shown)
     words = {
         name: " ".join(_distinct(getattr(sighting, name) for sighting in sightings))[:_MOST_CHARACTERS]
         for name in _WORDS
     }
+    added = {row.url: row.path or unquote(row.url.rpartition("/")[2]) for row in shown if row.crawl == ADDED}
     return Appearances(
-        urls=_distinct(row.url for row in shown),
+        urls=urls,
         pages=_distinct(sighting.page for sighting in sightings),
-        crawls=_distinct(row.crawl for row in shown),
-        hosts=_distinct(row.host for rows in (shown, sightings) for row in rows),
-        licences=_distinct(sighting.licence for sighting in sightings)[:5],
+        crawls=_distinct((row.crawl for row in shown), most=None),
+        hosts=_distinct((row.host for rows in (shown, sightings) for row in rows), _MOST_HOSTS),
+        licences=_distinct(sighting.licence for sighting in sightings),
+        licensing=_licensing(sightings),
+        paths={url: added[url] for url in urls if url in added},
         words={name: text for name, text in words.items() if text},
         relevance=max((one.relevance for one in sightings if one.relevance is not None), default=None),
     )
 
 
-def _distinct(values: Iterable[str]) -> list[str]:
-    return sorted(set(filter(None, values)))[:MOST_LISTED]
+def _shown(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> list[ResolutionRow]:
+    """Those that were added or sighted, and those that these redirect to."""
+    by_id = {row.id: row for row in resolutions}
+    reached = {row.id for row in resolutions if row.crawl == ADDED} | {one.resolution for one in sightings}
+    onward = reached
+    while onward := {by_id[one].via for one in onward if by_id[one].via} - reached:
+        reached = reached | onward
+    return [row for row in resolutions if row.id in reached]
 
 
-async def _first_of_each(store: Store, table: Table[R], field: str, values: Sequence[str]) -> list[R]:
-    """For each value its first rows by id. One query, halved only where a value has very many."""
-    if len(values) <= 1:
-        return await store.find(table, {field: values[0]}, order=["id"], limit=MOST_LISTED) if values else []
-    limit = MOST_LISTED + 4 * len(values)
-    rows = await store.find(table, {field: In(values)}, limit=limit)
-    if len(rows) == limit:
-        halves = values[: len(values) // 2], values[len(values) // 2 :]
-        return [row for half in halves for row in await _first_of_each(store, table, field, half)]
-    groups: defaultdict[str, list[R]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.id):
-        groups[getattr(row, field)].append(row)
-    return [row for group in groups.values() for row in group[:MOST_LISTED]]
+def _licensing(sightings: Sequence[SightingRow]) -> dict[str, str]:
+    """A sitemap that names no licence says nothing against the page's own."""
+    telling = [one for one in sightings if one.licence or not is_from_sitemap(one)] or sightings
+    pages: dict[str, str] = {}
+    for licence, page in sorted((one.licence, one.page) for one in telling):
+        if len(pages) < _MOST_LICENCES:
+            pages.setdefault(licence, page)
+    return pages
+
+
+def _distinct(values: Iterable[str], most: int | None = MOST_LISTED) -> list[str]:
+    return sorted(set(filter(None, values)))[:most]
+
+
+async def _resolutions(store: Store, field: str, values: Sequence[str]) -> list[ResolutionRow]:
+    async def all_of(value: str) -> list[ResolutionRow]:
+        return [row async for rows in scan(store, RESOLUTIONS, {field: value, **_SHOWN}) for row in rows]
+
+    return await _of_each(store, RESOLUTIONS, field, values, _SHOWN, all_of)
+
+
+async def _sightings(store: Store, resolutions: Sequence[str]) -> list[SightingRow]:
+    rows = await _of_each(store, SIGHTINGS, "resolution", resolutions, {}, partial(_by_facet, store))
+    # The same choice however they were read, or a summary would change for no reason.
+    chosen: defaultdict[str, list[SightingRow]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row.facet, row.id)):
+        kept = chosen[row.resolution]
+        if len(kept) < MOST_LISTED or kept[-1].facet != row.facet:
+            kept.append(row)
+    return [row for kept in chosen.values() for row in kept]
+
+
+async def _by_facet(store: Store, resolution: str) -> list[SightingRow]:
+    """Each batch skips the rest of the facet in which the last one ended."""
+    sightings: list[SightingRow] = []
+    while True:
+        where = {"resolution": resolution, **({"facet": Above(sightings[-1].facet)} if sightings else {})}
+        batch = await store.find(SIGHTINGS, where, order=["facet", "id"], limit=MOST_LISTED)
+        sightings += batch
+        if len(batch) < MOST_LISTED:
+            return sightings
+
+
+async def _of_each(
+    store: Store,
+    table: Table[R],
+    field: str,
+    values: Sequence[str],
+    where: Where,
+    of_one: Callable[[str], Awaitable[list[R]]],
+) -> list[R]:
+    """One query for all the values, halved only where some have very many rows."""
+    if not values:
+        return []
+    if len(values) <= _VALUES_PER_QUERY:
+        limit = MOST_LISTED + 4 * len(values)
+        rows = await store.find(table, {field: In(values), **where}, limit=limit)
+        if len(rows) < limit:
+            return rows
+    if len(values) == 1:
+        return await of_one(values[0])
+    halves = values[: len(values) // 2], values[len(values) // 2 :]
+    return [row for half in halves for row in await _of_each(store, table, field, half, where, of_one)]

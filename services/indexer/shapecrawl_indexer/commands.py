@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from shapecrawl_indexer.contents import Contents
+from shapecrawl_indexer import health
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.purging import purge_host
 from shapecrawl_schemas.crawls import Command
-from shapecrawl_store.tables import FINGERPRINTS, PAGES, URLS
 
 
 async def obey(command: Command, ledger: Ledger) -> None:
@@ -20,13 +20,13 @@ async def obey(command: Command, ledger: Ledger) -> None:
             host = replace(host, blocked=False, failures=0, held_until=0, held_for="")
         case "slow":
             host = replace(host, least_delay=command.delay)
+            ledger.hosts.forget_turn(host.id)
         case "purge":
             # The marker goes first, so that no file arrives behind the purge's back.
-            host = replace(host, blocked=True, purged_at=command.at)
+            host = replace(host, blocked=True, purged_at=command.at, answers=[], ailing_since=0)
+            host = health.after_access(host, command.at)
             ledger.hosts.set(host)
             await ledger.save()
-            await Contents(ledger.store).remove_host(host.id)
-            for table in (URLS, PAGES, FINGERPRINTS):
-                await ledger.store.delete(table, {"host": host.id})
+            await purge_host(ledger.store, host.id)
             ledger.outdated = True
     ledger.hosts.set(replace(host, commanded_at=command.at))

@@ -4,12 +4,15 @@ First each indexer forgets the crawl and leaves a receipt for its partitions. Wi
 writes the crawl's rows any more, and the owner of its name removes them.
 """
 
-from shapecrawl_indexer.contents import Contents
+from shapecrawl_indexer.arrivals import release_arrivals
+from shapecrawl_indexer.discarding import end_grace
+from shapecrawl_indexer.marks import Marks
 from shapecrawl_indexer.owner import Owner
+from shapecrawl_indexer.resolutions import Resolutions
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import In, Store, scan
-from shapecrawl_store.tables import RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow
+from shapecrawl_store.tables import ARRIVALS, RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow
 
 _BATCH = 200
 
@@ -49,8 +52,10 @@ class Deleter:
     async def _remove_rows(self, crawl: str) -> None:
         # Resolutions go first: they tell which images are to be listed anew, or no longer.
         async for resolutions in scan(self._store, RESOLUTIONS, {"crawl": crawl}, _BATCH):
-            await Contents(self._store).unresolve(resolutions)
+            await Resolutions(self._store, Marks(self._store, grace=False)).delete(resolutions)
         for table in TABLES:
-            if "crawl" in table.types:
+            if "crawl" in table.types and table is not ARRIVALS:
                 async for rows in scan(self._store, table, {"crawl": crawl}, _BATCH):
                     await self._store.delete(table, {"id": In([row.id for row in rows])})
+        await release_arrivals(self._store, {"crawl": crawl})
+        await end_grace(self._store, crawl=crawl)

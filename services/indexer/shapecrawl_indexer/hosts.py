@@ -1,16 +1,17 @@
 """The hosts that this indexer owns and has work for."""
 
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from shapecrawl_indexer import pace
+from shapecrawl_indexer import health, pace
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import slot_of
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import HOSTS, HostRow
+from shapecrawl_store.tables import HOSTS, HostRow, UrlRow
 
 _SPARE_HOSTS = 2000
 
@@ -37,6 +38,15 @@ class Hosts:
     def set(self, row: HostRow) -> None:
         self._rows[row.id] = row
         self._touched.add(row.id)
+
+    def forget_answers(self, rows: Iterable[UrlRow]) -> None:
+        for row in rows:
+            if self._rows[row.host].answers:
+                self.set(health.without_answers(self._rows[row.host], [row.id], time.time()))
+
+    def forget_turn(self, name: str) -> None:
+        """The host's delay has changed, so only the fetcher knows when it may next be asked."""
+        self._free_at.pop(name, None)
 
     def delay(self, name: str, crawls: Collection[str]) -> float:
         return pace.delay_of(self._rows[name], self._least(crawls))

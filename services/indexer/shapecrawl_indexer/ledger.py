@@ -58,6 +58,7 @@ class Ledger:
 
     async def change(self, pairs: Sequence[tuple[UrlRow, UrlRow]]) -> None:
         """Each row as it was read and as it is to be. It is written only if its visit has not moved on."""
+        pairs = [(old, replace(new, queue="none") if new.unshown else new) for old, new in pairs]
         changes = [
             Change(old.id, fields, {"visit": old.visit}) for old, new in pairs if (fields := _news(old, new))
         ]
@@ -70,6 +71,13 @@ class Ledger:
             if new.visit != old.visit or (old.queue == "leased" and new.queue != "leased"):
                 self.frontier.settle(old.id)
         await self._offer([new for _, new in pairs])
+
+    async def remove(self, rows: Sequence[UrlRow]) -> None:
+        await self.store.delete(URLS, {"id": In([row.id for row in rows])})
+        for row in rows:
+            self.tallies.count(row, -1)
+            self.frontier.withdraw(row)
+            self.frontier.settle(row.id)
 
     async def save(self) -> None:
         self.frontier.reconsider(await self.hosts.save())

@@ -1,7 +1,7 @@
 """Bringing dirty listings up to date, and announcing each change on `images.indexed`."""
 
+import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.appearances import appearances_of
@@ -11,51 +11,56 @@ from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED
 from shapecrawl_store.interface import Above, Change, In, Store
-from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, REVIEWS, Appearances, ImageRow, ListingRow
+from shapecrawl_store.removals import removed_among
+from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
 
 BATCH = 200
 
 
-async def refresh_listings(store: Store, bus: Bus, shard: Shard) -> int:
-    """One batch, the longest waiting first. Returns its size."""
+async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float) -> int:
+    """One batch, the longest waiting first. Returns its size. An unlisted image has `grace` seconds left."""
     dirty = await store.find(LISTINGS, {"dirty": Above(0), "slot": shard}, order=["dirty"], limit=BATCH)
     if not dirty:
         return 0
-    found, now = await appearances_of(store, [row.id for row in dirty]), time.time()
+    hashes = {row.id for row in dirty}
+    removed = await removed_among(store, hashes)
+    found, now = await appearances_of(store, hashes - removed), time.time()
     # An image's row is written after its resolution, and then the listing is marked again.
     stored = await store.count(IMAGES, {"id": In(found.keys())}, by=["id"])
     found = {sha256: found[sha256] for (sha256,) in stored}
-    changed = [
-        replace(row, live=row.id in found, appearances=appearances, changed_at=now)
-        for row in dirty
-        if (appearances := found.get(row.id, Appearances())) != row.appearances or not row.announced
-    ]
+    new = {
+        row.id: _refreshed(row, found.get(row.id), now, 0 if row.id in removed else grace) for row in dirty
+    }
+    changed = [row for row in dirty if new[row.id].appearances != row.appearances or not row.announced]
     # Stored first, since a reader of the topic goes to the store for the rest.
-    read_as = {row.id: row.changed_at for row in dirty}
-    if await store.update(LISTINGS, [_unannounced(row, read_as[row.id]) for row in changed]) < len(changed):
+    if await store.update(LISTINGS, [_unannounced(row, new[row.id]) for row in changed]) < len(changed):
         return len(dirty)  # A former owner is still at work. They stay dirty, and are read again.
-    images = await store.get(IMAGES, [row.id for row in changed if row.live])
-    await bus.publish([_record(row, images.get(row.id)) for row in changed])
-    await _discard_orphans(store, [row.id for row in dirty if row.id not in found])
-    clean = {"dirty": 0, "announced": True}
-    await store.update(LISTINGS, [Change(row.id, clean, {"dirty": row.dirty}) for row in dirty])
+    images = await store.get(IMAGES, [row.id for row in changed if row.id in found])
+    await bus.publish([_record(new[row.id], images.get(row.id)) for row in changed])
+    await store.update(LISTINGS, [_clean(row, new[row.id]) for row in dirty])
     return len(dirty)
 
 
-async def _discard_orphans(store: Store, unlisted: Sequence[str]) -> None:
-    """An image that some URL still resolves to is kept, since a page may show that URL again."""
-    for sha256, image in (await store.get(IMAGES, unlisted)).items():
-        if not await store.find(RESOLUTIONS, {"sha256": sha256}, limit=1):
-            await store.blobs.delete(sha256)
-            await store.delete(IMAGES, {"id": sha256, "stored_at": image.stored_at})
-            if not await store.count(IMAGES, {"id": sha256}):  # Else it has just been stored again.
-                await store.delete(REVIEWS, {"id": sha256})
+def _refreshed(row: ListingRow, seen: Appearances | None, now: float, grace: float) -> ListingRow:
+    new = replace(row, live=seen is not None, appearances=seen or Appearances(), changed_at=now)
+    if new.live:
+        return replace(new, discard_at=0, former_hosts=[], former_crawls=[])
+    if row.live:
+        new.former_hosts, new.former_crawls = row.appearances.hosts, row.appearances.crawls
+    new.discard_at = min(now if row.no_grace else now + grace, row.discard_at or math.inf)
+    return new
 
 
-def _unannounced(row: ListingRow, read_as: float) -> Change:
+def _unannounced(read: ListingRow, new: ListingRow) -> Change:
     """Only over the summary that was read, or a late write would undo a newer one for good."""
-    fields = {"live": row.live, "appearances": row.appearances, "changed_at": row.changed_at}
-    return Change(row.id, {**fields, "announced": False}, {"changed_at": read_as})
+    names = ("live", "appearances", "changed_at", "discard_at", "former_hosts", "former_crawls")
+    fields = {name: getattr(new, name) for name in names}
+    return Change(read.id, {**fields, "announced": False}, {"changed_at": read.changed_at})
+
+
+def _clean(read: ListingRow, new: ListingRow) -> Change:
+    fields = {"dirty": 0, "announced": True, "no_grace": False, "discard_at": new.discard_at}
+    return Change(read.id, fields, {"dirty": read.dirty})
 
 
 def _record(listing: ListingRow, image: ImageRow | None) -> Record:

@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.denials import Denials
 from shapecrawl_indexer.issuing import Issuer
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.rechecks import Rechecks
 from shapecrawl_indexer.rereading import Rereading
 from shapecrawl_indexer.results import Results
 from shapecrawl_indexer.revisiting import Revisits
@@ -27,6 +29,8 @@ class Desk:
     revisits: Revisits
     issuer: Issuer
     rereading: Rereading
+    denials: Denials
+    rechecks: Rechecks
 
 
 class Owner:
@@ -56,11 +60,14 @@ class Owner:
         traps = Traps()
         admission = Admission(ledger, self._bus, traps)
         revisits = Revisits(ledger, self._crawls)
+        denials = Denials(ledger, self._crawls)
         return Desk(
             ledger,
             admission,
-            Results(ledger, admission, revisits, traps, self._crawls, self._settings),
+            Results(ledger, admission, revisits, denials, traps, self._crawls, self._settings),
             revisits,
             Issuer(ledger, admission, revisits, self._crawls, self._settings),
             Rereading(ledger, self._crawls),
+            denials,
+            Rechecks(ledger, admission, revisits, self._crawls),
         )

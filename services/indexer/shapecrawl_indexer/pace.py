@@ -39,7 +39,8 @@ def window_of(host: HostRow, least: float, free_at: float) -> Window:
     if host.blocked:
         return Window(1, math.inf)
     per_task = delay_of(host, least) + (host.response_seconds or _UNKNOWN_RESPONSE_SECONDS)
-    tasks = 1 if host.failures else min(math.ceil(_SECONDS_OF_WORK / per_task), _WIDEST_WINDOW)
+    troubled = host.failures or host.ailing_since or host.denied_since
+    tasks = 1 if troubled else min(math.ceil(_SECONDS_OF_WORK / per_task), _WIDEST_WINDOW)
     return Window(tasks, max(host.held_until, free_at - _SECONDS_OF_WORK))
 
 

@@ -6,23 +6,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from shapecrawl_indexer import pace
+from shapecrawl_indexer import health, pace
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.logs import log
-from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import State
+from shapecrawl_store.interface import Above, Store
+from shapecrawl_store.tables import HOSTS, State
 
 _CRAWLS_SECONDS = 5
 _STORE_SECONDS = 60
+_TROUBLES = {health.AILING: "ailing_since", health.DENIED: "denied_since"}
 _CRAWL_GAUGES = (metrics.FRONTIER, metrics.URLS, metrics.JUDGED, metrics.MATCHING, *metrics.OUTLOOK.values())
 
 
 def start_counters() -> None:
     metrics.start(metrics.REVISITS, metrics.REVISIT_FINDINGS)
-    metrics.start(metrics.BACKOFFS, pace.HOSTS_FAULTS)
+    metrics.start(metrics.BACKOFFS, (*pace.HOSTS_FAULTS, *_TROUBLES))
 
 
 async def report_crawls(owner: Owner, crawls: Crawls) -> None:
@@ -31,9 +32,12 @@ async def report_crawls(owner: Owner, crawls: Crawls) -> None:
         while True:
             async with owner.desk() as desk:
                 set_crawl_gauges(desk, crawls, time.time())
+            for trouble, since in _TROUBLES.items():
+                hosts = await desk.ledger.store.count(HOSTS, {since: Above(0), "slot": owner.shard})
+                metrics.TROUBLED_HOSTS.labels(trouble).set(sum(hosts.values()))
             await asyncio.sleep(_CRAWLS_SECONDS)
     finally:
-        for gauge in _CRAWL_GAUGES:
+        for gauge in (*_CRAWL_GAUGES, metrics.TROUBLED_HOSTS):
             gauge.clear()
 
 

@@ -6,38 +6,58 @@ are written first, and then the number moves on.
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from shapecrawl_indexer import discoveries
 from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.arrivals import release_arrivals
 from shapecrawl_indexer.candidates import Candidate
 from shapecrawl_indexer.contents import Contents
+from shapecrawl_indexer.denials import Denials
+from shapecrawl_indexer.doubts import Doubts
 from shapecrawl_indexer.duplicates import originals_of
 from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
+from shapecrawl_indexer.resolutions import ADDED
 from shapecrawl_indexer.revisiting import Revisits
 from shapecrawl_indexer.traps import Traps
-from shapecrawl_indexer.visits import MOST_HOPS, Result, after_result, is_same_page
+from shapecrawl_indexer.visits import MOST_HOPS, REMOVED, Result, after_result, is_same_page
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
-from shapecrawl_schemas.urls import UrlStatus
-from shapecrawl_store.tables import URLS, UrlRow, url_id
+from shapecrawl_schemas.urls import Outcome, UrlStatus
+from shapecrawl_store.interface import In
+from shapecrawl_store.removals import removed_among
+from shapecrawl_store.tables import HOSTS, PAGES, URLS, PageRow, UrlRow, url_id
+
+
+@dataclass(slots=True)
+class _Visit:
+    """A result that closes its URL's visit."""
+
+    row: UrlRow
+    result: Result
+    loss: Loss | None = None
+    """What the result would take away."""
+    doubted: bool = False
+    """That is not yet believed."""
 
 
 @dataclass
 class _Effects:
     candidates: defaultdict[str, list[Candidate]] = field(default_factory=lambda: defaultdict(list))
     pages: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
+    pages_in_doubt: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
     sitemaps: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
     images: list[tuple[UrlRow | None, ExtractedShapes]] = field(default_factory=list)
     redirects: list[tuple[UrlRow, str]] = field(default_factory=list)
     unreadable: list[UrlStatus] = field(default_factory=list)
     withdrawn: list[UrlRow] = field(default_factory=list)
-    closing: dict[str, Result] = field(default_factory=dict)
+    opted_out: list[UrlRow] = field(default_factory=list)
 
     def add_untasked(self, event: Result) -> None:
         if isinstance(event, ExtractedShapes):
@@ -57,12 +77,22 @@ def _is_no_sitemap(row: UrlRow, page: ParsedPage) -> bool:
     )
 
 
+def _as_status(
+    result: ParsedPage | ExtractedShapes, outcome: Outcome, reason: str, detail: str = ""
+) -> UrlStatus:
+    fetch = result.fetch
+    return UrlStatus(
+        **result.reference(), outcome=outcome, reason=reason, detail=detail, at=fetch.at, fetch=fetch
+    )
+
+
 class Results:
     def __init__(
         self,
         ledger: Ledger,
         admission: Admission,
         revisits: Revisits,
+        denials: Denials,
         traps: Traps,
         crawls: Crawls,
         settings: Settings,
@@ -70,86 +100,150 @@ class Results:
         self._revisits = revisits
         self._ledger = ledger
         self._admission = admission
+        self._denials = denials
         self._traps = traps
         self._crawls = crawls
         self._settings = settings
         self._contents = Contents(ledger.store)
+        self._doubts = Doubts(ledger, crawls, settings)
 
     async def apply(self, events: Sequence[Result]) -> None:
+        store, contents = self._ledger.store, self._contents
         events, effects, now = await self._since_purge(events), _Effects(), time.time()
         ids = [url_id(event.crawl, event.url) if answers_task(event) else "" for event in events]
-        rows = await self._ledger.store.get(URLS, set(filter(None, ids)))
+        rows = await store.get(URLS, set(filter(None, ids)))
+        removed = await removed_among(
+            store, {one.sha256 for one in events if isinstance(one, ExtractedShapes)}
+        )
+        visits: dict[str, _Visit] = {}
         for row_id, event in zip(ids, events, strict=True):
             if isinstance(event, UrlStatus) and event.outcome == "discovered":
                 guide = await self._admission.guide(self._crawls.current(event.crawl))
                 effects.candidates[event.crawl].append(guide.received(discoveries.announced(event)))
             elif not row_id:
                 effects.add_untasked(event)
-            elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in effects.closing:
-                await self._note(row, event, effects)
-        await self._contents.withdraw(effects.withdrawn)
-        await self._contents.put_pages(effects.pages)
-        await self._contents.put_sitemaps(effects.sitemaps)
-        await self._contents.put_images(effects.images)
-        await self._contents.put_redirects(effects.redirects, now)
-        await self._contents.put_unreadable(effects.unreadable)
+            elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in visits:
+                result = await self._understood(row, event, removed)
+                await self._follow_links(row, result, effects)
+                if not isinstance(result, ParsedPage) or result.last:
+                    visits[row_id] = _Visit(row, result)
+        await contents.put_sitemaps(effects.sitemaps)
+        read_again = [one.row.id for one in visits.values() if isinstance(one.result, ParsedPage)]
+        pages = await store.get(PAGES, read_again)
+        await self._weigh(list(visits.values()), pages, now)
+        for visit in visits.values():
+            await self._note(visit, effects)
+        await contents.withdraw(effects.opted_out, grace=False)
+        await contents.withdraw(effects.withdrawn, grace=True)
+        await contents.put_pages(effects.pages, pages)
+        await contents.put_pages_in_doubt(effects.pages_in_doubt, pages)
+        await contents.put_images(effects.images)
+        await contents.put_redirects(effects.redirects, now)
+        await contents.put_unreadable(effects.unreadable)
         for crawl, candidates in effects.candidates.items():
             rows |= await self._admission.admit(self._crawls.current(crawl), candidates)
-        await self._close(rows, effects, now)
+        await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
 
     async def _since_purge(self, events: Sequence[Result]) -> list[Result]:
+        """Without the older news of a purged host, and without the links that its pages gave."""
         hosts, names = self._ledger.hosts, [host_of(event.url) for event in events]
         await hosts.load(names)
-        return [
-            event
-            for name, event in zip(names, events, strict=True)
-            if (event.at if isinstance(event, UrlStatus) else event.fetch.at) >= hosts[name].purged_at
-        ]
+        sources = [_linking_host(event) for event in events]
+        # From the store, since another indexer owns them.
+        linking = await self._ledger.store.get(HOSTS, set(filter(None, sources)))
+        kept = []
+        for name, source, event in zip(names, sources, events, strict=True):
+            purged_at = max(hosts[name].purged_at, linking[source].purged_at if source in linking else 0)
+            if (event.at if isinstance(event, UrlStatus) else event.fetch.at) >= purged_at:
+                kept.append(event)
+        return kept
 
-    async def _note(self, row: UrlRow, result: Result, effects: _Effects) -> None:
-        found, settings = effects.candidates[row.crawl], self._crawls.current(row.crawl).settings
-        guide = await self._admission.guide(self._crawls.current(row.crawl))
-        if isinstance(result, ParsedPage) and _is_no_sitemap(row, result):
-            task, fetch = result.reference(), result.fetch
-            result = UrlStatus(**task, outcome="gone", reason="not_a_sitemap", at=fetch.at, fetch=fetch)
-        if isinstance(result, ParsedPage) and is_same_page(row, result):
-            pass  # Taking in its passing links and adverts would grow the crawl at each visit.
-        elif isinstance(result, ParsedPage):
-            if result.kind == "sitemap":
-                led_to = list(discoveries.in_sitemap(row, result))
-                effects.sitemaps.append((row, result))
-            else:
-                led_to = list(discoveries.on_page(row, result, settings, self._barren(row, result)))
-                effects.pages += [(row, result)] if result.last else []
-            guide.score(row, result, led_to, partial(self._admission.seen.has, row.crawl))
-            found.extend(led_to)
-            if not result.last:
-                return
-            if result.kind == "page" and discoveries.leads_to_sitemaps(row, settings):
-                found.extend(map(guide.received, discoveries.sitemaps_of(row, result.fetch)))
-        elif isinstance(result, ExtractedShapes):
-            effects.images.append((row, result))
+    async def _understood(self, row: UrlRow, result: Result, removed: Collection[str]) -> Result:
+        """Some results mean something else than they say."""
+        if isinstance(result, ExtractedShapes):
+            return _as_status(result, "filtered", REMOVED) if result.sha256 in removed else result
+        if isinstance(result, ParsedPage):
+            if _is_no_sitemap(row, result):
+                return _as_status(result, "gone", "not_a_sitemap")
+            if result.login and row.seed and not is_same_page(row, result):
+                return _as_status(result, "failed", "login", "it is only a login page")
         elif result.outcome == "redirected":
             target = discoveries.target_of(row.url, result.location)
             if target is None or await self._is_loop(row, target):
                 reason = "redirect_loop" if target else "bad_redirect"
-                result = result.model_copy(update={"outcome": "failed", "reason": reason, "retry": False})
-            else:
-                found.append(guide.received(discoveries.redirect_target(row, target, result.at)))
-                effects.redirects += [(row, target)] if row.kind == "image" else []
+                return result.model_copy(update={"outcome": "failed", "reason": reason, "retry": False})
+        return result
+
+    async def _follow_links(self, row: UrlRow, page: Result, effects: _Effects) -> None:
+        # Taking in an unchanged page's passing links and adverts would grow the crawl at each visit.
+        if not isinstance(page, ParsedPage) or is_same_page(row, page):
+            return
+        if row.kind == "image" and is_held(row):
+            return  # More likely a notice than a page that has taken the image's place.
+        found, config = effects.candidates[row.crawl], self._crawls.current(row.crawl)
+        guide = await self._admission.guide(config)
+        if page.kind == "sitemap":
+            led_to = list(discoveries.in_sitemap(row, page))
+            effects.sitemaps.append((row, page))
+        else:
+            led_to = list(discoveries.on_page(row, page, config.settings, self._barren(row, page)))
+        guide.score(row, page, led_to, partial(self._admission.seen.has, row.crawl))
+        found.extend(led_to)
+        if page.last and page.kind == "page" and discoveries.leads_to_sitemaps(row, config.settings):
+            found.extend(map(guide.received, discoveries.sitemaps_of(row, page.fetch)))
+
+    async def _weigh(self, visits: Sequence[_Visit], pages: dict[str, PageRow], now: float) -> None:
+        """All are heard before any is believed, since each tells of its host."""
+        for visit in visits:
+            row, result = visit.row, visit.result
+            if not isinstance(result, ParsedPage) or not is_same_page(row, result):
+                visit.loss = loss_of(row, result, pages.get(row.id), self._settings.opt_outs)
+                if isinstance(result, ParsedPage) and row.kind == result.kind == "sitemap" and is_held(row):
+                    drops = await self._contents.sitemap_drops_images(row)
+                    visit.loss = dropped_by_sitemap(row, result) if drops else None
+            self._doubts.hear(row, result, visit.loss, now)
+            self._denials.hear(row, result)
+        answering = [visit.row.id for visit in visits if is_held(visit.row)]
+        for visit in visits:
+            visit.doubted = bool(visit.loss) and not await self._doubts.believes(visit.row, answering, now)
+
+    async def _note(self, visit: _Visit, effects: _Effects) -> None:
+        row, result = visit.row, visit.result
+        guide = await self._admission.guide(self._crawls.current(row.crawl))
+        if isinstance(result, ParsedPage):
+            if result.kind == "page" and not is_same_page(row, result):
+                if not visit.doubted:
+                    effects.pages.append((row, result))
+                elif row.kind == "page":
+                    effects.pages_in_doubt.append((row, result))
+        elif isinstance(result, ExtractedShapes):
+            if not visit.doubted:
+                effects.images.append((row, result))
+        elif result.outcome == "redirected":
+            target = discoveries.target_of(row.url, result.location)
+            if target and not (visit.doubted and row.kind == "image"):
+                found = guide.received(discoveries.redirect_target(row, target, result.at))
+                effects.candidates[row.crawl].append(found)
+                if row.kind == "image":
+                    effects.redirects.append((row, target))
         elif result.outcome in ("gone", "filtered"):
             guide.came_to_nothing(row)
-        if row.visits and self._ends_its_content(row, result):
-            effects.withdrawn.append(row)
-        effects.closing[row.id] = result
+        if row.visits and not visit.doubted and self._ends_its_content(visit):
+            (effects.opted_out if self._opts_out(result) else effects.withdrawn).append(row)
 
-    def _ends_its_content(self, row: UrlRow, result: Result) -> bool:
-        after = after_result(row, result, 0, self._settings.retry_delay)
-        if after.kind != row.kind:
+    def _ends_its_content(self, visit: _Visit) -> bool:
+        row = visit.row
+        after = after_result(row, visit.result, 0, self._settings.retry_delay)
+        if after.kind != row.kind or (row.kind == "sitemap" and visit.loss):
             return True
         # An image's redirect replaces its resolution, so the image is never unlisted in between.
         replaced = row.kind == "image" and after.state == "redirected"
         return after.state not in ("fetched", row.state) and not replaced
+
+    def _opts_out(self, result: Result) -> bool:
+        if isinstance(result, UrlStatus):
+            return is_opt_out(result, self._settings.opt_outs)
+        return isinstance(result, ParsedPage) and bool(result.refusal)
 
     def _barren(self, row: UrlRow, page: ParsedPage) -> int:
         if not page.last:
@@ -167,13 +261,38 @@ class Results:
             url = discoveries.target_of(url, onward.location) if onward and onward.location else None
         return url == row.url or row.hops >= MOST_HOPS
 
-    async def _close(self, rows: dict[str, UrlRow], effects: _Effects, now: float) -> None:
-        originals, pairs = await originals_of(self._ledger.store, effects.pages), []
-        for row_id, result in effects.closing.items():
-            row, status = rows[row_id], result if isinstance(result, UrlStatus) else None
-            self._ledger.hosts.observe(row.host, row.crawl, result.fetch, status)
-            closed = after_result(row, result, now, self._settings.retry_delay)
-            closed.duplicate_of = originals.get(row_id, row.duplicate_of)
+    async def _close(self, visits: Sequence[_Visit], effects: _Effects, now: float) -> None:
+        ledger, pairs = self._ledger, []
+        originals = await originals_of(ledger.store, effects.pages)
+        for visit in visits:
+            row, result = visit.row, visit.result
+            status = result if isinstance(result, UrlStatus) else None
+            ledger.hosts.observe(row.host, row.crawl, result.fetch, status)
+            doubted = visit.loss if visit.doubted else None
+            closed = after_result(row, result, now, self._settings.retry_delay, doubted)
+            closed.duplicate_of = originals.get(row.id, row.duplicate_of)
             pairs.append((row, closed))
-        await self._revisits.plan([pair for pair in pairs if pair[1].queue == "resting"], now)
-        await self._ledger.change(pairs)
+        believed = [visit.row for visit in visits if visit.loss and not visit.doubted]
+        ledger.hosts.forget_answers([*believed, *effects.withdrawn, *effects.opted_out])
+        resting = [(old, new) for old, new in pairs if new.queue == "resting" and not new.unshown]
+        await self._revisits.plan(resting, now)
+        self._doubts.hasten([new for _, new in resting])
+        await ledger.change(pairs)
+        await self._doubts.call_witnesses([new for _, new in resting if new.missing], now)
+        await self._denials.follow_up()
+        await self._release_files(visits, effects)
+
+    async def _release_files(self, visits: Sequence[_Visit], effects: _Effects) -> None:
+        """Those that were fetched or added, and did not become an image."""
+        sources = [url_id(ADDED, file.url) for file in effects.unreadable]
+        for visit in visits:
+            failed = isinstance(visit.result, UrlStatus) and visit.result.outcome in ("failed", "filtered")
+            if failed or visit.doubted:
+                sources.append(visit.row.id)
+        if sources:
+            await release_arrivals(self._ledger.store, {"source": In(sources)})
+
+
+def _linking_host(event: Result) -> str:
+    found = event.discovery if isinstance(event, UrlStatus) else None
+    return host_of(found.page) if found and found.page else ""

@@ -6,6 +6,7 @@ the URLs add up to the budget. Given the level, a URL's interval follows from it
 """
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from shapecrawl_store.tables import UrlRow
 
 DAY = 86_400
 SAMPLE_SIZE = 2000
+LONGEST_DOUBT = 3600
+"""Seconds until a URL whose answer awaits confirmation is due again, at most."""
 _DEFAULT_MEAN_INTERVAL = 7 * DAY
 _LONGEST_IN_MEANS = 13
 _INTERVAL_STEPS = 48
@@ -78,6 +81,13 @@ class Schedule:
             del self.sample[heapq.heappop(self._highest)[1]]
         self._news += 1
 
+    def forget(self, row: UrlRow) -> None:
+        """A row that is no longer visited."""
+        if self.sample.pop(row.id, None):
+            self._highest.remove((-int(row.id, 16), row.id))
+            heapq.heapify(self._highest)
+            self._news += 1
+
     def tune(self, urls: int, of_all: int) -> None:
         """Learn the priors and set the level, for this many of all the crawl's visited URLs."""
         settings, rows, self._news = self.settings, list(self.sample.values()), 0
@@ -106,7 +116,8 @@ class Schedule:
             elif row.visits == 1:
                 # A pass fetches in a burst, and this spreads the first revisits evenly behind it.
                 interval *= int(row.id[-4:], 16) / 2**16
-            wait = max(interval * self.mean_interval, self.settings.min_revisit)
+            wait = min(interval * self.mean_interval, LONGEST_DOUBT if row.missing else math.inf)
+            wait = max(wait, self.settings.min_revisit)
             plans.append(Plan((row.visited_at or 0) + wait, rate))
         return plans
 

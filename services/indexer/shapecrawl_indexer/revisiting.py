@@ -51,6 +51,12 @@ class Revisits:
         """Its URLs' importance has changed, so the sample is to be drawn again."""
         self._known.pop(name, None)
 
+    def retire(self, rows: Iterable[UrlRow]) -> None:
+        """These are no longer visited, so they take no share of the budget."""
+        for row in rows:
+            if row.crawl in self._known:
+                self._known[row.crawl].schedule.forget(row)
+
     def spend(self, rows: Iterable[UrlRow]) -> None:
         for row in rows:
             self._known[row.crawl].schedule.allowance.spend(1)
@@ -93,7 +99,7 @@ class Revisits:
         if name not in self._known:
             self._known[name] = _Crawl(Schedule(settings, Allowance(now, _PAUSE)))
             if _visited(self._ledger.tallies.own(name)):
-                where = {"crawl": name, "visits": Above(0), "slot": self._ledger.shard}
+                where = {"crawl": name, "visits": Above(0), "unshown": False, "slot": self._ledger.shard}
                 for row in await self._ledger.store.find(URLS, where, order=["id"], limit=SAMPLE_SIZE):
                     self._known[name].schedule.note(row)
         crawl = self._known[name]

@@ -7,13 +7,14 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from shapecrawl_indexer import listings, reporting
+from shapecrawl_indexer import arrivals, discarding, listings, reporting
 from shapecrawl_indexer.commands import obey
 from shapecrawl_indexer.deleting import Deleter
 from shapecrawl_indexer.examples import Examples
 from shapecrawl_indexer.history import Recorder
 from shapecrawl_indexer.owner import Desk, Owner
 from shapecrawl_indexer.ranking import Ranker, note_request
+from shapecrawl_indexer.removals import obey_removal
 from shapecrawl_indexer.requeueing import requeue
 from shapecrawl_indexer.restoring import restore_configs
 from shapecrawl_indexer.results import answers_task
@@ -26,6 +27,7 @@ from shapecrawl_runtime.patience import patiently, to_its_end
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.urls import host_of, resolve
+from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.records import BadRecord, Record
@@ -95,6 +97,8 @@ class IndexerStage(Stage):
             async with self._owner.desk() as desk:
                 if command.action == "review":
                     await keep_review(self._store, command)
+                elif command.image:
+                    await obey_removal(self._store, command, {*self._crawls.known, DEFAULT_CRAWL})
                 elif command.action != "rank":
                     await obey(command, desk.ledger)
                 elif command.subject not in self._crawls.deleted:
@@ -107,6 +111,7 @@ class IndexerStage(Stage):
             configs = [config for config in configs if config.name not in self._crawls.deleted]
             for name in {config.name for config in configs}:
                 await desk.admission.review(self._crawls.current(name))
+            await desk.denials.review(config.name for config in configs)
             await desk.results.apply(results)
             await requeue(requeues, desk, self._crawls)
             await desk.rereading.review(config.name for config in configs)
@@ -119,7 +124,7 @@ class IndexerStage(Stage):
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
-            for loop in (self._issue, self._learn, self._list_images, self._do_chores):
+            for loop in (self._issue, self._learn, self._list_images, self._recheck, self._do_chores):
                 loops.create_task(patiently(self.name, loop))
             loops.create_task(
                 patiently(self.name, partial(reporting.report_crawls, self._owner, self._crawls))
@@ -205,6 +210,25 @@ class IndexerStage(Stage):
             await asyncio.sleep(TIMER_SECONDS)
 
     async def _list_images(self) -> None:
+        """One loop, so that an image is never listed while it is being discarded."""
+        store, shard, settings = self._store, self._owner.shard, self._settings
         while True:
-            if await listings.refresh_listings(self._store, self._bus, self._owner.shard) < listings.BATCH:
-                await asyncio.sleep(_LISTING_SECONDS)
+            started = time.monotonic()
+            full = [
+                await listings.refresh_listings(store, self._bus, shard, settings.grace_hours * 3600)
+                == listings.BATCH,
+                await discarding.discard_due(store, shard) == discarding.BATCH,
+                await arrivals.settle_arrivals(store, shard, settings.retention_hours * 3600)
+                == arrivals.BATCH,
+            ]
+            if not any(full):
+                # An image with very many URLs is slow to sum up, and may be dirty again at every turn.
+                await asyncio.sleep(min(max(_LISTING_SECONDS, 2 * (time.monotonic() - started)), 10))
+
+    async def _recheck(self) -> None:
+        while True:
+            async with self._owner.desk() as desk:
+                looked_at = await desk.rechecks.advance()
+            if looked_at:
+                self._news.set()
+            await asyncio.sleep(0 if looked_at else TIMER_SECONDS)

@@ -9,16 +9,18 @@ from shapecrawl_runtime.ownership import Shard
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
 
-_COUNTED = ("kind", "state", "reason", "fetched", "matches")
+_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown")
 _counted = operator.attrgetter(*_COUNTED)
 
 
-def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool) -> Iterator[str]:
+def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool, unshown: bool) -> Iterator[str]:
+    if fetched:
+        yield f"{kind}s_ever_fetched"
+    if unshown:
+        return
     yield f"{kind}:{state}"
     if reason:
         yield f"{kind}:{state}:{reason}"
-    if fetched:
-        yield f"{kind}s_ever_fetched"
     if matches:
         yield "matches"
 

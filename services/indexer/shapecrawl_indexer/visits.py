@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from shapecrawl_indexer.losses import Loss, is_held, is_sites_word
+from shapecrawl_indexer.losses import Result as Result
 from shapecrawl_indexer.rates import observed
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import Queue, State, UrlRow
 
-Result = ParsedPage | ExtractedShapes | UrlStatus
-
 MOST_HOPS = 10
+REMOVED = "removed"
 _ATTEMPTS = 3
 _ATTEMPTS_WHEN_THROTTLED = 8
 _ENDS: dict[str, State] = {"refused": "refused", "filtered": "filtered", "gone": "gone", "failed": "failed"}
@@ -24,8 +25,13 @@ def waiting_queue(row: UrlRow) -> Queue:
     return "images" if row.kind == "image" else "pages"
 
 
-def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) -> UrlRow:
-    """The row with its visit closed. If it now rests, the time of its next visit is still to be set."""
+def after_result(
+    row: UrlRow, result: Result, now: float, retry_delay: float, doubted: Loss | None = None
+) -> UrlRow:
+    """The row with its visit closed. If it now rests, the time of its next visit is still to be set.
+
+    `doubted` is what the result would take away, if that is not yet believed.
+    """
     closed = replace(row, visit=row.visit + 1)
     if isinstance(result, UrlStatus):
         if result.outcome == "deferred" or result.reason == "robots_unavailable":
@@ -47,11 +53,17 @@ def after_result(row: UrlRow, result: Result, now: float, retry_delay: float) ->
     if result.fetch:
         closed.http_status, closed.size = result.fetch.http_status, row.size or result.fetch.size
         closed.changes_every = result.fetch.max_age or row.changes_every
+    if doubted:
+        closed.reason, closed.detail = doubted.reason[:64], doubted.detail[:1000]
+        closed.missing, closed.missing_since = True, row.missing_since or now
+        if isinstance(result, ParsedPage) and result.kind == row.kind:
+            # What it added has been stored, so the former page must not pass for unchanged.
+            closed.etag = closed.last_modified = closed.body_hash = closed.content_hash = None
+        return closed
     if isinstance(result, UrlStatus) and _keeps_copy(row, result):
         closed.reason, closed.detail = (result.reason or result.outcome)[:64], result.detail[:1000]
-        closed.missing = row.missing or _is_doubtful(row, result)
         return closed
-    closed.missing, closed.location = False, None
+    closed.missing, closed.missing_since, closed.location = False, 0, None
     if isinstance(result, UrlStatus):
         _end_without_content(closed, result)
     else:
@@ -71,20 +83,7 @@ def _may_retry(row: UrlRow, status: UrlStatus) -> bool:
 
 
 def _keeps_copy(row: UrlRow, status: UrlStatus) -> bool:
-    """Only the site's own word ends what we hold: not a failure, nor a refusal of ours."""
-    if row.state != "fetched" and (row.state, row.kind) != ("redirected", "image"):
-        return False
-    if status.outcome in ("refused", "filtered"):
-        return status.reason != "robots" and not (status.fetch and status.fetch.http_status)
-    return status.outcome == "failed" or (_is_doubtful(row, status) and not row.missing)
-
-
-def _is_doubtful(row: UrlRow, status: UrlStatus) -> bool:
-    """What a site also answers while it is being deployed."""
-    code = status.fetch.http_status if status.fetch else None
-    if status.outcome == "redirected":
-        return row.kind != "image" and code not in (301, 308)
-    return status.outcome == "gone" and code != 410
+    return is_held(row) and status.outcome != "unchanged" and not is_sites_word(status)
 
 
 def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
@@ -114,6 +113,8 @@ def _end_without_content(row: UrlRow, status: UrlStatus) -> None:
         row.state = "redirected"
     else:
         row.state, row.reason, row.detail = _ENDS[status.outcome], status.reason[:64], status.detail[:1000]
+    if status.reason == REMOVED and status.fetch:
+        row.content_hash = status.fetch.body_hash
 
 
 def _note_observation(before: UrlRow, row: UrlRow, at: float) -> None:

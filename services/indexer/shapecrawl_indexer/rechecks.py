@@ -1,0 +1,155 @@
+"""Keeping an image URL's row in step with what other indexers did to its sightings and to its image.
+
+Only a URL's owner writes its row and its resolution, so the others leave it a recheck in the store. A
+recheck says only "look", so repeats and their order do no harm. It stays until a look changes nothing:
+whoever adds a sighting meanwhile either is seen by that look, or sees the row as unshown and asks again.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.arrivals import release_arrivals
+from shapecrawl_indexer.ledger import Ledger
+from shapecrawl_indexer.marks import Marks
+from shapecrawl_indexer.resolutions import Resolutions
+from shapecrawl_indexer.revisiting import Revisits
+from shapecrawl_indexer.seen import Seen
+from shapecrawl_indexer.visits import REMOVED, waiting_queue
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_store.interface import Above, In, Store, Where
+from shapecrawl_store.removals import removed_among
+from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import (
+    HOSTS,
+    IMAGES,
+    RECHECKS,
+    RESOLUTIONS,
+    SIGHTINGS,
+    URLS,
+    RecheckRow,
+    ResolutionRow,
+    UrlRow,
+)
+
+BATCH = 200
+
+
+class Rechecks:
+    def __init__(self, ledger: Ledger, admission: Admission, revisits: Revisits, crawls: Crawls) -> None:
+        self._revisits = revisits
+        self._ledger = ledger
+        self._store = ledger.store
+        self._admission = admission
+        self._crawls = crawls
+        self._resolutions = Resolutions(ledger.store)
+        self._last_purge = 0.0
+
+    async def advance(self) -> int:
+        """One batch, the longest waiting first. Returns its size."""
+        await self._notice_purges()
+        asked = await self._store.find(RECHECKS, {"slot": self._ledger.shard}, order=["at"], limit=BATCH)
+        if asked:
+            changed = await self._look(asked)
+            for at in {one.at for one in asked}:
+                done = [one.id for one in asked if one.at == at and one.source not in changed]
+                await self._store.delete(RECHECKS, {"id": In(done), "at": at})
+        return len(asked)
+
+    async def _notice_purges(self) -> None:
+        """A purge deletes rows at any indexer, so the links that we saw lately may be new again."""
+        where = {"purged_at": Above(self._last_purge)}
+        for host in await self._store.find(HOSTS, where, order=["-purged_at"], limit=1):
+            self._last_purge, self._admission.seen = host.purged_at, Seen()
+
+    async def _look(self, asked: Sequence[RecheckRow]) -> set[str]:
+        """Returns the ids of the rows that it changed."""
+        stored = await self._store.get(URLS, {one.source for one in asked})
+        rows = {row.id: row for row in stored.values() if row.crawl not in self._crawls.deleted}
+        images = [row.id for row in rows.values() if row.kind == "image" and not row.seed]
+        unshown = set(images) - await _named_in(self._store, SIGHTINGS, "resolution", images, {})
+        unshown -= await _named_in(self._store, RESOLUTIONS, "via", unshown, {"unshown": False})
+        resolutions = await self._store.get(RESOLUTIONS, rows.keys())
+        await self._ledger.hosts.load(row.host for row in rows.values())
+
+        for host in {one.purged for one in asked if one.purged}:
+            doomed = [rows.pop(one.source) for one in asked if one.purged == host and one.source in unshown]
+            unshown -= {row.id for row in doomed}
+            await self._delete(doomed, [resolutions.pop(r.id) for r in doomed if r.id in resolutions], host)
+
+        hashes = {one.sha256 for one in resolutions.values() if one.sha256}
+        present = {sha256 for (sha256,) in await self._store.count(IMAGES, {"id": In(hashes)}, by=["id"])}
+        dangling = {one.id: one for one in resolutions.values() if one.sha256 in hashes - present}
+        once_removed = {row.content_hash or "" for row in rows.values() if row.reason == REMOVED}
+        removed = await removed_among(self._store, hashes | once_removed)
+        pairs = []
+        for row in rows.values():
+            new = _without_traces(row, {one.purged for one in asked if one.source == row.id})
+            if row.id in dangling:
+                new = _without_copy(new, dangling[row.id].sha256, removed)
+            elif (row.state, row.reason) == ("filtered", REMOVED) and row.content_hash not in removed:
+                new = _without_copy(new, "", removed)
+            new = self._shown_or_not(new, unshown=row.id in unshown)
+            if new != row:
+                pairs.append((row, new))
+        await self._ledger.change(pairs)
+        self._retire([new for _, new in pairs if new.unshown or new.id in dangling])
+        await self._resolutions.delete(dangling.values())
+        kept = [one for one in resolutions.values() if one.id not in dangling]
+        await self._resolutions.turn([one for one in kept if one.unshown != (one.id in unshown)])
+        return {row.id for row, _ in pairs}
+
+    async def _delete(self, rows: Sequence[UrlRow], resolutions: Sequence[ResolutionRow], host: str) -> None:
+        """URLs that only a purged host showed. Rows go last, since a repeat finds the rest by them."""
+        await Resolutions(self._store, Marks(self._store, grace=False, purged=host)).delete(resolutions)
+        await self._ledger.remove(rows)
+        await release_arrivals(self._store, {"source": In([row.id for row in rows])})
+        self._retire(rows)
+        self._admission.seen = Seen()
+
+    def _shown_or_not(self, row: UrlRow, *, unshown: bool) -> UrlRow:
+        if row.state == "skipped" or row.unshown == unshown:
+            return row
+        if unshown:
+            return replace(row, unshown=True, missing=False, missing_since=0)
+        if row.state == "queued":
+            return replace(row, unshown=False, queue=waiting_queue(row))
+        soonest = (row.visited_at or 0) + self._crawls.current(row.crawl).settings.min_revisit
+        due = row.due if row.state in ("fetched", "redirected") else min(row.due, soonest)
+        return replace(row, unshown=False, queue="resting", due=due)
+
+    def _retire(self, rows: Sequence[UrlRow]) -> None:
+        self._revisits.retire(rows)
+        self._ledger.hosts.forget_answers(rows)
+
+
+def _without_traces(row: UrlRow, purged: Collection[str]) -> UrlRow:
+    if row.page and host_of(row.page) in purged:
+        row = replace(row, page=None, text="")
+    if row.duplicate_of and host_of(row.duplicate_of) in purged:
+        row = replace(row, duplicate_of=None)
+    return row
+
+
+def _without_copy(row: UrlRow, sha256: str, removed: Collection[str]) -> UrlRow:
+    # The visit moves on, or a task that is out could still answer that nothing has changed.
+    row = replace(row, visit=row.visit + 1, etag=None, last_modified=None, body_hash=None, detail="")
+    row.missing, row.missing_since = False, 0
+    if sha256 in removed:
+        return replace(row, state="filtered", reason=REMOVED, content_hash=sha256, queue="resting")
+    row = replace(row, state="queued", reason="", content_hash=None, priority=-row.depth)
+    return replace(row, queue=waiting_queue(row))
+
+
+async def _named_in(
+    store: Store, table: Table[R], field: str, values: Collection[str], where: Where
+) -> set[str]:
+    """The values that some row has in this field, at a cost that does not grow with how many rows have."""
+    found: set[str] = set()
+    while left := set(values) - found:
+        rows = await store.find(table, {field: In(left), **where}, limit=2 * BATCH)
+        found.update(getattr(row, field) for row in rows)
+        if len(rows) < 2 * BATCH:
+            break
+    return found
