@@ -11,7 +11,7 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
     await indexer.send(page(await indexer.task(), [A + "1"], [A + "i.png"]))
     tasks = await indexer.tasks(2)
     refresh, summarise = listings.refresh_listings, listings.appearances_of
-    arguments = indexer.store, indexer.bus, Shard(1, frozenset([0]))
+    arguments = indexer.store, indexer.bus, Shard(1, frozenset([0])), 60
 
     async def nothing(*_):
         return 0

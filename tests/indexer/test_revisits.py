@@ -32,6 +32,10 @@ async def answered(indexer, result):
     return await indexer.task()
 
 
+def unchanged(task):
+    return status(task, "unchanged", fetch=fetch(304))
+
+
 def missing(task, code):
     return status(task, "gone", reason="not_found" if code == 404 else "gone", fetch=fetch(code))
 
@@ -48,10 +52,13 @@ async def test_unchanged_visits_are_observations_and_take_in_nothing(indexer):
 
 
 async def test_a_changed_page_swaps_its_images_and_consumers_hear_of_it(indexer):
-    task, _ = await crawled(indexer)
+    task, witness = await crawled(indexer)
     await indexer.published(topics.IMAGES_INDEXED)
     await indexer.send(page(task, images=[TWO], content_hash="2"))
-    await indexer.send(image((await indexer.tasks(2))[TWO], "two"))
+    tasks = await indexer.tasks(2)
+    await indexer.send(image(tasks[TWO], "two"))
+    assert set(await indexer.listed()) == {sha("one"), sha("two")}
+    await indexer.send(unchanged(witness), page(tasks[HOME], images=[TWO], content_hash="2"))
     assert list(await indexer.listed()) == [sha("two")]
     told = {record.key.decode(): record.value for record in await indexer.published(topics.IMAGES_INDEXED)}
     assert told[sha("one")] is None and told[sha("two")]
@@ -60,10 +67,13 @@ async def test_a_changed_page_swaps_its_images_and_consumers_hear_of_it(indexer)
 
 @pytest.mark.parametrize("which", [0, 1], ids=["page", "image"])
 async def test_a_second_404_or_a_410_removes_and_a_return_revives(indexer, which):
-    task = (await crawled(indexer))[which]
+    tasks = await crawled(indexer)
+    task, witness = tasks[which], tasks[1 - which]
     for codes in ([404, 404], [410]):
-        for code in codes:
+        for number, code in enumerate(codes):
             assert list(await indexer.listed()) == [sha("one")]
+            if number:
+                await answered(indexer, unchanged(witness))
             task = await answered(indexer, missing(task, code))
         assert await indexer.listed() == {} and (await indexer.row(task.url)).state == "gone"
         assert task.etag is None and task.last_hash is None
@@ -99,7 +109,10 @@ async def test_an_image_that_a_sitemap_stops_naming_leaves(indexer):
     await indexer.send(listing(await indexer.task(), ONE, TWO))
     await indexer.send(*(image(task, url) for url, task in (await indexer.tasks(2)).items()))
     await indexer.configure(**OFTEN)
-    await indexer.send(listing((await indexer.tasks(3))[sitemap], TWO))
+    tasks = await indexer.tasks(3)
+    again = await answered(indexer, listing(tasks[sitemap], TWO))
+    assert len(await indexer.listed()) == 2
+    await indexer.send(unchanged(tasks[ONE]), listing(again, TWO))
     assert list(await indexer.listed()) == [sha(TWO)]
 
 

@@ -15,9 +15,9 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
-from shapecrawl_store.interface import Above
 from shapecrawl_store.progress import read_progress
 from shapecrawl_store.tables import LISTINGS, URLS, url_id
+from shapecrawl_store.waiting import wait_until_listed
 
 TOPIC_OF = {
     ParsedPage: topics.PAGES_PARSED,
@@ -87,10 +87,17 @@ class Workbench:
         await self._running
         self._following.cancel()
 
-    async def configure(self, name="default", state="running", **settings):
+    async def restart(self, **settings):
+        await self.stop()
+        self.settings = self.settings.model_copy(update=settings)
+        await self.start()
+
+    async def configure(self, name="default", state="running", started_at=0, **settings):
         revision = self.crawls.current(name).revision + 1
         settings = CrawlSettings(**{"delay": 0, "sitemaps": False, **settings})
-        self.configs[name] = CrawlConfig(name=name, revision=revision, state=state, settings=settings)
+        self.configs[name] = CrawlConfig(
+            name=name, revision=revision, state=state, started_at=started_at, settings=settings
+        )
         await self.publish(encode(topics.CRAWLS_CONFIG, name, self.configs[name]))
 
     async def seed(self, *urls, crawl="default"):
@@ -132,8 +139,7 @@ class Workbench:
     async def listed(self):
         """The live images' appearances, by hash."""
         async with asyncio.timeout(20):
-            while await self.store.find(LISTINGS, {"dirty": Above(0)}, limit=1):
-                await asyncio.sleep(0.02)
+            await wait_until_listed(self.store)
         return {row.id: row.appearances for row in await self.store.find(LISTINGS, {"live": True}, limit=999)}
 
     async def published(self, topic):

@@ -19,6 +19,7 @@ from shapecrawl_indexer.requeueing import requeue
 from shapecrawl_indexer.restoring import restore_configs
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.reviews import keep_review
+from shapecrawl_indexer.seeds import unwrap_seed
 from shapecrawl_indexer.visits import Result
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
@@ -79,7 +80,7 @@ class IndexerStage(Stage):
             pass
 
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
-        events = [delivery.event for delivery in batch]
+        events = [unwrap_seed(delivery.event) for delivery in batch]
         results = [event for event in events if isinstance(event, Result)]
         configs = [event for event in events if isinstance(event, CrawlConfig)]
         for result in results:
