@@ -130,12 +130,12 @@ class MongoStore:
         self.blobs = GridFsBlobs(self._database)
 
     @classmethod
-    async def open(cls, url: str, database: str, *, write: bool) -> Self:
+    async def open(cls, url: str, database: str, *, write: bool, ahead: bool = False) -> Self:
         """A writer migrates the store. A reader raises `NotMigrated` if that is still to do."""
         store = cls(url, database, write=write)
         try:
             with our_errors():
-                await (store._prepare() if write else store._require_migrated())
+                await (store._prepare(ahead) if write else store._require_migrated())
         except BaseException:
             await store.close()
             raise
@@ -152,7 +152,7 @@ class MongoStore:
         mark = {"$max": {"version": FORMAT_VERSION}}
         await self._database["meta"].update_one({"_id": "format"}, mark, upsert=True)
 
-    async def _prepare(self) -> None:
+    async def _prepare(self, ahead: bool) -> None:
         version = await self._format()
         if 0 < version < FORMAT_VERSION:
             log_progress(name="create_indexes")
@@ -162,7 +162,7 @@ class MongoStore:
                 indexes = [IndexModel(_ordering(index)) for index in table.indexes]
                 await self._database[table.name].create_indexes(indexes)
         await self.blobs.create_index()
-        await migrate(self)
+        await migrate(self, ahead=ahead and version > 0)
         if version == 0:
             # Last, so that a reader which starts meanwhile does not take it for half migrated.
             await self._mark_format()
@@ -171,7 +171,7 @@ class MongoStore:
         if await self._format() and await pending_steps(self):
             raise NotMigrated(
                 f"The MongoDB database {self._database.name} is from an earlier release, and is not yet "
-                "migrated. Stop that release's indexers, then run `shapecrawl setup` or start a new indexer."
+                "migrated. Run `shapecrawl setup`, or wait for the one that is running to end."
             )
 
     async def is_migrated(self) -> bool:

@@ -16,14 +16,16 @@ _POLL_SECONDS = 0.1
 _MARKING_SECONDS = 2
 
 
-async def open_store(settings: Settings, *, write: bool) -> Store:
+async def open_store(settings: Settings, *, write: bool, ahead: bool = False) -> Store:
+    """`ahead` is for a writer that only prepares the store, while the old indexers may still run."""
     metrics.start(metrics.STORE_ERRORS, metrics.STORE_ERROR_REASONS)
     if settings.mongo is None:
         return await (SqliteStore.open(settings.data, write=True) if write else _read_folder(settings.data))
     # Imported here so that the embedded mode does not pay for the driver at each start.
     from shapecrawl_store.mongo import MongoStore
 
-    return await MongoStore.open(settings.mongo.get_secret_value(), settings.database, write=write)
+    url = settings.mongo.get_secret_value()
+    return await MongoStore.open(url, settings.database, write=write, ahead=ahead)
 
 
 async def _read_folder(folder: Path) -> SqliteStore:

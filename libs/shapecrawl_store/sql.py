@@ -9,6 +9,9 @@ from shapecrawl_runtime.ownership import Shard
 from shapecrawl_store.interface import Above, AtMost, Between, In, NotIn, StartsWith, Where
 from shapecrawl_store.table import R, Table
 
+# json_each has columns of its own, such as `id` and `path`, which would hide the table's.
+_PREFIXES = "SELECT value AS _prefix FROM json_each(?)"
+
 
 def names(fields: Iterable[str]) -> str:
     """A list of columns; a minus sign makes one descend."""
@@ -47,8 +50,8 @@ def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]
                 clauses.append(f"{column} > ? AND {column} <= ?")
                 values += [above, at_most]
             case StartsWith(prefixes):
-                clauses.append(f"({' OR '.join(f'instr({column}, ?) = 1' for _ in prefixes) or '0'})")
-                values += prefixes
+                clauses.append(f"EXISTS (SELECT 1 FROM ({_PREFIXES}) WHERE instr({column}, _prefix) = 1)")
+                values.append(json.dumps(list(prefixes)))
             case Shard(count, partitions):
                 if len(partitions) < count:
                     clauses.append(f"{column} % ? IN (SELECT value FROM json_each(?))")

@@ -3,30 +3,15 @@
 These files never change. A new format gets a folder of its own, and the old ones test its migration.
 """
 
-import contextlib
-import shutil
-import sqlite3
 from pathlib import Path
 
-import pymongo
 import pytest
-from bson import json_util
 
+from shapecrawl_runtime.settings import Settings
+from tests.contracts.stores import restore
 from tests.support.deployment import Deployment
 
 FOLDER = "http://127.0.0.1:8931/owls/"
-
-
-def restore(released, deployment):
-    settings = deployment.settings
-    if deployment.clustered:
-        with pymongo.MongoClient(settings["mongo"]) as client:
-            for line in map(json_util.loads, (released / "mongo.jsonl").read_text().splitlines()):
-                client[settings["database"]][line["collection"]].insert_one(line["document"])
-    else:
-        shutil.copytree(released / "images", Path(settings["data"], "images"))
-        with contextlib.closing(sqlite3.connect(Path(settings["data"], "store.sqlite"))) as connection:
-            connection.executescript((released / "sqlite.sql").read_text())
 
 
 @pytest.mark.parametrize("clustered", [False, True], ids=["sqlite", "mongo"])
@@ -36,7 +21,7 @@ def restore(released, deployment):
 def test_a_released_store_opens_whole(released, clustered, request, tmp_path):
     (original,) = released.glob("images/*/*")
     with Deployment(tmp_path, request.getfixturevalue("cluster_env") if clustered else {}) as deployment:
-        restore(released, deployment)
+        restore(released, Settings(**{"kafka": None, "mongo": None} | deployment.settings))
         if clustered:  # A folder is migrated by whichever command opens it first.
             deployment.run("setup")
 

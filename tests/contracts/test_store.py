@@ -1,6 +1,5 @@
 """What the indexer and search may expect of a store. Every test runs on SQLite and on MongoDB."""
 
-import contextlib
 import hashlib
 import random
 import sqlite3
@@ -8,7 +7,6 @@ import sys
 from dataclasses import replace
 
 import gridfs
-import pymongo
 import pytest
 
 from shapecrawl_runtime.errors import Unavailable
@@ -17,18 +15,23 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_store import mongo as mongo_store
 from shapecrawl_store import sql
-from shapecrawl_store.interface import FORMAT_VERSION, Above, AtMost, Change, In, NotIn, StoreRefused, scan
+from shapecrawl_store.blobs import gridfs as gridfs_blobs
+from shapecrawl_store.interface import (
+    FORMAT_VERSION,
+    Above,
+    AtMost,
+    Between,
+    Change,
+    In,
+    NotIn,
+    StartsWith,
+    StoreRefused,
+    scan,
+)
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.sqlite import DATABASE_FILE
 from shapecrawl_store.tables import IMAGES, LISTINGS, URLS, Appearances, ImageRow, ListingRow, UrlRow
-from tests.runtime.doubles import settings_from
-
-
-@pytest.fixture(params=["sqlite", "mongo"])
-def settings(request, tmp_path):
-    if request.param == "sqlite":
-        return Settings(data=tmp_path / "a data folder? #1")
-    return settings_from(request.getfixturevalue("cluster_env"))
+from tests.contracts.stores import directly
 
 
 @pytest.fixture
@@ -44,17 +47,6 @@ def url(name, **fields):
 
 async def ids(store, where, order=("id",), limit=100):
     return "".join(row.id for row in await store.find(URLS, where, order=order, limit=limit))
-
-
-@contextlib.contextmanager
-def directly(settings):
-    """The database through its own driver."""
-    if settings.mongo:
-        with pymongo.MongoClient(settings.mongo.get_secret_value()) as client:
-            yield client[settings.database]
-    else:
-        with contextlib.closing(sqlite3.connect(settings.data / DATABASE_FILE)) as connection:
-            yield connection
 
 
 async def test_rows_come_back_as_they_were_written_also_to_a_reader(store, settings):
@@ -127,6 +119,10 @@ async def test_conditions_order_and_counts(store):
         ({"etag": AtMost("x")}, "a"),
         ({"priority": Above(1)}, "b"),
         ({"priority": AtMost(1)}, "ac"),
+        ({"found_at": Between(1, 3)}, "ab"),
+        ({"priority": Between(0.5, 1)}, "ac"),
+        ({"priority": Between(1, 1)}, ""),
+        ({"visited_at": Between(-1, 1)}, ""),
         ({"slot": Shard(4, frozenset({0, 3}))}, "ac"),
         ({"slot": Shard(4, frozenset())}, ""),
         ({"slot": Shard(1, frozenset({0}))}, "abc"),
@@ -146,6 +142,73 @@ async def test_conditions_order_and_counts(store):
         ("other", False): 1,
     }
     assert await store.count(URLS, {"id": Above("a")}, ["etag"]) == {("y",): 1, (None,): 1}
+
+
+async def test_a_prefix_is_plain_text(store):
+    texts = ["a.c", "abc", "A.c", "x\na.c", "50%_", "50xy", "[(\\*", "日本 語🦊"]
+    await store.put(URLS, [url(str(n), etag=text) for n, text in enumerate([*texts, None])])
+    for prefixes, expected in [
+        (["a."], "0"),
+        (["a.c", "a", "A"], "012"),
+        (["50%_"], "4"),
+        ({"[(\\"}, "6"),
+        (["日本 語🦊"], "7"),
+        (["x\n"], "3"),
+        (["bc", "abcd"], ""),
+        ([""], "01234567"),
+        ([], ""),
+    ]:
+        assert await ids(store, {"etag": StartsWith(prefixes)}) == expected, prefixes
+
+
+async def test_any_number_of_prefixes_may_be_given(store):
+    await store.put(URLS, [url("a"), url("b")])
+    assert await ids(store, {"id": StartsWith([*map(str, range(2000)), "b"])}) == "b"
+
+
+async def test_sqlite_overwrites_what_it_deletes(tmp_path, monkeypatch):
+    def as_sqlite_is_built_by_default(*args, connect=sqlite3.connect, **options):
+        connection = connect(*args, **options)
+        connection.execute("PRAGMA secure_delete = OFF")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", as_sqlite_is_built_by_default)
+    store = await open_store(Settings(data=tmp_path), write=True)
+    await store.put(URLS, [url("a", text="kept words"), url("b", text="purged words " * 2000)])
+    await store.delete(URLS, {"id": "b"})
+    await store.close()
+    on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert b"kept words" in on_disk
+    assert b"purged words" not in on_disk
+
+
+async def test_a_scan_finds_whole_and_half_written_files_and_a_delete_removes_both(
+    store, settings, monkeypatch
+):
+    async def held(after=""):
+        return [sha256 async for batch in store.blobs.scan(after) for sha256 in batch]
+
+    monkeypatch.setattr(gridfs_blobs, "_SCAN_BATCH", 2)
+    files = {hashlib.sha256(data).hexdigest(): data for data in (b"", b"a", b"b", b"c", bytes(900_000))}
+    half = "7" * 64
+    assert await held() == []
+    await store.blobs.put(files)
+    if settings.mongo:
+        with directly(settings) as database:
+            database["originals.chunks"].insert_one({"files_id": half, "n": 1, "data": b"x"})
+    else:
+        (settings.data / "images/77").mkdir()
+        (settings.data / f"images/77/{half}.part").write_bytes(b"x")
+        (settings.data / "images/77/Thumbs.db").write_bytes(b"x")
+
+    hashes = sorted([*files, half])
+    assert await held() == hashes
+    assert await held(hashes[2]) == hashes[3:]
+    assert await store.blobs.exists([*hashes, "0" * 64, "../store.sqlite"]) == set(files)
+    assert await store.blobs.get(half) is None
+    for sha256 in hashes:
+        await store.blobs.delete(sha256)
+    assert await held() == []
 
 
 async def test_files_are_kept_by_their_hash(store, settings):

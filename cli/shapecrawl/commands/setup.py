@@ -24,7 +24,7 @@ class Setup(Command):
 
             await (await KafkaBus.connect(settings.model_copy(update={"create_topics": True}))).close()
             terminal.show(f"Kafka has all {len(TOPICS)} topics.")
-        await (await open_store(settings, write=True)).close()
+        await (await open_store(settings, write=True, ahead=True)).close()
         place = f"the database {settings.database}" if settings.clustered else settings.data
         terminal.show(f"The store in {place} is ready, at format {FORMAT_VERSION}.")
         return 0

@@ -4,6 +4,10 @@ A position is recorded only after its batch is written, so a kill repeats a batc
 Several writers may migrate at once: a position moves only from the value that its writer last saw,
 and a writer that has been overtaken goes on from the recorded one. The store is marked with the new
 format before the first step, so that an earlier release refuses it from then on.
+
+An earlier release's indexer that is already running does not notice, and in a cluster it may write
+rows of the old format until it is replaced. So what `setup` has run ahead of the new indexers, they
+run once more. Readers do not wait for that.
 """
 
 from dataclasses import dataclass
@@ -13,6 +17,8 @@ from shapecrawl_store.interface import Change, Store, StoreRefused
 from shapecrawl_store.migrations.steps import STEPS, Migratable
 from shapecrawl_store.table import Row, Table
 
+_AGAIN = "again "
+
 
 class NotMigrated(StoreRefused):
     """A reader would get wrong answers from the store as it is."""
@@ -20,7 +26,7 @@ class NotMigrated(StoreRefused):
 
 @dataclass(slots=True)
 class StepRow(Row):
-    """How far a step has come. The id is its number."""
+    """How far a step has come. The id is its number, with `_AGAIN` before it for its second run."""
 
     position: str = ""
     done: bool = False
@@ -35,17 +41,25 @@ async def pending_steps(store: Store) -> list[int]:
     return [number for number in STEPS if number not in done]
 
 
-async def migrate(store: Migratable) -> None:
+async def migrate(store: Migratable, *, ahead: bool = False) -> None:
+    """`ahead` says that indexers of an earlier release may still be running."""
     pending = await pending_steps(store)
+    if ahead:
+        await store.insert(MIGRATIONS, [StepRow(f"{_AGAIN}{number}") for number in pending])
     await store.insert(MIGRATIONS, [StepRow(str(number)) for number in pending])
-    for number in pending:
-        while not await _run_step(store, number):
+    runs = [(number, str(number)) for number in pending]
+    if not ahead:
+        repeats = {f"{_AGAIN}{number}": number for number in STEPS}
+        asked = await store.get(MIGRATIONS, repeats)
+        runs += [(number, run) for run, number in repeats.items() if run in asked and not asked[run].done]
+    for number, run in runs:
+        while not await _run_step(store, number, run):
             pass
 
 
-async def _run_step(store: Migratable, number: int) -> bool:
+async def _run_step(store: Migratable, number: int, run: str) -> bool:
     """Returns False if another writer has overtaken this one."""
-    (row,) = (await store.get(MIGRATIONS, [str(number)])).values()
+    row = (await store.get(MIGRATIONS, [run]))[run]
     if row.done:
         return True
     step, recorded = STEPS[number], row.position
