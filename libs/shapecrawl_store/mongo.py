@@ -118,14 +118,13 @@ class MongoStore:
                 "SHAPECRAWL_MONGO is not a usable connection string. It looks like mongodb://host:27017 or "
                 "mongodb://user:password@host:27017, with any of :/?#[]@% in the password percent-encoded."
             ) from None
+        # Without a timeout, a write waits in silence for as long as the majority is away.
+        concern: dict[str, Any] = {"wtimeout": _MAJORITY_TIMEOUT_MS, **self._client.write_concern.document}
         self._database = self._client.get_database(
             database,
             # A writer decides by what it reads, and a secondary may not have its last write yet.
             read_preference=ReadPreference.PRIMARY if write else None,
-            # Without a timeout, a write waits in silence for as long as the majority is away.
-            write_concern=WriteConcern(
-                **{"wtimeout": _MAJORITY_TIMEOUT_MS} | self._client.write_concern.document
-            ),
+            write_concern=WriteConcern(**concern),
         )
         self.blobs = GridFsBlobs(self._database)
 
