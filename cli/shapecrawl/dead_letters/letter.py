@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import TOPICS
@@ -31,6 +32,8 @@ class Letter:
             raw = {name: text.encode(errors="replace") for name, text in headers.items()}
             with contextlib.suppress(BadRecord):
                 event = decode(topic, Record(topic.name, None, self.value, raw))
+                if isinstance(event, Command):
+                    return event.seed
                 return event if isinstance(event, UrlEvent) else None
         names = {"url": "ce_subject", "crawl": "ce_crawl", "visit": "ce_visit"}
         try:

@@ -15,7 +15,7 @@ from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.base import CrawlName, Model
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
 from shapecrawl_schemas.records import Record, encode
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS, URLS_STATUS
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.progress import read_config
@@ -104,8 +104,8 @@ class Requests:
 
     async def send(self, request: Request) -> Confirmation:
         if isinstance(request, Replay):
-            await self.bus.publish([_replay_record(event) for event in request.events])
-            return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS, URLS_STATUS))
+            await self.bus.publish([_request_record(event) for event in request.events])
+            return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
         if isinstance(request, Command):
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
@@ -123,7 +123,7 @@ class Requests:
             seeded = await self.store.find(URLS, {"crawl": config.name, "seed": True}, limit=1)
             seeds = [] if seeded else config.settings.like
         await self._submit(config, seeds)
-        return partial(caught_up, self.bus, "indexer", (CRAWLS_CONFIG, URLS_STATUS))
+        return partial(caught_up, self.bus, "indexer", (CRAWLS_CONFIG, INDEX_COMMANDS))
 
     async def change(self, change: CrawlChange) -> CrawlConfig:
         """Publishes the crawl's next revision. It waits only to reuse a name that is still being deleted."""
@@ -152,7 +152,7 @@ class Requests:
         )
         for start in range(0, len(seeds), _SEED_BATCH):
             batch = seeds[start : start + _SEED_BATCH]
-            await self.bus.publish([encode(URLS_STATUS, host_of(url), found(url=url)) for url in batch])
+            await self.bus.publish([_request_record(found(url=url)) for url in batch])
 
     async def _deleted(self, name: str, revision: int) -> None:
         while True:
@@ -202,10 +202,11 @@ class Requests:
         return (await self.store.get(HOSTS, [name])).get(name) or HostRow(name, 0)
 
 
-def _replay_record(event: Command | UrlStatus) -> Record:
-    if isinstance(event, Command):
-        return encode(INDEX_COMMANDS, event.subject, event)
-    return encode(URLS_STATUS, host_of(event.url), event)
+def _request_record(event: Command | UrlStatus) -> Record:
+    """A seed travels inside a command, since only that topic never expires."""
+    if isinstance(event, UrlStatus):
+        event = Command(action="requeue", subject=host_of(event.url), at=event.at, seed=event)
+    return encode(INDEX_COMMANDS, event.subject, event)
 
 
 def _in_force(command: Command, host: HostRow) -> bool:
