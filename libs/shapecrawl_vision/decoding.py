@@ -1,7 +1,9 @@
 """A file's first frame as upright pixels, at the size that tracing works at."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -74,7 +76,10 @@ def full_size(data: bytes) -> Image.Image:
 def _full_raster(data: bytes) -> Image.Image:
     with open_image(data) as (_, opened, orientation):
         image = _eight_bit(opened)
-        image = image.convert("RGBA" if image.mode == "RGBa" else "RGB")
+        image.load()
+        # Converting copies even where the mode stays, and the largest photograph fits a worker only once.
+        if image.format != "JPEG":
+            image = image.convert("RGBA" if image.mode == "RGBa" else "RGB")
     image.info.clear()
     return image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
 
@@ -84,8 +89,12 @@ def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
         shrink = max(1.0, max(image.size) / (longest * 2 / 3))
         # A JPEG can be decoded at a half, a quarter or an eighth of its size.
         image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
-        image.load()
-        small = _reduced(image, longest)
+        is_large = image.width * image.height > _BAND_PIXELS
+        if info.format == "webp" and is_large and not getattr(image, "is_animated", False):
+            small = _reduced(image.size, _webp_rows(data), longest)
+        else:
+            image.load()
+            small = _reduced(image.size, partial(_rows, image), longest)
     if orientation in _UPRIGHT:
         small = small.transpose(_UPRIGHT[orientation])
     return info, small
@@ -98,17 +107,31 @@ def _svg(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
         return info, _eight_bit(drawn)
 
 
-def _reduced(image: Image.Image, longest: int) -> Image.Image:
+def _rows(image: Image.Image, top: int, bottom: int) -> Image.Image:
+    return image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
+
+
+def _webp_rows(data: bytes) -> Callable[[int, int], Image.Image]:
+    """OpenCV holds a WebP's pixels once, where Pillow holds them four times."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    order = cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB
+    return lambda top, bottom: Image.fromarray(cv2.cvtColor(pixels[top:bottom], order))
+
+
+def _reduced(size: tuple[int, int], rows: Callable[[int, int], Image.Image], longest: int) -> Image.Image:
     """In bands, so that a huge image is never in memory a second time."""
-    factor = math.ceil(max(image.size) / longest)
-    rows = factor * max(1, _BAND_PIXELS // (factor * image.width))
-    if rows >= image.height:
-        return _eight_bit(image).reduce(factor)
-    size = math.ceil(image.width / factor), math.ceil(image.height / factor)
-    small = Image.new("RGBa" if image.has_transparency_data else "RGB", size)
-    for top in range(0, image.height, rows):
-        band = image.crop((0, top, image.width, min(top + rows, image.height)))
-        small.paste(_eight_bit(band).reduce(factor), (0, top // factor))
+    width, height = size
+    factor = math.ceil(max(size) / longest)
+    step = factor * max(1, _BAND_PIXELS // (factor * width))
+    first = _eight_bit(rows(0, min(step, height))).reduce(factor)
+    if step >= height:
+        return first
+    small = Image.new(first.mode, (first.width, math.ceil(height / factor)))
+    small.paste(first)
+    for top in range(step, height, step):
+        small.paste(_eight_bit(rows(top, min(top + step, height))).reduce(factor), (0, top // factor))
     return small
 
 

@@ -1,5 +1,6 @@
 """Bytes to a tree of elements, however broken or deep the markup."""
 
+import re
 from collections.abc import Mapping
 from html import escape
 
@@ -9,6 +10,11 @@ from w3lib.encoding import html_to_unicode
 Element = etree._Element
 
 _FLATTENED_DEPTH = 512
+# An element with its text takes about 300 bytes in the tree, however few it took in the source.
+_MANY_TAGS = 1_000_000
+_BLOCK_BYTES = 2**18
+_PLAIN_PHRASE = re.compile(rb"<(b|code|em|font|i|s|small|span|strong|su[bp]|tt|u)>([^<]*+)</\1>", re.I)
+_PLAIN_BLOCK = re.compile(rb"<(d[dt]|div|li|p|t[dhr])>([^<]*+)(?:</\1>|(?=<(?!div)\1>))|<br ?/?>", re.I)
 
 
 def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
@@ -17,6 +23,9 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
         body += b" "  # w3lib 2.6 panics on a page that is cut off just here.
     encoding, text = html_to_unicode(content_type, body, url=url)
     source = text.encode()
+    del text
+    if len(source) > _MANY_TAGS and source.count(b"<") > _MANY_TAGS:
+        source = _without_plain_elements(source)
     root, complete = _parse(source)
     if not complete:
         flattener = _Flattener()
@@ -32,6 +41,13 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
 def searchable(body: bytes) -> bytes:
     """Searching these is many times quicker than searching the tree. UTF-16 spaces them with zeros."""
     return body.lower().replace(b"\0", b"")
+
+
+def _without_plain_elements(source: bytes) -> bytes:
+    """Elements that have no attributes and hold only text are replaced by that text."""
+    # In blocks, since a substitution keeps all its pieces until it ends.
+    blocks = (source[start : start + _BLOCK_BYTES] for start in range(0, len(source), _BLOCK_BYTES))
+    return b"".join(_PLAIN_BLOCK.sub(rb" \2 ", _PLAIN_PHRASE.sub(rb"\2", block)) for block in blocks)
 
 
 def _parse(source: bytes) -> tuple[Element | None, bool]:

@@ -56,7 +56,7 @@ def read_page(
             return "nofollow"
         return refused.links
 
-    pages, image_files = _destinations(text, references, settings)
+    pages, image_files, links_left_out = _destinations(text, references, settings)
     images = PageImages(Renditions(references, settings.formats))
     if settings.images:
         linked = {file: Places(spans, refusal=refusal_of(spans)) for file, spans in image_files.items()}
@@ -71,13 +71,13 @@ def read_page(
         subject = Subject(settings, classifier, language_of(f"{title} {visible}", root.get("lang", "")))
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
     content = PageContent(
-        links=[describe_link(link, spans, text, subject) for link, spans in islice(pages.items(), MAX_LINKS)],
+        links=[describe_link(link, spans, text, subject) for link, spans in pages.items()],
         images=list(describe_images(kept, text, references, Licences(related["license"], references))),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
         refusal=refused.page,
         login=not image_files and is_login_page(root, text, url, pages),
         canonical=_canonical(related["canonical"], references, settings),
-        links_left_out=max(0, len(pages) - MAX_LINKS),
+        links_left_out=links_left_out,
         images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
     if subject:
@@ -102,19 +102,25 @@ def read_page(
 
 def _destinations(
     text: PageText, references: References, settings: CrawlSettings
-) -> tuple[dict[str, list[Span]], dict[str, list[Span]]]:
-    """The pages and the image files that links lead to, each with its anchors."""
-    anchors: dict[str, list[Span]] = {}
-    for span, target in targets(text, references):
-        anchors.setdefault(target, []).append(span)
-    image_files = {target: anchors.pop(target) for target in list(anchors) if names_an_image(target)}
-    if not (settings.drop_www or settings.drop_index):
-        return anchors, image_files
+) -> tuple[dict[str, list[Span]], dict[str, list[Span]], int]:
+    """The pages and the image files that links lead to, each with its anchors, and the links left out."""
     pages: dict[str, list[Span]] = {}
-    for target, spans in anchors.items():
-        pages.setdefault(as_crawled(target, settings), []).extend(spans)
-    pages.pop(as_crawled(references.page or "", settings), None)
-    return pages, image_files
+    image_files: dict[str, list[Span]] = {}
+    left_out = 0
+    own = as_crawled(references.page or "", settings)
+    rewrites = settings.drop_www or settings.drop_index
+    for span, target in targets(text, references):
+        if target not in pages and names_an_image(target):
+            image_files.setdefault(target, []).append(span)
+            continue
+        page = as_crawled(target, settings) if rewrites else target
+        if page in pages:
+            pages[page].append(span)
+        elif page != own and len(pages) < MAX_LINKS:
+            pages[page] = [span]
+        elif page != own:
+            left_out += 1
+    return pages, image_files, left_out
 
 
 def _canonical(links: list[Span], references: References, settings: CrawlSettings) -> str | None:

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from shapecrawl_parser.text import PageText
 from shapecrawl_runtime.urls import MAX_URL_LENGTH, canonical_link, resolve
 
+_MAX_KNOWN = 50_000
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Most references are plain paths, which need neither parsing nor escaping.
 _PLAIN_PATH = re.compile(r"(/?|(?:\.\./)+)((?:[\w-][\w.-]*+/?)+)#?", re.ASCII)
@@ -27,6 +28,8 @@ class References:
         try:
             return self._known[reference]
         except KeyError:
+            if len(self._known) >= _MAX_KNOWN:
+                self._known.clear()
             return self._known.setdefault(reference, self._canonical(reference))
 
     def _canonical(self, reference: str) -> str | None:

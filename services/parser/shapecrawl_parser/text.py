@@ -32,6 +32,8 @@ _HIDERS = frozenset(("hidden", "style"))
 # Random, so that no page holds it.
 _MARK = f"\x7f{secrets.token_hex(4)}"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_SPACE = re.compile(r"\s")
+_BLOCK_LENGTH = 2**18
 _HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
 _HIDDEN = "shapecrawl-hidden"
 # Each with a sign without which a page cannot have it.
@@ -93,6 +95,18 @@ def _write_marked_text(root: Element, source: bytes | None) -> str:
     return text
 
 
+def _single_spaced(text: str) -> str:
+    """A long text goes in blocks, since a list of all its words takes many times its size."""
+    blocks, start = [], 0
+    while start < len(text):
+        space = _SPACE.search(text, start + _BLOCK_LENGTH)
+        end = space.end() if space else len(text)
+        if block := " ".join(text[start:end].split()):
+            blocks.append(block)
+        start = end
+    return " ".join(blocks)
+
+
 def _may_rename(tag: str) -> bool:
     return tag not in _PLACED and tag not in ("html", "body")
 
@@ -112,7 +126,7 @@ class PageText:
         """The placed elements, in the page's order."""
         self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
         elements, spans, tagged = root.iter(*_PLACED), self.spans, self._tagged
-        first, *pieces = " ".join(_write_marked_text(root, source).split()).split(_MARK)
+        first, *pieces = _single_spaced(_write_marked_text(root, source)).split(_MARK)
         texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
         unfinished: list[Span] = []
         for piece in pieces:
