@@ -33,7 +33,8 @@ class Remove(RequestCommand):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.image_names import images_named
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.removals import removal_request, removed_among
+        from shapecrawl_search.removals import removal_request
+        from shapecrawl_store.removals import removed_among
 
         async with reading_store(settings) as store:
             named = await images_named(store, self.names, undo=self.undo)

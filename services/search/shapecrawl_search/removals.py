@@ -20,10 +20,6 @@ async def removal_request(store: Store, hashes: Collection[str], *, undo: bool =
     return Replay(events=[command(subject=sha256) for sha256 in sorted(hashes)])
 
 
-async def removed_among(store: Store, hashes: Collection[str]) -> set[str]:
-    return {row.id for row in (await store.get(REMOVALS, hashes)).values() if not row.lifted}
-
-
 class RequestsWithRemovals(Requests):
     """A removal is applied only when its images have left the listings and their files are gone."""
 

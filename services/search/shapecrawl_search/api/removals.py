@@ -6,7 +6,8 @@ from shapecrawl_search.api.backend import Served
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.images import Hash
 from shapecrawl_search.api.routing import MAY_WAIT, router_for, still_waiting
-from shapecrawl_search.removals import removal_request, removed_among
+from shapecrawl_search.removals import removal_request
+from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES
 
 router = router_for("images")

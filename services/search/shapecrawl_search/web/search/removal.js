@@ -25,10 +25,10 @@ export function removal({ sha256 }) {
   }
   return el(
     "section",
-    { class: "for-writers" },
+    { class: "removal for-writers" },
     el("h2", {}, "Remove"),
     el("p", { class: "hint" }, "Takes this image out of every crawl. Copies in other sizes or formats stay."),
-    el("p", {}, button("Remove for good", remove)),
+    button("Remove for good", remove),
     outcome,
   );
 }
