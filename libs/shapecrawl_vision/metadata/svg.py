@@ -34,8 +34,7 @@ def stripped(data: bytes, strip_images: Callable[[str], str]) -> bytes:
                 element.set(name, strip_images(str(value)))
         if element.text and "base64," in element.text:
             element.text = strip_images(element.text)
-    tree = root.getroottree()
-    is_bare = root.getprevious() is None and root.getnext() is None and not tree.docinfo.doctype
+    is_bare = root.getprevious() is None and root.getnext() is None and b"<!DOCTYPE" not in data
     if is_bare and etree.tostring(root) == before:
         return data
     return etree.tostring(root, encoding="utf-8")
