@@ -122,6 +122,17 @@ async def test_a_start_longer_than_the_poll_interval_is_not_begun_again(settings
     assert (len(stage.assignments), stage.finished) == (1, [1, 2])
 
 
+async def test_a_member_that_is_stuck_after_its_start_gives_its_partitions_up(settings, monkeypatch):
+    monkeypatch.setattr(kafka_bus, "MAX_POLL_SECONDS", 2.5)
+    freed = asyncio.Event()
+    stage = Noting(lambda _: freed.wait())
+    async with connected(settings) as bus:
+        await bus.publish([task(1)])
+        async with running(stage, bus, settings):
+            await until(lambda: stage.revocations)
+            freed.set()
+
+
 @pytest.mark.parametrize("codec", ["snappy", "lz4", "zstd"])
 async def test_a_batch_in_any_codec_is_read(settings, admin, codec):  # noqa: F811
     name, url = settings.prefix + "urls.todo", "http://a.test/" + "a" * 500
