@@ -72,5 +72,5 @@ def probed_loops(settings: Settings, loops: Sequence[ServiceLoop]) -> AbstractAs
     return probed(
         settings,
         alive=lambda: all(loop.alive for loop in loops),
-        ready=lambda: all(loop.ready for loop in loops),
+        ready=lambda: bool(loops) and all(loop.ready for loop in loops),
     )

@@ -95,7 +95,7 @@ class Settings(BaseSettings):
     """Worker processes of each parser and shaper. Default: 1 in a cluster; embedded, the cores, up to 4."""
     work_timeout: float = Field(default=30, gt=0)
     """Seconds that a worker may spend on one page or image."""
-    work_memory: int = Field(default=768, ge=64)
+    work_memory: int = Field(default=768, ge=128)
     """Mebibytes that a worker may take for one page or image."""
     queue_size: int = Field(default=64, ge=1)
     """Records that wait for each embedded service."""

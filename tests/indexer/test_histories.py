@@ -92,7 +92,9 @@ async def strays(web):
     return {name: some for name, some in found.items() if some}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("indexer", "seed"), [("sqlite", 0), ("sqlite", 1), ("sqlite", 2), ("mongo", 3)], indirect=["indexer"]
+)
 async def test_the_index_follows_any_history_and_nothing_is_left_without_an_owner(indexer, seed):
     await indexer.restart(grace_hours=0, give_up_hours=0.2 / 3600, retry_delay=0.001)
     chance = random.Random(seed)

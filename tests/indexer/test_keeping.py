@@ -69,7 +69,11 @@ TROUBLES = {
 }
 
 
-@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize(
+    ("indexer", "trouble"),
+    [*(("sqlite", one) for one in TROUBLES), ("mongo", "a notice")],
+    indirect=["indexer"],
+)
 async def test_an_ailing_host_loses_nothing_and_recovers(indexer, trouble):
     web = await crawled(indexer, gallery())
     await indexer.published(topics.IMAGES_INDEXED)

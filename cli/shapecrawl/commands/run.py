@@ -59,9 +59,12 @@ class Run(Command):
                 bus = await KafkaBus.connect(settings)
                 held.push_async_callback(bus.close)
                 crawls = Crawls(bus)
+                loops: list[ServiceLoop] = []
+                # Probes are answered first, since opening the store may be a long migration.
+                await held.enter_async_context(probed_loops(settings, loops))
                 stages = await self._stages(Stages(settings, bus, crawls), held)
-                loops = [ServiceLoop(stage, bus, settings) for stage in stages]
-                async with probed_loops(settings, loops), reporting_lag(bus), asyncio.TaskGroup() as tasks:
+                loops += [ServiceLoop(stage, bus, settings) for stage in stages]
+                async with reporting_lag(bus), asyncio.TaskGroup() as tasks:
                     tasks.create_task(crawls.run())
                     await _until_drained(loops, [tasks.create_task(loop.run()) for loop in loops])
         return 0

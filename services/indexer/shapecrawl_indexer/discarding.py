@@ -37,9 +37,16 @@ async def discard_due(store: Store, shard: Shard) -> int:
 
 async def end_grace(store: Store, *, host: str | None = None, crawl: str | None = None) -> None:
     """For the images that were last seen on this host or in this crawl."""
-    async for rows in scan(store, LISTINGS, {"discard_at": Above(0)}):
-        ended = [row.id for row in rows if host in row.former_hosts or crawl in row.former_crawls]
-        await Marks(store, grace=False).dirty(ended)
+    # A dirty one may be about to enter its grace period, so those are looked at first.
+    for mark in ("dirty", "discard_at"):
+        async for rows in scan(store, LISTINGS, {mark: Above(0)}):
+            ended = [
+                row.id
+                for row in rows
+                if host in (*row.former_hosts, *row.appearances.hosts)
+                or crawl in (*row.former_crawls, *row.appearances.crawls)
+            ]
+            await Marks(store, grace=False).dirty(ended)
 
 
 async def _forget(store: Store, hashes: Collection[str], removed: Collection[str]) -> None:

@@ -58,15 +58,15 @@ class Hosts:
         row, least = self._rows[name], self._least([crawl])
         if fetch:
             row = pace.after_answer(row, fetch)
+        if fetch and (fetch.seconds or fetch.http_status is not None):
+            self._free_at[name] = fetch.at + fetch.seconds + pace.delay_of(row, least)
         if status and pace.is_hosts_fault(status):
             row = pace.after_failure(row, status, self._settings.retry_delay)
             metrics.BACKOFFS.labels(status.reason).inc(row.held_until > self._rows[name].held_until)
         elif status and status.outcome == "deferred":
             self._free_at[name] = status.not_before or 0
-        elif fetch and fetch.http_status is not None:
-            self._free_at[name] = fetch.at + fetch.seconds + pace.delay_of(row, least)
-            if row.failures:
-                row = replace(row, failures=0)
+        elif fetch and fetch.http_status is not None and row.failures:
+            row = replace(row, failures=0)
         # Stored as a hold, so that a pass does not wait for it and a restart does not forget it.
         free_at = self._free_at.get(name, 0)
         if row.crawl_delay > max(least, self._settings.horizon) and free_at > row.held_until:

@@ -112,7 +112,7 @@ class Rechecks:
         if row.state == "skipped" or row.unshown == unshown:
             return row
         if unshown:
-            return replace(row, unshown=True, missing=False, missing_since=0)
+            return replace(row, unshown=True, missing=False, missing_since=0, due=_next_visit(row))
         if row.state == "queued":
             return replace(row, unshown=False, queue=waiting_queue(row))
         soonest = (row.visited_at or 0) + self._crawls.current(row.crawl).settings.min_revisit
@@ -122,6 +122,11 @@ class Rechecks:
     def _retire(self, rows: Sequence[UrlRow]) -> None:
         self._revisits.retire(rows)
         self._ledger.hosts.forget_answers(rows)
+
+
+def _next_visit(row: UrlRow) -> float:
+    """In the other queues it is due already, and `due` may be the end of a lease."""
+    return row.due if row.queue in ("resting", "none") else 0
 
 
 def _without_traces(row: UrlRow, purged: Collection[str]) -> UrlRow:
@@ -137,7 +142,8 @@ def _without_copy(row: UrlRow, sha256: str, removed: Collection[str]) -> UrlRow:
     row = replace(row, visit=row.visit + 1, etag=None, last_modified=None, body_hash=None, detail="")
     row.missing, row.missing_since = False, 0
     if sha256 in removed:
-        return replace(row, state="filtered", reason=REMOVED, content_hash=sha256, queue="resting")
+        row.state, row.reason, row.content_hash = "filtered", REMOVED, sha256
+        return replace(row, queue="resting", due=_next_visit(row))
     row = replace(row, state="queued", reason="", content_hash=None, priority=-row.depth)
     return replace(row, queue=waiting_queue(row))
 

@@ -12,6 +12,9 @@ spec:
   {{- if and $own.volume (not $own.volume.perPod) }}
   # The old pod must let go of the volume first.
   strategy: {type: Recreate}
+  {{- else if eq $service "indexer" }}
+  # An old indexer must not write to a store that a new one has migrated.
+  strategy: {type: Recreate}
   {{- else }}
   strategy:
     type: RollingUpdate
