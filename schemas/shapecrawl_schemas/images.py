@@ -65,6 +65,7 @@ class IndexedImage(Findings, Event):
     width: int
     height: int
     urls: list[str]
+    """At most 50. An added file has its path from the added folder down."""
     pages: list[str]
     """At most 50 of the pages that show the image."""
     crawls: list[str]

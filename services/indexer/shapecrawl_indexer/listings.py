@@ -11,6 +11,7 @@ from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED
 from shapecrawl_store.interface import Above, Change, In, Store
+from shapecrawl_store.private_paths import shared_urls
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
 
@@ -71,7 +72,7 @@ def _record(listing: ListingRow, image: ImageRow | None) -> Record:
         format=image.format,
         width=image.width,
         height=image.height,
-        urls=listing.appearances.urls,
+        urls=shared_urls(listing.appearances.urls, listing.appearances),
         pages=listing.appearances.pages,
         crawls=listing.appearances.crawls,
         text=listing.appearances.text,

@@ -11,7 +11,7 @@ from shapecrawl_search.api.guard import PREFIX
 from shapecrawl_search.catalogue import ListedImage
 from shapecrawl_search.findings import findings_of
 from shapecrawl_search.licensing import licensing_of
-from shapecrawl_search.private_paths import shared_urls
+from shapecrawl_store.private_paths import shared_urls
 
 MOST_SHOWN = 50
 

@@ -6,12 +6,12 @@ from typing import Any, Literal
 from shapecrawl_search.catalogue import ListedImage, Sources
 from shapecrawl_search.findings import findings_of
 from shapecrawl_search.licensing import licensing_of
-from shapecrawl_search.private_paths import shared_urls
 from shapecrawl_search.query import Filters
 from shapecrawl_search.ranks import MEASURES
 from shapecrawl_search.reviewing import reviewed_images
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.outlook import next_visit
+from shapecrawl_store.private_paths import shared_urls
 from shapecrawl_store.tables import PAGES, URLS
 
 Document = dict[str, Any]
