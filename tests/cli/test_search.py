@@ -58,7 +58,7 @@ def test_an_open_line_finds_the_shape_that_it_is_part_of(collection):
 
 def test_copies_are_listed_one_by_one_when_they_are_what_is_asked_for(collection, samples):
     (answer,) = collection.lines("search", "--json", "--by", "copy", "--image", samples / "images/star.png")
-    assert names(answer)[:2] == [["star.png"], ["small-copy.webp"]]
+    assert names(answer) == [["star.png"], ["small-copy.webp"]]
 
 
 def test_words_and_filters_narrow_an_image_query(collection, samples):

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from shapecrawl_schemas.images import Shape
+from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.diffusion import distances_between, reordered
 from shapecrawl_search.neighbours import Neighbour
+from shapecrawl_search.query import Example
 from shapecrawl_search.shape_search import MATCHER_NAMES, find_parts, find_shapes
 from shapecrawl_vision.polygons import resample
 from shapecrawl_vision.vectors import shape_vector
@@ -17,20 +18,26 @@ def shape(polygon, confidence=1.0, rgb=None):
 
 class Collection:
     def __init__(self, others=40, **images):
-        self.images = {f"blob{n}": [shape(blob)] for n, blob in enumerate(blobs(others))} | images
+        self.shapes = {f"blob{n}": [shape(blob)] for n, blob in enumerate(blobs(others))} | images
+        self.patterns = {}
         self.loaded = 0
 
-    def nearest(self, vector, top):
+    def nearest(self, vector, top, space="shape"):
+        if space == "pattern":
+            return [Neighbour(name, 0, float(np.dot(vector, each))) for name, each in self.patterns.items()]
         found = [
             Neighbour(name, number, float(np.dot(vector, each.vector.values)))
-            for name, shapes in self.images.items()
+            for name, shapes in self.shapes.items()
             for number, each in enumerate(shapes)
         ]
         return sorted(found, key=lambda each: -each.score)[:top]
 
-    async def shapes(self, of):
-        self.loaded += len(of)
-        return [None if name == "gone" else self.images[name][number] for name, number, _ in of]
+    async def images(self, hashes):
+        self.loaded += len(hashes)
+        looks = {
+            name: {"pattern": Descriptor(version=1, values=each)} for name, each in self.patterns.items()
+        }
+        return {name: Example(self.shapes[name], looks.get(name, {})) for name in hashes if name != "gone"}
 
 
 @pytest.mark.parametrize("matcher", MATCHER_NAMES)
@@ -40,6 +47,25 @@ async def test_each_stored_image_comes_once_by_its_best_shape(matcher):
     assert hits[0][:2] == ("key", 1)
     assert len({hit.sha256 for hit in hits}) == len(hits) <= 5
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+@pytest.mark.parametrize(
+    "find",
+    [
+        lambda query, source: find_shapes(query, source, 40),
+        lambda query, source: find_shapes(query, source, 40, neighbours=False),
+        lambda query, source: find_parts(query.polygon[:-3], False, source, 40),
+    ],
+    ids=["default", "no neighbours", "part"],
+)
+async def test_a_score_depends_on_the_query_and_that_image_alone(find):
+    query, *others = map(shape, blobs(301))
+    images = {f"pair{n}": others[2 * n : 2 * n + 2] for n in range(150)}
+    hits = await find(query, Collection(0, **images))
+    assert len(hits) == 40
+    for hit in hits:
+        [alone] = await find(query, Collection(0, **{hit.sha256: images[hit.sha256]}))
+        assert (alone.shape, alone.score) == (hit.shape, pytest.approx(hit.score, abs=1e-3))
 
 
 async def test_a_doubtful_copy_is_behind_a_sure_one_and_ahead_of_a_crowd_of_likes():

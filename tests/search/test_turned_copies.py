@@ -1,39 +1,48 @@
 import math
 
+import numpy as np
 import pytest
 
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search.neighbours import Neighbour
-from shapecrawl_search.query import Example
-from shapecrawl_search.shape_search import ShapeHit
-from shapecrawl_search.turned_copies import with_turned_copies
+from shapecrawl_search.shape_search import find_shapes
+from shapecrawl_search.turned_copies import likely_twins, pattern_of
+from tests.search.test_shape_search import Collection, shape
+from tests.support.polygons import KEY, blobs
 
 
-def shape(method):
-    return Shape(polygon=[(0, 0), (9, 0), (0, 9)], confidence=1, method=method)
-
-
-class OneTwin:
-    def __init__(self, distance):
-        self.likeness = 1 - math.pow(distance, 2) / 2
-
-    def nearest(self, vector, top, space):
-        return [Neighbour("twin", 0, self.likeness)]
-
-    async def shapes(self, of):
-        return [shape("plain")]
+def pattern(distance):
+    """So far from `pattern(0)`."""
+    angle = 2 * math.asin(distance / 2)
+    return [math.cos(angle), math.sin(angle)]
 
 
 @pytest.mark.parametrize(
-    ("method", "distance", "order"),
-    [
-        ("plain", 0.05, ["twin", "best", "next"]),
-        ("plain", 0.2, ["best", "twin", "next"]),
-        ("plain", 0.4, ["best", "next"]),
-        ("grabcut", 0.05, ["best", "next"]),
-    ],
+    ("distances", "place"),
+    [({"other": 0.02}, 0), ({"other": 0.25, "like0": 0.6}, 4), ({"other": 0.25, "like0": 0.26}, None)],
+    ids=["the same pattern", "a pattern that stands out", "a pattern that is one of several"],
 )
-async def test_only_a_sure_pattern_goes_ahead_of_the_best_outline(method, distance, order):
-    example = Example([shape(method)], {"pattern": Descriptor(version=1, values=[1])})
-    hits = [ShapeHit("best", 0, 0.3), ShapeHit("next", 0, 0.2)]
-    assert [hit.sha256 for hit in await with_turned_copies(hits, example, OneTwin(distance))] == order
+async def test_a_pattern_needs_further_reason_to_pass_better_outlines(distances, place):
+    likes = {f"like{n}": [shape(KEY * np.float32([1, 1.3 + n / 50]))] for n in range(8)}
+    source = Collection(0, **likes, other=[shape(blobs(1)[0])])
+    source.patterns = {name: pattern(distance) for name, distance in distances.items()}
+    hits = await find_shapes(shape(KEY), source, 5, pattern=pattern(0))
+    assert {hit.sha256: number for number, hit in enumerate(hits)}.get("other") == place
+    standings = [hit.score + hit.lift for hit in hits]
+    assert standings == sorted(standings, reverse=True)
+    if place == 4:
+        assert hits[4].score < 0.3 < hits[3].score
+
+
+def test_the_nearest_patterns_count_where_both_outlines_are_unsure():
+    distances = {"a": 0.25, "b": 0.28, "c": 0.29}
+    assert likely_twins(distances, dict.fromkeys(distances, 0.5)) == ["a", "b"]
+    assert likely_twins(distances, dict.fromkeys(distances, 0.9)) == []
+    assert likely_twins({"a": 0.4, "b": 0.9}, dict.fromkeys("ab", 0.5)) == []
+
+
+@pytest.mark.parametrize(
+    ("method", "version", "expected"), [("plain", 1, [1]), ("grabcut", 1, None), ("plain", 0, None)]
+)
+def test_only_a_drawing_s_current_pattern_counts(method, version, expected):
+    outline = Shape(polygon=[(0, 0), (9, 0), (0, 9)], confidence=1, method=method)
+    assert pattern_of([outline], {"pattern": Descriptor(version=version, values=[1])}) == expected

@@ -109,12 +109,15 @@ class Search(Command, JsonOption, FilterOptions):
 
 
 def show_results(results: Sequence["Result"]) -> None:
-    for rank, result in enumerate(results, start=1):
+    scores = [round(result.score, 3) for result in results]
+    lifted = [score < max(scores[place:]) for place, score in enumerate(scores)]
+    for place, result in enumerate(results):
         seen = result.listed.appearances
-        terminal.show(
-            f"{rank:>3}. {result.score:6.3f}  {seen.urls[0] if seen.urls else result.listed.image.id}"
-        )
+        name = seen.urls[0] if seen.urls else result.listed.image.id
+        terminal.show(f"{place + 1:>3}. {result.score:6.3f}{'*' if lifted[place] else ' '} {name}")
         copies = result.copies and f"and {len(result.copies):,} more of the same picture"
         face = result.face is not None and f"the face at {result.listed.image.faces[result.face].box[:2]}"
         for line in filter(None, (face, seen.text[:100], seen.pages and f"on {seen.pages[0]}", copies)):
             terminal.show(f"{'':13}{line}")
+    if any(lifted):
+        terminal.show("* Placed ahead of a higher score by its neighbours. --no-neighbours orders by score.")

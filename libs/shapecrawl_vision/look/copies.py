@@ -25,7 +25,7 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
     Only the first of a group is compared with, so a chain of small changes does not become one group.
     """
     groups = list(range(len(descriptors)))
-    known = [index for index in groups if _is_comparable(descriptors[index])]
+    known = [index for index in groups if is_comparable(descriptors[index])]
     if len(known) < 2:
         return groups
     looks = {name: _matrix([descriptors[index][name] for index in known]) for name in _TOLERANCE}
@@ -41,7 +41,7 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
     return groups
 
 
-def _is_comparable(looks: Mapping[str, Descriptor]) -> bool:
+def is_comparable(looks: Mapping[str, Descriptor]) -> bool:
     current = all(name in looks and looks[name].version == LOOKS[name].version for name in _TOLERANCE)
     return current and looks["copy"].values[-1] <= _MOST_BLANK
 

@@ -40,7 +40,9 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
     results = {result.listed.image.id: result for result in first}
     start = _vector_of(query, space)
     good, bad = (_meant(images, start, space) for images in (marks.good, marks.bad))
-    if (moved := _moved(start, good, bad)) is not None:
+    moved = _moved(start, good, bad)
+    # Marks can reorder an example's copies, but they make no further ones.
+    if moved is not None and not (query.example and query.by == "copy"):
         selection = Selection(searcher.store, searcher.indexes, query)
         near = selection.nearest(moved.tolist(), 2 * query.top + len(marks.bad), space)
         further = await look_up(searcher.store, {hit.sha256 for hit in near} - results.keys())

@@ -14,15 +14,18 @@ from shapecrawl_search.ranks import any_ranked, importance_of
 from shapecrawl_search.results import Result, folded
 from shapecrawl_search.selection import Selection
 from shapecrawl_search.shape_search import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
-from shapecrawl_search.turned_copies import with_turned_copies
+from shapecrawl_search.turned_copies import pattern_of
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import IMAGES, ImageRow
 from shapecrawl_vision.look import CROP_LOOKS
+from shapecrawl_vision.look.copies import are_copies, is_comparable
 
 _Hit = ShapeHit | Neighbour
 
 _WORDS_SHARE = 0.1
 _MOST_TIED = 1000
+_FIRST_COPIES = 32
+# Below what `are_copies` asks of two hashes, as the index rounds its vectors.
+_LEAST_COPY_LIKENESS = 0.99
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
@@ -74,8 +77,9 @@ class Searcher:
             best = max((score for _, score in found), default=0) or 1
             return [Neighbour(sha256, 0, score / best) for sha256, score in found]
         hits = await self._like(query.example, query, wanted, selection)
-        blended = [_blended(hit, selection.word_score(hit.sha256)) for hit in hits]
-        return sorted(blended, key=lambda hit: -hit.score)
+        if words := selection.word_scores([hit.sha256 for hit in hits]):
+            return sorted((_blended(hit, words[hit.sha256]) for hit in hits), key=_standing, reverse=True)
+        return hits
 
     async def _like(self, example: Example, query: Query, wanted: int, source: Selection) -> Sequence[_Hit]:
         if query.by in ("shape", "part"):
@@ -84,32 +88,51 @@ class Searcher:
             main = example.shapes[0]
             if query.by == "part":
                 return await find_parts(main.polygon, example.closed, source, wanted)
-            hits = await find_shapes(
+            return await find_shapes(
                 main,
                 source,
                 wanted,
                 matcher=query.matcher,
                 neighbours=query.neighbours,
                 sketch=example.sketch,
+                pattern=pattern_of(example.shapes, example.descriptors),
             )
-            if query.matcher != "default" or not query.neighbours or example.sketch:
-                return hits
-            return (await with_turned_copies(hits, example, source))[:wanted]
         if not (descriptor := example.descriptors.get(query.by)):
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
-        found = source.nearest(descriptor.values, wanted, query.space)
-        if query.by != "copy":
-            return found
-        images = await self.store.get(IMAGES, [hit.sha256 for hit in found])
-        rescored = [Neighbour(key, 0, _sameness(example, image)) for key, image in images.items()]
-        return sorted(rescored, key=lambda hit: (-hit.score, hit.sha256))
+        if query.by == "copy":
+            return (await _copies(example, source))[:wanted]
+        return source.nearest(descriptor.values, wanted, query.space)
 
 
-def _blended(hit: _Hit, words: float | None) -> _Hit:
-    return hit if words is None else hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * words)
+async def _copies(example: Example, source: Selection) -> list[Neighbour]:
+    """Recoloured versions share the hash too, so every image with nearly that hash is examined."""
+    if not is_comparable(example.descriptors):
+        return []
+    top = _FIRST_COPIES
+    found = source.nearest(example.descriptors["copy"].values, top, "copy")
+    while len(found) == top and found[-1].score >= _LEAST_COPY_LIKENESS:
+        top *= 4
+        found = source.nearest(example.descriptors["copy"].values, top, "copy")
+    images = await source.images([hit.sha256 for hit in found if hit.score >= _LEAST_COPY_LIKENESS])
+    copies = [
+        Neighbour(sha256, 0, _sameness(example, image))
+        for sha256, image in images.items()
+        if are_copies(example.descriptors, image.descriptors)
+    ]
+    return sorted(copies, key=lambda hit: (-hit.score, hit.sha256))
 
 
-def _sameness(example: Example, image: ImageRow) -> float:
+def _blended(hit: _Hit, words: float) -> _Hit:
+    if isinstance(hit, ShapeHit):
+        hit = hit._replace(lift=(1 - _WORDS_SHARE) * hit.lift)
+    return hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * words)
+
+
+def _standing(hit: _Hit) -> float:
+    return hit.score + hit.lift if isinstance(hit, ShapeHit) else hit.score
+
+
+def _sameness(example: Example, image: Example) -> float:
     """Copies share a hash, so the other looks decide which of them is closest."""
     return 1 - sum(
         weight * math.dist(ours.values, theirs.values) ** 2 / 2

@@ -1,17 +1,18 @@
 """The images that a query's words and filters allow, as a source of nearest neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from shapecrawl_schemas.images import Shape
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.neighbours import Neighbour
-from shapecrawl_search.query import Filters, Query
+from shapecrawl_search.query import Example, Filters, Query
+from shapecrawl_search.word_documents import FIELD_WEIGHTS
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES
 
 MOST_LISTED = 50_000
 """More images than this are not listed up front: so many are quicker found among the nearest of all."""
 _MOST_EXAMINED = 100_000
+_AROUND_SCORE = FIELD_WEIGHTS["around"] / FIELD_WEIGHTS["own"]
 
 
 class Selection:
@@ -23,28 +24,32 @@ class Selection:
         words = indexes.words
         self._scores = words.matching(query.text, query.filters, MOST_LISTED) if self._narrowed else {}
         self._listed = len(self._scores) < MOST_LISTED
-        self._best = max(self._scores.values(), default=0)
 
-    def word_score(self, sha256: str) -> float | None:
-        """From 0 to 1, for an image that was found here. None if the query has no words to score by."""
-        return self._scores[sha256] / self._best if self._best else None
+    def word_scores(self, hashes: Sequence[str]) -> dict[str, float] | None:
+        """For images that were found here, by where they have the words. None if there are no words.
+
+        Not by BM25, which would make the score depend on the other images.
+        """
+        if not any(self._scores.values()):
+            return None
+        own = self._indexes.words.among(self._query.text, Filters(), hashes, own_words=True)
+        return {sha256: 1 if own.get(sha256) else _AROUND_SCORE for sha256 in hashes}
 
     def nearest(self, vector: Sequence[float], top: int, space: str = "shape") -> list[Neighbour]:
-        if self._listed:
-            return self._indexes.nearest(space, vector, top, self._scores if self._narrowed else None)
+        words, text, filters = self._indexes.words, self._query.text, self._query.filters
         examined = 4 * top
-        while True:
+        while not self._listed:
             found = self._indexes.nearest(space, vector, examined)
-            hashes = [neighbour.sha256 for neighbour in found]
-            self._scores |= self._indexes.words.among(self._query.text, self._query.filters, hashes)
-            allowed = [neighbour for neighbour in found if neighbour.sha256 in self._scores]
-            if len(allowed) >= top or len(found) < examined or examined >= _MOST_EXAMINED:
+            passing = words.among(text, filters, [neighbour.sha256 for neighbour in found])
+            allowed = [neighbour for neighbour in found if neighbour.sha256 in passing]
+            if len(allowed) >= top or len(found) < examined:
                 return allowed[:top]
+            if examined >= _MOST_EXAMINED:
+                # The allowed images lie far from the example, so they must be listed after all.
+                self._scores, self._listed = words.matching(text, filters, words.count(filters)), True
             examined *= 4
+        return self._indexes.nearest(space, vector, top, self._scores if self._narrowed else None)
 
-    async def shapes(self, of: Sequence[Neighbour]) -> list[Shape | None]:
-        images = await self._store.get(IMAGES, {neighbour.sha256 for neighbour in of})
-        return [
-            image.shapes[number] if (image := images.get(sha256)) and number < len(image.shapes) else None
-            for sha256, number, _ in of
-        ]
+    async def images(self, hashes: Collection[str]) -> dict[str, Example]:
+        rows = await self._store.get(IMAGES, hashes)
+        return {sha256: Example(row.shapes, row.descriptors) for sha256, row in rows.items()}

@@ -1,41 +1,48 @@
-"""Drawings with the example's pattern of edges, which are its likes even if they were traced another way."""
+"""Drawings with the example's pattern of edges, which are its likes even if they were traced another way.
+
+A pattern alone says little: all long, thin things have much the same. So it only shortens the distance
+between two outlines, and gives a drawing a place of its own only where there is further reason.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from shapecrawl_search.query import Example
-from shapecrawl_search.selection import Selection
-from shapecrawl_search.shape_search import DOUBT_DISTANCE, ShapeHit
+from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.look import LOOKS
-from shapecrawl_vision.matchers import MATCHERS
 
-_MOST = 4
-_SURE, _FARTHEST = 0.12, 0.3
-"""Distances of patterns. One between the two is listed, but not ahead of the best outline."""
+MOST_TWINS = 4
+
+_ALIKE, _FARTHEST = 0.22, 0.3
+_STANDING_OUT = 0.7
+_DOUBTFUL, _MOST_DOUBTFUL = 0.7, 2
 # A photograph has edges everywhere, so its pattern is like any other's.
 _OF_PHOTOGRAPHS = ("saliency", "grabcut")
 
 
-async def with_turned_copies(hits: Sequence[ShapeHit], example: Example, source: Selection) -> list[ShapeHit]:
-    """The best first. An image scores by its outline or its pattern, whichever is nearer."""
-    pattern = example.descriptors.get("pattern")
-    if (
-        not pattern
-        or pattern.version != LOOKS["pattern"].version
-        or example.shapes[0].method in _OF_PHOTOGRAPHS
-    ):
-        return list(hits)
-    best = {hit.sha256: hit for hit in hits}
-    nearest = source.nearest(pattern.values, _MOST, "pattern")
-    for (sha256, _, likeness), shape in zip(nearest, await source.shapes(nearest), strict=True):
-        distance = math.sqrt(max(2 - 2 * likeness, 0))
-        if shape and shape.method not in _OF_PHOTOGRAPHS and distance < _FARTHEST:
-            distance += (1 - shape.confidence) * DOUBT_DISTANCE
-            hit = best.get(sha256, ShapeHit(sha256, 0, 0))
-            score = float(MATCHERS["default"].scores(np.array(distance)))
-            if distance > _SURE and hits:
-                score = min(score, math.nextafter(hits[0].score, 0))
-            best[sha256] = hit._replace(score=max(hit.score, score))
-    return sorted(best.values(), key=lambda hit: -hit.score)
+def pattern_of(shapes: Sequence[Shape], descriptors: Mapping[str, Descriptor]) -> Sequence[float] | None:
+    """None unless the image is a drawing with a current pattern."""
+    pattern = descriptors.get("pattern")
+    if not pattern or pattern.version != LOOKS["pattern"].version:
+        return None
+    return pattern.values if shapes and shapes[0].method not in _OF_PHOTOGRAPHS else None
+
+
+def pattern_distance(ours: Sequence[float] | None, theirs: Sequence[float] | None) -> float:
+    return math.dist(ours, theirs) if ours and theirs else math.inf
+
+
+def shortening(distance: float) -> float:
+    """What two outlines' distance is multiplied by, given their patterns' distance."""
+    return min(distance / _ALIKE, 1)
+
+
+def likely_twins(distances: Mapping[str, float], confidences: Mapping[str, float]) -> list[str]:
+    """The image whose pattern is far nearer than any other's, and the nearest where outlines are unsure.
+
+    Each confidence is the higher of the image's and the example's.
+    """
+    nearest = sorted(distances, key=distances.__getitem__)
+    twins = [image for image in nearest[:_MOST_DOUBTFUL] if confidences[image] < _DOUBTFUL]
+    if len(nearest) > 1 and distances[nearest[0]] < _STANDING_OUT * distances[nearest[1]]:
+        twins.insert(0, nearest[0])
+    return [image for image in dict.fromkeys(twins) if distances[image] < _FARTHEST]
