@@ -13,7 +13,6 @@ from shapecrawl_search.catalogue import look_up
 from shapecrawl_search.query import Query
 from shapecrawl_search.results import Result, folded
 from shapecrawl_search.searcher import Searcher
-from shapecrawl_search.selection import Selection
 from shapecrawl_search.spaces import SHAPE, vectors_of
 from shapecrawl_search.vector_file import Vectors
 from shapecrawl_store.tables import ImageRow
@@ -43,7 +42,7 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
     moved = _moved(start, good, bad)
     # Marks can reorder an example's copies, but they make no further ones.
     if moved is not None and not (query.example and query.by == "copy"):
-        selection = Selection(searcher.store, searcher.indexes, query)
+        selection = await searcher.selection(query)
         near = selection.nearest(moved.tolist(), 2 * query.top + len(marks.bad), space)
         further = await look_up(searcher.store, {hit.sha256 for hit in near} - results.keys())
         results |= {sha256: Result(listed, 0) for sha256, listed in further.items()}

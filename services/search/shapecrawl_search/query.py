@@ -14,6 +14,8 @@ from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import FORMATS
 
 By = Literal["shape", "part", "colour", "texture", "copy"]
+Addressed = Mapping[str, Sequence[str]]
+"""For each address in a query's text, the hashes of its images."""
 
 MOST_RESULTS = 1000
 _FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "svg+xml": "svg"}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_search.addresses import images_at
 from shapecrawl_search.catalogue import look_up
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.neighbours import Neighbour
@@ -37,7 +38,7 @@ class Searcher:
     async def search(self, query: Query) -> list[Result]:
         """The best first. With an example, words and filters choose the images that it is compared with."""
         _check(query)
-        selection = Selection(self.store, self.indexes, query) if query.example else None
+        selection = await self.selection(query) if query.example else None
         # A search for copies would fold its whole answer into one.
         folding = query.fold_copies and query.by != "copy"
         wanted = query.top + (query.top // 2 + 4 if folding else 0)
@@ -58,6 +59,9 @@ class Searcher:
                 return results[: query.top]
             wanted = min(3 * wanted, 2 * MOST_RESULTS)
 
+    async def selection(self, query: Query) -> Selection:
+        return Selection(self.store, self.indexes, query, await images_at(self.store, query.text))
+
     async def _hits_with_ties_broken(
         self, query: Query, wanted: int, selection: Selection | None
     ) -> Sequence[_Hit]:
@@ -73,7 +77,8 @@ class Searcher:
 
     async def _hits(self, query: Query, wanted: int, selection: Selection | None) -> Sequence[_Hit]:
         if query.example is None or selection is None:
-            found = self.indexes.words.search(query.text, query.filters, wanted)
+            addressed = await images_at(self.store, query.text)
+            found = self.indexes.words.search(query.text, query.filters, wanted, addressed)
             best = max((score for _, score in found), default=0) or 1
             return [Neighbour(sha256, 0, score / best) for sha256, score in found]
         hits = await self._like(query.example, query, wanted, selection)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.neighbours import Neighbour
-from shapecrawl_search.query import Example, Filters, Query
+from shapecrawl_search.query import Addressed, Example, Filters, Query
 from shapecrawl_search.word_documents import FIELD_WEIGHTS
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES
@@ -16,13 +16,16 @@ _AROUND_SCORE = FIELD_WEIGHTS["around"] / FIELD_WEIGHTS["own"]
 
 
 class Selection:
-    def __init__(self, store: Store, indexes: Indexes, query: Query) -> None:
+    def __init__(self, store: Store, indexes: Indexes, query: Query, addressed: Addressed) -> None:
         self._store = store
         self._indexes = indexes
         self._query = query
+        self._addressed = addressed
         self._narrowed = bool(query.text.strip()) or query.filters != Filters()
         words = indexes.words
-        self._scores = words.matching(query.text, query.filters, MOST_LISTED) if self._narrowed else {}
+        self._scores = (
+            words.matching(query.text, query.filters, MOST_LISTED, addressed) if self._narrowed else {}
+        )
         self._listed = len(self._scores) < MOST_LISTED
 
     def word_scores(self, hashes: Sequence[str]) -> dict[str, float] | None:
@@ -32,7 +35,7 @@ class Selection:
         """
         if not any(self._scores.values()):
             return None
-        own = self._indexes.words.among(self._query.text, Filters(), hashes, own_words=True)
+        own = self._indexes.words.among(self._query.text, Filters(), hashes, self._addressed, own_words=True)
         return {sha256: 1 if own.get(sha256) else _AROUND_SCORE for sha256 in hashes}
 
     def nearest(self, vector: Sequence[float], top: int, space: str = "shape") -> list[Neighbour]:
@@ -40,13 +43,14 @@ class Selection:
         examined = 4 * top
         while not self._listed:
             found = self._indexes.nearest(space, vector, examined)
-            passing = words.among(text, filters, [neighbour.sha256 for neighbour in found])
+            passing = words.among(text, filters, [neighbour.sha256 for neighbour in found], self._addressed)
             allowed = [neighbour for neighbour in found if neighbour.sha256 in passing]
             if len(allowed) >= top or len(found) < examined:
                 return allowed[:top]
             if examined >= _MOST_EXAMINED:
                 # The allowed images lie far from the example, so they must be listed after all.
-                self._scores, self._listed = words.matching(text, filters, words.count(filters)), True
+                self._scores = words.matching(text, filters, words.count(filters), self._addressed)
+                self._listed = True
             examined *= 4
         return self._indexes.nearest(space, vector, top, self._scores if self._narrowed else None)
 

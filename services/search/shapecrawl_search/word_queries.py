@@ -1,12 +1,13 @@
 """Typed text and filters as a tantivy query. Tantivy's own query syntax is never used."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tantivy import FieldType, Occur, Query
 
 from shapecrawl_runtime.urls import host_of, seed_url
 from shapecrawl_runtime.words import Word, words
-from shapecrawl_search.query import Filters
+from shapecrawl_search.query import Addressed, Filters
 from shapecrawl_search.word_documents import FIELD_WEIGHTS, SCHEMA
 from shapecrawl_search.word_syntax import And, Node, Not, Or, Text, parse
 
@@ -14,16 +15,23 @@ _FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
 _LARGEST = 2**32
 
 
-def word_query(text: str, filters: Filters, *, own_words: bool = False) -> Query:
+class _Scope(NamedTuple):
+    fields: Sequence[str]
+    addressed: Addressed
+
+
+def word_query(
+    text: str, filters: Filters, addressed: Addressed | None = None, *, own_words: bool = False
+) -> Query:
     """Text that has no word, such as "???", matches nothing; empty text matches all.
 
     With `own_words`, what merely shares a page with the image counts neither for it nor against it.
     """
-    fields = ["own"] if own_words else list(FIELD_WEIGHTS)
+    scope = _Scope(["own"] if own_words else list(FIELD_WEIGHTS), addressed or {})
     if not text.strip():
         wanted = _unscored(Query.all_query())
     else:
-        wanted = _query(tree, fields) if (tree := parse(text)) else Query.empty_query()
+        wanted = _query(tree, scope) if (tree := parse(text)) else Query.empty_query()
     return _every([wanted, *map(_unscored, _conditions(filters))])
 
 
@@ -49,29 +57,29 @@ def _between(field: str, least: int | None, most: int | None) -> Query:
     return Query.range_query(SCHEMA, field, FieldType.Unsigned, low, high)
 
 
-def _query(node: Node, fields: Sequence[str]) -> Query:
+def _query(node: Node, scope: _Scope) -> Query:
     match node:
         case Or(parts):
-            return _some([_query(part, fields) for part in parts])
+            return _some([_query(part, scope) for part in parts])
         case And(parts):
-            return _conjunction(parts, fields)
+            return _conjunction(parts, scope)
         case Not():
-            return _conjunction([node], fields)
+            return _conjunction([node], scope)
         case Text(text, quoted=True):
-            return _phrase(words(text), fields)
+            return _phrase(words(text), scope)
         case _:
-            return _unquoted(node.text, fields)
+            return _unquoted(node.text, scope)
 
 
-def _conjunction(parts: Sequence[Node], fields: Sequence[str]) -> Query:
+def _conjunction(parts: Sequence[Node], scope: _Scope) -> Query:
     """Common words only add to the score, unless there are no others."""
     wanted = [part for part in parts if not isinstance(part, Not)]
     optional = [_is_filler(part) for part in wanted]
     clauses = [
-        (Occur.Should if may_lack and not all(optional) else Occur.Must, _query(part, fields))
+        (Occur.Should if may_lack and not all(optional) else Occur.Must, _query(part, scope))
         for part, may_lack in zip(wanted, optional, strict=True)
     ]
-    unwanted = [(Occur.MustNot, _query(part.part, fields)) for part in parts if isinstance(part, Not)]
+    unwanted = [(Occur.MustNot, _query(part.part, scope)) for part in parts if isinstance(part, Not)]
     return Query.boolean_query((clauses or [(Occur.Must, _unscored(Query.all_query()))]) + unwanted)
 
 
@@ -84,23 +92,24 @@ def _says_nothing(word: Word) -> bool:
     return word.common and not (len(word.term) == 1 and word.term.isascii() and word.term != "a")
 
 
-def _unquoted(text: str, fields: Sequence[str]) -> Query:
+def _unquoted(text: str, scope: _Scope) -> Query:
     """What stood between two spaces: all its words, best in that order, or else an address."""
     found = words(text)
     if len(found) == 1:
-        return _phrase(found, fields)
+        return _phrase(found, scope)
     needed = [word for word in found if not _says_nothing(word)] or found
-    each = _every([_phrase([word], fields) for word in dict.fromkeys(needed)])
-    return _some([each, _phrase(found, fields), _exactly("address", text)])
+    each = _every([_phrase([word], scope) for word in dict.fromkeys(needed)])
+    stored = Query.term_set_query(SCHEMA, "sha256", list(scope.addressed.get(text, ())))
+    return _some([each, _phrase(found, scope), _exactly("address", text), stored])
 
 
-def _phrase(found: Sequence[Word], fields: Sequence[str]) -> Query:
+def _phrase(found: Sequence[Word], scope: _Scope) -> Query:
     def within(field: str) -> Query:
         if len(found) == 1:
             return Query.term_query(SCHEMA, field, found[0].term, index_option="freq")
         return Query.phrase_query(SCHEMA, field, [word.term for word in found])
 
-    return _some([Query.boost_query(within(field), FIELD_WEIGHTS[field]) for field in fields])
+    return _some([Query.boost_query(within(field), FIELD_WEIGHTS[field]) for field in scope.fields])
 
 
 def _exactly(field: str, value: str) -> Query:

@@ -11,7 +11,7 @@ from filelock import FileLock
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.words import words
 from shapecrawl_search.catalogue import ListedImage
-from shapecrawl_search.query import Filters
+from shapecrawl_search.query import Addressed, Filters
 from shapecrawl_search.word_documents import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, document
 from shapecrawl_search.word_queries import word_query
 
@@ -64,16 +64,24 @@ class WordIndex:
             with self._own_errors():
                 writer.wait_merging_threads()
 
-    def search(self, text: str, filters: Filters, top: int) -> list[tuple[str, float]]:
+    def search(
+        self, text: str, filters: Filters, top: int, addressed: Addressed | None = None
+    ) -> list[tuple[str, float]]:
         """Hashes and scores, best first. With empty text or only NOT, every score is 0."""
-        return self._best(word_query(text, filters), top)
+        return self._best(word_query(text, filters, addressed), top)
 
     def among(
-        self, text: str, filters: Filters, hashes: Sequence[str], *, own_words: bool = False
+        self,
+        text: str,
+        filters: Filters,
+        hashes: Sequence[str],
+        addressed: Addressed | None = None,
+        *,
+        own_words: bool = False,
     ) -> dict[str, float]:
         """Those of these images that match, with their scores."""
         named = tantivy.Query.const_score_query(tantivy.Query.term_set_query(SCHEMA, "sha256", hashes), 0)
-        wanted = word_query(text, filters, own_words=own_words)
+        wanted = word_query(text, filters, addressed, own_words=own_words)
         both = [(tantivy.Occur.Must, wanted), (tantivy.Occur.Must, named)]
         return dict(self._best(tantivy.Query.boolean_query(both), len(hashes)))
 
@@ -93,9 +101,11 @@ class WordIndex:
         hashes = map(bytes.hex, map(HASH_LAYOUT.pack, *columns))
         return [(sha256, score) for sha256, (score, _) in zip(hashes, hits, strict=True)]
 
-    def matching(self, text: str, filters: Filters, most: int) -> dict[str, float]:
+    def matching(
+        self, text: str, filters: Filters, most: int, addressed: Addressed | None = None
+    ) -> dict[str, float]:
         """The best `most`, for restricting a search by image."""
-        return dict(self.search(text, filters, most))
+        return dict(self.search(text, filters, most, addressed))
 
     def count(self, filters: Filters) -> int:
         with self._own_errors():

@@ -10,6 +10,7 @@ from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_runtime.workers import WorkerLost, WorkerPool
 from shapecrawl_schemas.detections import Box
+from shapecrawl_search.addresses import images_at
 from shapecrawl_search.broken_links import broken_link_documents
 from shapecrawl_search.catalogue import ListedImage, listed_images, sources_of
 from shapecrawl_search.crawl_list import stored_crawl
@@ -61,7 +62,7 @@ class Export:
         self.request.check()
         if self.request.filters.crawl:
             await stored_crawl(self._store, self.request.filters.crawl)
-        self._with_words([])  # A fault in the words shows here.
+        await self._with_words([])  # A fault in the words shows here.
 
     async def documents(self) -> AsyncIterator[Document]:
         request = self.request
@@ -139,7 +140,7 @@ class Export:
 
     async def _images(self, *, full_paths: bool) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):
-            batch = self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
+            batch = await self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
             if batch := await self._with_faces(batch):
                 sources = await sources_of(self._store, [listed.image.id for listed in batch])
                 for listed in batch:
@@ -167,13 +168,14 @@ class Export:
         rows = await self._store.get(REVIEWS, hashes)
         return defaultdict(list, {sha256: row.review.missed for sha256, row in rows.items()})
 
-    def _with_words(self, batch: list[ListedImage]) -> list[ListedImage]:
+    async def _with_words(self, batch: list[ListedImage]) -> list[ListedImage]:
         if not self.request.text.strip():
             return batch
         assert self._indexes
         # An export has no ranking that would put an image's mere neighbours last.
         hashes = [one.image.id for one in batch]
-        found = self._indexes.words.among(self.request.text, Filters(), hashes, own_words=True)
+        addressed = await images_at(self._store, self.request.text)
+        found = self._indexes.words.among(self.request.text, Filters(), hashes, addressed, own_words=True)
         return [listed for listed in batch if listed.image.id in found]
 
     def _count(self) -> None:
