@@ -112,7 +112,7 @@ class IndexerStage(Stage):
             configs = [config for config in configs if config.name not in self._crawls.deleted]
             for name in {config.name for config in configs}:
                 await desk.admission.review(self._crawls.current(name))
-            await desk.denials.review(config.name for config in configs)
+            await desk.denials.review({*(one.name for one in configs), *(one.crawl for one in results)})
             await desk.results.apply(results)
             await requeue(requeues, desk, self._crawls)
             await desk.rereading.review(config.name for config in configs)
@@ -169,6 +169,7 @@ class IndexerStage(Stage):
                         await desk.admission.review(self._crawls.current(name))
                     await desk.issuer.requeue_due(running, now)
                 await desk.rereading.review(running)
+                await desk.denials.review(running)
                 revisits_at = await desk.revisits.advance(running, now)
                 rows = await desk.issuer.choose(running, now)
                 tasks, self._tasks_out = desk.issuer.tasks(rows, now), len(desk.ledger.frontier.leases)
