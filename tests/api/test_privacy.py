@@ -57,7 +57,7 @@ def test_no_route_gives_a_reader_the_position_or_the_folders(api):
         api.post("search", json={"like": sha256}, headers=AS_READER),
         api.post("search/image", content=blob_png(1), headers=AS_READER),
     ):
-        assert "owl.jpg" in response.text and "zzowner" not in response.text
+        assert "Pictures/birds/owl.jpg" in response.text and "zzowner" not in response.text
     table = pq.read_table(io.BytesIO(api.get("exports/images.parquet", headers=AS_READER).content))
     assert "owl.jpg" in str(table["urls"].to_pylist()) and "zzowner" not in str(table.to_pylist())
     own, shared = (api.get(f"images/{sha256}/original", headers=one).content for one in (AS_OWNER, AS_READER))
@@ -79,7 +79,7 @@ def test_a_reader_is_not_told_where_the_store_is(api, deployment):
 def test_a_data_set_holds_the_position_only_if_originals_are_asked_for(deployment, tmp_path, options):
     deployment.run("export", "images", "--out", tmp_path, "--format", *options.split())
     written = b"".join(file.read_bytes() for file in tmp_path.rglob("*.*"))
-    assert b"owl.jpg" in written and b"licence_conflict" in written and b"zzowner" not in written
+    assert b"Pictures/birds/owl.jpg" in written and b"licence_conflict" in written and b"zzowner" not in written
     assert (b"zzplace" in written) == ("original" in options)
 
 
