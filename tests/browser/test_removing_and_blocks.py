@@ -1,4 +1,4 @@
-"""Removing an image, and a site that blocks the crawler, on a server with tokens."""
+"""Removing an image, its licences, and a site that blocks the crawler, on a server with tokens."""
 
 import hashlib
 
@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from scripts.browser import WebServer
 from tests.browser.test_sign_in import READ_TOKEN, TOKEN
+from tests.support.deployment import eventually
 from tests.support.pictures import blob_png
 from tests.support.serving import crawl_to_the_end
 from tests.support.web import Reply, Web
@@ -71,3 +72,16 @@ def test_a_block_is_shown_and_can_be_tried_again(visit, api):
         page.get_by_role("button", name="Try again").click()
         expect(page.get_by_text("Finished", exact=True)).to_be_visible()
         expect(page.get_by_text("Blocking the crawler")).to_be_hidden()
+
+
+def test_pages_that_disagree_on_a_licence_are_each_named(visit, api):
+    licence = "https://licences.example/by/4.0/"
+    with Web() as web:
+        free = f"<link rel=license href={licence}><p>Free to use</p><img src=/a.png>"
+        site = web.site({"/": "<a href=/free>more</a><img src=/a.png>", "/free": free, "/a.png": blob_png(2)})
+        crawl_to_the_end(api, "licensed", site.url(), 1)
+    path = f"/images/{hashlib.sha256(blob_png(2)).hexdigest()}"
+    eventually(lambda: api.get(path).json()["licence_conflict"])
+    page = visit(path, extra_http_headers=bearing(TOKEN))
+    expect(page.get_by_text(f"{licence} on {site.url('/free')}")).to_be_visible()
+    expect(page.get_by_text("Its pages disagree")).to_be_visible()

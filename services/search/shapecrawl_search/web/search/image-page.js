@@ -76,6 +76,16 @@ function faceLink(image, { box }, face) {
   return el("a", { class: "captioned", href, title: "Find crops of like colour" }, el("span", { class: "tile" }, crop), label);
 }
 
+function licensing(image) {
+  if (!image.licences.length) return "None was stated. Ask its owner before you use it.";
+  const claim = ({ licence, page }) =>
+    el("div", {}, licence ? outsideLink(licence) : "None is stated", page && [" on ", outsideLink(page)]);
+  return [
+    image.licensing.map(claim),
+    image.licence_conflict && el("p", { class: "notice warn" }, "Its pages disagree. Ask its owner before you use it."),
+  ];
+}
+
 function details(image) {
   const alike = (by, label) =>
     el("a", { class: "button", href: addressOf({ like: image.sha256, by }) }, label);
@@ -126,7 +136,7 @@ function details(image) {
         ["Pages", links(image.pages)],
         ["Addresses", links(image.urls)],
         ["Crawls", crawls.length > 0 && crawls.map(crawlLink)],
-        ["Licence", links(image.licences) || "None was stated. Ask its owner before you use it."],
+        ["Licence", licensing(image)],
         ["SHA-256", el("code", {}, image.sha256)],
       ]),
     ),

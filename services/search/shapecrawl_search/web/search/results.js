@@ -50,7 +50,7 @@ function card(result, query, marks) {
     ),
     el(
       "span",
-      { class: "score", title: "Score" },
+      { class: "score", title: "Score: how alike it is. One that is like the best matches may stand ahead of a higher score." },
       el("span", { class: "unseen" }, "Score "),
       score.toFixed(2),
     ),
