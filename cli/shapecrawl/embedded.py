@@ -30,7 +30,7 @@ from shapecrawl_runtime.stage import Delivery, Stage
 from shapecrawl_runtime.workers import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
-from shapecrawl_search.removals import RequestsWithRemovals
+from shapecrawl_search.requests import Requests
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import CRAWLS
@@ -135,7 +135,7 @@ async def embedded_pipeline(
             while not all(loop.ready for loop in loops):
                 await asyncio.sleep(_TICK)
             try:
-                inbox, requests = Inbox(settings.data), RequestsWithRemovals(bus, store)
+                inbox, requests = Inbox(settings.data), Requests(bus, store)
                 await inbox.empty(requests, take_on)
                 helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
                 helpers.append(tasks.create_task(Parcels(settings.data).serve(bus, store)))

@@ -7,8 +7,7 @@ import time
 from shapecrawl.inbox import POLL_SECONDS, Inbox
 from shapecrawl.pipeline import open_pipeline
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.removals import RequestsWithRemovals
-from shapecrawl_search.requests import Request
+from shapecrawl_search.requests import Request, Requests
 from shapecrawl_store.sqlite import WriterRunning
 
 
@@ -16,7 +15,7 @@ async def deliver(settings: Settings, request: Request, patience: float) -> bool
     """False if it still waits after `patience` seconds. It is not withdrawn."""
     if settings.clustered:
         async with open_pipeline(settings, crawls=()) as pipeline:
-            return await RequestsWithRemovals(pipeline.bus, pipeline.store).apply(request, patience)
+            return await Requests(pipeline.bus, pipeline.store).apply(request, patience)
     letter, deadline = Inbox(settings.data).leave(request), time.monotonic() + patience
     while letter.exists():
         # Tried each time, as the writer may end first. A pipeline empties the inbox as it opens.

@@ -17,8 +17,7 @@ from shapecrawl_runtime.lag import reporting_lag
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.backend import Indexer
-from shapecrawl_search.removals import RequestsWithRemovals
-from shapecrawl_search.requests import Request
+from shapecrawl_search.requests import Request, Requests
 from shapecrawl_search.service import listen, serve
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.opening import open_store
@@ -73,7 +72,7 @@ class _Writer:
 @contextlib.asynccontextmanager
 async def _in_cluster(settings: Settings) -> AsyncIterator[tuple[Store, Apply]]:
     async with open_pipeline(settings, None) as pipeline, reporting_lag(pipeline.bus):
-        yield pipeline.store, RequestsWithRemovals(pipeline.bus, pipeline.store).apply
+        yield pipeline.store, Requests(pipeline.bus, pipeline.store).apply
 
 
 @contextlib.asynccontextmanager

@@ -79,7 +79,9 @@ def test_a_reader_is_not_told_where_the_store_is(api, deployment):
 def test_a_data_set_holds_the_position_only_if_originals_are_asked_for(deployment, tmp_path, options):
     deployment.run("export", "images", "--out", tmp_path, "--format", *options.split())
     written = b"".join(file.read_bytes() for file in tmp_path.rglob("*.*"))
-    assert b"Pictures/birds/owl.jpg" in written and b"licence_conflict" in written and b"zzowner" not in written
+    assert (
+        b"Pictures/birds/owl.jpg" in written and b"licence_conflict" in written and b"zzowner" not in written
+    )
     assert (b"zzplace" in written) == ("original" in options)
 
 

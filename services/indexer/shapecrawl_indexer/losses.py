@@ -88,8 +88,10 @@ def _by_page(stored: PageRow, page: ParsedPage) -> Loss | None:
     lost = before - named
     moves_on = bool(named - before) and 2 * len(lost) < len(before)
     if lost and not moves_on:
-        detail = f"it no longer shows {len(lost)} of its {len(before)} images"
-        return Loss("images_missing", detail, _digest(lost), _digest(named))
+        share = "any" if lost == before else len(lost)
+        return Loss(
+            "images_missing", f"it no longer shows {share} of its images", _digest(lost), _digest(named)
+        )
     links = {link.url for link in page.links}
     if stored.links and page.part == 0 and links.isdisjoint(stored.links):
         return Loss("links_missing", "it has none of its links", _digest(stored.links), _digest(links))

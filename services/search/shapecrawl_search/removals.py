@@ -5,10 +5,9 @@ from collections.abc import Collection
 from functools import partial
 
 from shapecrawl_schemas.crawls import Command
-from shapecrawl_search.requests import Confirmation, Replay, Request, Requests
+from shapecrawl_search.requests import Replay
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import REMOVALS
-from shapecrawl_store.waiting import wait_until_listed
 
 
 async def removal_request(store: Store, hashes: Collection[str], *, undo: bool = False) -> Replay:
@@ -18,19 +17,3 @@ async def removal_request(store: Store, hashes: Collection[str], *, undo: bool =
     at = max([time.time(), *(row.at + 0.001 for row in earlier.values())])
     command = partial(Command, action="unblock" if undo else "purge", image=True, at=at)
     return Replay(events=[command(subject=sha256) for sha256 in sorted(hashes)])
-
-
-class RequestsWithRemovals(Requests):
-    """A removal is applied only when its images have left the listings and their files are gone."""
-
-    async def send(self, request: Request) -> Confirmation:
-        committed = await super().send(request)
-        events = request.events if isinstance(request, Replay) else []
-        if not any(isinstance(event, Command) and event.image for event in events):
-            return committed
-
-        async def unlisted() -> None:
-            await committed()
-            await wait_until_listed(self.store)
-
-        return unlisted

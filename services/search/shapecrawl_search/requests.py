@@ -66,7 +66,7 @@ class CrawlChange(Model):
 
 
 class Replay(Model):
-    """What queues the URLs of dead letters again."""
+    """Events that are sent as they stand: removals, or what queues the URLs of dead letters again."""
 
     events: list[Command | UrlStatus]
 
@@ -105,7 +105,7 @@ class Requests:
     async def send(self, request: Request) -> Confirmation:
         if isinstance(request, Replay):
             await self.bus.publish([_request_record(event) for event in request.events])
-            return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
+            return self._commands_applied
         if isinstance(request, Command):
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
@@ -153,6 +153,10 @@ class Requests:
         for start in range(0, len(seeds), _SEED_BATCH):
             batch = seeds[start : start + _SEED_BATCH]
             await self.bus.publish([_request_record(found(url=url)) for url in batch])
+
+    async def _commands_applied(self) -> None:
+        await caught_up(self.bus, "indexer", (INDEX_COMMANDS,))
+        await wait_until_listed(self.store)
 
     async def _deleted(self, name: str, revision: int) -> None:
         while True:
