@@ -129,11 +129,13 @@ def test_an_image_tells_where_it_was_seen(api, sample_site):
         ("tar", lambda file: [name[:64] for name in tarfile.TarFile(fileobj=file).getnames()]),
     ],
 )
-def test_a_download_holds_what_the_same_search_finds(api, extension, read):
+def test_a_download_holds_what_the_same_search_finds_by_own_words(api, extension, read):
     response = api.get(f"exports/images.{extension}", params={"crawl": "sample", "text": "flower"})
     assert response.headers["content-disposition"] == f'attachment; filename="images.{extension}"'
-    expected = {hit["sha256"] for hit in found(api, text="flower")}
-    assert 0 < len(expected) < 30
+    hits = [api.get(f"images/{hit['sha256']}").json() for hit in found(api, text="flower")]
+    own = {hit["sha256"]: [hit["words"].get(name, "") for name in ("alt", "caption")] for hit in hits}
+    expected = {sha256 for sha256, texts in own.items() if "flower" in " ".join(texts).lower()}
+    assert 0 < len(expected) < len(hits) < 30
     assert set(read(io.BytesIO(response.content))) == expected
 
 

@@ -13,7 +13,7 @@ from shapecrawl_vision.look import LOOKS
 MOST_TWINS = 4
 
 _ALIKE, _FARTHEST = 0.22, 0.3
-_STANDING_OUT = 0.7
+_STANDING_OUT = 0.85
 _DOUBTFUL, _MOST_DOUBTFUL = 0.7, 2
 # A photograph has edges everywhere, so its pattern is like any other's.
 _OF_PHOTOGRAPHS = ("saliency", "grabcut")
@@ -37,7 +37,7 @@ def shortening(distance: float) -> float:
 
 
 def likely_twins(distances: Mapping[str, float], confidences: Mapping[str, float]) -> list[str]:
-    """The image whose pattern is far nearer than any other's, and the nearest where outlines are unsure.
+    """The image whose pattern is clearly nearer than any other's, and the nearest where outlines are unsure.
 
     Each confidence is the higher of the image's and the example's.
     """
