@@ -97,3 +97,17 @@ def test_any_srcset_gives_whole_urls(srcset):
         assert (
             reference and reference in srcset and reference == reference.strip(",") and " " not in reference
         )
+
+
+@pytest.mark.parametrize(
+    ("around", "item"),
+    [
+        ("{}", "<div><img src={0}.jpg><p>A {0}</p></div>"),
+        ("{}", "<article><a href=x><img src={0}.jpg></a><h3>A {0}</h3></article>"),
+        ("<table><tr>{}</table>", "<td><img src={0}.jpg><br>A {0}"),
+        ("<ul>{}</ul>", "<li><img src={0}.jpg> A {0}"),
+    ],
+)
+def test_an_item_of_a_gallery_has_its_own_label_as_a_caption(around, item):
+    page = parsed(around.format("".join(map(item.format, ["dog", "owl", "fox"]))))
+    assert [image.caption for image in page.images] == ["A dog", "A owl", "A fox"]

@@ -10,6 +10,7 @@ from shapecrawl_parser.text import text_of
 MAX_CAPTION_LENGTH = 500
 _FIGURE_LEVELS = 10
 _WRAPPER_LEVELS = 3
+_MOST_ITEM_ELEMENTS, _LONGEST_LABEL = 30, 200
 _CAPTION_CLASS = re.compile(r"caption|gallerytext", re.IGNORECASE)
 
 
@@ -27,7 +28,23 @@ class Captions:
                     self._of_box[box] = _caption_in(box)
                 if self._of_box[box]:
                     return self._of_box[box]
-        return ""
+        return _label_in_gallery(image)
+
+
+def _label_in_gallery(image: Element) -> str:
+    """The short text of a cell, list item or card that holds only this image, beside another such box."""
+    for box in islice(image.iterancestors(), _WRAPPER_LEVELS):
+        inside = list(islice(box.iter(), _MOST_ITEM_ELEMENTS + 1))
+        if len(inside) > _MOST_ITEM_ELEMENTS or sum(element.tag == "img" for element in inside) > 1:
+            break
+        beside = (other for other in (box.getprevious(), box.getnext()) if other is not None)
+        if box.tag in ("td", "li") or any(
+            other.tag == box.tag and next(other.iter("img"), None) is not None for other in beside
+        ):
+            text = text_of(box, _LONGEST_LABEL + 1)
+            if text:
+                return text if len(text) < _LONGEST_LABEL else ""
+    return ""
 
 
 @lru_cache(maxsize=1024)
