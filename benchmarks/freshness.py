@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shapecrawl_control.freshness import outlook_of
 from shapecrawl_indexer.allowance import Allowance
 from shapecrawl_indexer.rates import observed
 from shapecrawl_indexer.revisit import DAY, Schedule
 from shapecrawl_schemas.crawls import CrawlSettings
-from shapecrawl_store.outlook import outlook_of
 from shapecrawl_store.tables import UrlRow, url_id
 
 PAGES, DAYS, SCORED_DAYS, LONGEST_DAYS = 3000, 360, 240, 90

@@ -17,6 +17,7 @@ from shapecrawl.live_line import live_line
 from shapecrawl.parcels import Parcels, WriterEnded
 from shapecrawl.pipeline import open_pipeline
 from shapecrawl.reading import reading_store
+from shapecrawl_control.completion import wait_for_added
 from shapecrawl_runtime.bus import Bus, RecordTooLarge
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
@@ -28,7 +29,6 @@ from shapecrawl_schemas.urls import Fetch
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.sqlite import WriterRunning
 from shapecrawl_store.tables import REMOVALS, RESOLUTIONS, url_id
-from shapecrawl_store.waiting import wait_for_added
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.probing import probe
 

@@ -16,11 +16,11 @@ from shapecrawl.crawling import Pass, follow
 from shapecrawl.inbox import POLL_SECONDS, Inbox
 from shapecrawl.pipeline import Pipeline, open_pipeline
 from shapecrawl.reading import reading_store
+from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
-from shapecrawl_search.crawl_list import stored_crawls
-from shapecrawl_search.requests import CrawlChange, Requests
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.sqlite import WriterRunning, writer_runs
 from shapecrawl_store.table import row_id

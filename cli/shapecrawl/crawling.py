@@ -15,20 +15,20 @@ from shapecrawl.live_line import live_line
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.seeds import explain, stored_seeds, unfetched
 from shapecrawl.terminal import counted
+from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.completion import wait_for_pass
+from shapecrawl_control.crawls import left_out
+from shapecrawl_control.explain_words import limit_sentence
+from shapecrawl_control.freshness import read_outlook
+from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
+from shapecrawl_control.limits import holds_images, limit_reached
+from shapecrawl_control.progress import Progress, read_config, read_progress
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.patience import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
-from shapecrawl_search.crawl_list import left_out
-from shapecrawl_search.requests import CrawlChange, Requests
-from shapecrawl_search.troubles import pages_denied, troubles_of_crawl
-from shapecrawl_search.url_words import limit_sentence
 from shapecrawl_store.interface import Store
-from shapecrawl_store.limits import holds_images, limit_reached
-from shapecrawl_store.outlook import read_outlook
-from shapecrawl_store.progress import Progress, read_config, read_progress
-from shapecrawl_store.waiting import wait_for_pass
 
 _REFRESH_SECONDS = 0.5
 _FOLLOW_SECONDS = 3

@@ -19,6 +19,7 @@ from shapecrawl.inbox import Inbox
 from shapecrawl.parcels import Parcels
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.stages import Stages, probed_loops
+from shapecrawl_control.client import Requests
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
@@ -30,7 +31,6 @@ from shapecrawl_runtime.stage import Delivery, Stage
 from shapecrawl_runtime.workers import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
-from shapecrawl_search.requests import Requests
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import CRAWLS

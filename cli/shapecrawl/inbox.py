@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from shapecrawl import terminal
-from shapecrawl_search.requests import Confirmation, CrawlChange, Request, Requests, takes_long
+from shapecrawl_control.client import Confirmation, CrawlChange, Request, Requests, takes_long
 
 POLL_SECONDS = 0.1
 

@@ -9,13 +9,13 @@ from shapecrawl import terminal
 from shapecrawl.dead_letters.file import count_in
 from shapecrawl.reading import reading_store
 from shapecrawl.terminal import counted
+from shapecrawl_control.crawls import list_crawls, overall_config
+from shapecrawl_control.host_troubles import Trouble, all_troubles
+from shapecrawl_control.progress import held_hosts
 from shapecrawl_runtime.durations import duration
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
-from shapecrawl_search.crawl_list import list_crawls, overall_config
-from shapecrawl_search.troubles import Trouble, all_troubles
-from shapecrawl_store.progress import held_hosts
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")

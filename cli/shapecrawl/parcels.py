@@ -9,13 +9,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from shapecrawl.inbox import POLL_SECONDS
+from shapecrawl_control.completion import wait_for_added
 from shapecrawl_runtime.bus import Bus, RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import EVENT_HEADER, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_store.interface import Store
 from shapecrawl_store.sqlite import writer_runs
-from shapecrawl_store.waiting import wait_for_added
 
 _MOST_WAITING = 100
 

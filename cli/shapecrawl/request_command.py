@@ -7,8 +7,8 @@ from shapecrawl import terminal
 from shapecrawl.command import Command, option
 
 if TYPE_CHECKING:
+    from shapecrawl_control.client import Request
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.requests import Request
 
 STILL_WAITS = 3
 

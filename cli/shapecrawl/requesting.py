@@ -6,8 +6,8 @@ import time
 
 from shapecrawl.inbox import POLL_SECONDS, Inbox
 from shapecrawl.pipeline import open_pipeline
+from shapecrawl_control.client import Request, Requests
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.requests import Request, Requests
 from shapecrawl_store.sqlite import WriterRunning
 
 

@@ -10,6 +10,7 @@ from shapecrawl import terminal
 from shapecrawl.inbox import POLL_SECONDS, Inbox
 from shapecrawl.pipeline import Pipeline, open_pipeline
 from shapecrawl.stages import probed
+from shapecrawl_control.client import Request, Requests
 from shapecrawl_indexer.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
@@ -17,7 +18,6 @@ from shapecrawl_runtime.lag import reporting_lag
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.backend import Indexer
-from shapecrawl_search.requests import Request, Requests
 from shapecrawl_search.service import listen, serve
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.opening import open_store

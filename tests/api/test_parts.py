@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from shapecrawl_control.progress import MOST_POINTS
 from shapecrawl_indexer.history import surplus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
@@ -12,7 +13,6 @@ from shapecrawl_search.lanes import MOST_WAITING, open_lanes
 from shapecrawl_search.paging import page_of
 from shapecrawl_search.query import Query
 from shapecrawl_search.results import Result
-from shapecrawl_store.history import MOST_POINTS
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import HistoryRow
 

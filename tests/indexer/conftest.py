@@ -1,8 +1,8 @@
 import pytest
 
+from shapecrawl_control import completion
 from shapecrawl_indexer import service
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_store import waiting
 from shapecrawl_store.opening import open_store
 from tests.indexer.workbench import Workbench
 
@@ -12,7 +12,7 @@ async def indexer(request, tmp_path, monkeypatch):
     """A running indexer on each store. The test plays the other services."""
     for timer in ("TIMER_SECONDS", "_LISTING_SECONDS"):
         monkeypatch.setattr(service, timer, 0.03)
-    monkeypatch.setattr(waiting, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(completion, "_POLL_SECONDS", 0.01)
     settings = Settings(data=tmp_path, retry_delay=0.02, queue_size=10_000)
     where = settings
     if request.param == "mongo":

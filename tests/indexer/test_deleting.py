@@ -1,13 +1,13 @@
 import asyncio
 import time
 
+from shapecrawl_control.client import CrawlChange, Requests
 from shapecrawl_indexer import deleting
 from shapecrawl_indexer.deleting import Deleter
 from shapecrawl_indexer.owner import Owner
 from shapecrawl_runtime.ownership import Shard
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command, CrawlSettings
-from shapecrawl_search.requests import CrawlChange, Requests
 from shapecrawl_store.tables import IMAGES, SIGHTINGS, TABLES
 from tests.indexer.workbench import image, page, sha
 

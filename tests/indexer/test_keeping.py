@@ -4,11 +4,11 @@ import time
 
 import pytest
 
+from shapecrawl_control.progress import has_work
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import encode
 from shapecrawl_store.interface import Change, scan
-from shapecrawl_store.progress import has_work
 from shapecrawl_store.tables import HOSTS, LISTINGS, TABLES, URLS
 from tests.indexer.played_web import BARRED, CHALLENGE, OFTEN, Page, Picture, PlayedWeb, Redirect
 from tests.indexer.workbench import sha

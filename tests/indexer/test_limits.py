@@ -4,11 +4,11 @@ from collections import Counter
 import pytest
 
 from shapecrawl.amounts import parse_seconds, parse_size
+from shapecrawl_control.client import CrawlChange
+from shapecrawl_control.limits import limit_reached
+from shapecrawl_control.progress import has_work
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
-from shapecrawl_search.requests import CrawlChange
-from shapecrawl_store.limits import limit_reached
-from shapecrawl_store.progress import has_work
 from tests.indexer.workbench import fetch, image, page, status
 
 A = "http://a.test"

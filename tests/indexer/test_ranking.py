@@ -6,12 +6,12 @@ import networkx
 import numpy as np
 import pytest
 
+from shapecrawl_control.client import Requests
 from shapecrawl_indexer import link_analysis
 from shapecrawl_indexer.link_analysis import WITHIN_SITE, analyse
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_search.ranks import ranking_document
-from shapecrawl_search.requests import Requests
 from tests.indexer.workbench import image, page, status
 
 

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import freshness
+from shapecrawl_control.freshness import outlook_of
 from shapecrawl_indexer import rates
 from shapecrawl_indexer.allowance import Allowance
 from shapecrawl_indexer.revisit import DAY, Schedule, hastened
 from shapecrawl_schemas.crawls import CrawlSettings
-from shapecrawl_store.outlook import outlook_of
 from shapecrawl_store.tables import UrlRow, url_id
 
 

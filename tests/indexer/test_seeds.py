@@ -1,5 +1,5 @@
+from shapecrawl_control.client import Requests
 from shapecrawl_schemas.topics import INDEX_COMMANDS, URLS_STATUS
-from shapecrawl_search.requests import Requests
 from tests.indexer.test_deleting import A, start
 
 

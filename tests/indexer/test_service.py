@@ -1,13 +1,13 @@
 import asyncio
 import time
 
+from shapecrawl_control.completion import wait_for_pass
+from shapecrawl_control.progress import held_hosts
 from shapecrawl_indexer.service import TIMER_SECONDS
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import UrlEvent
-from shapecrawl_store.progress import held_hosts
-from shapecrawl_store.waiting import wait_for_pass
 from tests.indexer.workbench import fetch, image, page, sha, status
 
 A = "http://a.example/"

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import time
 
+from shapecrawl_control.completion import wait_until_listed
+from shapecrawl_control.progress import read_progress
 from shapecrawl_indexer.service import IndexerStage
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.loop import ServiceLoop
@@ -15,9 +17,7 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
-from shapecrawl_store.progress import read_progress
 from shapecrawl_store.tables import LISTINGS, URLS, url_id
-from shapecrawl_store.waiting import wait_until_listed
 
 TOPIC_OF = {
     ParsedPage: topics.PAGES_PARSED,

@@ -17,8 +17,8 @@ class Bandwidth(RequestCommand):
     rate: Annotated[list[str], typer.Argument(metavar="RATE|off", help="Such as 500k or 2MB.")]
 
     async def run(self, settings: "Settings") -> int:
+        from shapecrawl_control.client import CrawlChange
         from shapecrawl_schemas.crawls import ALL_CRAWLS
-        from shapecrawl_search.requests import CrawlChange
 
         rate = parse_rate(" ".join(self.rate))
         done = f"Downloads are capped at {rate:,} bytes a second." if rate else "Downloads are not capped."

@@ -37,8 +37,8 @@ class Crawl(Command, CrawlOptions):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.attending import Attendance
         from shapecrawl.seeds import read_seeds
+        from shapecrawl_control.client import CrawlChange
         from shapecrawl_runtime.urls import seed_url
-        from shapecrawl_search.requests import CrawlChange
 
         name, wanted = checked_name(self.name), self.crawl_settings()
         typed = [seed_url(url) for url in self.urls or ()]

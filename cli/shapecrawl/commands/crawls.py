@@ -13,8 +13,8 @@ from shapecrawl.request_command import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
+    from shapecrawl_control.crawls import CrawlSummary
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.crawl_list import CrawlSummary
 
 
 @dataclass(kw_only=True)
@@ -24,7 +24,7 @@ class List(Command, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.overview import show_crawls
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.crawl_list import list_crawls, overall_config
+        from shapecrawl_control.crawls import list_crawls, overall_config
 
         async with reading_store(settings) as store:
             crawls = [crawl.document() for crawl in await list_crawls(store, time.time(), settings.horizon)]
@@ -46,7 +46,7 @@ class _CrawlRequest(RequestCommand):
 
     async def summary(self, settings: "Settings") -> "CrawlSummary":
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.crawl_list import stored_crawl, summarise
+        from shapecrawl_control.crawls import stored_crawl, summarise
 
         async with reading_store(settings) as store:
             return await summarise(store, await stored_crawl(store, self.name), time.time(), settings.horizon)
@@ -58,7 +58,7 @@ class Change(_CrawlRequest, CrawlOptions):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.crawling import warn_of_rejudging
-        from shapecrawl_search.requests import CrawlChange
+        from shapecrawl_control.client import CrawlChange
 
         crawl = await self.summary(settings)
         old = crawl.config.settings
@@ -77,7 +77,7 @@ class Stop(_CrawlRequest):
     """End a crawl's pass and its revisits. What it found stays."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl_search.requests import CrawlChange
+        from shapecrawl_control.client import CrawlChange
 
         await self.summary(settings)
         done = f"The crawl {self.name} is stopped. `shapecrawl crawl --name {self.name}` goes on with it."
@@ -91,7 +91,7 @@ class Delete(_CrawlRequest):
     yes: Annotated[bool, option("--yes", "Do not ask first.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl_search.requests import CrawlChange
+        from shapecrawl_control.client import CrawlChange
 
         progress = (await self.summary(settings)).progress
         held = (

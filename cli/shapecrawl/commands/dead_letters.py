@@ -112,11 +112,11 @@ class Replay(RequestCommand, _Filters):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.dead_letters.reading import read_letters
-        from shapecrawl.dead_letters.replaying import judge, url_of
         from shapecrawl.reading import reading_store
+        from shapecrawl_control import client
+        from shapecrawl_control.dead_letters import judge, url_of
+        from shapecrawl_control.progress import read_config
         from shapecrawl_schemas.base import DEFAULT_CRAWL
-        from shapecrawl_search import requests
-        from shapecrawl_store.progress import read_config
         from shapecrawl_store.tables import URLS, url_id
 
         if not (self.ids or self.topic or self.reason or self.all):
@@ -131,7 +131,7 @@ class Replay(RequestCommand, _Filters):
                 events += [verdict.event] if verdict.event else []
                 report = {name: letter.document()[name] for name in ("id", "url", "crawl")}
                 reports.append(report | {"outcome": verdict.outcome, "explanation": verdict.explanation})
-        waits = await self.send(settings, requests.Replay(events=events)) if events else 0
+        waits = await self.send(settings, client.Replay(events=events)) if events else 0
         self._report(reports)
         if events and not settings.clustered:
             terminal.note("They are fetched while their crawl runs, under `shapecrawl crawl` or `serve`.")

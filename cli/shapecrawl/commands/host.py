@@ -13,8 +13,8 @@ from shapecrawl.request_command import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
+    from shapecrawl_control.hosts import HostSummary
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.host_list import HostSummary
 
 _LONGEST_DELAY = 86_400
 
@@ -44,8 +44,8 @@ class _HostRequest(RequestCommand):
     async def tell_what_holds(self, settings: "Settings") -> None:
         """All that still keeps requests from the host."""
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.troubles import trouble_of
-        from shapecrawl_search.url_words import left_alone
+        from shapecrawl_control.explain_words import left_alone
+        from shapecrawl_control.host_troubles import trouble_of
         from shapecrawl_store.tables import HOSTS
 
         async with reading_store(settings) as store:
@@ -131,8 +131,8 @@ class List(Command, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.overview import show_troubles
         from shapecrawl.reading import reading_store
+        from shapecrawl_control.hosts import list_hosts
         from shapecrawl_indexer.pace import delay_of
-        from shapecrawl_search.host_list import list_hosts
 
         now = time.time()
         async with reading_store(settings) as store:

@@ -17,9 +17,9 @@ class _Switch(RequestCommand):
 
     async def switch(self, settings: "Settings", state: "CrawlState", done: str) -> int:
         from shapecrawl.reading import reading_store
+        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.crawls import stored_crawl
         from shapecrawl_schemas.crawls import ALL_CRAWLS
-        from shapecrawl_search.crawl_list import stored_crawl
-        from shapecrawl_search.requests import CrawlChange
 
         if self.name is not None:
             async with reading_store(settings) as store:
@@ -43,7 +43,7 @@ class Resume(_Switch):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.crawl_list import overall_config, stored_crawls
+        from shapecrawl_control.crawls import overall_config, stored_crawls
 
         done = f"The crawl {self.name} may go on." if self.name else "The pause of everything is lifted."
         if status := await self.switch(settings, "running", done):

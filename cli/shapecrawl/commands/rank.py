@@ -28,8 +28,8 @@ class Rank(RequestCommand, JsonOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
+        from shapecrawl_control.crawls import stored_crawl, stored_crawls
         from shapecrawl_schemas.crawls import Command
-        from shapecrawl_search.crawl_list import stored_crawl, stored_crawls
         from shapecrawl_search.ranks import ranking_document
 
         async with reading_store(settings) as store:

@@ -33,7 +33,7 @@ class Remove(RequestCommand):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.image_names import images_named
         from shapecrawl.reading import reading_store
-        from shapecrawl_search.removals import removal_request
+        from shapecrawl_control.removals import removal_request
         from shapecrawl_store.removals import removed_among
 
         async with reading_store(settings) as store:

@@ -20,8 +20,8 @@ class Why(Command, JsonOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
+        from shapecrawl_control.explain_url import story_of
         from shapecrawl_runtime.urls import seed_url
-        from shapecrawl_search.url_stories import story_of
 
         url = seed_url(self.url)
         async with reading_store(settings) as store:

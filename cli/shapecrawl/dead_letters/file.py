@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 
 from shapecrawl import terminal
-from shapecrawl.dead_letters.letter import Letter, key_text
+from shapecrawl_control.dead_letters import Letter, key_text
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.logs import log
 from shapecrawl_runtime.stage import Delivery, Stage

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from shapecrawl_control.progress import held_hosts
 from shapecrawl_indexer.candidates import Candidate, new_row
 from shapecrawl_indexer.classifier import train
 from shapecrawl_indexer.discoveries import target_of
@@ -24,7 +25,6 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import canonical_link, host_of
 from shapecrawl_schemas.crawls import Classifier, CrawlConfig
 from shapecrawl_store.interface import AtMost, NotIn, Store
-from shapecrawl_store.progress import held_hosts
 from shapecrawl_store.tables import PAGES, URLS, UrlRow, url_id
 
 SAMPLE_SIZE = 20

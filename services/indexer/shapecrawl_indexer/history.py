@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from shapecrawl_control.progress import MOST_POINTS, point_now, read_history
 from shapecrawl_indexer.owner import Owner
 from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_store.history import MOST_POINTS, point_now, read_history
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import HISTORY, HistoryRow
 

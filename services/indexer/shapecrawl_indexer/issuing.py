@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.discoveries import leads_to_sitemaps
 from shapecrawl_indexer.frontier import CrawlQueue, Lease
@@ -17,7 +18,6 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 from shapecrawl_store.interface import AtMost, Change, In
-from shapecrawl_store.limits import Room, deadline, has_limits, room_of
 from shapecrawl_store.tables import URLS, UrlRow
 
 _LANES_PER_ROUND = 100

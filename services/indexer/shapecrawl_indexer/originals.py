@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Sequence
 
+from shapecrawl_control.progress import read_config
 from shapecrawl_indexer.arrivals import FIRST_CHECK_SECONDS
 from shapecrawl_indexer.resolutions import ADDED
 from shapecrawl_runtime.ownership import slot_of
@@ -14,7 +15,6 @@ from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_store.interface import Store
-from shapecrawl_store.progress import read_config
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import ARRIVALS, HOSTS, ArrivalRow, url_id

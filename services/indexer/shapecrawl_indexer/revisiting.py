@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from shapecrawl_control.freshness import Outlook, outlook_of
 from shapecrawl_indexer.allowance import Allowance
 from shapecrawl_indexer.ledger import Ledger
 from shapecrawl_indexer.revisit import SAMPLE_SIZE, Schedule
 from shapecrawl_runtime import metrics
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_store.interface import Above, AtMost
-from shapecrawl_store.outlook import Outlook, outlook_of
 from shapecrawl_store.tables import URLS, UrlRow
 
 _BATCH = 1000

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
+from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.urls import canonical_link
-from shapecrawl_search.crawl_list import stored_crawls
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import PAGES, URLS, UrlRow
 

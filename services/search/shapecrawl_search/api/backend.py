@@ -8,13 +8,13 @@ from typing import Annotated, Any, TypeVar
 
 import fastapi
 
+from shapecrawl_control.client import Request
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.surveys import Surveys
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.indexes import Indexes
 from shapecrawl_search.lanes import Lanes, Turns
-from shapecrawl_search.requests import Request
 from shapecrawl_search.searcher import Searcher
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import HostRow

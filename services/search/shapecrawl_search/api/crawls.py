@@ -7,8 +7,13 @@ from typing import Annotated, Any, Literal
 from fastapi import Path, Response
 from pydantic import BaseModel, Field
 
+from shapecrawl_control import crawls as crawl_list
+from shapecrawl_control import limits
+from shapecrawl_control.client import CrawlChange
+from shapecrawl_control.freshness import Outlook
+from shapecrawl_control.host_troubles import Trouble
+from shapecrawl_control.progress import point_now, read_history
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings, CrawlState
-from shapecrawl_search import crawl_list
 from shapecrawl_search.api.backend import Backend, Served
 from shapecrawl_search.api.crawl_forms import Amendment, Form, NewCrawl
 from shapecrawl_search.api.errors import Refusal, invalid
@@ -22,11 +27,6 @@ from shapecrawl_search.api.routing import (
     still_waiting,
 )
 from shapecrawl_search.arrivals import newest_pages
-from shapecrawl_search.requests import CrawlChange
-from shapecrawl_search.troubles import Trouble
-from shapecrawl_store import limits
-from shapecrawl_store.history import point_now, read_history
-from shapecrawl_store.outlook import Outlook
 
 router = router_for("crawls")
 

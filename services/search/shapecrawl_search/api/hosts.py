@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from fastapi import Path, Query, Response
 from pydantic import BaseModel, Field
 
+from shapecrawl_control import hosts as host_list
 from shapecrawl_runtime.urls import typed_host
 from shapecrawl_schemas.crawls import Command
-from shapecrawl_search import host_list
 from shapecrawl_search.api.backend import Backend, Served
 from shapecrawl_search.api.errors import blaming, invalid
 from shapecrawl_search.api.routing import MAY_WAIT, Asked, CrawlFilter, Limit, router_for, still_waiting

@@ -2,11 +2,11 @@
 
 from fastapi import Response
 
+from shapecrawl_control.removals import removal_request
 from shapecrawl_search.api.backend import Served
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.images import Hash
 from shapecrawl_search.api.routing import MAY_WAIT, router_for, still_waiting
-from shapecrawl_search.removals import removal_request
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES
 

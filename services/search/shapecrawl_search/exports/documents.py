@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
+from shapecrawl_control.freshness import next_visit
 from shapecrawl_search.catalogue import ListedImage, Sources
 from shapecrawl_search.findings import findings_of
 from shapecrawl_search.licensing import licensing_of
@@ -10,7 +11,6 @@ from shapecrawl_search.query import Filters
 from shapecrawl_search.ranks import MEASURES
 from shapecrawl_search.reviewing import reviewed_images
 from shapecrawl_store.interface import NotIn, Store, scan
-from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.private_paths import shared_urls
 from shapecrawl_store.tables import PAGES, URLS
 

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import TYPE_CHECKING
 
+from shapecrawl_control.crawls import stored_crawl
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_runtime.workers import WorkerLost, WorkerPool
@@ -13,7 +14,6 @@ from shapecrawl_schemas.detections import Box
 from shapecrawl_search.addresses import images_at
 from shapecrawl_search.broken_links import broken_link_documents
 from shapecrawl_search.catalogue import ListedImage, listed_images, sources_of
-from shapecrawl_search.crawl_list import stored_crawl
 from shapecrawl_search.exports.documents import (
     FIELDS,
     Document,

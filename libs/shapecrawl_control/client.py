@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic import Field
 
+from shapecrawl_control.completion import caught_up, wait_until_listed
+from shapecrawl_control.progress import read_config
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.revisions import publish_revision
 from shapecrawl_runtime.urls import host_of
@@ -18,9 +20,7 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
-from shapecrawl_store.progress import read_config
 from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, REVIEWS, URLS, HostRow, RankingRow
-from shapecrawl_store.waiting import caught_up, wait_until_listed
 
 _POLL_SECONDS = 0.05
 _SEED_BATCH = 500

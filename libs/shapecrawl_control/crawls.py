@@ -4,13 +4,13 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from shapecrawl_control.freshness import Outlook, read_outlook
+from shapecrawl_control.host_troubles import Trouble, pages_denied, troubles_of_crawl
+from shapecrawl_control.limits import Limit, limit_reached
+from shapecrawl_control.progress import Progress, has_work, read_config, read_progress
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
-from shapecrawl_search.troubles import Trouble, pages_denied, troubles_of_crawl
 from shapecrawl_store.interface import Store, scan
-from shapecrawl_store.limits import Limit, limit_reached
-from shapecrawl_store.outlook import Outlook, read_outlook
-from shapecrawl_store.progress import Progress, has_work, read_config, read_progress
 from shapecrawl_store.tables import CRAWLS, TALLIES
 
 _LEFT_OUT = ("refused", "filtered", "failed", "gone", "skipped")

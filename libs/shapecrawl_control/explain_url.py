@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from shapecrawl_control.crawls import overall_config, stored_crawls
+from shapecrawl_control.explain_words import Wait, hold_sentence, never_seen, sentences, trouble_sentence
+from shapecrawl_control.freshness import next_visit
+from shapecrawl_control.host_troubles import Trouble, trouble_of
+from shapecrawl_control.hosts import Hold, hold_of
+from shapecrawl_control.limits import limit_reached
+from shapecrawl_control.progress import read_progress
 from shapecrawl_runtime.urls import host_of
-from shapecrawl_search.crawl_list import overall_config, stored_crawls
-from shapecrawl_search.host_list import Hold, hold_of
-from shapecrawl_search.troubles import Trouble, trouble_of
-from shapecrawl_search.url_words import Wait, hold_sentence, never_seen, sentences, trouble_sentence
 from shapecrawl_store.interface import Above, AtMost, Store
-from shapecrawl_store.limits import limit_reached
-from shapecrawl_store.outlook import next_visit
-from shapecrawl_store.progress import read_progress
 from shapecrawl_store.tables import HOSTS, READY_QUEUES, URLS, UrlRow, url_id
 
 

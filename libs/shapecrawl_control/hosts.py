@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shapecrawl_search.crawl_list import stored_crawls
-from shapecrawl_search.troubles import Trouble, trouble_of
+from shapecrawl_control.crawls import stored_crawls
+from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.tables import HOSTS, URLS, HostRow
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from shapecrawl_control.freshness import next_visit
+from shapecrawl_control.host_troubles import Trouble
+from shapecrawl_control.hosts import Hold
+from shapecrawl_control.limits import Limit, holds_images
 from shapecrawl_runtime.durations import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
-from shapecrawl_search.host_list import Hold
-from shapecrawl_search.troubles import Trouble
-from shapecrawl_store.limits import Limit, holds_images
-from shapecrawl_store.outlook import next_visit
 from shapecrawl_store.tables import HostRow, UrlRow
 
 _OWNER = "Only the site's owner can change that."

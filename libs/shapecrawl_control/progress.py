@@ -1,13 +1,28 @@
-"""How far a crawl has come, and whether it has work left. Only reads, so any process may ask."""
+"""How far a crawl has come, and whether it has work left. Only reads, so any process may ask.
+
+A crawl's figures over time. Only reads, so any process may ask.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
+from shapecrawl_control.freshness import read_outlook
+from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Above, AtMost, In, NotIn, Store, Where
-from shapecrawl_store.limits import holds_images, limit_reached
-from shapecrawl_store.tables import CRAWLS, HOSTS, TALLIES, URLS, HostRow, State, TallyRow
+from shapecrawl_store.table import row_id
+from shapecrawl_store.tables import (
+    CRAWLS,
+    HISTORY,
+    HOSTS,
+    TALLIES,
+    URLS,
+    HistoryRow,
+    HostRow,
+    State,
+    TallyRow,
+)
 
 _MOST_ROWS = 100_000
 
@@ -93,4 +108,27 @@ async def has_work(store: Store, crawl: str, now: float, horizon: float) -> bool
         or await any_url({"queue": In(["images"] if limit else ["images", "pages"]), **within_reach})
         or await any_url({"queue": "leased", **new})
         or await any_url({"queue": "leased", "ahead": True})
+    )
+
+
+MOST_POINTS = 300
+# Small, since a young crawl gets a point each second.
+_SAMPLE_SIZE = 200
+
+
+async def read_history(store: Store, crawl: str) -> list[HistoryRow]:
+    return await store.find(HISTORY, {"crawl": crawl}, order=["at"], limit=2 * MOST_POINTS)
+
+
+async def point_now(store: Store, crawl: str, now: float) -> HistoryRow:
+    progress, outlook = await read_progress(store, crawl), await read_outlook(store, crawl, now, _SAMPLE_SIZE)
+    judged = progress.fetched and (await read_config(store, crawl)).settings.has_subject
+    return HistoryRow(
+        row_id(crawl, repr(now)),
+        crawl,
+        now,
+        progress.fetched,
+        progress.images,
+        harvest_rate=min(progress.matches / progress.fetched, 1) if judged else None,
+        freshness=outlook.freshness if outlook else None,
     )
