@@ -5,8 +5,8 @@ import random
 from pathlib import Path
 from statistics import fmean
 
-from shapecrawl_indexer.classifier import train
-from shapecrawl_indexer.examples import SAMPLE_SIZE
+from shapecrawl_indexer.focused.classifier import train
+from shapecrawl_indexer.jobs.train_classifier import SAMPLE_SIZE
 from shapecrawl_parser.page import read_page
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 

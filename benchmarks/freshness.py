@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapecrawl_control.freshness import outlook_of
-from shapecrawl_indexer.allowance import Allowance
-from shapecrawl_indexer.rates import observed
-from shapecrawl_indexer.revisit import DAY, Schedule
+from shapecrawl_indexer.recrawl.change_rate import observed
+from shapecrawl_indexer.recrawl.policy import DAY, Schedule
+from shapecrawl_indexer.recrawl.token_bucket import Allowance
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow, url_id
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from unittest import mock
 
 from benchmarks.servers import own_servers, scratch
-from shapecrawl_indexer.owner import Owner
-from shapecrawl_indexer.visits import Result
+from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_parser.job import parse
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.memory_bus import MemoryBus

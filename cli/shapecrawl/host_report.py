@@ -5,7 +5,7 @@ import time
 from shapecrawl.terminal import counted
 from shapecrawl_control.host_troubles import troubles_of_crawl
 from shapecrawl_control.progress import held_hosts
-from shapecrawl_indexer.pace import PARK_AFTER_FAILURES
+from shapecrawl_indexer.frontier.pace import PARK_AFTER_FAILURES
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import READY_QUEUES, URLS
 

@@ -11,7 +11,7 @@ from shapecrawl.inbox import POLL_SECONDS, Inbox
 from shapecrawl.pipeline import Pipeline, open_pipeline
 from shapecrawl.stages import probed
 from shapecrawl_control.client import Request, Requests
-from shapecrawl_indexer.pace import delay_of
+from shapecrawl_indexer.frontier.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.lag import reporting_lag

@@ -45,7 +45,7 @@ class Stages:
         return WarcStage(self.settings, on_failure)
 
     def originals(self, store: Store) -> Stage:
-        from shapecrawl_indexer.originals import OriginalsStage
+        from shapecrawl_indexer.content.originals import OriginalsStage
 
         return OriginalsStage(store, self.settings)
 

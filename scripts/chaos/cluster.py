@@ -19,7 +19,7 @@ from scripts.chaos.outcome import Outcome, outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
 from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
 from scripts.cluster import CRAWLING_SERVICES, SERVICES
-from shapecrawl_indexer.issuing import TASKS_PER_ROUND
+from shapecrawl_indexer.dispatch import TASKS_PER_ROUND
 from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
 from tests.support.deployment import Deployment, eventually
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from shapecrawl_control.progress import MOST_POINTS
-from shapecrawl_indexer.history import surplus
+from shapecrawl_indexer.jobs.record_history import surplus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.feedback import Marks

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from dataclasses import dataclass
 
-from shapecrawl_indexer.originals import OriginalsStage
+from shapecrawl_indexer.content.originals import OriginalsStage
 from shapecrawl_runtime.stage import Delivery
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.images import FoundImage

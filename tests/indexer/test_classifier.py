@@ -1,4 +1,4 @@
-from shapecrawl_indexer.classifier import train
+from shapecrawl_indexer.focused.classifier import train
 from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import MAX_CLASSIFIER_TERMS, CrawlSettings
 

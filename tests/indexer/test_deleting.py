@@ -2,9 +2,9 @@ import asyncio
 import time
 
 from shapecrawl_control.client import CrawlChange, Requests
-from shapecrawl_indexer import deleting
-from shapecrawl_indexer.deleting import Deleter
-from shapecrawl_indexer.owner import Owner
+from shapecrawl_indexer.jobs import delete_crawl
+from shapecrawl_indexer.jobs.delete_crawl import Deleter
+from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_runtime.ownership import Shard
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command, CrawlSettings
@@ -75,7 +75,7 @@ async def test_a_deletion_that_is_cut_off_is_finished_before_the_name_is_used_ag
             midway.set()
             await asyncio.Future()
 
-    monkeypatch.setattr(deleting, "_BATCH", 2)
+    monkeypatch.setattr(delete_crawl, "_BATCH", 2)
     monkeypatch.setattr(indexer.store, "delete", delete_and_hang)
     indexer.configs["a"] = await Requests(indexer.bus, indexer.store).change(DELETE)
     await asyncio.wait_for(midway.wait(), 20)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_indexer.frontier import Frontier
-from shapecrawl_indexer.pace import Window
+from shapecrawl_indexer.frontier.pace import Window
+from shapecrawl_indexer.frontier.scheduler import Frontier
 from shapecrawl_store.tables import UrlRow
 
 OPEN = {(crawl, queue): math.inf for crawl in "xy" for queue in ("pages", "images", "revisits")}

@@ -1,4 +1,4 @@
-from shapecrawl_indexer import listings
+from shapecrawl_indexer.content import image_outbox
 from shapecrawl_runtime.ownership import Shard
 from tests.indexer.workbench import image, page, sha
 
@@ -10,7 +10,7 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
     await indexer.seed(A)
     await indexer.send(page(await indexer.task(), [A + "1"], [A + "i.png"]))
     tasks = await indexer.tasks(2)
-    refresh, summarise = listings.refresh_listings, listings.appearances_of
+    refresh, summarise = image_outbox.refresh_listings, image_outbox.appearances_of
     arguments = indexer.store, indexer.bus, Shard(1, frozenset([0])), 60
 
     async def nothing(*_):
@@ -18,13 +18,13 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
 
     async def overtaken(store, hashes):
         stale = await summarise(store, hashes)
-        monkeypatch.setattr(listings, "appearances_of", summarise)
+        monkeypatch.setattr(image_outbox, "appearances_of", summarise)
         await indexer.send(page(tasks[A + "1"], images=[A + "i.png"]))
         await refresh(*arguments)
         return stale
 
-    monkeypatch.setattr(listings, "refresh_listings", nothing)
+    monkeypatch.setattr(image_outbox, "refresh_listings", nothing)
     await indexer.send(image(tasks[A + "i.png"], "i"))
-    monkeypatch.setattr(listings, "appearances_of", overtaken)
+    monkeypatch.setattr(image_outbox, "appearances_of", overtaken)
     await refresh(*arguments)
     assert (await indexer.listed())[sha("i")].pages == [A, A + "1"]

@@ -1,6 +1,6 @@
 import tracemalloc
 
-from shapecrawl_indexer.novelty import GENERATION, Novelty
+from shapecrawl_indexer.urls.bloom_filter import GENERATION, Novelty
 
 
 def words(start, count):

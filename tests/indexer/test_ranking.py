@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from shapecrawl_control.client import Requests
-from shapecrawl_indexer import link_analysis
-from shapecrawl_indexer.link_analysis import WITHIN_SITE, analyse
+from shapecrawl_indexer.jobs import pagerank
+from shapecrawl_indexer.jobs.pagerank import WITHIN_SITE, analyse
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_search.ranks import ranking_document
@@ -82,7 +82,7 @@ async def test_the_crawl_goes_on_during_a_ranking_and_after_one_that_failed(inde
         may_end.wait(30)
         raise MemoryError
 
-    monkeypatch.setattr(link_analysis, "analyse", run_out_of_memory)
+    monkeypatch.setattr(pagerank, "analyse", run_out_of_memory)
     await indexer.configure()
     asked = asyncio.create_task(rank(indexer))
     assert await asyncio.to_thread(begun.wait, 30)

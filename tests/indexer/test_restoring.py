@@ -2,7 +2,7 @@
 
 import asyncio
 
-from shapecrawl_indexer.restoring import restore_configs
+from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.memory_bus import MemoryBus
 from shapecrawl_runtime.settings import Settings

@@ -1,7 +1,7 @@
 import tracemalloc
 
-from shapecrawl_indexer.candidates import Candidate
-from shapecrawl_indexer.seen import Seen
+from shapecrawl_indexer.urls.candidates import Candidate
+from shapecrawl_indexer.urls.seen import Seen
 
 URL = "https://example.org/"
 

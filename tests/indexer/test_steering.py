@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from shapecrawl_indexer.owner import Owner
+from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_indexer.strategies import Lead
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.memory_bus import MemoryBus

@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from shapecrawl_indexer.frontier import Frontier
-from shapecrawl_indexer.pace import Window
+from shapecrawl_indexer.frontier.pace import Window
+from shapecrawl_indexer.frontier.scheduler import Frontier
 from shapecrawl_indexer.strategies import Lead, Page, Strategy, learned
 from shapecrawl_indexer.strategies.classic import Importance, Shark
 from shapecrawl_indexer.strategies.guard import Guard

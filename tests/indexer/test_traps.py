@@ -3,10 +3,10 @@ from collections import deque
 
 import pytest
 
-from shapecrawl_indexer import traps
-from shapecrawl_indexer.candidates import Candidate, new_row
-from shapecrawl_indexer.discoveries import folders_above, on_page
-from shapecrawl_indexer.placing import holds
+from shapecrawl_indexer.urls import traps
+from shapecrawl_indexer.urls.candidates import Candidate, new_row
+from shapecrawl_indexer.urls.filters import holds
+from shapecrawl_indexer.urls.outlinks import folders_above, on_page
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.urls import UrlEvent
 from tests.indexer.workbench import page

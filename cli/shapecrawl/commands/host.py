@@ -132,7 +132,7 @@ class List(Command, JsonOption):
         from shapecrawl.overview import show_troubles
         from shapecrawl.reading import reading_store
         from shapecrawl_control.hosts import list_hosts
-        from shapecrawl_indexer.pace import delay_of
+        from shapecrawl_indexer.frontier.pace import delay_of
 
         now = time.time()
         async with reading_store(settings) as store:

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from shapecrawl_indexer import pace
-from shapecrawl_indexer.candidates import Candidate, asks_again, improved, new_row
-from shapecrawl_indexer.guide import Guide
-from shapecrawl_indexer.ledger import Ledger
-from shapecrawl_indexer.placing import placed
-from shapecrawl_indexer.revisit import hastened
-from shapecrawl_indexer.scope import Scope
-from shapecrawl_indexer.seen import Seen
-from shapecrawl_indexer.steering import Steering
-from shapecrawl_indexer.traps import Traps
-from shapecrawl_indexer.visits import waiting_queue
+from shapecrawl_indexer.focused.reprioritise import Steering
+from shapecrawl_indexer.focused.scorer import Guide
+from shapecrawl_indexer.frontier import pace
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.recrawl.policy import hastened
+from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
+from shapecrawl_indexer.urls.filters import placed
+from shapecrawl_indexer.urls.scope import Scope
+from shapecrawl_indexer.urls.seen import Seen
+from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.urls import host_of, resolve
 from shapecrawl_schemas.crawls import CrawlConfig

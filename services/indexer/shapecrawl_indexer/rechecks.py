@@ -9,13 +9,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.admission import Admission
-from shapecrawl_indexer.arrivals import release_arrivals
-from shapecrawl_indexer.ledger import Ledger
-from shapecrawl_indexer.marks import Marks
-from shapecrawl_indexer.resolutions import Resolutions
-from shapecrawl_indexer.revisiting import Revisits
-from shapecrawl_indexer.seen import Seen
-from shapecrawl_indexer.visits import REMOVED, waiting_queue
+from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.content.resolutions import Resolutions
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.recrawl.scheduler import Revisits
+from shapecrawl_indexer.urls.seen import Seen
+from shapecrawl_indexer.urls.transitions import REMOVED, waiting_queue
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.urls import host_of
 from shapecrawl_store.interface import Above, In, Store, Where

@@ -10,20 +10,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from shapecrawl_indexer import discoveries
 from shapecrawl_indexer.admission import Admission
-from shapecrawl_indexer.arrivals import release_arrivals
-from shapecrawl_indexer.candidates import Candidate
-from shapecrawl_indexer.contents import Contents
-from shapecrawl_indexer.denials import Denials
-from shapecrawl_indexer.doubts import Doubts
-from shapecrawl_indexer.duplicates import originals_of
-from shapecrawl_indexer.ledger import Ledger
-from shapecrawl_indexer.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
-from shapecrawl_indexer.resolutions import ADDED
-from shapecrawl_indexer.revisiting import Revisits
-from shapecrawl_indexer.traps import Traps
-from shapecrawl_indexer.visits import MOST_HOPS, REMOVED, Result, after_result, is_same_page
+from shapecrawl_indexer.content.duplicates import originals_of
+from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.resolutions import ADDED
+from shapecrawl_indexer.content.writer import Contents
+from shapecrawl_indexer.frontier.blocks import Denials
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.recrawl.doubts import Doubts
+from shapecrawl_indexer.recrawl.scheduler import Revisits
+from shapecrawl_indexer.urls import outlinks
+from shapecrawl_indexer.urls.candidates import Candidate
+from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
+from shapecrawl_indexer.urls.transitions import MOST_HOPS, REMOVED, Result, after_result, is_same_page
+from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.urls import host_of
@@ -119,7 +119,7 @@ class Results:
         for row_id, event in zip(ids, events, strict=True):
             if isinstance(event, UrlStatus) and event.outcome == "discovered":
                 guide = await self._admission.guide(self._crawls.current(event.crawl))
-                effects.candidates[event.crawl].append(guide.received(discoveries.announced(event)))
+                effects.candidates[event.crawl].append(guide.received(outlinks.announced(event)))
             elif not row_id:
                 effects.add_untasked(event)
             elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in visits:
@@ -168,7 +168,7 @@ class Results:
             if result.login and row.seed and not is_same_page(row, result):
                 return _as_status(result, "failed", "login", "it is only a login page")
         elif result.outcome == "redirected":
-            target = discoveries.target_of(row.url, result.location)
+            target = outlinks.target_of(row.url, result.location)
             if target is None or await self._is_loop(row, target):
                 reason = "redirect_loop" if target else "bad_redirect"
                 return result.model_copy(update={"outcome": "failed", "reason": reason, "retry": False})
@@ -183,14 +183,14 @@ class Results:
         found, config = effects.candidates[row.crawl], self._crawls.current(row.crawl)
         guide = await self._admission.guide(config)
         if page.kind == "sitemap":
-            led_to = list(discoveries.in_sitemap(row, page))
+            led_to = list(outlinks.in_sitemap(row, page))
             effects.sitemaps.append((row, page))
         else:
-            led_to = list(discoveries.on_page(row, page, config.settings, self._barren(row, page)))
+            led_to = list(outlinks.on_page(row, page, config.settings, self._barren(row, page)))
         guide.score(row, page, led_to, partial(self._admission.seen.has, row.crawl))
         found.extend(led_to)
-        if page.last and page.kind == "page" and discoveries.leads_to_sitemaps(row, config.settings):
-            found.extend(map(guide.received, discoveries.sitemaps_of(row, page.fetch)))
+        if page.last and page.kind == "page" and outlinks.leads_to_sitemaps(row, config.settings):
+            found.extend(map(guide.received, outlinks.sitemaps_of(row, page.fetch)))
 
     async def _weigh(self, visits: Sequence[_Visit], pages: dict[str, PageRow], now: float) -> None:
         """All are heard before any is believed, since each tells of its host."""
@@ -220,9 +220,9 @@ class Results:
             if not visit.doubted:
                 effects.images.append((row, result))
         elif result.outcome == "redirected":
-            target = discoveries.target_of(row.url, result.location)
+            target = outlinks.target_of(row.url, result.location)
             if target and not (visit.doubted and row.kind == "image"):
-                found = guide.received(discoveries.redirect_target(row, target, result.at))
+                found = guide.received(outlinks.redirect_target(row, target, result.at))
                 effects.candidates[row.crawl].append(found)
                 if row.kind == "image":
                     effects.redirects.append((row, target))
@@ -258,7 +258,7 @@ class Results:
             if url is None or url == row.url:
                 break
             onward = (await self._ledger.store.get(URLS, [key := url_id(row.crawl, url)])).get(key)
-            url = discoveries.target_of(url, onward.location) if onward and onward.location else None
+            url = outlinks.target_of(url, onward.location) if onward and onward.location else None
         return url == row.url or row.hops >= MOST_HOPS
 
     async def _close(self, visits: Sequence[_Visit], effects: _Effects, now: float) -> None:

@@ -7,20 +7,19 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from shapecrawl_indexer import arrivals, discarding, listings, reporting
-from shapecrawl_indexer.commands import obey
-from shapecrawl_indexer.deleting import Deleter
-from shapecrawl_indexer.examples import Examples
-from shapecrawl_indexer.history import Recorder
-from shapecrawl_indexer.owner import Desk, Owner
-from shapecrawl_indexer.ranking import Ranker, note_request
-from shapecrawl_indexer.removals import obey_removal
-from shapecrawl_indexer.requeueing import requeue
-from shapecrawl_indexer.restoring import restore_configs
+from shapecrawl_indexer.content import discard, files, image_outbox
+from shapecrawl_indexer.content.removals import obey_removal
+from shapecrawl_indexer.jobs import gauges
+from shapecrawl_indexer.jobs.commands import keep_review, obey, requeue
+from shapecrawl_indexer.jobs.delete_crawl import Deleter
+from shapecrawl_indexer.jobs.rank import Ranker, note_request
+from shapecrawl_indexer.jobs.record_history import Recorder
+from shapecrawl_indexer.jobs.restore_configs import restore_configs
+from shapecrawl_indexer.jobs.seeds import unwrap_seed
+from shapecrawl_indexer.jobs.train_classifier import Examples
+from shapecrawl_indexer.partition_state import Desk, Owner
 from shapecrawl_indexer.results import answers_task
-from shapecrawl_indexer.reviews import keep_review
-from shapecrawl_indexer.seeds import unwrap_seed
-from shapecrawl_indexer.visits import Result
+from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_runtime.bus import Bus
 from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.ownership import Shard
@@ -67,7 +66,7 @@ class IndexerStage(Stage):
         self._only = only
         self._news = asyncio.Event()
         self._tasks_out = 0
-        reporting.start_counters()
+        gauges.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
         self._confirmed = assignment.confirmed
@@ -127,10 +126,8 @@ class IndexerStage(Stage):
         async with asyncio.TaskGroup() as loops:
             for loop in (self._issue, self._learn, self._list_images, self._recheck, self._do_chores):
                 loops.create_task(patiently(self.name, loop))
-            loops.create_task(
-                patiently(self.name, partial(reporting.report_crawls, self._owner, self._crawls))
-            )
-            loops.create_task(reporting.report_store(self._store))
+            loops.create_task(patiently(self.name, partial(gauges.report_crawls, self._owner, self._crawls)))
+            loops.create_task(gauges.report_store(self._store))
 
     def _check(self, event: Result) -> None:
         if answers_task(event):
@@ -217,11 +214,10 @@ class IndexerStage(Stage):
         while True:
             started = time.monotonic()
             full = [
-                await listings.refresh_listings(store, self._bus, shard, settings.grace_hours * 3600)
-                == listings.BATCH,
-                await discarding.discard_due(store, shard) == discarding.BATCH,
-                await arrivals.settle_arrivals(store, shard, settings.retention_hours * 3600)
-                == arrivals.BATCH,
+                await image_outbox.refresh_listings(store, self._bus, shard, settings.grace_hours * 3600)
+                == image_outbox.BATCH,
+                await discard.discard_due(store, shard) == discard.BATCH,
+                await files.settle_arrivals(store, shard, settings.retention_hours * 3600) == files.BATCH,
             ]
             if not any(full):
                 # An image with very many URLs is slow to sum up, and may be dirty again at every turn.

@@ -1,0 +1,152 @@
+"""Summing up where images were seen.
+
+Whether an image is listed, and its hosts, crawls, licences and relevance, come from all its sightings. Yet
+the cost does not grow with the pages that show it: of a URL's sightings only the first few are read, and
+then one for each further facet.
+"""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from functools import partial
+from urllib.parse import unquote
+
+from shapecrawl_indexer.content.resolutions import ADDED
+from shapecrawl_indexer.urls.transitions import MOST_HOPS
+from shapecrawl_store.interface import Above, In, Store, Where, scan
+from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import (
+    RESOLUTIONS,
+    SIGHTINGS,
+    Appearances,
+    ResolutionRow,
+    SightingRow,
+    is_from_sitemap,
+)
+
+MOST_LISTED = 50
+# So that a listing fits a MongoDB document.
+_MOST_HOSTS, _MOST_LICENCES = 100_000, 500
+_MOST_CHARACTERS = 2000
+_VALUES_PER_QUERY = 1000
+_WORDS = ("alt", "caption", "title", "nearby", "page_title", "keywords")
+_SHOWN = {"unshown": False}
+
+
+async def appearances_of(store: Store, hashes: Collection[str]) -> dict[str, Appearances]:
+    """Only for the images that have a sighting or were added by hand."""
+    resolutions = await _resolutions(store, "sha256", list(hashes))
+    image_of = {row.id: row.sha256 for row in resolutions}
+    sources = resolutions
+    for _ in range(MOST_HOPS):
+        sources = await _resolutions(store, "via", [row.id for row in sources if row.crawl != ADDED])
+        if not sources:
+            break
+        image_of.update({row.id: image_of[row.via] for row in sources})
+        resolutions = resolutions + sources
+    seen: defaultdict[str, list[SightingRow]] = defaultdict(list)
+    for sighting in await _sightings(store, [row.id for row in resolutions if row.crawl != ADDED]):
+        seen[image_of[sighting.resolution]].append(sighting)
+    found: defaultdict[str, list[ResolutionRow]] = defaultdict(list)
+    for row in resolutions:
+        found[image_of[row.id]].append(row)
+    return {
+        sha256: _summary(rows, seen[sha256])
+        for sha256, rows in found.items()
+        if seen[sha256] or any(row.crawl == ADDED for row in rows)
+    }
+
+
+def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:
+    shown = _shown(resolutions, sightings)
+    urls = _distinct(row.url for row in shown)
+    words = {
+        name: " ".join(_distinct(getattr(sighting, name) for sighting in sightings))[:_MOST_CHARACTERS]
+        for name in _WORDS
+    }
+    added = {row.url: row.path or unquote(row.url.rpartition("/")[2]) for row in shown if row.crawl == ADDED}
+    return Appearances(
+        urls=urls,
+        pages=_distinct(sighting.page for sighting in sightings),
+        crawls=_distinct((row.crawl for row in shown), most=None),
+        hosts=_distinct((row.host for rows in (shown, sightings) for row in rows), _MOST_HOSTS),
+        licences=_distinct(sighting.licence for sighting in sightings),
+        licensing=_licensing(sightings),
+        paths={url: added[url] for url in urls if url in added},
+        words={name: text for name, text in words.items() if text},
+        relevance=max((one.relevance for one in sightings if one.relevance is not None), default=None),
+    )
+
+
+def _shown(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> list[ResolutionRow]:
+    """Those that were added or sighted, and those that these redirect to."""
+    by_id = {row.id: row for row in resolutions}
+    reached = {row.id for row in resolutions if row.crawl == ADDED} | {one.resolution for one in sightings}
+    onward = reached
+    while onward := {by_id[one].via for one in onward if by_id[one].via} - reached:
+        reached = reached | onward
+    return [row for row in resolutions if row.id in reached]
+
+
+def _licensing(sightings: Sequence[SightingRow]) -> dict[str, str]:
+    """A sitemap that names no licence says nothing against the page's own."""
+    telling = [one for one in sightings if one.licence or not is_from_sitemap(one)] or sightings
+    pages: dict[str, str] = {}
+    for licence, page in sorted((one.licence, one.page) for one in telling):
+        if len(pages) < _MOST_LICENCES:
+            pages.setdefault(licence, page)
+    return pages
+
+
+def _distinct(values: Iterable[str], most: int | None = MOST_LISTED) -> list[str]:
+    return sorted(set(filter(None, values)))[:most]
+
+
+async def _resolutions(store: Store, field: str, values: Sequence[str]) -> list[ResolutionRow]:
+    async def all_of(value: str) -> list[ResolutionRow]:
+        return [row async for rows in scan(store, RESOLUTIONS, {field: value, **_SHOWN}) for row in rows]
+
+    return await _of_each(store, RESOLUTIONS, field, values, _SHOWN, all_of)
+
+
+async def _sightings(store: Store, resolutions: Sequence[str]) -> list[SightingRow]:
+    rows = await _of_each(store, SIGHTINGS, "resolution", resolutions, {}, partial(_by_facet, store))
+    # The same choice however they were read, or a summary would change for no reason.
+    chosen: defaultdict[str, list[SightingRow]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row.facet, row.id)):
+        kept = chosen[row.resolution]
+        if len(kept) < MOST_LISTED or kept[-1].facet != row.facet:
+            kept.append(row)
+    return [row for kept in chosen.values() for row in kept]
+
+
+async def _by_facet(store: Store, resolution: str) -> list[SightingRow]:
+    """Each batch skips the rest of the facet in which the last one ended."""
+    sightings: list[SightingRow] = []
+    while True:
+        where = {"resolution": resolution, **({"facet": Above(sightings[-1].facet)} if sightings else {})}
+        batch = await store.find(SIGHTINGS, where, order=["facet", "id"], limit=MOST_LISTED)
+        sightings += batch
+        if len(batch) < MOST_LISTED:
+            return sightings
+
+
+async def _of_each(
+    store: Store,
+    table: Table[R],
+    field: str,
+    values: Sequence[str],
+    where: Where,
+    of_one: Callable[[str], Awaitable[list[R]]],
+) -> list[R]:
+    """One query for all the values, halved only where some have very many rows."""
+    if not values:
+        return []
+    if len(values) <= _VALUES_PER_QUERY:
+        limit = MOST_LISTED + 4 * len(values)
+        rows = await store.find(table, {field: In(values), **where}, limit=limit)
+        if len(rows) < limit:
+            return rows
+    if len(values) == 1:
+        return await of_one(values[0])
+    halves = values[: len(values) // 2], values[len(values) // 2 :]
+    return [row for half in halves for row in await _of_each(store, table, field, half, where, of_one)]

@@ -1,0 +1,57 @@
+"""Deleting the images whose grace period is over. A listing stays, empty, to tell search of it."""
+
+import time
+from collections.abc import Collection
+
+from shapecrawl_indexer.content.appearances import appearances_of
+from shapecrawl_indexer.content.files import release_files
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.content.resolutions import ADDED
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_store.interface import Above, Between, Change, In, Store, scan
+from shapecrawl_store.removals import removed_among
+from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, REVIEWS, URLS
+
+BATCH = 200
+
+
+async def discard_due(store: Store, shard: Shard) -> int:
+    """One batch. Returns its size."""
+    where = {"discard_at": Between(0, time.time()), "dirty": 0, "slot": shard}
+    due = [row.id for row in await store.find(LISTINGS, where, order=["discard_at"], limit=BATCH)]
+    if not due:
+        return 0
+    # Read before the second look: an image that is stored again after that has another `stored_at`.
+    images = await store.get(IMAGES, due)
+    removed = await removed_among(store, due)
+    unwanted = set(due) - (await appearances_of(store, set(due) - removed)).keys()
+    await release_files(store, unwanted)
+    for sha256 in unwanted & images.keys():
+        await store.delete(IMAGES, {"id": sha256, "stored_at": images[sha256].stored_at})
+    stored_again = await store.count(IMAGES, {"id": In(unwanted)}, by=["id"])
+    await _forget(store, unwanted - {sha256 for (sha256,) in stored_again}, removed)
+    done = {"discard_at": 0, "former_hosts": [], "former_crawls": []}
+    await store.update(LISTINGS, [Change(sha256, done, {"dirty": 0}) for sha256 in due])
+    return len(due)
+
+
+async def end_grace(store: Store, *, host: str | None = None, crawl: str | None = None) -> None:
+    """For the images that were last seen on this host or in this crawl."""
+    # A dirty one may be about to enter its grace period, so those are looked at first.
+    for mark in ("dirty", "discard_at"):
+        async for rows in scan(store, LISTINGS, {mark: Above(0)}):
+            ended = [
+                row.id
+                for row in rows
+                if host in (*row.former_hosts, *row.appearances.hosts)
+                or crawl in (*row.former_crawls, *row.appearances.crawls)
+            ]
+            await Marks(store, grace=False).dirty(ended)
+
+
+async def _forget(store: Store, hashes: Collection[str], removed: Collection[str]) -> None:
+    await store.delete(REVIEWS, {"id": In(hashes)})
+    await store.delete(RESOLUTIONS, {"sha256": In(removed), "crawl": ADDED})
+    for sha256 in hashes:
+        async for resolutions in scan(store, RESOLUTIONS, {"sha256": sha256}):
+            await Marks(store).recheck((await store.get(URLS, [row.id for row in resolutions])).values())

@@ -1,0 +1,87 @@
+"""Bringing dirty listings up to date, and announcing each change on `images.indexed`."""
+
+import math
+import time
+from dataclasses import replace
+
+from shapecrawl_indexer.content.appearances import appearances_of
+from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.ownership import Shard
+from shapecrawl_schemas.images import IndexedImage
+from shapecrawl_schemas.records import Record, encode
+from shapecrawl_schemas.topics import IMAGES_INDEXED
+from shapecrawl_store.interface import Above, Change, In, Store
+from shapecrawl_store.private_paths import shared_urls
+from shapecrawl_store.removals import removed_among
+from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
+
+BATCH = 200
+
+
+async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float) -> int:
+    """One batch, the longest waiting first. Returns its size. An unlisted image has `grace` seconds left."""
+    dirty = await store.find(LISTINGS, {"dirty": Above(0), "slot": shard}, order=["dirty"], limit=BATCH)
+    if not dirty:
+        return 0
+    hashes = {row.id for row in dirty}
+    removed = await removed_among(store, hashes)
+    found, now = await appearances_of(store, hashes - removed), time.time()
+    # An image's row is written after its resolution, and then the listing is marked again.
+    stored = await store.count(IMAGES, {"id": In(found.keys())}, by=["id"])
+    found = {sha256: found[sha256] for (sha256,) in stored}
+    new = {
+        row.id: _refreshed(row, found.get(row.id), now, 0 if row.id in removed else grace) for row in dirty
+    }
+    changed = [row for row in dirty if new[row.id].appearances != row.appearances or not row.announced]
+    # Stored first, since a reader of the topic goes to the store for the rest.
+    if await store.update(LISTINGS, [_unannounced(row, new[row.id]) for row in changed]) < len(changed):
+        return len(dirty)  # A former owner is still at work. They stay dirty, and are read again.
+    images = await store.get(IMAGES, [row.id for row in changed if row.id in found])
+    await bus.publish([_record(new[row.id], images.get(row.id)) for row in changed])
+    await store.update(LISTINGS, [_clean(row, new[row.id]) for row in dirty])
+    return len(dirty)
+
+
+def _refreshed(row: ListingRow, seen: Appearances | None, now: float, grace: float) -> ListingRow:
+    new = replace(row, live=seen is not None, appearances=seen or Appearances(), changed_at=now)
+    if new.live:
+        return replace(new, discard_at=0, former_hosts=[], former_crawls=[])
+    if row.live:
+        new.former_hosts, new.former_crawls = row.appearances.hosts, row.appearances.crawls
+    new.discard_at = min(now if row.no_grace else now + grace, row.discard_at or math.inf)
+    return new
+
+
+def _unannounced(read: ListingRow, new: ListingRow) -> Change:
+    """Only over the summary that was read, or a late write would undo a newer one for good."""
+    names = ("live", "appearances", "changed_at", "discard_at", "former_hosts", "former_crawls")
+    fields = {name: getattr(new, name) for name in names}
+    return Change(read.id, {**fields, "announced": False}, {"changed_at": read.changed_at})
+
+
+def _clean(read: ListingRow, new: ListingRow) -> Change:
+    fields = {"dirty": 0, "announced": True, "no_grace": False, "discard_at": new.discard_at}
+    return Change(read.id, fields, {"dirty": read.dirty})
+
+
+def _record(listing: ListingRow, image: ImageRow | None) -> Record:
+    if image is None:
+        return Record(IMAGES_INDEXED.name, listing.id.encode(), None)
+    event = IndexedImage(
+        sha256=image.id,
+        format=image.format,
+        width=image.width,
+        height=image.height,
+        urls=shared_urls(listing.appearances.urls, listing.appearances),
+        pages=listing.appearances.pages,
+        crawls=listing.appearances.crawls,
+        text=listing.appearances.text,
+        licences=listing.appearances.licences,
+        relevance=listing.appearances.relevance,
+        shapes=image.shapes,
+        faces=image.faces,
+        face_detector=image.face_detector,
+        objects=image.objects,
+        changed_at=listing.changed_at,
+    )
+    return encode(IMAGES_INDEXED, image.id, event)

@@ -1,0 +1,31 @@
+"""Removing all that a host gave. Every step bears repeating.
+
+The images that its pages kept on other hosts belong to those hosts' owners, who get a recheck for each.
+What other sites' own pages say of the host stays, as part of those pages.
+"""
+
+from shapecrawl_indexer.content.discard import end_grace
+from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.content.resolutions import Resolutions
+from shapecrawl_indexer.content.sightings import Sightings
+from shapecrawl_store.interface import StartsWith, Store, scan
+from shapecrawl_store.tables import FINGERPRINTS, PAGES, RESOLUTIONS, SIGHTINGS, URLS
+
+_BATCH = 1000
+
+
+async def purge_host(store: Store, host: str) -> None:
+    marks = Marks(store, grace=False, purged=host)
+    while sightings := await store.find(SIGHTINGS, {"host": host}, limit=_BATCH):
+        await Sightings(store, marks).delete(sightings)
+    while resolutions := await store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
+        await Resolutions(store, marks).delete(resolutions)
+    for table in (URLS, PAGES, FINGERPRINTS):
+        await store.delete(table, {"host": host})
+    on_host = StartsWith([f"{scheme}://{host}{end}" for scheme in ("http", "https") for end in "/:"])
+    for field in ("page", "duplicate_of"):
+        async for rows in scan(store, URLS, {field: on_host}):
+            await marks.recheck(rows)
+    await release_arrivals(store, {"host": host})
+    await end_grace(store, host=host)

@@ -1,0 +1,87 @@
+"""Storing which page shows which image URL, and with which words. Every write bears repeating."""
+
+from collections.abc import AsyncGenerator, Collection, Sequence
+
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_schemas.pages import PageImage, ParsedPage
+from shapecrawl_store.interface import Above, In, Store
+from shapecrawl_store.table import row_id
+from shapecrawl_store.tables import SIGHTINGS, SightingRow, UrlRow, facet_of, url_id
+
+_BATCH = 1000
+
+
+class Sightings:
+    def __init__(self, store: Store, marks: Marks | None = None) -> None:
+        self._store = store
+        self._marks = marks or Marks(store)
+
+    async def put(self, sightings: Sequence[SightingRow]) -> None:
+        await self._store.put(SIGHTINGS, sightings)
+        await self._marks.shown({sighting.resolution for sighting in sightings})
+
+    async def delete(self, sightings: Collection[SightingRow]) -> None:
+        if sightings:
+            shown = {sighting.resolution for sighting in sightings}
+            await self._marks.no_longer_shown(shown)
+            await self._store.delete(SIGHTINGS, {"id": In([sighting.id for sighting in sightings])})
+            await self._marks.no_longer_shown(shown)
+
+    async def drop(self, dropped: Collection[tuple[UrlRow, str]]) -> None:
+        """Pages, each with a URL that its stored row names. A repeat finds them by that row again."""
+        if dropped:
+            ids = [row_id(row.crawl, row.url, url) for row, url in dropped]
+            await self._store.delete(SIGHTINGS, {"id": In(ids)})
+            await self._marks.no_longer_shown({url_id(row.crawl, url) for row, url in dropped})
+
+    async def left_out_of(self, sitemap: UrlRow) -> AsyncGenerator[list[SightingRow]]:
+        """The sitemap's sightings that its current visit did not tell of. Their ids begin with its own."""
+        after = sitemap.id
+        while True:
+            found = await self._store.find(SIGHTINGS, {"id": Above(after)}, order=["id"], limit=_BATCH)
+            own = [sighting for sighting in found if sighting.id.startswith(sitemap.id)]
+            if left_out := [sighting for sighting in own if sighting.visit != sitemap.visit]:
+                yield left_out
+            if len(own) < _BATCH:
+                return
+            after = own[-1].id
+
+
+def on_page(row: UrlRow, page: ParsedPage, image: PageImage) -> SightingRow:
+    sighting = _sighting(row_id(row.crawl, row.url, image.url), row.crawl, row.url, row.host, image)
+    sighting.page_title, sighting.keywords = page.title, " ".join(page.keywords)
+    return sighting
+
+
+def in_sitemap(row: UrlRow, image: PageImage) -> SightingRow:
+    """It stands beside the page's own sighting, which usually has better words."""
+    page = image.page or row.url
+    sighting = _sighting(row.id + row_id(page, image.url), row.crawl, page, host_of(page), image)
+    sighting.visit = row.visit
+    return sighting
+
+
+def by_link(row: UrlRow) -> SightingRow:
+    """What was asked for as a page, and is an image, was seen by whoever linked to it."""
+    page, image = row.page or row.url, PageImage(url=row.url, alt=row.text)
+    return _sighting(row_id(row.crawl, page, row.url), row.crawl, page, host_of(page), image)
+
+
+def _sighting(sighting_id: str, crawl: str, page: str, host: str, image: PageImage) -> SightingRow:
+    sighting = SightingRow(
+        sighting_id,
+        crawl,
+        page,
+        host,
+        image.url,
+        url_id(crawl, image.url),
+        alt=image.alt,
+        caption=image.caption,
+        title=image.title,
+        nearby=image.nearby,
+        licence=image.licence or "",
+        relevance=image.relevance,
+    )
+    sighting.facet = facet_of(sighting)
+    return sighting

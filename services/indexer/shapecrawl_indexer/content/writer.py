@@ -1,0 +1,171 @@
+"""Storing what results hold, and withdrawing what they no longer do. Every write bears repeating."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.content import sightings
+from shapecrawl_indexer.content.image_rows import put_image_rows
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.content.resolutions import ADDED, Resolutions
+from shapecrawl_indexer.content.sightings import Sightings
+from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.urls import host_of
+from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.pages import OFF_TOPIC, ParsedPage
+from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_store.interface import In, Store
+from shapecrawl_store.tables import (
+    LISTINGS,
+    PAGES,
+    RESOLUTIONS,
+    SIGHTINGS,
+    ListingRow,
+    PageRow,
+    ResolutionRow,
+    UrlRow,
+    url_id,
+)
+
+PageResults = Sequence[tuple[UrlRow, ParsedPage]]
+
+
+class Contents:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sightings = Sightings(store)
+        self._resolutions = Resolutions(store)
+
+    async def put_pages(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
+        """`stored` has the rows of those that were read before."""
+        if not pages:
+            return
+        await self._sightings.put(
+            [
+                sightings.on_page(row, page, one)
+                for row, page in pages
+                for one in page.images
+                if not one.refusal
+            ]
+        )
+        await self._obey_opt_outs(pages, stored)
+        rows = {row.id: _page_row(row, page) for row, page in pages}
+        await self._sightings.drop(
+            [
+                (row, url)
+                for row, _ in pages
+                if row.id in stored
+                for url in _named_by(stored[row.id]) - _named_by(rows[row.id])
+            ]
+        )
+        # Last, since the stored row is what tells which sightings to drop.
+        await self._store.put(PAGES, list(rows.values()))
+
+    async def put_pages_in_doubt(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
+        """The stored page stands. Only its further images and its opt-outs take effect."""
+        await self._obey_opt_outs(pages, stored)
+        for row, page in pages:
+            old = stored[row.id]
+            images = [url for url in old.images if url not in _opted_out(page)]
+            further = [one for one in page.images if not one.refusal and one.url not in old.images]
+            new = replace(old, images=images, provisional=[image.url for image in further])
+            await self._sightings.put([sightings.on_page(row, page, image) for image in further])
+            await self._sightings.drop([(row, url) for url in _named_by(old) - _named_by(new)])
+            await self._store.put(PAGES, [new])
+
+    async def put_sitemaps(self, parts: PageResults) -> None:
+        await self._sightings.put(
+            [
+                sightings.in_sitemap(row, image)
+                for row, part in parts
+                for image in part.images
+                if not image.refusal
+            ]
+        )
+
+    async def sitemap_drops_images(self, sitemap: UrlRow) -> bool:
+        """Once all the parts of its current visit have been put."""
+        async with contextlib.aclosing(self._sightings.left_out_of(sitemap)) as batches:
+            return await anext(batches, None) is not None
+
+    async def withdraw(self, rows: Sequence[UrlRow], *, grace: bool) -> None:
+        """What these URLs gave. Of a sitemap, what its current visit has not given again."""
+        marks = Marks(self._store, grace)
+        seen = Sightings(self._store, marks)
+        pages = await self._store.get(PAGES, [row.id for row in rows if row.kind == "page"])
+        if pages:
+            await seen.drop(
+                [(row, url) for row in rows if row.id in pages for url in _named_by(pages[row.id])]
+            )
+            await self._store.delete(PAGES, {"id": In(pages.keys())})
+        images = await self._store.get(RESOLUTIONS, [row.id for row in rows if row.kind == "image"])
+        await Resolutions(self._store, marks).delete(images.values())
+        for row in rows:
+            if row.kind == "sitemap":
+                async for left_out in seen.left_out_of(row):
+                    await seen.delete(left_out)
+
+    async def put_images(self, images: Sequence[tuple[UrlRow | None, ExtractedShapes]]) -> None:
+        """An added file has no row."""
+        if not images:
+            return
+        hashes = {image.sha256 for _, image in images}
+        await self._store.insert(LISTINGS, [ListingRow(sha256, slot_of(sha256)) for sha256 in hashes])
+        linked = [sightings.by_link(row) for row, _ in images if row and row.kind != "image"]
+        await self._store.insert(SIGHTINGS, linked)
+        await self._resolutions.put(
+            [
+                _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
+                for row, image in images
+            ]
+        )
+        # After the resolutions, so that an image being discarded for want of one is stored again.
+        await put_image_rows(self._store, [image for _, image in images])
+        await Marks(self._store).dirty(hashes, announced=False)
+
+    async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
+        """Image URLs and their targets, which inherit their sightings."""
+        await self._resolutions.put(
+            [_resolution(row, row.url, now, via=url_id(row.crawl, to)) for row, to in redirects]
+        )
+
+    async def put_unreadable(self, files: Sequence[UrlStatus]) -> None:
+        await self._resolutions.put(
+            [_resolution(None, file.url, file.at, problem=file.detail or file.reason) for file in files]
+        )
+
+    async def _obey_opt_outs(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
+        await Sightings(self._store, Marks(self._store, grace=False)).drop(
+            [(row, url) for row, page in pages if row.id in stored for url in _opted_out(page)]
+        )
+
+
+def _opted_out(page: ParsedPage) -> set[str]:
+    return {image.url for image in page.images if image.refusal not in (None, "", OFF_TOPIC)}
+
+
+def _named_by(page: PageRow) -> set[str]:
+    """Links too, since one may have led to an image."""
+    return {*page.images, *page.provisional, *page.links}
+
+
+def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
+    return PageRow(
+        row.id,
+        row.crawl,
+        row.url,
+        row.host,
+        title=page.title,
+        text=page.text,
+        keywords=page.keywords,
+        relevance=page.relevance,
+        links=[link.url for link in page.links if not link.refusal],
+        images=[image.url for image in page.images if not image.refusal],
+        matches=page.matches,
+        at=page.fetch.at,
+    )
+
+
+def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> ResolutionRow:
+    crawl, unshown = (row.crawl, row.unshown) if row else (ADDED, False)
+    return ResolutionRow(url_id(crawl, url), crawl, url, host_of(url), at=at, unshown=unshown, **end)

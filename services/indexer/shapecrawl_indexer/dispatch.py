@@ -1,0 +1,142 @@
+"""Turning the frontier's choices into tasks, and putting back what has become due."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from shapecrawl_control.limits import Room, deadline, has_limits, room_of
+from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
+from shapecrawl_indexer.recrawl.scheduler import Revisits
+from shapecrawl_indexer.urls.outlinks import leads_to_sitemaps
+from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.records import Record, encode
+from shapecrawl_schemas.topics import URLS_TODO
+from shapecrawl_schemas.urls import Task
+from shapecrawl_store.interface import AtMost, Change, In
+from shapecrawl_store.tables import URLS, UrlRow
+
+_LANES_PER_ROUND = 100
+TASKS_PER_ROUND = 256
+_DUE_PER_ROUND = 1000
+
+
+class Issuer:
+    def __init__(
+        self, ledger: Ledger, admission: Admission, revisits: Revisits, crawls: Crawls, settings: Settings
+    ) -> None:
+        self._revisits = revisits
+        self._ledger = ledger
+        self._admission = admission
+        self._crawls = crawls
+        self._settings = settings
+
+    async def requeue_due(self, crawls: Sequence[str], now: float) -> None:
+        """Retries whose time has come, and leases that ran out. A reissue keeps its visit number."""
+        where = {"queue": In(["retry", "leased"]), "crawl": In(crawls), "due": AtMost(now)}
+        rows = await self._ledger.store.find(
+            URLS, {**where, "slot": self._ledger.shard}, limit=_DUE_PER_ROUND
+        )
+        await self._ledger.change([(row, replace(row, queue=waiting_queue(row))) for row in rows])
+
+    async def choose(self, crawls: Iterable[str], now: float) -> list[UrlRow]:
+        """The rows to issue next. The frontier counts them as out from here on."""
+        store, frontier = self._ledger.store, self._ledger.frontier
+        rooms = await self._rooms(crawls, now)
+        while True:
+            await self._feed_lanes()
+            leases = self._take(rooms, now)
+            stored = await store.get(URLS, [lease.id for lease in leases])
+            rows = []
+            for lease in leases:
+                # A lane may still name a row that has moved to another queue.
+                if (row := stored.get(lease.id)) and row.queue == lease.queue:
+                    rows.append(row)
+                else:
+                    frontier.settle(lease.id)
+            rows = await self._still_wanted(rows)
+            if rows or not (leases or frontier.hungry(1)):
+                self._revisits.spend(row for row in rows if row.queue == "revisits")
+                return rows
+
+    def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
+        return [encode(URLS_TODO, row.host, self._task(row, now)) for row in rows]
+
+    async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
+        """A quick result may have closed the visit already, and then nothing is written."""
+        fields = {"queue": "leased", "due": now + self._settings.lease}
+        await self._ledger.store.update(URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows])
+
+    async def _still_wanted(self, rows: Sequence[UrlRow]) -> list[UrlRow]:
+        """A crawl's bounds may have narrowed, or a trap shown itself, since a URL was queued."""
+        dropped: set[str] = set()
+        for crawl in {row.crawl for row in rows}:
+            alike = [row for row in rows if row.crawl == crawl]
+            dropped |= await self._admission.drop_unwanted(self._crawls.current(crawl), alike)
+        for url_id in dropped:
+            self._ledger.frontier.settle(url_id)
+        return [row for row in rows if row.id not in dropped]
+
+    async def _feed_lanes(self) -> None:
+        frontier = self._ledger.frontier
+        for lane in frontier.hungry(_LANES_PER_ROUND):
+            where, limit = {"crawl": lane.crawl, "queue": lane.queue, "host": lane.host}, lane.capacity
+            rows = await self._ledger.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
+            frontier.feed(lane, rows, more=len(rows) == limit)
+
+    async def _rooms(self, crawls: Iterable[str], now: float) -> dict[str, Room]:
+        rooms = {}
+        for crawl in crawls:
+            config = self._crawls.current(crawl)
+            counts = await self._ledger.tallies.total(crawl) if has_limits(config.settings) else Counter()
+            rooms[crawl] = room_of(config, counts, now)
+        return rooms
+
+    def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
+        """In steps that no crawl's pages and images can overrun together."""
+        frontier, leases = self._ledger.frontier, list[Lease]()
+        free = min(self._settings.window - len(frontier.leases), TASKS_PER_ROUND)
+        revisits = {crawl: self._revisits.allowance(crawl) for crawl in rooms}
+        while True:
+            step, allowances = free - len(leases), dict[CrawlQueue, float]()
+            for crawl, room in rooms.items():
+                pages, images = frontier.out[crawl, "pages"], frontier.out[crawl, "images"]
+                if 0 < (left := room.together - pages - images) < step:
+                    step = int(left)
+                allowances[crawl, "pages"] = min(room.pages - pages, left)
+                allowances[crawl, "images"] = left
+                allowances[crawl, "revisits"] = revisits[crawl]
+                if (config := self._crawls.current(crawl)).settings.awaits_examples(config.classifier):
+                    allowances[crawl, "pages"] = allowances[crawl, "revisits"] = 0
+            leases += (taken := frontier.take(now, step, allowances))
+            if len(taken) < step or len(leases) >= free:
+                return leases
+            for lease in taken:
+                revisits[lease.crawl] -= lease.queue == "revisits"
+
+    def _task(self, row: UrlRow, now: float) -> Task:
+        hosts = self._ledger.hosts
+        # Only a stored copy can be unchanged.
+        held = row.state == "fetched"
+        ends_at = deadline(self._crawls.current(row.crawl)) if row.state == "queued" else math.inf
+        return Task(
+            url=row.url,
+            crawl=row.crawl,
+            visit=row.visit,
+            revision=self._crawls.current(row.crawl).revision,
+            kind=row.kind,
+            delay=hosts.delay(row.host, self._ledger.frontier.crawls_on(row.host)),
+            not_before=hosts[row.host].held_until,
+            # Well before the lease ends, so that a task and its reissue are not both fetched.
+            expires=min(now + self._settings.lease / 2, ends_at),
+            etag=row.etag if held else None,
+            last_modified=row.last_modified if held else None,
+            last_hash=row.body_hash if held else None,
+            page=row.page,
+            text=row.text if row.kind == "image" else "",
+            ask_sitemaps=leads_to_sitemaps(row, self._crawls.current(row.crawl).settings),
+        )

@@ -1,0 +1,1 @@
+"""Steering a crawl toward its topic."""

@@ -1,0 +1,92 @@
+"""Noting a site's 403s and challenges, and asking again for what a block kept from us.
+
+A block ends when the site lets a request through after the hold, or when a crawl that uses the host is
+started anew. The URLs that it refused then go to the back of the queue. So each run gets further, even
+where the refusals were for a closed section and will never end.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from shapecrawl_indexer.frontier import host_health
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.urls.losses import Result
+from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_runtime import metrics
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_store.interface import Above, AtMost, In, scan
+from shapecrawl_store.tables import HOSTS, URLS, HostRow, Queue, UrlRow
+
+_REFUSED = {"state": "failed", "reason": In(["forbidden", "challenge"])}
+_LAST_IN_LINE = -1e6
+_MOST_UNASKED_TRIES = 3
+
+
+class Denials:
+    def __init__(self, ledger: Ledger, crawls: Crawls) -> None:
+        self._ledger = ledger
+        self._crawls = crawls
+        self._reviewed: dict[str, float] = {}
+        self._lifted: dict[str, float] = {}
+
+    def hear(self, row: UrlRow, result: Result) -> None:
+        hosts, fetch = self._ledger.hosts, result.fetch
+        before = hosts[row.host]
+        if isinstance(result, UrlStatus) and (weight := host_health.denial_weight(row, result)):
+            hosts.set(host_health.after_denial(before, fetch.at if fetch else result.at, weight))
+            metrics.BACKOFFS.labels(host_health.DENIED).inc(hosts[row.host].held_until > before.held_until)
+        elif before.denials and fetch and fetch.http_status and fetch.http_status < 400:
+            hosts.set(host_health.after_access(before, fetch.at))
+            # A page that was fetched amid the denials only shows that they never were a run.
+            if before.denied_since and fetch.at > max(before.denials)[0]:
+                self._lifted[row.host] = before.denied_since
+
+    async def follow_up(self) -> None:
+        """For the blocks that sites have lifted."""
+        crawls = self._ledger.tallies.crawls - self._crawls.deleted.keys()
+        while self._lifted:
+            host, since = self._lifted.popitem()
+            where = {"crawl": In(crawls), **_REFUSED, "host": host, "visited_at": Above(since)}
+            async for rows in scan(self._ledger.store, URLS, where):
+                await self._queue_again([row for row in rows if row.visits < _MOST_UNASKED_TRIES])
+
+    async def review(self, names: Iterable[str]) -> None:
+        """Once for each start of a crawl."""
+        for config in map(self._crawls.current, names):
+            if self._reviewed.get(config.name, 0) != config.started_at:
+                await self._start_anew(config)
+                self._reviewed[config.name] = config.started_at
+
+    async def _start_anew(self, config: CrawlConfig) -> None:
+        store, hosts, own = self._ledger.store, self._ledger.hosts, {"slot": self._ledger.shard}
+        where = {"crawl": config.name, **_REFUSED, "visited_at": AtMost(config.started_at), **own}
+        async for rows in scan(store, URLS, where):
+            await hosts.load(row.host for row in rows)
+            await self._queue_again([row for row in rows if _may_be_blocked(row, hosts[row.host])])
+        async for denied in scan(store, HOSTS, {"denied_since": Above(0), **own}):
+            await hosts.load(host.id for host in denied)
+            for host in denied:
+                used = {"crawl": config.name, "queue": In(get_args(Queue)), "host": host.id}
+                if await store.find(URLS, used, limit=1):
+                    hosts.set(host_health.after_access(hosts[host.id], config.started_at))
+
+    async def _queue_again(self, rows: Sequence[UrlRow]) -> None:
+        pairs = []
+        for row in rows:
+            if row.queue in ("resting", "revisits"):
+                new = replace(row, state="queued", reason="", detail="")
+                new.priority = 0 if row.seed else _LAST_IN_LINE - row.visits
+                pairs.append((row, replace(new, queue=waiting_queue(new))))
+        await self._ledger.change(pairs)
+
+
+def _may_be_blocked(row: UrlRow, host: HostRow) -> bool:
+    """A 403 that other pages followed was meant for that URL alone."""
+    if row.reason == "challenge":
+        return True
+    if row.http_status != 403 or not host.denials:
+        return False
+    return (row.visited_at or 0) >= (host.denied_since or min(host.denials)[0])

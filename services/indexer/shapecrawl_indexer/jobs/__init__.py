@@ -1,0 +1,1 @@
+"""Operators' commands, and the work that runs beside the crawl."""

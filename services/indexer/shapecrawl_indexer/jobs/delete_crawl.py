@@ -1,0 +1,61 @@
+"""Deleting a crawl. Its configuration says that it is deleted, so after a crash this simply runs again.
+
+First each indexer forgets the crawl and leaves a receipt for its partitions. With all receipts in, nobody
+writes the crawl's rows any more, and the owner of its name removes them.
+"""
+
+from shapecrawl_indexer.content.discard import end_grace
+from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.content.resolutions import Resolutions
+from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_store.interface import In, Store, scan
+from shapecrawl_store.tables import ARRIVALS, RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow
+
+_BATCH = 200
+
+
+class Deleter:
+    def __init__(self, owner: Owner, store: Store, crawls: Crawls) -> None:
+        self._owner = owner
+        self._store = store
+        self._crawls = crawls
+        self._finished: dict[str, int] = {}
+
+    async def advance(self) -> None:
+        for name, config in self._crawls.deleted.items():
+            if self._finished.get(name) != config.revision and await self._do_our_part(config):
+                self._finished[name] = config.revision
+
+    async def _do_our_part(self, config: CrawlConfig) -> bool:
+        """False while other indexers' receipts are missing."""
+        name, shard, revision = config.name, self._owner.shard, config.deleted_revision or config.revision
+        parts = [f"{name}/{partition}" for partition in range(shard.count)]
+        receipts = await self._store.get(RECEIPTS, [name, *parts])
+        signed = {row.id for row in receipts.values() if row.revision >= revision}
+        if name in signed:
+            return True
+        if own := {parts[partition] for partition in shard.partitions} - signed:
+            async with self._owner.desk() as desk:
+                desk.ledger.outdated = True
+            await self._store.put(RECEIPTS, [ReceiptRow(part, revision) for part in own])
+        if not shard.owns(name):
+            return True
+        if not (signed | own).issuperset(parts):
+            return False
+        await self._remove_rows(name)
+        await self._store.put(RECEIPTS, [ReceiptRow(name, revision)])
+        return True
+
+    async def _remove_rows(self, crawl: str) -> None:
+        # Resolutions go first: they tell which images are to be listed anew, or no longer.
+        async for resolutions in scan(self._store, RESOLUTIONS, {"crawl": crawl}, _BATCH):
+            await Resolutions(self._store, Marks(self._store, grace=False)).delete(resolutions)
+        for table in TABLES:
+            if "crawl" in table.types and table is not ARRIVALS:
+                async for rows in scan(self._store, table, {"crawl": crawl}, _BATCH):
+                    await self._store.delete(table, {"id": In([row.id for row in rows])})
+        await release_arrivals(self._store, {"crawl": crawl})
+        await end_grace(self._store, crawl=crawl)

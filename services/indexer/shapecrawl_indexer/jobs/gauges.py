@@ -1,0 +1,88 @@
+"""The indexer's gauges. They come from its memory, so each indexer speaks of its own hosts."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from shapecrawl_indexer.frontier import host_health, pace
+from shapecrawl_indexer.partition_state import Desk, Owner
+from shapecrawl_runtime import metrics
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.logs import log
+from shapecrawl_store.interface import Above, Store
+from shapecrawl_store.tables import HOSTS, State
+
+_CRAWLS_SECONDS = 5
+_STORE_SECONDS = 60
+_TROUBLES = {host_health.AILING: "ailing_since", host_health.DENIED: "denied_since"}
+_CRAWL_GAUGES = (metrics.FRONTIER, metrics.URLS, metrics.JUDGED, metrics.MATCHING, *metrics.OUTLOOK.values())
+
+
+def start_counters() -> None:
+    metrics.start(metrics.REVISITS, metrics.REVISIT_FINDINGS)
+    metrics.start(metrics.BACKOFFS, (*pace.HOSTS_FAULTS, *_TROUBLES))
+
+
+async def report_crawls(owner: Owner, crawls: Crawls) -> None:
+    """Until the partitions go, and the gauges with them."""
+    try:
+        while True:
+            async with owner.desk() as desk:
+                set_crawl_gauges(desk, crawls, time.time())
+            for trouble, since in _TROUBLES.items():
+                hosts = await desk.ledger.store.count(HOSTS, {since: Above(0), "slot": owner.shard})
+                metrics.TROUBLED_HOSTS.labels(trouble).set(sum(hosts.values()))
+            await asyncio.sleep(_CRAWLS_SECONDS)
+    finally:
+        for gauge in (*_CRAWL_GAUGES, metrics.TROUBLED_HOSTS):
+            gauge.clear()
+
+
+async def report_store(store: Store) -> None:
+    while True:
+        try:
+            size = await store.size()
+        except (Unavailable, ValueError) as error:
+            log.warning("the store's size cannot be read", cause=str(error))
+        else:
+            metrics.STORE_BYTES.labels(size.store).set(size.used)
+            if size.free is not None:
+                metrics.STORE_FREE_BYTES.labels(size.store).set(size.free)
+        await asyncio.sleep(_STORE_SECONDS)
+
+
+def set_crawl_gauges(desk: Desk, crawls: Crawls, now: float) -> None:
+    tallies = desk.ledger.tallies
+    names = tallies.crawls - crawls.deleted.keys()
+    named = _worth_a_label(names | crawls.known.keys(), crawls)
+    values: defaultdict[Any, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for name in names:
+        label, counts = name if name in named else metrics.OTHER_CRAWLS, tallies.own(name)
+        for kind in metrics.KINDS:
+            values[metrics.FRONTIER][label, kind] += counts[f"{kind}:queued"]
+            for state in get_args(State):
+                values[metrics.URLS][label, state] += counts[f"{kind}:{state}"]
+        if crawls.current(name).settings.has_subject:
+            values[metrics.JUDGED][label,] += counts["page:fetched"]
+            values[metrics.MATCHING][label,] += min(counts["matches"], counts["page:fetched"])
+        if name in named and crawls.runs(name) and (outlook := desk.revisits.outlook(name, now)):
+            for figure, gauge in metrics.OUTLOOK.items():
+                if (value := getattr(outlook, figure)) is not None:
+                    values[gauge][name,] = value
+    for gauge in _CRAWL_GAUGES:
+        metrics.replace(gauge, values[gauge])
+
+
+def _worth_a_label(names: Iterable[str], crawls: Crawls) -> set[str]:
+    """By their settings, which all indexers share: those that run, then the last to be changed."""
+
+    known = crawls.known
+
+    def rank(name: str) -> tuple[bool, float, str]:
+        config = known.get(name)
+        return not crawls.runs(name), -config.changed_at if config else 0, name
+
+    return set(sorted(names, key=rank)[: metrics.MOST_CRAWLS])

@@ -1,0 +1,1 @@
+"""When a URL is visited again, and when its answer is believed."""

@@ -1,0 +1,112 @@
+"""Deciding when an answer that would take something away is believed.
+
+It is believed when all of these hold:
+- the URL's previous answer was such an answer too;
+- other URLs of its host, the witnesses, have been asked since the first one;
+- the host is not ailing, or has been for longer than `give_up_hours`.
+
+Revisits may be weeks apart, so without witnesses a site that is down would lose its pages one by one.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.frontier import host_health
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.recrawl.policy import LONGEST_DOUBT
+from shapecrawl_indexer.urls.losses import Loss, Result, is_held, whole
+from shapecrawl_runtime import metrics
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_store.interface import AtMost, In, NotIn
+from shapecrawl_store.tables import URLS, Answer, UrlRow
+
+_WITNESSES, _WITNESSES_OF_ANOTHER_KIND = 6, 2
+
+
+class Doubts:
+    def __init__(self, ledger: Ledger, crawls: Crawls, settings: Settings) -> None:
+        self._ledger = ledger
+        self._crawls = crawls
+        self._settings = settings
+        self._patience = settings.give_up_hours * 3600
+
+    def hear(self, row: UrlRow, result: Result, loss: Loss | None, now: float) -> None:
+        """Count the answer toward its host's health."""
+        answer = _answer(row, result, loss, now)
+        if answer is None:
+            return
+        repeated = bool(row.missing or row.reason or row.failures)
+        hosts = self._ledger.hosts
+        host = host_health.with_answer(
+            hosts[row.host], answer, repeated=repeated, forget_before=now - 2 * self._patience
+        )
+        if answer.loss and host.ailing_since and not self._is_given_up(row, now):
+            before, host = host, host_health.backed_off(host, now, self._settings.retry_delay)
+            metrics.BACKOFFS.labels(host_health.AILING).inc(host is not before)
+        hosts.set(host)
+
+    async def believes(self, row: UrlRow, answering: Collection[str], now: float) -> bool:
+        """Whether the row's latest loss is confirmed. `answering` are the rows whose visits close with it."""
+        if not row.missing:
+            return False
+        if self._is_given_up(row, now):
+            return True
+        if host_health.ails(self._ledger.hosts[row.host], row.kind):
+            return False
+        return not await self._unheard_witnesses(row, answering)
+
+    def hasten(self, rows: Sequence[UrlRow]) -> None:
+        """What an ailing host failed to give is asked for again soon. The rows are still to be written."""
+        for row in rows:
+            if is_held(row) and row.reason and self._ledger.hosts[row.host].ailing_since:
+                row.due = min(row.due, self._soonest(row, LONGEST_DOUBT))
+
+    async def call_witnesses(self, doubted: Sequence[UrlRow], now: float) -> None:
+        by_age = sorted(doubted, key=lambda row: row.missing_since)
+        for row in {(row.crawl, row.host, row.kind): row for row in by_age}.values():
+            resting = [one for one in await self._unheard_witnesses(row, ()) if one.queue == "resting"]
+            await self._ledger.change(
+                [(one, replace(one, due=min(one.due, max(now, self._soonest(one))))) for one in resting]
+            )
+
+    def _soonest(self, row: UrlRow, wait: float = 0) -> float:
+        return (row.visited_at or 0) + max(wait, self._crawls.current(row.crawl).settings.min_revisit)
+
+    def _is_given_up(self, row: UrlRow, now: float) -> bool:
+        since = self._ledger.hosts[row.host].ailing_since
+        return since > 0 and now - since >= self._patience
+
+    async def _unheard_witnesses(self, row: UrlRow, answering: Collection[str]) -> list[UrlRow]:
+        kind = "image" if row.kind == "image" else "page"
+        answers = self._ledger.hosts[row.host].answers
+        heard = [one for one in answers if one.at >= row.missing_since and one.url_id != row.id]
+        wanted = _WITNESSES - sum(one.kind == kind for one in heard)
+        where = {
+            "crawl": row.crawl,
+            "queue": In(["resting", "revisits", "leased", "retry"]),
+            "host": row.host,
+            "state": "fetched",
+            "missing": False,
+            "visited_at": AtMost(row.missing_since),
+            "id": NotIn([row.id, *answering, *(one.url_id for one in heard)]),
+        }
+        witnesses = await self._ledger.store.find(URLS, {**where, "kind": kind}, limit=wanted)
+        if len(witnesses) < wanted and all(one.loss for one in heard):
+            others = {**where, "kind": "page" if kind == "image" else "image"}
+            limit = _WITNESSES_OF_ANOTHER_KIND - sum(one.kind != kind for one in heard)
+            witnesses += await self._ledger.store.find(URLS, others, limit=limit)
+        return witnesses
+
+
+def _answer(row: UrlRow, result: Result, loss: Loss | None, now: float) -> Answer | None:
+    if not is_held(row):
+        return None
+    if loss:
+        return Answer(row.id, row.kind, now, loss.lost, loss.instead)
+    if not isinstance(result, UrlStatus) or result.outcome in ("unchanged", "redirected"):
+        return Answer(row.id, row.kind, now)
+    if result.outcome == "failed" and result.reason != "robots_unavailable":
+        return Answer(row.id, row.kind, now, whole(row))
+    return None

@@ -1,0 +1,78 @@
+"""Fetching URLs once more when their crawl now asks something else of them.
+
+That is a page after a change of topic, examples or match, and an image after one of detectors. Until a URL
+has been read again it stays as it was judged, so a failed fetch loses nothing.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.urls.transitions import Result, waiting_queue
+from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.urls import Kind
+from shapecrawl_store.interface import NotIn, scan
+from shapecrawl_store.tables import URLS, UrlRow, url_id
+
+_BATCH = 1000
+_ASKED = "asked "
+
+
+class Rereading:
+    def __init__(self, ledger: Ledger, crawls: Crawls) -> None:
+        self._ledger = ledger
+        self._crawls = crawls
+        self._reviewed: dict[str, int] = {}
+
+    async def review(self, names: Iterable[str]) -> None:
+        """All of a crawl's URLs, once for each revision."""
+        for config in map(self._crawls.current, names):
+            if self._reviewed.get(config.name) == config.revision:
+                continue
+            for kinds, subject in (
+                (NotIn(["image"]), _subject(config, "page")),
+                ("image", _subject(config, "image")),
+            ):
+                if subject is None:
+                    continue
+                where = {
+                    "crawl": config.name,
+                    "state": "fetched",
+                    "kind": kinds,
+                    "subject": NotIn([subject, _ASKED + subject]),
+                    "slot": self._ledger.shard,
+                }
+                async for rows in scan(self._ledger.store, URLS, where, _BATCH):
+                    await self._ask_again(rows, subject)
+            self._reviewed[config.name] = config.revision
+
+    async def review_late(self, results: Iterable[Result]) -> None:
+        """The URLs that were under way while their crawl changed."""
+        late = {
+            url_id(result.crawl, result.url)
+            for result in results
+            if result.visit is not None and result.revision < self._crawls.current(result.crawl).revision
+        }
+        for row in (await self._ledger.store.get(URLS, late)).values() if late else ():
+            subject = _subject(self._crawls.current(row.crawl), row.kind)
+            if row.state == "fetched" and subject is not None:
+                await self._ask_again([row], subject)
+
+    async def _ask_again(self, rows: Sequence[UrlRow], subject: str) -> None:
+        pairs = []
+        for row in rows:
+            if row.queue in ("resting", "revisits", "retry") and row.subject.removeprefix(_ASKED) != subject:
+                # Without validators, or the fetcher would only answer that nothing has changed.
+                new = replace(row, subject=_ASKED + subject, etag=None, last_modified=None, body_hash=None)
+                new.ahead, new.priority = True, 0
+                pairs.append((row, replace(new, queue=waiting_queue(new))))
+        await self._ledger.change(pairs)
+
+
+def _subject(config: CrawlConfig, kind: Kind) -> str | None:
+    """None while there is nothing to read such URLs again for."""
+    settings = config.settings
+    if kind == "image":
+        return " ".join(settings.wanted_detectors) or None
+    return None if settings.awaits_examples(config.classifier) else settings.subject_id(config.classifier)

@@ -1,0 +1,1 @@
+"""One URL: how it is found, filtered and moved from state to state."""

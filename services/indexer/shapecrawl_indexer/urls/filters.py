@@ -1,0 +1,81 @@
+"""Whether a URL is to be fetched, and if not, why. No I/O."""
+
+import math
+from dataclasses import replace
+from urllib.parse import unquote
+
+from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_indexer.urls.traps import Traps
+from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_store.tables import Queue, UrlRow
+
+USUAL_DETOUR = 5
+
+
+def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
+    """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
+    obstacle = _obstacle(row, settings, traps, inside)
+    if row.visits and row.state != "skipped":
+        return _for_revisits(row, obstacle[1] if obstacle else None)
+    if obstacle:
+        reason, queue = obstacle
+        return (
+            row
+            if obstacle == (row.reason, row.queue)
+            else replace(row, state="skipped", reason=reason, queue=queue)
+        )
+    if row.state == "skipped":
+        return replace(row, state="queued", reason="", queue=waiting_queue(row))
+    return row if row.queue == waiting_queue(row) else replace(row, queue=waiting_queue(row))
+
+
+def _for_revisits(row: UrlRow, barred_to: Queue | None) -> UrlRow:
+    """What was fetched is kept when the bounds narrow, and is only not visited again."""
+    if barred_to in ("outside", "aside") and row.state != "queued":
+        return row if row.queue == barred_to else replace(row, queue=barred_to)
+    return replace(row, queue="resting") if row.queue in ("outside", "aside") else row
+
+
+def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:
+    """Rows in `outside` and `aside` are looked at again when the crawl's bounds change."""
+    if row.seed or (row.ahead and row.state == "queued"):
+        return None
+    page = row.kind == "page"
+    if page and not inside:
+        return "outside_scope", "outside"
+    if row.refusal:
+        return row.refusal[:64], "none"
+    if page and settings.max_depth is not None and row.depth > settings.max_depth:
+        return "too_deep", "aside"
+    if any(holds(row.url, pattern) for pattern in settings.exclude):
+        return "excluded", "aside"
+    if page and settings.include and not any(holds(row.url, pattern) for pattern in settings.include):
+        return "not_included", "aside"
+    if traps.holds(row):
+        return "trap", "none"
+    if page and row.trail and not row.fetched and row.trail.detour > _longest_detour(settings):
+        return "long_detour", "aside"
+    return None
+
+
+def _longest_detour(settings: CrawlSettings) -> float:
+    if settings.max_detour is not None:
+        return settings.max_detour
+    # Whoever keeps the images of irrelevant pages wants those pages too.
+    return math.inf if settings.match == "off" else USUAL_DETOUR
+
+
+def holds(url: str, pattern: str) -> bool:
+    """`*` stands for anything and a final `$` for the end. Escapes may be written or not."""
+    return _holds(url, pattern) or ("%" in url and _holds(unquote(url), pattern))
+
+
+def _holds(url: str, pattern: str) -> bool:
+    # Searching piece by piece takes linear time, which a regular expression would not promise.
+    *pieces, last = pattern.removesuffix("$").split("*")
+    at = 0
+    for piece in pieces:
+        if (at := url.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return url[at:].endswith(last) if pattern.endswith("$") else last in url[at:]
