@@ -12,7 +12,7 @@ from benchmarks.servers import Servers, own_servers, scratch
 from benchmarks.usage import ROUNDS, watch
 from benchmarks.web import LoopbackWeb, host_name
 from scripts.cluster import CRAWLING_SERVICES
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import URLS, UrlRow, url_id

@@ -8,7 +8,7 @@ import time
 from benchmarks import image_sets
 from benchmarks.servers import Servers, own_servers, scratch
 from benchmarks.usage import ROUNDS
-from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode

@@ -11,9 +11,9 @@ from benchmarks.servers import own_servers, scratch
 from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_parser.job import parse
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.memory_bus import MemoryBus
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import OPT_OUTS, Settings
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage

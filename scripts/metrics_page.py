@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable
 
-from shapecrawl_runtime import metrics
+from shapecrawl_runtime.telemetry import metrics
 
 
 def _words(words: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ import yaml
 from scripts.cache import conda_program
 from scripts.cluster import SERVICES
 from scripts.servers import HOST, KAFKA_VERSION, MONGO_VERSION, free_ports
-from shapecrawl_runtime.probes import serving_probes
+from shapecrawl_runtime.service.probes import serving_probes
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 from tests.support.servers import needing
 

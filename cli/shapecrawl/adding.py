@@ -18,8 +18,8 @@ from shapecrawl.parcels import Parcels, WriterEnded
 from shapecrawl.pipeline import open_pipeline
 from shapecrawl.reading import reading_store
 from shapecrawl_control.completion import wait_for_added
-from shapecrawl_runtime.bus import Bus, RecordTooLarge
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
+from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import FoundImage

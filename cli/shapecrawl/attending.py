@@ -18,7 +18,7 @@ from shapecrawl.pipeline import Pipeline, open_pipeline
 from shapecrawl.reading import reading_store
 from shapecrawl_control.client import CrawlChange, Requests
 from shapecrawl_control.crawls import stored_crawls
-from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Store, StoreRefused

@@ -9,13 +9,13 @@ from typing import Any
 
 from shapecrawl import terminal
 from shapecrawl.pipeline import Pipeline
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.kafka_bus import KafkaBus
-from shapecrawl_runtime.logs import log
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.topics import IMAGES_FOUND, INDEXER_TOPICS, PAGES_RAW, URLS_TODO, Topic
 from shapecrawl_store.opening import open_store
 

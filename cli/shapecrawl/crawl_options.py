@@ -144,9 +144,9 @@ class CrawlOptions:
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":
         from pydantic import ValidationError
 
-        from shapecrawl_runtime.urls import seed_url
-        from shapecrawl_runtime.words import words
         from shapecrawl_schemas.crawls import CrawlSettings
+        from shapecrawl_web.terms import words
+        from shapecrawl_web.urls import seed_url
 
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(CrawlOptions)}
         given = {name: value for name, value in values.items() if value is not None}

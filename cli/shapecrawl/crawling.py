@@ -23,9 +23,9 @@ from shapecrawl_control.freshness import read_outlook
 from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
-from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_store.interface import Store

@@ -20,15 +20,15 @@ from shapecrawl.parcels import Parcels
 from shapecrawl.pipeline import Pipeline
 from shapecrawl.stages import Stages, probed_loops
 from shapecrawl_control.client import Requests
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
-from shapecrawl_runtime.lag import reporting_lag
-from shapecrawl_runtime.loop import ServiceLoop
-from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.lag import reporting_lag
+from shapecrawl_runtime.service.loop import ServiceLoop
+from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Delivery, Stage
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
 from shapecrawl_store.interface import Store, scan

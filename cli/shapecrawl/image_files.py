@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from shapecrawl import terminal
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 from shapecrawl_vision.errors import ImageError

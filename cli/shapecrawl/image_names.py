@@ -16,10 +16,10 @@ from urllib.parse import unquote_to_bytes, urlsplit
 from shapecrawl import terminal
 from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.urls import BadUrl, seed_url
 from shapecrawl_store.interface import Above, In, StartsWith, Store, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, REMOVALS, RESOLUTIONS, URLS, UrlRow, url_id
+from shapecrawl_web.urls import BadUrl, seed_url
 
 SHORTEST_PREFIX = 6
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 from shapecrawl import terminal
-from shapecrawl_runtime.kafka_access import Acl
-from shapecrawl_runtime.kafka_topics import partitions_of, topic_config
+from shapecrawl_runtime.bus.kafka.acls import Acl
+from shapecrawl_runtime.bus.kafka.topics import partitions_of, topic_config
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import TOPICS
 

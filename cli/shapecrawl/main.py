@@ -6,7 +6,7 @@ import sys
 
 from shapecrawl import terminal
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.redaction import redacted
+from shapecrawl_runtime.telemetry.redaction import redacted
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from shapecrawl.terminal import counted
 from shapecrawl_control.crawls import list_crawls, overall_config
 from shapecrawl_control.host_troubles import Trouble, all_troubles
 from shapecrawl_control.progress import held_hosts
-from shapecrawl_runtime.durations import duration
+from shapecrawl_runtime.formatting import duration
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.catalogue import count_listed
@@ -123,7 +123,7 @@ def _why_held(host: HostRow) -> str:
 
 async def _from_kafka(settings: Settings) -> dict[str, Any]:
     from shapecrawl.cluster import backlogs
-    from shapecrawl_runtime.kafka_bus import KafkaBus
+    from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 
     bus = await KafkaBus.connect(settings)
     try:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from shapecrawl.inbox import POLL_SECONDS
 from shapecrawl_control.completion import wait_for_added
-from shapecrawl_runtime.bus import Bus, RecordTooLarge
+from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import EVENT_HEADER, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND

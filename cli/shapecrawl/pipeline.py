@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Store
 

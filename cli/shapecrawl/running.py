@@ -9,10 +9,10 @@ from collections.abc import Collection
 from shapecrawl import terminal
 from shapecrawl.command import Command
 from shapecrawl.variables import near_misses
-from shapecrawl_runtime.collector import collect_less_often
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.logs import configure_logs, log
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
+from shapecrawl_runtime.telemetry.logs import configure_logs, log
+from shapecrawl_runtime.workers.tuning import collect_less_often
 
 if sys.platform == "win32":
     from asyncio import run

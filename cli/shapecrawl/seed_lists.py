@@ -13,7 +13,7 @@ from publicsuffixlist import PublicSuffixList
 
 from shapecrawl.seed_rows import Row, doubtful_separator, is_heading, rows_of
 from shapecrawl.spreadsheet_errors import leading_error
-from shapecrawl_runtime.urls import BadUrl, seed_url
+from shapecrawl_web.urls import BadUrl, seed_url
 
 _SCHEME = re.compile(r"\W{0,3}(?:https?:|[a-z]{2,10}[:;]?//)", re.IGNORECASE)
 _HOST = re.compile(r"[\W]{0,3}?(\[[\da-f:.]+\]|\w[\w.-]*)(:\d+)?(?:[/?#]|\W?$)", re.IGNORECASE)

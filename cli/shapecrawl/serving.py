@@ -14,9 +14,9 @@ from shapecrawl_control.client import Request, Requests
 from shapecrawl_indexer.frontier.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.lag import reporting_lag
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.service.lag import reporting_lag
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_search.api.backend import Indexer
 from shapecrawl_search.service import listen, serve
 from shapecrawl_store.interface import Store, StoreRefused

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.loop import ServiceLoop
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.loop import ServiceLoop
+from shapecrawl_runtime.service.stage import Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Stage
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_store.interface import Store
 
 
@@ -62,7 +62,7 @@ async def probed(
     if settings.metrics_port is None:
         yield
         return
-    from shapecrawl_runtime.probes import serving_probes
+    from shapecrawl_runtime.service.probes import serving_probes
 
     async with serving_probes(settings.metrics_host, settings.metrics_port, alive, ready):
         yield

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from shapecrawl_runtime.escaping import harmless as harmless
-from shapecrawl_runtime.escaping import json_line as json_line
+from shapecrawl_runtime.formatting import harmless as harmless
+from shapecrawl_runtime.formatting import json_line as json_line
 
 
 def tolerate_any_encoding() -> None:

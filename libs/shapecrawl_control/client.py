@@ -11,9 +11,8 @@ from pydantic import Field
 
 from shapecrawl_control.completion import caught_up, wait_until_listed
 from shapecrawl_control.progress import read_config
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.revisions import publish_revision
-from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import publish_revision
 from shapecrawl_schemas.base import CrawlName, Model
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
 from shapecrawl_schemas.records import Record, encode
@@ -21,6 +20,7 @@ from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, REVIEWS, URLS, HostRow, RankingRow
+from shapecrawl_web.urls import host_of
 
 _POLL_SECONDS = 0.05
 _SEED_BATCH = 500

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from shapecrawl_control.progress import has_work, read_tallies
-from shapecrawl_runtime.bus import Bus
+from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEXER_TOPICS, Topic
 from shapecrawl_store.interface import Above, Between, Store, Where

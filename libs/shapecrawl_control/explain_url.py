@@ -10,9 +10,9 @@ from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_control.hosts import Hold, hold_of
 from shapecrawl_control.limits import limit_reached
 from shapecrawl_control.progress import read_progress
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_store.interface import Above, AtMost, Store
 from shapecrawl_store.tables import HOSTS, READY_QUEUES, URLS, UrlRow, url_id
+from shapecrawl_web.urls import host_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from shapecrawl_control.freshness import next_visit
 from shapecrawl_control.host_troubles import Trouble
 from shapecrawl_control.hosts import Hold
 from shapecrawl_control.limits import Limit, holds_images
-from shapecrawl_runtime.durations import duration
+from shapecrawl_runtime.formatting import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_store.tables import HostRow, UrlRow
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 
-from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.telemetry import metrics
 
 _DUPLICATE_KEY = 11000
 _WRITE_CONCERN_TIMEOUT = 64

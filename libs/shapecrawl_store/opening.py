@@ -4,9 +4,9 @@ import asyncio
 import time
 from pathlib import Path
 
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.logs import warn_seldom
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_runtime.telemetry.logs import warn_seldom
 from shapecrawl_store.interface import FORMAT_VERSION, Store, StoreRefused
 from shapecrawl_store.migrations.runner import NotMigrated
 from shapecrawl_store.sqlite import DATABASE_FILE, SqliteStore, WriterRunning, format_of

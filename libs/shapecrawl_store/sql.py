@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, AtMost, Between, In, NotIn, StartsWith, Where
 from shapecrawl_store.table import R, Table
 

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
-from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_store import sql
 from shapecrawl_store.blobs.folder import FolderBlobs
 from shapecrawl_store.interface import FORMAT_VERSION, Change, In, Size, StoreRefused, Where, check_format

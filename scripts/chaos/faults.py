@@ -15,7 +15,7 @@ from benchmarks.servers import Servers
 from scripts.chaos.broker import Broker
 from scripts.cluster import CRAWLING_SERVICES, SERVICES, Service
 from scripts.servers import Server
-from shapecrawl_runtime.lag import INPUTS
+from shapecrawl_runtime.service.lag import INPUTS
 from shapecrawl_schemas.topics import TOPICS, URLS_TODO
 from tests.support.deployment import Deployment, eventually
 

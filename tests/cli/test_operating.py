@@ -5,8 +5,8 @@ import pytest
 
 from shapecrawl.amounts import parse_rate
 from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.kafka_bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.opening import open_store

@@ -6,11 +6,11 @@ import random
 
 import pytest
 
-from shapecrawl_runtime.bus import RecordTooLarge
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.kafka_bus import KafkaBus
-from shapecrawl_runtime.memory_bus import MemoryBus
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.interface import RecordTooLarge
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter

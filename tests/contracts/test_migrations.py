@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from shapecrawl.checkup.store import check_folder, check_mongo
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store import interface, opening
 from shapecrawl_store.interface import Change, StoreRefused
 from shapecrawl_store.migrations import steps

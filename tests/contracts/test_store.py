@@ -9,8 +9,8 @@ from dataclasses import replace
 import gridfs
 import pytest
 
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.ownership import Shard
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_store import mongo as mongo_store

@@ -7,7 +7,7 @@ import yaml
 
 from scripts.cluster import SERVICES
 from scripts.reference import ROOT
-from shapecrawl_runtime.kafka_access import acls
+from shapecrawl_runtime.bus.kafka.acls import acls
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 from tests.support.chart import CHART, LEAST, MOST, OPERATORS, helm, of_kind, pods, rendered
 

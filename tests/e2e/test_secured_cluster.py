@@ -17,9 +17,9 @@ from scripts.servers import free_ports
 from shapecrawl.checkup.kafka import check_kafka
 from shapecrawl.checkup.store import check_mongo
 from shapecrawl.role_option import Role
+from shapecrawl_runtime.bus.kafka.acls import GROUPS
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.kafka_access import GROUPS
-from shapecrawl_runtime.kafka_bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.records import Record
 from shapecrawl_schemas.topics import TOPICS

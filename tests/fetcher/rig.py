@@ -13,15 +13,15 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from PIL import Image
 
 from shapecrawl_fetcher.service import FetcherStage
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.loop import ServiceLoop
-from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import Record, decode, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, TOPICS, URLS_TODO
 from shapecrawl_schemas.urls import Task
+from shapecrawl_web.urls import host_of
 
 _OUTPUTS = ["pages.raw", "images.found", "urls.status", "dead.letters"]
 

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from shapecrawl_fetcher import gate, visitor
-from shapecrawl_runtime.stage import Assignment
+from shapecrawl_runtime.service.stage import Assignment
 from tests.fetcher.rig import png, until, verdict
 from tests.support.web import Reply, redirect
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from shapecrawl_indexer.content.originals import OriginalsStage
-from shapecrawl_runtime.stage import Delivery
+from shapecrawl_runtime.service.stage import Delivery
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage

@@ -1,6 +1,6 @@
 from shapecrawl_indexer.focused.classifier import train
-from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import MAX_CLASSIFIER_TERMS, CrawlSettings
+from shapecrawl_web.relevance import Subject
 
 BANNER = "Welcome to the almanac, printed weekly. "
 

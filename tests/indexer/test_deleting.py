@@ -5,7 +5,7 @@ from shapecrawl_control.client import CrawlChange, Requests
 from shapecrawl_indexer.jobs import delete_crawl
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
 from shapecrawl_indexer.partition_state import Owner
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command, CrawlSettings
 from shapecrawl_store.tables import IMAGES, SIGHTINGS, TABLES

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import ARRIVALS, IMAGES, LISTINGS, PAGES, RECHECKS, RESOLUTIONS, SIGHTINGS, URLS
+from shapecrawl_web.urls import host_of
 from tests.indexer.played_web import BARRED, OFTEN, Page, Picture, PlayedWeb, Redirect
 from tests.indexer.test_keeping import order
 from tests.indexer.workbench import sha

@@ -1,5 +1,5 @@
 from shapecrawl_indexer.content import image_outbox
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.partitioning import Shard
 from tests.indexer.workbench import image, page, sha
 
 A = "http://a.example/"

@@ -3,8 +3,8 @@
 import asyncio
 
 from shapecrawl_indexer.jobs.restore_configs import restore_configs
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import encode

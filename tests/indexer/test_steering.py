@@ -7,9 +7,9 @@ import pytest
 
 from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_indexer.strategies import Lead
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.memory_bus import MemoryBus
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings

@@ -7,10 +7,9 @@ import time
 from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.progress import read_progress
 from shapecrawl_indexer.service import IndexerStage
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.loop import ServiceLoop
-from shapecrawl_runtime.memory_bus import MemoryBus
-from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.images import ExtractedShapes
@@ -18,6 +17,7 @@ from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
 from shapecrawl_store.tables import LISTINGS, URLS, url_id
+from shapecrawl_web.urls import host_of
 
 TOPIC_OF = {
     ParsedPage: topics.PAGES_PARSED,

@@ -5,7 +5,7 @@ import yaml
 
 from scripts.prometheus import RULES
 from scripts.reference import ROOT
-from shapecrawl_runtime.metrics import CATALOGUE
+from shapecrawl_runtime.telemetry.metrics import CATALOGUE
 
 CASES = RULES.with_name("rules.test.yaml")
 [GROUP] = yaml.safe_load(RULES.read_text())["groups"]

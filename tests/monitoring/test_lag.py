@@ -4,9 +4,9 @@ import asyncio
 
 from prometheus_client import REGISTRY
 
-from shapecrawl_runtime import lag
-from shapecrawl_runtime.kafka_bus import KafkaBus
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+from shapecrawl_runtime.service import lag
+from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_schemas.topics import URLS_TODO
 from tests.runtime.doubles import Noting, running, settings_from, task, until, until_committed
 

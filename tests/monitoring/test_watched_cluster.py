@@ -14,7 +14,7 @@ from scripts.cluster import SERVICES, Service
 from scripts.prometheus import Prometheus
 from scripts.reference import ROOT
 from scripts.servers import HOST, free_ports
-from shapecrawl_runtime.metrics import CATALOGUE
+from shapecrawl_runtime.telemetry.metrics import CATALOGUE
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png
 from tests.support.servers import need_program

@@ -1,7 +1,7 @@
 """A body, taken through the parser's job and the records that it writes."""
 
 from shapecrawl_parser.job import parse
-from shapecrawl_runtime.bus import check_sizes
+from shapecrawl_runtime.bus.interface import check_sizes
 from shapecrawl_runtime.settings import OPT_OUTS
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage

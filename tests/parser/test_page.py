@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from shapecrawl_parser.content import PageContent
 from shapecrawl_parser.page import MAX_IMAGES, MAX_LINKS, MAX_TEXT_LENGTH, read_page
-from shapecrawl_runtime.urls import canonical_link
 from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_web.urls import canonical_link
 
 SITE = "http://site.test/"
 FILLER = "<p>" + "lorem ipsum " * 40 + "</p>"

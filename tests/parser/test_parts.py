@@ -1,5 +1,5 @@
 from shapecrawl_parser.parts import encode_in_parts
-from shapecrawl_runtime.bus import check_sizes
+from shapecrawl_runtime.bus.interface import check_sizes
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode
 from shapecrawl_schemas.topics import JSON_RECORD_BYTES, PAGES_PARSED

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 import pytest
 
 from shapecrawl_parser.service import ParserStage
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.loop import ServiceLoop
-from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record, decode, encode

@@ -5,10 +5,10 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any
 
-from shapecrawl_runtime.bus import Bus, Partition, Subscription
-from shapecrawl_runtime.loop import ServiceLoop
+from shapecrawl_runtime.bus.interface import Bus, Partition, Subscription
+from shapecrawl_runtime.service.loop import ServiceLoop
+from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, Stage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task

@@ -7,7 +7,7 @@ from tests.support.servers import need
 THREADS_IN_TURN = """
 import sys, threading
 from pathlib import Path
-from shapecrawl_runtime.allocator import share_one_heap
+from shapecrawl_runtime.workers.tuning import share_one_heap
 
 def resident():
     return int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0]) // 1024

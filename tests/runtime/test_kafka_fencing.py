@@ -3,7 +3,7 @@
 import asyncio
 
 from scripts.chaos.broker import Broker
-from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import URLS_TODO
 

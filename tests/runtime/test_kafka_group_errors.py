@@ -8,9 +8,9 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import NotCoordinatorForGroupError
 
 from scripts.servers import Kafka
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+from shapecrawl_runtime.bus.kafka.clients import start_admin
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.kafka_bus import KafkaBus
-from shapecrawl_runtime.kafka_clients import start_admin
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import URLS_TODO
 from tests.support.servers import needing

@@ -9,8 +9,8 @@ import uvloop
 from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
+from shapecrawl_runtime.bus.kafka.clients import our_errors
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.kafka_clients import our_errors
 from shapecrawl_runtime.settings import Settings
 
 

@@ -10,9 +10,9 @@ from confluent_kafka import Producer
 from prometheus_client import REGISTRY
 
 from shapecrawl.checkup.kafka import check_kafka
-from shapecrawl_runtime import kafka_bus
-from shapecrawl_runtime.kafka_clients import connection_options
-from shapecrawl_runtime.kafka_survey import survey_topics
+from shapecrawl_runtime.bus.kafka import bus as kafka_bus
+from shapecrawl_runtime.bus.kafka.clients import connection_options
+from shapecrawl_runtime.bus.kafka.inspection import survey_topics
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import TOPICS, URLS_TODO

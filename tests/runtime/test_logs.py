@@ -7,15 +7,15 @@ from unittest import mock
 
 import pytest
 
-from shapecrawl_runtime import logs
-from shapecrawl_runtime.tracing import task_id, trace
+from shapecrawl_runtime.telemetry import logs
+from shapecrawl_runtime.telemetry.tracing import task_id, trace
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 from tests.runtime.doubles import task
 
 PROGRAM = """
-from shapecrawl_runtime.logs import configure_logs, log
+from shapecrawl_runtime.telemetry.logs import configure_logs, log
 from shapecrawl_runtime.settings import Settings
 configure_logs(Settings(log_format={!r}), "warning")
 log.info("quiet")
@@ -61,7 +61,7 @@ SECRETS = {
 }
 LEAKING = """
 import logging, os, warnings
-from shapecrawl_runtime.logs import configure_logs, log
+from shapecrawl_runtime.telemetry.logs import configure_logs, log
 from shapecrawl_runtime.settings import Settings
 configure_logs(Settings(), "warning")
 values = [value for value in os.environ.values() if "hunter" in value] + ["hunter3@"]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from shapecrawl_runtime.patience import to_its_end
+from shapecrawl_runtime.service.retry import to_its_end
 
 
 @pytest.mark.parametrize(("grace", "expected"), [(60, ["begun", "ended"]), (0, ["begun"])])

@@ -1,4 +1,4 @@
-from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.cache import Recent
 
 
 def test_what_is_used_stays_and_the_rest_is_bounded():

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from shapecrawl_runtime.redaction import redacted
+from shapecrawl_runtime.telemetry.redaction import redacted
 
 PROGRAM = """
 import logging, sys, warnings
-from shapecrawl_runtime.logs import configure_logs, log
+from shapecrawl_runtime.telemetry.logs import configure_logs, log
 from shapecrawl_runtime.settings import Settings
 configure_logs(Settings(log_format=sys.argv[1]), "info")
 url = "https://cdn.test/a.jpg?Expires=1900000000&Signature=" + "hunter2"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shapecrawl_runtime.urls import (
+from shapecrawl_web.urls import (
     MAX_URL_LENGTH,
     BadUrl,
     canonical,

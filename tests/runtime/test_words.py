@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_runtime.languages import language_of
-from shapecrawl_runtime.words import Topic, fold, terms, words
+from shapecrawl_web.languages import language_of
+from shapecrawl_web.terms import Topic, fold, terms, words
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from shapecrawl_runtime.workers import LENGTH_BYTES, WorkerLost, WorkerPool
+from shapecrawl_runtime.workers.pool import LENGTH_BYTES, WorkerLost, WorkerPool
 from tests.runtime import jobs
 from tests.runtime.doubles import until
 
@@ -77,7 +77,7 @@ async def test_a_cancelled_job_ends_its_worker(pool, tmp_path):
 def test_a_worker_ends_a_hung_job_by_itself_when_no_parent_does():
     request = pickle.dumps((signal.pause, (), {}))
     worker = subprocess.run(
-        [sys.executable, "-m", "shapecrawl_runtime.worker_main", "0.1"],
+        [sys.executable, "-m", "shapecrawl_runtime.workers.main", "0.1"],
         input=len(request).to_bytes(LENGTH_BYTES) + request,
         capture_output=True,
         timeout=60,

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from shapecrawl_runtime.bus import check_sizes
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.loop import ServiceLoop
-from shapecrawl_runtime.memory_bus import MemoryBus
+from shapecrawl_runtime.bus.interface import check_sizes
+from shapecrawl_runtime.bus.memory import MemoryBus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, Shape
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.topics import (

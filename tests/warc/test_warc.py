@@ -9,7 +9,7 @@ import time
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from shapecrawl_runtime.kafka_bus import KafkaBus
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import OPT_OUTS, Settings
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage

@@ -11,12 +11,12 @@ from aiokafka.errors import (
 )
 
 from shapecrawl.checkup.finding import Finding, verdict
+from shapecrawl_runtime.bus.kafka.acls import GROUPS, Acl, acls
+from shapecrawl_runtime.bus.kafka.clients import CONNECT_SECONDS, our_errors, start_admin, stop
+from shapecrawl_runtime.bus.kafka.inspection import FoundTopic, allowed_on_group, survey_topics
+from shapecrawl_runtime.bus.kafka.retention import retention_changes
+from shapecrawl_runtime.bus.kafka.topics import topic_config
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.kafka_access import GROUPS, Acl, acls
-from shapecrawl_runtime.kafka_clients import CONNECT_SECONDS, our_errors, start_admin, stop
-from shapecrawl_runtime.kafka_retention import retention_changes
-from shapecrawl_runtime.kafka_survey import FoundTopic, allowed_on_group, survey_topics
-from shapecrawl_runtime.kafka_topics import topic_config
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import INDEXER_TOPICS, JSON_RECORD_BYTES, TOPICS
 

@@ -38,7 +38,7 @@ class Crawl(Command, CrawlOptions):
         from shapecrawl.attending import Attendance
         from shapecrawl.seeds import read_seeds
         from shapecrawl_control.client import CrawlChange
-        from shapecrawl_runtime.urls import seed_url
+        from shapecrawl_web.urls import seed_url
 
         name, wanted = checked_name(self.name), self.crawl_settings()
         typed = [seed_url(url) for url in self.urls or ()]

@@ -25,7 +25,7 @@ class _HostRequest(RequestCommand):
 
     @property
     def host(self) -> str:
-        from shapecrawl_runtime.urls import typed_host
+        from shapecrawl_web.urls import typed_host
 
         return typed_host(self.typed)
 

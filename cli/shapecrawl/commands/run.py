@@ -12,9 +12,9 @@ from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl.stages import Stages
-    from shapecrawl_runtime.loop import ServiceLoop
+    from shapecrawl_runtime.service.loop import ServiceLoop
+    from shapecrawl_runtime.service.stage import Stage
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_runtime.stage import Stage
 
 
 class Service(StrEnum):
@@ -36,11 +36,11 @@ class Run(Command):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.stages import Stages, probed_loops
-        from shapecrawl_runtime.allocator import share_one_heap
-        from shapecrawl_runtime.crawls import Crawls
-        from shapecrawl_runtime.kafka_bus import KafkaBus
-        from shapecrawl_runtime.lag import reporting_lag
-        from shapecrawl_runtime.loop import ServiceLoop
+        from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+        from shapecrawl_runtime.service.crawl_configs import Crawls
+        from shapecrawl_runtime.service.lag import reporting_lag
+        from shapecrawl_runtime.service.loop import ServiceLoop
+        from shapecrawl_runtime.workers.tuning import share_one_heap
 
         if not settings.clustered:
             raise ShapecrawlError(
@@ -70,7 +70,7 @@ class Run(Command):
         return 0
 
     async def _stages(self, build: "Stages", held: contextlib.AsyncExitStack) -> list["Stage"]:
-        from shapecrawl_runtime.workers import WorkerPool
+        from shapecrawl_runtime.workers.pool import WorkerPool
 
         settings = build.settings
         if self.service is Service.fetcher:

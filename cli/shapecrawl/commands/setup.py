@@ -19,7 +19,7 @@ class Setup(Command):
         from shapecrawl_store.opening import open_store
 
         if settings.clustered and not self.no_topics:
-            from shapecrawl_runtime.kafka_bus import KafkaBus
+            from shapecrawl_runtime.bus.kafka.bus import KafkaBus
             from shapecrawl_schemas.topics import TOPICS
 
             await (await KafkaBus.connect(settings.model_copy(update={"create_topics": True}))).close()

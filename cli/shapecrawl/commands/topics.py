@@ -39,7 +39,7 @@ class Topics(Command, RoleOption, JsonOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl import kafka_plan
-        from shapecrawl_runtime.kafka_access import acls
+        from shapecrawl_runtime.bus.kafka.acls import acls
 
         if self.json and self.format is not Format.table:
             raise ShapecrawlError("Give --json or --format, not both.")

@@ -21,7 +21,7 @@ class Why(Command, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.reading import reading_store
         from shapecrawl_control.explain_url import story_of
-        from shapecrawl_runtime.urls import seed_url
+        from shapecrawl_web.urls import seed_url
 
         url = seed_url(self.url)
         async with reading_store(settings) as store:

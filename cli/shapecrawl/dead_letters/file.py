@@ -13,8 +13,8 @@ from pathlib import Path
 from shapecrawl import terminal
 from shapecrawl_control.dead_letters import Letter, key_text
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.logs import log
-from shapecrawl_runtime.stage import Delivery, Stage
+from shapecrawl_runtime.service.stage import Delivery, Stage
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.base import Binary
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.topics import DEAD_LETTERS

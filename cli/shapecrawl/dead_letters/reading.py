@@ -6,8 +6,8 @@ from collections.abc import AsyncGenerator, Collection
 from shapecrawl import terminal
 from shapecrawl.dead_letters.file import letters_in
 from shapecrawl_control.dead_letters import Letter, key_text
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.kafka_bus import KafkaBus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import BadRecord, decode
 from shapecrawl_schemas.topics import DEAD_LETTERS, TOPICS

@@ -12,7 +12,7 @@ run once more. Readers do not wait for that.
 
 from dataclasses import dataclass
 
-from shapecrawl_runtime.logs import warn_seldom
+from shapecrawl_runtime.telemetry.logs import warn_seldom
 from shapecrawl_store.interface import Change, Store, StoreRefused
 from shapecrawl_store.migrations.steps import STEPS, Migratable
 from shapecrawl_store.table import Row, Table

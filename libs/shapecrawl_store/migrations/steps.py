@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from typing import Any, Protocol
 
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store.interface import Change, In, Store, scan
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables import (

@@ -25,7 +25,7 @@ from shapecrawl_fetcher.resolver import Resolver, connect_without_threads
 from shapecrawl_fetcher.robots import AGENT
 from shapecrawl_fetcher.setbacks import Setback, StaleConnection
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import host_of, origin_of
+from shapecrawl_web.urls import host_of, origin_of
 
 # Below Apache's five seconds, so that we are usually the first to close.
 _KEEP_ALIVE_SECONDS = 4.0

@@ -8,8 +8,8 @@ from email.utils import parsedate_tz
 from urllib.parse import quote_from_bytes
 
 from shapecrawl_fetcher.setbacks import Setback
-from shapecrawl_runtime.urls import resolve
 from shapecrawl_schemas.urls import Task
+from shapecrawl_web.urls import resolve
 
 LONGEST_RETRY_AFTER = 7 * 86_400.0
 

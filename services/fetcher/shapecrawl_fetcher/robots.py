@@ -13,7 +13,7 @@ from urllib.parse import quote_from_bytes
 
 from protego import Protego
 
-from shapecrawl_runtime.urls import resolve
+from shapecrawl_web.urls import resolve
 
 AGENT = "shapecrawl"
 MAX_BYTES = 512 * 1024

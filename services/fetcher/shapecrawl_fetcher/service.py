@@ -15,16 +15,16 @@ from shapecrawl_fetcher.pacing import Pacing
 from shapecrawl_fetcher.results import Result, seed_result, unusable, visit_result
 from shapecrawl_fetcher.room import Claim, Room
 from shapecrawl_fetcher.visitor import Visit, Visitor
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, LeftToNextOwner, Stage
-from shapecrawl_runtime.urls import resolve
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import ALL_CRAWLS
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
+from shapecrawl_web.urls import resolve
 
 
 class FetcherStage(Stage):

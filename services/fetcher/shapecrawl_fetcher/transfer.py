@@ -17,7 +17,7 @@ from shapecrawl_fetcher.inflating import inflater_for
 from shapecrawl_fetcher.responses import Head
 from shapecrawl_fetcher.room import Claim
 from shapecrawl_fetcher.setbacks import Setback
-from shapecrawl_runtime import metrics
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 
 PEEK_SECONDS = 1.0

@@ -19,7 +19,7 @@ from shapecrawl_fetcher.robots_cache import Redirected, RobotsCache
 from shapecrawl_fetcher.setbacks import Setback, StaleConnection
 from shapecrawl_fetcher.transfer import Transfer
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import host_of, origin_of
+from shapecrawl_web.urls import host_of, origin_of
 
 ROBOTS_SECONDS = 23 * 3600.0
 ROBOTS_REDIRECTS = 5

@@ -16,14 +16,14 @@ from shapecrawl_indexer.urls.scope import Scope
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.transitions import waiting_queue
 from shapecrawl_indexer.urls.traps import Traps
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.urls import host_of, resolve
+from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow, url_id
+from shapecrawl_web.urls import host_of, resolve
 
 _REVIEW_BATCH = 1000
 # Keeps the links of one page in their order.

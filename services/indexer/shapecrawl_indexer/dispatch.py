@@ -12,7 +12,7 @@ from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls.outlinks import leads_to_sitemaps
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO

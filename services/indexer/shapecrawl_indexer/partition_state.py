@@ -14,9 +14,9 @@ from shapecrawl_indexer.recrawl.refetch import Rereading
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.results import Results
 from shapecrawl_indexer.urls.traps import Traps
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Store
 

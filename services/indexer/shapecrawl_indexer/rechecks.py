@@ -16,8 +16,7 @@ from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.transitions import REMOVED, waiting_queue
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_store.interface import Above, In, Store, Where
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.table import R, Table
@@ -32,6 +31,7 @@ from shapecrawl_store.tables import (
     ResolutionRow,
     UrlRow,
 )
+from shapecrawl_web.urls import host_of
 
 BATCH = 200
 

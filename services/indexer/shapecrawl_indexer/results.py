@@ -24,15 +24,15 @@ from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS, REMOVED, Result, after_result, is_same_page
 from shapecrawl_indexer.urls.traps import Traps
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_schemas.urls import Outcome, UrlStatus
 from shapecrawl_store.interface import In
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import HOSTS, PAGES, URLS, PageRow, UrlRow, url_id
+from shapecrawl_web.urls import host_of
 
 
 @dataclass(slots=True)

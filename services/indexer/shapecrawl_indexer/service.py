@@ -20,13 +20,12 @@ from shapecrawl_indexer.jobs.train_classifier import Examples
 from shapecrawl_indexer.partition_state import Desk, Owner
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.urls.transitions import Result
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.ownership import Shard
-from shapecrawl_runtime.patience import patiently, to_its_end
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.retry import patiently, to_its_end
+from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, Stage
-from shapecrawl_runtime.urls import host_of, resolve
 from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
@@ -35,6 +34,7 @@ from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEXER_TOPICS, URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
+from shapecrawl_web.urls import host_of, resolve
 
 TIMER_SECONDS = 0.25
 _LISTING_SECONDS = 0.25

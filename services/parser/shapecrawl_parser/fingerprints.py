@@ -8,7 +8,7 @@ from shapecrawl_parser.markup import Element
 from shapecrawl_parser.simhash import simhash
 from shapecrawl_parser.text import PASSING_END, PASSING_START, SURROUNDINGS, PageText, Span
 from shapecrawl_parser.volatile import steady_text, steady_url
-from shapecrawl_runtime.urls import domain_of, host_of
+from shapecrawl_web.urls import domain_of, host_of
 
 # A box with more text than this is content, whatever its class says.
 _LONGEST_ADVERT = 600

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import filterfalse, islice
 from operator import itemgetter
 
-from shapecrawl_runtime.words import Word, words
+from shapecrawl_web.terms import Word, words
 
 MAX_KEYWORDS = 10
 OPENING_LENGTH = 5000

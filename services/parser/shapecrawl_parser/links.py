@@ -8,10 +8,10 @@ from itertools import islice
 from shapecrawl_parser.markup import Element
 from shapecrawl_parser.references import References
 from shapecrawl_parser.text import PageText, Span, tidy
-from shapecrawl_runtime.subject import Subject
-from shapecrawl_runtime.urls import without_index, without_www
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import Link
+from shapecrawl_web.relevance import Subject
+from shapecrawl_web.urls import without_index, without_www
 
 MAX_ANCHOR_LENGTH = 200
 _CONTEXT_REACH = 120

@@ -8,10 +8,10 @@ from shapecrawl_parser.links import as_crawled, names_an_image
 from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.sitemap_files import SitemapFile
 from shapecrawl_parser.sitemaps import entries
-from shapecrawl_runtime.opt_outs import refusals
-from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage
+from shapecrawl_web.relevance import Subject
+from shapecrawl_web.robots_meta import refusals
 
 MAX_SITEMAP_LINKS = 200_000
 MAX_SITEMAP_IMAGES = 200_000

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from shapecrawl_parser.text import PageText
-from shapecrawl_runtime.opt_outs import META_NAMES
+from shapecrawl_web.robots_meta import META_NAMES
 
 
 def meta_directives(text: PageText) -> Iterator[str]:

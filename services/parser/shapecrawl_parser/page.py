@@ -18,10 +18,10 @@ from shapecrawl_parser.references import References
 from shapecrawl_parser.relevance import Judgement
 from shapecrawl_parser.renditions import Renditions
 from shapecrawl_parser.text import HEADINGS, PageText, Span, tidy
-from shapecrawl_runtime.languages import language_of
-from shapecrawl_runtime.opt_outs import refusals
-from shapecrawl_runtime.subject import Subject
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
+from shapecrawl_web.languages import language_of
+from shapecrawl_web.relevance import Subject
+from shapecrawl_web.robots_meta import refusals
 
 MAX_TEXT_LENGTH = 100_000
 MAX_TITLE_LENGTH = 500

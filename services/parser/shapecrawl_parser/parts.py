@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import PAGES_PARSED
+from shapecrawl_web.urls import host_of
 
 Item = TypeVar("Item", bound=Link | PageImage)
 

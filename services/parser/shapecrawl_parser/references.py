@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from shapecrawl_parser.text import PageText
-from shapecrawl_runtime.urls import MAX_URL_LENGTH, canonical_link, resolve
+from shapecrawl_web.urls import MAX_URL_LENGTH, canonical_link, resolve
 
 _MAX_KNOWN = 50_000
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from shapecrawl_runtime.subject import Subject, file_words
 from shapecrawl_schemas.pages import OFF_TOPIC, PageImage
+from shapecrawl_web.relevance import Subject, file_words
 
 # How far each kind of evidence, at its strongest, would make an image relevant by itself.
 _OWN_WORDS, _NEARBY, _PAGE = 1.0, 0.4, 0.5

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from shapecrawl_parser.job import parse
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Delivery, Stage
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.topics import PAGES_RAW
 

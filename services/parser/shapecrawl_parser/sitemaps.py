@@ -13,8 +13,8 @@ from shapecrawl_parser.images import MAX_LABEL_LENGTH
 from shapecrawl_parser.markup import Element
 from shapecrawl_parser.sitemap_files import SitemapFile
 from shapecrawl_parser.text import tidy
-from shapecrawl_runtime.urls import canonical_link
 from shapecrawl_schemas.pages import Link, PageImage
+from shapecrawl_web.urls import canonical_link
 
 _ENTRY_OF = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "RDF": "item", "feed": "entry"}
 _DAY = 86_400.0

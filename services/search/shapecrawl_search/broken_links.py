@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from shapecrawl_control.crawls import stored_crawls
-from shapecrawl_runtime.urls import canonical_link
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import PAGES, URLS, UrlRow
+from shapecrawl_web.urls import canonical_link
 
 
 async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:

@@ -8,11 +8,11 @@ from typing import get_args
 
 import uvicorn
 
-from shapecrawl_runtime import metrics
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.patience import patiently
+from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_search.api.access import check_exposure
 from shapecrawl_search.api.app import build_app
 from shapecrawl_search.api.backend import Backend, Indexer

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 
 import tantivy
 
-from shapecrawl_runtime.words import words
 from shapecrawl_search.catalogue import ListedImage
+from shapecrawl_web.terms import words
 
 FIELD_WEIGHTS = {"own": 3.0, "around": 1.0}
 # Columns of numbers are read far faster than stored documents.

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from tantivy import FieldType, Occur, Query
 
-from shapecrawl_runtime.urls import host_of, seed_url
-from shapecrawl_runtime.words import Word, words
 from shapecrawl_search.query import Addressed, Filters
 from shapecrawl_search.word_documents import FIELD_WEIGHTS, SCHEMA
 from shapecrawl_search.word_syntax import And, Node, Not, Or, Text, parse
+from shapecrawl_web.terms import Word, words
+from shapecrawl_web.urls import host_of, seed_url
 
 _FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
 _LARGEST = 2**32

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.words import words
+from shapecrawl_web.terms import words
 
 MOST_CHARACTERS = 2000
 MOST_NESTING = 32

@@ -9,11 +9,11 @@ import tantivy
 from filelock import FileLock
 
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.words import words
 from shapecrawl_search.catalogue import ListedImage
 from shapecrawl_search.query import Addressed, Filters
 from shapecrawl_search.word_documents import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, document
 from shapecrawl_search.word_queries import word_query
+from shapecrawl_web.terms import words
 
 _WRITER_BYTES = 64_000_000
 _ALL = Filters()

@@ -1,10 +1,10 @@
 """The two records that can end an image's task. Both fit their topic's limit."""
 
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import SHAPES_EXTRACTED, URLS_STATUS
 from shapecrawl_schemas.urls import Fetch, UrlStatus
+from shapecrawl_web.urls import host_of
 
 # Shapes and thumbnails are bounded where they are made, at under 400 kB together. What came with
 # the image is bounded here, since images.found takes far larger records than the topics after it.

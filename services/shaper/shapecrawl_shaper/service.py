@@ -3,13 +3,13 @@
 import time
 from collections.abc import Sequence
 
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Delivery, Stage
-from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_STATUS

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 from lxml import etree
 
-from shapecrawl_runtime.opt_outs import META_NAMES, refusals
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
+from shapecrawl_web.robots_meta import META_NAMES, refusals
 
 
 def may_archive(event: RawPage | FoundImage, body: bytes, opt_outs: Collection[str]) -> bool:

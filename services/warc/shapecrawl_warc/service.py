@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Assignment, Delivery, Stage
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_warc.added_files import shareable

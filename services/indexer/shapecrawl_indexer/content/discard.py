@@ -7,7 +7,7 @@ from shapecrawl_indexer.content.appearances import appearances_of
 from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, Between, Change, In, Store, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, REVIEWS, URLS

@@ -8,7 +8,7 @@ there is one. A damaged image has none, nor has one whose crawl was deleted mean
 import time
 from collections.abc import Collection, Sequence
 
-from shapecrawl_runtime.ownership import Shard, slot_of
+from shapecrawl_runtime.bus.partitioning import Shard, slot_of
 from shapecrawl_store.interface import AtMost, Change, In, Store, Where, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import ARRIVALS, IMAGES, RESOLUTIONS, URLS, ArrivalRow

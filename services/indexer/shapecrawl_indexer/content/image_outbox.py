@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 
 from shapecrawl_indexer.content.appearances import appearances_of
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from shapecrawl_control.progress import read_config
 from shapecrawl_indexer.content.files import FIRST_CHECK_SECONDS
 from shapecrawl_indexer.content.resolutions import ADDED
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
+from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.stage import Delivery, Stage
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_schemas.topics import IMAGES_FOUND
@@ -18,6 +17,7 @@ from shapecrawl_store.interface import Store
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import ARRIVALS, HOSTS, ArrivalRow, url_id
+from shapecrawl_web.urls import host_of
 
 _LINGER_SECONDS = 0.3
 

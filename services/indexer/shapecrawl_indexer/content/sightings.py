@@ -3,11 +3,11 @@
 from collections.abc import AsyncGenerator, Collection, Sequence
 
 from shapecrawl_indexer.content.marks import Marks
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import SIGHTINGS, SightingRow, UrlRow, facet_of, url_id
+from shapecrawl_web.urls import host_of
 
 _BATCH = 1000
 

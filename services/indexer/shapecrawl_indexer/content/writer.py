@@ -9,8 +9,7 @@ from shapecrawl_indexer.content.image_rows import put_image_rows
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED, Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
-from shapecrawl_runtime.ownership import slot_of
-from shapecrawl_runtime.urls import host_of
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import OFF_TOPIC, ParsedPage
 from shapecrawl_schemas.urls import UrlStatus
@@ -26,6 +25,7 @@ from shapecrawl_store.tables import (
     UrlRow,
     url_id,
 )
+from shapecrawl_web.urls import host_of
 
 PageResults = Sequence[tuple[UrlRow, ParsedPage]]
 

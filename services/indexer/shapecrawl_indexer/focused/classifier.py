@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from shapecrawl_runtime.subject import score_of, term_vector
 from shapecrawl_schemas.crawls import MAX_CLASSIFIER_TERMS, Classifier
+from shapecrawl_web.relevance import score_of, term_vector
 
 Vector = dict[str, float]
 

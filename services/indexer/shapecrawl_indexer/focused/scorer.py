@@ -14,12 +14,12 @@ from shapecrawl_indexer.strategies.guard import BOUND
 from shapecrawl_indexer.strategies.registry import default_name, load_strategy
 from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.logs import log
-from shapecrawl_runtime.subject import Subject
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.pages import Link, ParsedPage
 from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.tables import UrlRow
+from shapecrawl_web.relevance import Subject
 
 _SEEDS, _SITEMAPS = BOUND + 2, BOUND + 1
 _NO_TRAIL, _NO_LINK = Trail(), Link("")

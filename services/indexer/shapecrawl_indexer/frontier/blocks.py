@@ -13,8 +13,8 @@ from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.urls.losses import Result
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Above, AtMost, In, scan

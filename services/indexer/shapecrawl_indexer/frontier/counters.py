@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
 

@@ -7,9 +7,9 @@ from shapecrawl_indexer.frontier.counters import Tallies
 from shapecrawl_indexer.frontier.hosts import Hosts
 from shapecrawl_indexer.frontier.scheduler import Frontier, Lease
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.ownership import Shard
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow

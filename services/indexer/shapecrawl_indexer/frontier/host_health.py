@@ -12,9 +12,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.frontier.pace import LONGEST_HOLD, PARKED_SECONDS
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_schemas.urls import Kind, UrlStatus
 from shapecrawl_store.tables import Answer, HostRow, UrlRow
+from shapecrawl_web.urls import host_of
 
 AILING, DENIED = "ailing", "denied"
 

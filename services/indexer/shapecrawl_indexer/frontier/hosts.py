@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from shapecrawl_indexer.frontier import host_health, pace
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import HOSTS, HostRow, UrlRow

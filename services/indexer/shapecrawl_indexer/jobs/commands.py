@@ -17,7 +17,7 @@ from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.partition_state import Desk
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_store.interface import Store

@@ -9,7 +9,7 @@ from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.partition_state import Owner
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import ARRIVALS, RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow

@@ -8,10 +8,10 @@ from typing import Any, get_args
 
 from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_indexer.partition_state import Desk, Owner
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.crawls import Crawls
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_store.interface import Above, Store
 from shapecrawl_store.tables import HOSTS, State
 

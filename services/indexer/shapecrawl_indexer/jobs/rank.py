@@ -16,11 +16,11 @@ from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_indexer.urls.outlinks import target_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.logs import log
-from shapecrawl_runtime.urls import domain_of
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_store.interface import AtMost, Change, Store, scan
 from shapecrawl_store.tables import PAGES, RANKINGS, SIGHTINGS, URLS, PageRow, RankingRow, UrlRow, url_id
+from shapecrawl_web.urls import domain_of
 
 
 class LinkGraph:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from shapecrawl_control.progress import MOST_POINTS, point_now, read_history
 from shapecrawl_indexer.partition_state import Owner
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import HISTORY, HistoryRow
 

@@ -2,8 +2,8 @@
 
 import contextlib
 
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
 from shapecrawl_store.interface import Store, scan

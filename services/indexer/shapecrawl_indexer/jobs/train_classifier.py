@@ -17,15 +17,14 @@ from shapecrawl_indexer.partition_state import Owner
 from shapecrawl_indexer.urls.candidates import Candidate, new_row
 from shapecrawl_indexer.urls.outlinks import target_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS, waiting_queue
-from shapecrawl_runtime.bus import Bus
-from shapecrawl_runtime.crawls import Crawls
-from shapecrawl_runtime.logs import log
-from shapecrawl_runtime.revisions import publish_revision
+from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import Crawls, publish_revision
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import canonical_link, host_of
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import Classifier, CrawlConfig
 from shapecrawl_store.interface import AtMost, NotIn, Store
 from shapecrawl_store.tables import PAGES, URLS, UrlRow, url_id
+from shapecrawl_web.urls import canonical_link, host_of
 
 SAMPLE_SIZE = 20
 _SEEDS_IN_SAMPLE = 4

@@ -15,9 +15,9 @@ from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.recrawl.policy import LONGEST_DOUBT
 from shapecrawl_indexer.urls.losses import Loss, Result, is_held, whole
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import AtMost, In, NotIn
 from shapecrawl_store.tables import URLS, Answer, UrlRow

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.urls.transitions import Result, waiting_queue
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_store.interface import NotIn, scan

@@ -12,8 +12,8 @@ from shapecrawl_control.freshness import Outlook, outlook_of
 from shapecrawl_indexer.frontier.crawl_db import Ledger
 from shapecrawl_indexer.recrawl.policy import SAMPLE_SIZE, Schedule
 from shapecrawl_indexer.recrawl.token_bucket import Allowance
-from shapecrawl_runtime import metrics
-from shapecrawl_runtime.crawls import Crawls
+from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_store.interface import Above, AtMost
 from shapecrawl_store.tables import URLS, UrlRow
 

@@ -1,7 +1,7 @@
 """The strategies that follow a fixed rule."""
 
 from shapecrawl_indexer.strategies.interface import Lead, Page, Strategy
-from shapecrawl_runtime.urls import domain_of, host_of
+from shapecrawl_web.urls import domain_of, host_of
 
 AFTER_TWO_LEVELS = -2.5
 """A site's own links show what matters in it, so its first two levels go before what only a sitemap names."""

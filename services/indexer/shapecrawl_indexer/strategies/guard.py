@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from shapecrawl_indexer.strategies.interface import Lead, Learner, Page, Strategy
-from shapecrawl_runtime.logs import log
+from shapecrawl_runtime.telemetry.logs import log
 
 BOUND = 1e12
 """A strategy's numbers are cut to this size, which leaves room before and behind them."""

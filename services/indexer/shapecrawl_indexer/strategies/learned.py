@@ -16,8 +16,8 @@ from urllib.parse import unquote
 
 from shapecrawl_indexer.strategies.classic import Shark
 from shapecrawl_indexer.strategies.interface import Lead, Learner, Page
-from shapecrawl_runtime.urls import host_of
-from shapecrawl_runtime.words import terms
+from shapecrawl_web.terms import terms
+from shapecrawl_web.urls import host_of
 
 MOST_FEATURES = 50_000
 _PRIOR = 4.0

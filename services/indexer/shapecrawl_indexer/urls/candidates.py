@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from shapecrawl_runtime.ownership import slot_of
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_schemas.urls import Discovery, Kind, Trail
 from shapecrawl_store.tables import UrlRow
 

@@ -7,11 +7,11 @@ from shapecrawl_indexer.strategies.classic import AFTER_TWO_LEVELS
 from shapecrawl_indexer.urls.candidates import DISCOVERY_FIELDS, Candidate
 from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_indexer.urls.traps import family_of
-from shapecrawl_runtime.urls import canonical, canonical_link, host_of, origin_of, resolve
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_schemas.urls import Discovery, Fetch, Trail, UrlStatus
 from shapecrawl_store.tables import UrlRow
+from shapecrawl_web.urls import canonical, canonical_link, host_of, origin_of, resolve
 
 _WORDS = 300
 

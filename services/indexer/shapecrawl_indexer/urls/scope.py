@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from shapecrawl_runtime.recent import Recent
-from shapecrawl_runtime.urls import domain_of
+from shapecrawl_runtime.cache import Recent
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Store
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import SITES, SiteRow
+from shapecrawl_web.urls import domain_of
 
 
 def _site(scope: str, host: str) -> str:

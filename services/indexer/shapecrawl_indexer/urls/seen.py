@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from shapecrawl_indexer.urls.candidates import Candidate, Standing
-from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.cache import Recent
 from shapecrawl_schemas.urls import Kind
 
 _REMEMBERED = 200_000

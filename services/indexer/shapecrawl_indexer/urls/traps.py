@@ -10,7 +10,7 @@ import re
 from collections import Counter
 
 from shapecrawl_indexer.urls.bloom_filter import Novelty
-from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.cache import Recent
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_store.tables import UrlRow
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.urls import host_of
 from shapecrawl_search.api.session_files import Sessions
+from shapecrawl_web.urls import host_of
 
 Access = Literal["none", "read", "write"]
 

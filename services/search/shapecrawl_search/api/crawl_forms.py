@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from pydantic import Field, SkipValidation, ValidationError
 
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.urls import host_of, seed_url
-from shapecrawl_runtime.words import words
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_search.api.errors import faults_by_field
 from shapecrawl_search.api.routing import Asked
 from shapecrawl_search.query import typed_detectors, typed_filters
+from shapecrawl_web.terms import words
+from shapecrawl_web.urls import host_of, seed_url
 
 MOST_SEEDS = 10_000
 _LARGEST_NUMBER = 10**18

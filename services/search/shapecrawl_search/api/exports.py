@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query
 from fastapi.responses import StreamingResponse
 
-from shapecrawl_runtime.workers import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_search.api.backend import IsOwner, Served
 from shapecrawl_search.api.questions import Narrowing
 from shapecrawl_search.api.routing import router_for

@@ -7,13 +7,13 @@ from fastapi import Path, Query, Response
 from pydantic import BaseModel, Field
 
 from shapecrawl_control import hosts as host_list
-from shapecrawl_runtime.urls import typed_host
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_search.api.backend import Backend, Served
 from shapecrawl_search.api.errors import blaming, invalid
 from shapecrawl_search.api.routing import MAY_WAIT, Asked, CrawlFilter, Limit, router_for, still_waiting
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import HOSTS
+from shapecrawl_web.urls import typed_host
 
 router = router_for("hosts")
 

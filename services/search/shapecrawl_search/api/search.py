@@ -7,7 +7,7 @@ from typing import Annotated
 import fastapi
 from pydantic import BaseModel, Field
 
-from shapecrawl_runtime import metrics
+from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.base import Sha256
 from shapecrawl_search.api.backend import Backend, IsOwner, Served
 from shapecrawl_search.api.cards import Card, Outline, outlines_of, urls_of

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from shapecrawl_runtime.recent import Recent
+from shapecrawl_runtime.cache import Recent
 
 T = TypeVar("T")
 

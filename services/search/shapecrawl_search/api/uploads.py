@@ -5,8 +5,8 @@ import hashlib
 
 from fastapi import Request
 
-from shapecrawl_runtime.recent import Recent
-from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.lanes import Turns
 from shapecrawl_vision.errors import ImageError

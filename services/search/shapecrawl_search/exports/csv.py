@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from shapecrawl_runtime.escaping import harmless
+from shapecrawl_runtime.formatting import harmless
 from shapecrawl_search.exports.documents import Document, FieldType
 from shapecrawl_search.exports.interface import CHUNK_BYTES, Format, SingleFile
 from shapecrawl_search.exports.source import Export

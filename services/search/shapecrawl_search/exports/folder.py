@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from shapecrawl_runtime.escaping import json_line
+from shapecrawl_runtime.formatting import json_line
 from shapecrawl_search.exports.interface import Format
 from shapecrawl_search.exports.source import Export
 

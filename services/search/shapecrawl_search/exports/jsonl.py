@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from shapecrawl_runtime.escaping import json_line
+from shapecrawl_runtime.formatting import json_line
 from shapecrawl_search.exports.interface import CHUNK_BYTES, Format, SingleFile
 from shapecrawl_search.exports.source import Export
 

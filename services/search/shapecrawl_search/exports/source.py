@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from shapecrawl_control.crawls import stored_crawl
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.urls import host_of
-from shapecrawl_runtime.workers import WorkerLost, WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.detections import Box
 from shapecrawl_search.addresses import images_at
 from shapecrawl_search.broken_links import broken_link_documents
@@ -28,6 +27,7 @@ from shapecrawl_search.query import Filters
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import REVIEWS, ImageRow
 from shapecrawl_vision.errors import ImageError
+from shapecrawl_web.urls import host_of
 
 if TYPE_CHECKING:
     from shapecrawl_search.indexes import Indexes

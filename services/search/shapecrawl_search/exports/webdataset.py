@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from shapecrawl_runtime.escaping import json_line
+from shapecrawl_runtime.formatting import json_line
 from shapecrawl_search.exports.interface import Format, SingleFile
 from shapecrawl_search.exports.request import ShardSize
 from shapecrawl_search.exports.samples import Sample

@@ -1,0 +1,1 @@
+"""The bus between services: its interface, in memory and on Kafka."""

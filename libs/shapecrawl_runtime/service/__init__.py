@@ -1,0 +1,1 @@
+"""The loop that every service runs, and what it needs around it."""

@@ -1,0 +1,128 @@
+"""Worker processes for CPU work. A job that hangs, outgrows or kills its worker costs only that job."""
+
+import asyncio
+import contextlib
+import os
+import pickle
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable
+from typing import NamedTuple, ParamSpec, TypeVar, cast
+
+from shapecrawl_runtime.settings import load_settings
+from shapecrawl_runtime.workers.main import LENGTH_BYTES
+from shapecrawl_runtime.workers.memory_cap import MemoryCap
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ORPHAN_SECONDS = 2
+# Workers scale by process, and threads within each would only compete.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
+
+
+class WorkerLost(Exception):
+    """The job hung or took too much memory, or its process died."""
+
+
+class _Worker(NamedTuple):
+    process: Process
+    cap: MemoryCap
+
+
+class WorkerPool:
+    def __init__(self, size: int, timeout: float, memory: int | None = None) -> None:
+        """`memory` is each worker's cap in MiB, by default the environment's `work_memory`."""
+        self.size = size
+        self._timeout = timeout
+        self._memory = memory or load_settings().work_memory
+        self._slots = asyncio.Semaphore(size)
+        self._idle: list[_Worker] = []
+
+    async def run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a module-level function in a worker. Its exceptions are raised here."""
+        request = pickle.dumps((job, args, kwargs), pickle.HIGHEST_PROTOCOL)
+        async with self._slots:
+            try:
+                try:
+                    reply = await self._ask(request)
+                except (asyncio.IncompleteReadError, ConnectionError):
+                    # The kernel or an operator may have ended the worker, through no fault of this job.
+                    reply = await self._ask(request, fresh=True)
+            except (asyncio.IncompleteReadError, ConnectionError):
+                raise WorkerLost("it killed its worker process twice") from None
+            except TimeoutError:
+                raise WorkerLost(f"it took more than {self._timeout:g} s (SHAPECRAWL_WORK_TIMEOUT)") from None
+        succeeded, outcome = pickle.loads(reply)
+        if not succeeded:
+            raise outcome
+        return cast(T, outcome)
+
+    async def close(self) -> None:
+        while self._idle:
+            await _end(self._idle.pop())
+
+    async def _ask(self, request: bytes, *, fresh: bool = False) -> bytes:
+        max_bytes = self._memory * 2**20
+        reused = bool(self._idle) and not fresh
+        worker = self._idle.pop() if reused else await _start(self._timeout, max_bytes)
+        held_before = worker.cap.resident_bytes() if reused else 0
+        try:
+            with worker.cap:
+                async with asyncio.timeout(self._timeout):
+                    reply = await _exchange(worker.process, request)
+        except BaseException as error:
+            await _end(worker)
+            # What earlier jobs left behind is not this one's fault, and `run` then tries a fresh worker.
+            if isinstance(error, Exception) and worker.cap.exceeded and held_before < max_bytes / 4:
+                cause = f"it needed more than {self._memory} MiB of memory (SHAPECRAWL_WORK_MEMORY)"
+                raise WorkerLost(cause) from None
+            raise
+        if worker.cap.exceeded:
+            await _end(worker)
+        else:
+            self._idle.append(worker)
+        return reply
+
+
+async def _exchange(worker: Process, request: bytes) -> bytes:
+    assert worker.stdin and worker.stdout
+    if worker.returncode is not None or worker.stdin.is_closing():
+        raise ConnectionError
+    worker.stdin.writelines((len(request).to_bytes(LENGTH_BYTES), request))
+    await worker.stdin.drain()
+    length = int.from_bytes(await worker.stdout.readexactly(LENGTH_BYTES))
+    return await worker.stdout.readexactly(length)
+
+
+async def _start(timeout: float, max_bytes: int) -> _Worker:
+    process = await asyncio.create_subprocess_exec(
+        sys.executable,
+        "-P",
+        "-m",
+        "shapecrawl_runtime.workers.main",
+        str(timeout + _ORPHAN_SECONDS),
+        stdin=PIPE,
+        stdout=PIPE,
+        limit=2**20,
+        env=_KEEP_MEMORY
+        | dict(os.environ)
+        | _ONE_THREAD
+        | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        # Ctrl-C goes to the terminal's whole group, and the parent still needs its workers to drain.
+        start_new_session=True,
+    )
+    return _Worker(process, MemoryCap(process.pid, max_bytes))
+
+
+async def _end(worker: _Worker) -> None:
+    process = worker.process
+    worker.cap.close()
+    with contextlib.suppress(ProcessLookupError):
+        process.kill()
+    # Waiting alone never ends while half a reply lies unread in the pipe.
+    assert process.stdout
+    await process.stdout.read()
+    await process.wait()
