@@ -13,8 +13,8 @@ from benchmarks.clip_art import Truth, changed, flattened, half_opaque, inked, s
 from benchmarks.overlap import covered, intersection_over_union
 from benchmarks.product import added, debian_data, searching
 from benchmarks.stored import stored_images
-from shapecrawl_search.examples import example_of
-from shapecrawl_search.query import Query
+from shapecrawl_search.model.query import Query
+from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_vision.extraction import extract
 
 CONCAVE = 0.9

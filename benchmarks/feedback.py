@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.mpeg7 import kind
 from benchmarks.product import added, files_of, public_data, searching
-from shapecrawl_search.examples import example_of
-from shapecrawl_search.feedback import Marks, refined
-from shapecrawl_search.query import Query
+from shapecrawl_search.model.query import Query
+from shapecrawl_search.retrieval.example import example_of
+from shapecrawl_search.retrieval.feedback import Marks, refined
 from shapecrawl_vision.extraction import extract
 
 QUERIES, MARKED, LOOKED_AT = 140, 20, 20

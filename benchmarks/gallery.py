@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.product import added, debian_data, files_of, public_data, searching
-from shapecrawl_search.examples import example_of
-from shapecrawl_search.query import Query
+from shapecrawl_search.model.query import Query
+from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_vision.extraction import extract
 
 FIRST = 5

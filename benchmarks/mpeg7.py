@@ -14,10 +14,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.product import added, files_of, public_data, searching
-from shapecrawl_search.examples import example_of
-from shapecrawl_search.query import Example, Query
-from shapecrawl_search.searcher import Searcher
-from shapecrawl_search.shape_search import MATCHER_NAMES
+from shapecrawl_search.model.query import Example, Query
+from shapecrawl_search.retrieval.example import example_of
+from shapecrawl_search.retrieval.searcher import Searcher
+from shapecrawl_search.retrieval.shapes import MATCHER_NAMES
 from shapecrawl_vision.extraction import extract
 
 CLASS_SIZE = 20

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 from scripts.debian import unpacked
 from shapecrawl.reading import open_searcher
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.results import Result
-from shapecrawl_search.searcher import Searcher
+from shapecrawl_search.retrieval.results import Result
+from shapecrawl_search.retrieval.searcher import Searcher
 
 
 def public_data(name: str) -> Path:

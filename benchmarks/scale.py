@@ -22,7 +22,7 @@ import numpy as np
 from benchmarks.product import searching
 from scripts.fit_projection import decoration, silhouette
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search.query import Example, Query
+from shapecrawl_search.model.query import Example, Query
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
 from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector

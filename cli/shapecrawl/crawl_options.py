@@ -190,7 +190,7 @@ def _strategy(typed: str) -> str | None:
 
 
 def _detectors(typed: list[str]) -> list[str]:
-    from shapecrawl_search.query import typed_detectors
+    from shapecrawl_search.model.query import typed_detectors
 
     return typed_detectors(typed)
 
@@ -212,7 +212,7 @@ def _limit(name: str, typed: str) -> object:
 
 
 def _formats(typed: list[str]) -> list[str]:
-    from shapecrawl_search.query import typed_filters
+    from shapecrawl_search.model.query import typed_filters
 
     words = re.findall(r"[^\s,;*]+", " ".join(typed))
     return sorted({typed_filters(None, None, word, None, None).format or word for word in words})

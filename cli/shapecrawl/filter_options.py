@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from shapecrawl_search.query import Filters
+    from shapecrawl_search.model.query import Filters
 
 
 def _filter(*flags: str, help: str, metavar: str, **details: Any) -> Any:
@@ -47,7 +47,7 @@ class FilterOptions:
     ] = None
 
     def filters(self) -> "Filters":
-        from shapecrawl_search.query import typed_filters
+        from shapecrawl_search.model.query import typed_filters
 
         return typed_filters(
             self.crawl,

@@ -15,7 +15,7 @@ from shapecrawl_control.progress import held_hosts
 from shapecrawl_runtime.formatting import duration
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.topics import DEAD_LETTERS
-from shapecrawl_search.catalogue import count_listed
+from shapecrawl_search.model.catalogue import count_listed
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")

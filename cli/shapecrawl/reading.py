@@ -10,7 +10,7 @@ from shapecrawl_store.interface import Store
 from shapecrawl_store.opening import open_store
 
 if TYPE_CHECKING:
-    from shapecrawl_search.searcher import Searcher
+    from shapecrawl_search.retrieval.searcher import Searcher
 
 
 @contextlib.asynccontextmanager
@@ -25,8 +25,8 @@ async def reading_store(settings: Settings) -> AsyncIterator[Store]:
 @contextlib.asynccontextmanager
 async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
     """With indexes that have caught up with the store."""
-    from shapecrawl_search.indexes import Indexes
-    from shapecrawl_search.searcher import Searcher
+    from shapecrawl_search.index.indexes import Indexes
+    from shapecrawl_search.retrieval.searcher import Searcher
 
     async with reading_store(settings) as store:
         with contextlib.closing(await Indexes.open(settings.data / "indexes", store)) as indexes:

@@ -17,7 +17,7 @@ from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.lag import reporting_lag
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_search.api.backend import Indexer
+from shapecrawl_search.api.context import Indexer
 from shapecrawl_search.service import listen, serve
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.opening import open_store

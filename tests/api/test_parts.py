@@ -8,11 +8,10 @@ from shapecrawl_control.progress import MOST_POINTS
 from shapecrawl_indexer.jobs.record_history import surplus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.feedback import Marks
-from shapecrawl_search.lanes import MOST_WAITING, open_lanes
-from shapecrawl_search.paging import page_of
-from shapecrawl_search.query import Query
-from shapecrawl_search.results import Result
+from shapecrawl_search.api.executors import MOST_WAITING, open_lanes
+from shapecrawl_search.model.query import Query
+from shapecrawl_search.retrieval.feedback import Marks, page_of
+from shapecrawl_search.retrieval.results import Result
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import HistoryRow
 

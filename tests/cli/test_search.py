@@ -7,9 +7,9 @@ from shapecrawl.polygon_text import read_polygon
 from shapecrawl.reading import open_searcher
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search import selection
-from shapecrawl_search.examples import example_of, sketch_of
-from shapecrawl_search.query import Filters, Query
+from shapecrawl_search.model.query import Filters, Query
+from shapecrawl_search.retrieval import filtered_knn
+from shapecrawl_search.retrieval.example import example_of, sketch_of
 from shapecrawl_vision.extraction import extract
 from tests.support.deployment import Deployment
 from tests.support.real_sites import contained
@@ -78,7 +78,7 @@ async def test_a_broad_filter_finds_the_same_without_listing_its_images(collecti
     query = Query(text="NOT star", example=example, by="colour", filters=Filters(format="png"), top=5)
     async with open_searcher(Settings(data=collection.folder / "data")) as searcher:
         listed = [result.document() for result in await searcher.search(query)]
-        monkeypatch.setattr(selection, "MOST_LISTED", 2)
+        monkeypatch.setattr(filtered_knn, "MOST_LISTED", 2)
         assert [result.document() for result in await searcher.search(query)] == listed
     assert len(listed) == 5
 

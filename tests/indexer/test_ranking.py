@@ -11,7 +11,7 @@ from shapecrawl_indexer.jobs import pagerank
 from shapecrawl_indexer.jobs.pagerank import WITHIN_SITE, analyse
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import Command
-from shapecrawl_search.ranks import ranking_document
+from shapecrawl_search.retrieval.importance import ranking_document
 from tests.indexer.workbench import image, page, status
 
 

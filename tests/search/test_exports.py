@@ -8,10 +8,10 @@ import pytest
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search import catalogue
 from shapecrawl_search.exports import FORMATS, Export, ExportRequest, parquet, start_download
-from shapecrawl_search.query import Filters
-from shapecrawl_search.words import WordIndex
+from shapecrawl_search.index.text_index import WordIndex
+from shapecrawl_search.model import catalogue
+from shapecrawl_search.model.query import Filters
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import (
     CRAWLS,

@@ -12,9 +12,9 @@ import pytest
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search import following, index_writer, vector_file
-from shapecrawl_search.indexes import Indexes
-from shapecrawl_search.query import Filters
+from shapecrawl_search.index import ann, sync, writer
+from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.model.query import Filters
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.sqlite import SqliteStore
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
@@ -270,7 +270,7 @@ async def test_a_store_restored_from_a_backup_leads_to_a_rebuild(images):
 KILLED_AT_A_SYNC = """
 import asyncio, itertools, os, pathlib, sys
 from shapecrawl_search import following
-from shapecrawl_search.indexes import Indexes
+from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_store.sqlite import SqliteStore
 
 async def main(data, folder, fatal):
@@ -297,8 +297,8 @@ async def test_a_process_that_dies_while_writing_costs_no_result(images, tmp_pat
 
 
 async def test_an_interrupted_build_goes_on_where_it_was(images, monkeypatch):
-    monkeypatch.setattr(following, "BATCH_ROWS", 10)
-    monkeypatch.setattr(following, "SAVE_EVERY", 20)
+    monkeypatch.setattr(sync, "BATCH_ROWS", 10)
+    monkeypatch.setattr(sync, "SAVE_EVERY", 20)
     for start in range(0, 50, 10):
         await images.trace(range(start, start + 10), at=1000 + 100 * start)
     indexes = await Indexes.open(images.folder, images.store)
@@ -314,8 +314,8 @@ async def test_those_who_share_a_folder_do_the_work_once(images):
 
 
 async def test_a_clustered_index_keeps_its_recall_and_is_exact_among_chosen_images(images, monkeypatch):
-    monkeypatch.setattr(vector_file, "SCANNED_WHOLE_BELOW", 1000)
-    monkeypatch.setattr(following, "SAVE_EVERY", 200)
+    monkeypatch.setattr(ann, "SCANNED_WHOLE_BELOW", 1000)
+    monkeypatch.setattr(sync, "SAVE_EVERY", 200)
     await images.trace(range(600), shapes=8)
     indexes = await Indexes.open(images.folder, images.store)
     await indexes.catch_up()
@@ -357,7 +357,7 @@ async def test_deleted_words_leave_the_files(images, monkeypatch, still_listed):
     def on_disk():
         return any(b"zzsecret" in path.read_bytes() for path in images.folder.rglob("*") if path.is_file())
 
-    monkeypatch.setattr(index_writer, "_LINGER_SECONDS_AN_IMAGE", 1)
+    monkeypatch.setattr(writer, "_LINGER_SECONDS_AN_IMAGE", 1)
     await images.trace(range(40), at=time.time() - 5)
     seen = Appearances(words={"alt": "heron zzsecret"})
     await images.store.put(LISTINGS, [ListingRow(hash_of(0), 0, True, seen, time.time() - 5)])
@@ -377,7 +377,7 @@ async def test_deleted_words_leave_the_files(images, monkeypatch, still_listed):
 async def test_a_folder_of_the_first_format_is_rebuilt(images, monkeypatch):
     await images.trace(range(5))
     with monkeypatch.context() as released:
-        released.setattr("shapecrawl_search.indexes.FORMAT", 1)
+        released.setattr("shapecrawl_search.index.indexes.FORMAT", 1)
         await images.check()
     assert await images.check() == 5
     assert len(list(images.folder.glob("build-*"))) == 1

@@ -1,7 +1,7 @@
 import pytest
 
 from shapecrawl_schemas.detections import Review
-from shapecrawl_search.reviewing import accuracy
+from shapecrawl_search.retrieval.face_review import accuracy
 
 BOX = (0, 0, 9, 9)
 

@@ -6,10 +6,10 @@ import pytest
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.images import Descriptor
-from shapecrawl_search import selection
-from shapecrawl_search.indexes import Indexes
-from shapecrawl_search.query import Example, Filters, Query
-from shapecrawl_search.searcher import Searcher
+from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.model.query import Example, Filters, Query
+from shapecrawl_search.retrieval import filtered_knn
+from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import (
     CRAWLS,
@@ -83,8 +83,8 @@ async def test_the_share_of_words_in_a_score_does_not_depend_on_other_images(sea
 
 
 async def test_a_filter_finds_its_images_however_many_others_are_nearer(searcher, monkeypatch):
-    monkeypatch.setattr(selection, "MOST_LISTED", 2)
-    monkeypatch.setattr(selection, "_MOST_EXAMINED", 10)
+    monkeypatch.setattr(filtered_knn, "MOST_LISTED", 2)
+    monkeypatch.setattr(filtered_knn, "_MOST_EXAMINED", 10)
     await put(searcher, range(60), looks(), crawls=["near"])
     await put(searcher, range(60, 63), looks(colour=1), crawls=["far"])
     found = await scores(searcher, example=EXAMPLE, by="colour", filters=Filters(crawl="far"))

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search.diffusion import distances_between, reordered
-from shapecrawl_search.neighbours import Neighbour
-from shapecrawl_search.query import Example
-from shapecrawl_search.shape_search import MATCHER_NAMES, find_parts, find_shapes
+from shapecrawl_search.index.vector_segments import Neighbour
+from shapecrawl_search.model.query import Example
+from shapecrawl_search.retrieval.diffusion import distances_between, reordered
+from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, find_parts, find_shapes
 from shapecrawl_vision.polygons import resample
 from shapecrawl_vision.vectors import shape_vector
 from tests.support.polygons import KEY, around, blobs, moved

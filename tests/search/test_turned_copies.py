@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_search.shape_search import find_shapes
-from shapecrawl_search.turned_copies import likely_twins, pattern_of
+from shapecrawl_search.retrieval.shapes import find_shapes
+from shapecrawl_search.retrieval.turned_copies import likely_twins, pattern_of
 from tests.search.test_shape_search import Collection, shape
 from tests.support.polygons import KEY, blobs
 

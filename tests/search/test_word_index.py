@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_search.catalogue import ListedImage
-from shapecrawl_search.query import Filters
-from shapecrawl_search.word_syntax import MOST_CHARACTERS, MOST_NESTING
-from shapecrawl_search.words import WordIndex
+from shapecrawl_search.index.text_index import WordIndex
+from shapecrawl_search.index.text_syntax import MOST_CHARACTERS, MOST_NESTING
+from shapecrawl_search.model.catalogue import ListedImage
+from shapecrawl_search.model.query import Filters
 from shapecrawl_store.tables import Appearances, ImageRow
 
 ANY = Filters()
@@ -185,7 +185,9 @@ def test_keywords_are_readable_and_follow_changes(tmp_path):
 
 def test_another_process_reads_during_a_write_and_its_commits_are_seen(tmp_path):
     def elsewhere(code):
-        start = "import sys; from shapecrawl_search.words import *; index = WordIndex(sys.argv[1]); "
+        start = (
+            "import sys; from shapecrawl_search.index.text_index import *; index = WordIndex(sys.argv[1]); "
+        )
         done = subprocess.run([sys.executable, "-c", start + code, tmp_path], capture_output=True, text=True)
         return done.stdout + done.stderr
 

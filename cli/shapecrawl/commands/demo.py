@@ -53,8 +53,8 @@ class Demo(Command):
 
 async def _search(settings: "Settings", query: Path) -> None:
     from shapecrawl.reading import open_searcher
-    from shapecrawl_search.examples import example_of
-    from shapecrawl_search.query import Query
+    from shapecrawl_search.model.query import Query
+    from shapecrawl_search.retrieval.example import example_of
     from shapecrawl_vision.extraction import extract
 
     example = example_of(extract(query.read_bytes()))

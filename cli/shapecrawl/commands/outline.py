@@ -76,7 +76,7 @@ def _write(path: Path, text: str) -> None:
 
 
 def _show_json(file: Path, traced: "Extraction") -> None:
-    from shapecrawl_search.findings import findings_of
+    from shapecrawl_search.model.catalogue import findings_of
 
     terminal.show_json(
         {

@@ -13,8 +13,8 @@ from shapecrawl_runtime.errors import ShapecrawlError
 if TYPE_CHECKING:
     from shapecrawl.image_files import Tracer
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.query import Example
-    from shapecrawl_search.results import Result
+    from shapecrawl_search.model.query import Example
+    from shapecrawl_search.retrieval.results import Result
 
 
 class By(StrEnum):
@@ -57,7 +57,7 @@ class Search(Command, JsonOption, FilterOptions):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.image_files import Tracer
         from shapecrawl.reading import open_searcher
-        from shapecrawl_search.query import Filters, Query
+        from shapecrawl_search.model.query import Filters, Query
 
         query = Query(
             text=self.text,
@@ -95,8 +95,8 @@ class Search(Command, JsonOption, FilterOptions):
 
     async def _examples(self, tracer: "Tracer") -> AsyncIterator[tuple[str, "Example | None"]]:
         from shapecrawl.polygon_text import read_polygon
-        from shapecrawl_search.examples import example_of, sketch_of
-        from shapecrawl_search.query import Example
+        from shapecrawl_search.model.query import Example
+        from shapecrawl_search.retrieval.example import example_of, sketch_of
 
         async for file, traced in tracer.trace(self.images or ()):
             yield str(file), example_of(traced)

@@ -13,13 +13,13 @@ from shapecrawl_runtime.service.retry import patiently
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.workers.pool import WorkerPool
-from shapecrawl_search.api.access import check_exposure
 from shapecrawl_search.api.app import build_app
-from shapecrawl_search.api.backend import Backend, Indexer
+from shapecrawl_search.api.auth import check_exposure
+from shapecrawl_search.api.context import Backend, Indexer
+from shapecrawl_search.api.executors import open_lanes
 from shapecrawl_search.api.uploads import Uploads
-from shapecrawl_search.indexes import Indexes
-from shapecrawl_search.lanes import open_lanes
-from shapecrawl_search.query import By
+from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.model.query import By
 from shapecrawl_store.interface import Store
 
 _FOLLOW_SECONDS = 0.5

@@ -9,11 +9,11 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from shapecrawl_search.api import crawls, exports, hosts, images, removals, reviews, search, session
-from shapecrawl_search.api.access import Tokens
-from shapecrawl_search.api.backend import Backend
+from shapecrawl_search.api.auth import Tokens
+from shapecrawl_search.api.context import Backend
 from shapecrawl_search.api.errors import HANDLERS
-from shapecrawl_search.api.guard import PREFIX, Guard
+from shapecrawl_search.api.middleware import PREFIX, Guard
+from shapecrawl_search.api.routes import crawls, exports, hosts, images, removals, reviews, search, session
 
 _WEB = Path(__file__).parent.parent / "web"
 _PAGES = {

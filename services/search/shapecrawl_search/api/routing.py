@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
 from shapecrawl_search.api.errors import Problem, Refusal
-from shapecrawl_search.api.guard import PREFIX
-from shapecrawl_search.arrivals import Cursor
+from shapecrawl_search.api.middleware import PREFIX
+from shapecrawl_search.model.catalogue import Cursor
 
 Limit = Annotated[int, Query(ge=1, le=200)]
 After = Annotated[

@@ -5,7 +5,7 @@ from typing import Literal
 
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_search.exports.documents import Records
-from shapecrawl_search.query import Filters
+from shapecrawl_search.model.query import Filters
 
 ImagesAs = Literal["original", "auto", "jpeg", "png", "thumbnail"]
 FaceTreatment = Literal["crop", "blur"]

@@ -1,18 +1,20 @@
-"""The records and image files that one export holds. Formats get them only from here."""
+"""The records and image files that one export holds. Formats get them only from here.
+
+An exported file with its record.
+"""
 
 import asyncio
 import contextlib
 from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shapecrawl_control.crawls import stored_crawl
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.detections import Box
-from shapecrawl_search.addresses import images_at
-from shapecrawl_search.broken_links import broken_link_documents
-from shapecrawl_search.catalogue import ListedImage, listed_images, sources_of
+from shapecrawl_search.exports.broken_links import broken_link_documents
 from shapecrawl_search.exports.documents import (
     FIELDS,
     Document,
@@ -20,17 +22,50 @@ from shapecrawl_search.exports.documents import (
     page_documents,
     review_documents,
 )
-from shapecrawl_search.exports.image_files import ImageFile, Traced, Treatment, image_files
+from shapecrawl_search.exports.images import ImageFile, Traced, Treatment, image_files
 from shapecrawl_search.exports.request import ExportRequest, ImagesAs
-from shapecrawl_search.exports.samples import Sample, crop_sample, sample
-from shapecrawl_search.query import Filters
+from shapecrawl_search.model.catalogue import ListedImage, listed_images, sources_of
+from shapecrawl_search.model.query import Filters
+from shapecrawl_search.retrieval.addresses import images_at
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import REVIEWS, ImageRow
+from shapecrawl_vision.boxes import scaled
 from shapecrawl_vision.errors import ImageError
 from shapecrawl_web.urls import host_of
 
+
+@dataclass(frozen=True)
+class Sample:
+    key: str
+    """The file's name without its extension."""
+    document: Document
+    """With the `file` name, and with sizes, outlines and boxes in pixels of that file."""
+    file: ImageFile
+
+
+def sample(document: Document, file: ImageFile) -> Sample:
+    sizes = (document["width"], document["height"]), (file.width, file.height)
+    moved = {
+        name: [found | {"box": box} for found in document[name] if (box := scaled(found["box"], *sizes))]
+        for name in ("faces", "objects")
+    }
+    return _sample(document["sha256"], document | moved, file)
+
+
+def crop_sample(document: Document, file: ImageFile, number: int) -> Sample:
+    """Its `face` is in pixels of the image that it was cut from."""
+    own = {"face": document["faces"][number], "faces": [], "objects": []}
+    return _sample(f"{document['sha256']}-{number}", document | own, file)
+
+
+def _sample(key: str, document: Document, file: ImageFile) -> Sample:
+    shapes = [shape.model_dump(exclude={"vector"}) for shape in file.shapes]
+    own = {"file": f"{key}.{file.extension}", "width": file.width, "height": file.height, "shapes": shapes}
+    return Sample(key, document | own, file)
+
+
 if TYPE_CHECKING:
-    from shapecrawl_search.indexes import Indexes
+    from shapecrawl_search.index.indexes import Indexes
 
 _NOT_KEPT = "its original file was not kept"
 _Converted = tuple[Document, list[ImageFile] | str]

@@ -8,8 +8,7 @@ from pathlib import Path
 from shapecrawl_runtime.formatting import json_line
 from shapecrawl_search.exports.interface import Format, SingleFile
 from shapecrawl_search.exports.request import ShardSize
-from shapecrawl_search.exports.samples import Sample
-from shapecrawl_search.exports.source import Export
+from shapecrawl_search.exports.source import Export, Sample
 
 _DEFAULT_SIZE = ShardSize(images=10_000, bytes=10**9)
 _END = bytes(2 * tarfile.BLOCKSIZE)

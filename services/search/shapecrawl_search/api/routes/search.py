@@ -1,0 +1,161 @@
+"""/api/v1/search"""
+
+import base64
+from dataclasses import replace
+from typing import Annotated
+
+import fastapi
+from pydantic import BaseModel, Field
+
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_schemas.base import Sha256
+from shapecrawl_search.api.context import Backend, IsOwner, Served
+from shapecrawl_search.api.errors import Refusal, blaming, invalid
+from shapecrawl_search.api.models import (
+    AddressQuestion,
+    Card,
+    JsonQuestion,
+    Outline,
+    Question,
+    outlines_of,
+    urls_of,
+)
+from shapecrawl_search.api.routing import router_for
+from shapecrawl_search.model.catalogue import look_up
+from shapecrawl_search.model.query import Example, Filters, Query
+from shapecrawl_search.retrieval.example import example_of, sketch_of
+from shapecrawl_search.retrieval.feedback import Marks, page_of
+from shapecrawl_search.retrieval.results import Result
+from shapecrawl_search.retrieval.searcher import Searcher
+from shapecrawl_store.tables import ImageRow
+from shapecrawl_vision.extraction import Extraction
+from shapecrawl_vision.matchers.sections import Sections
+
+router = router_for("search")
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_IMAGE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": _FILE}}}
+
+
+class Hit(Card):
+    score: float
+    shape: int | None = Field(description="Which of `shapes` matched.")
+    sections: Sections | None = Field(description="What matched, in a search by `part`.")
+    face: int | None = Field(description="Which of `faces` matched, in a search of crops.")
+    copies: list[str]
+
+
+class Hits(BaseModel):
+    results: list[Hit]
+    next_offset: int | None
+
+
+class Upload(BaseModel):
+    id: str
+    width: int
+    height: int
+    shapes: list[Outline]
+    thumbnail: str = Field(description="A `data:` URL.")
+
+
+@router.get("")
+async def search(
+    question: Annotated[AddressQuestion, fastapi.Query()], backend: Served, owner: IsOwner
+) -> Hits:
+    """Find images by an outline, an example or words. Words and filters narrow down the other two."""
+    return await _answer(backend, question, await _example(backend, question), owner)
+
+
+@router.post("")
+async def search_with_json(question: JsonQuestion, backend: Served, owner: IsOwner) -> Hits:
+    return await _answer(backend, question, await _example(backend, question), owner)
+
+
+@router.post("/image", openapi_extra=_IMAGE_BODY)
+async def search_with_image(
+    question: Annotated[Question, fastapi.Query()], request: fastapi.Request, backend: Served, owner: IsOwner
+) -> Hits:
+    """Find images like the one that is the request's body."""
+    _, traced = await backend.uploads.receive(request)
+    return await _answer(backend, question, example_of(traced), owner)
+
+
+@router.post("/examples", openapi_extra=_IMAGE_BODY)
+async def upload_example(request: fastapi.Request, backend: Served) -> Upload:
+    """Trace the image that is the request's body. For a while, its id serves as `like`."""
+    return _shown(*await backend.uploads.receive(request))
+
+
+@router.get("/examples/{like}")
+async def get_example(like: Sha256, backend: Served) -> Upload:
+    """What `like` stands for, be it an upload or a stored image."""
+    return _shown(like, await _liked(backend, like))
+
+
+def _shown(sha256: str, image: Extraction | ImageRow) -> Upload:
+    thumbnail = f"data:image/jpeg;base64,{base64.b64encode(image.thumbnail).decode()}"
+    shapes = outlines_of(image.shapes)
+    return Upload(id=sha256, width=image.width, height=image.height, shapes=shapes, thumbnail=thumbnail)
+
+
+async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -> Example | None:
+    like = question.like
+    with blaming("polygon"):
+        if (points := question.points()) is not None:
+            if like:
+                raise invalid({"polygon": "Give either a polygon or `like`."})
+            return sketch_of(points, closed=question.closed)
+    image = await _liked(backend, like) if like else None
+    if question.face is None:
+        return example_of(image) if image else None
+    if not image or question.face >= len(image.faces) or not image.faces[question.face].descriptors:
+        raise invalid({"face": "`like` must name a stored image that has such a face, counted from 0."})
+    return Example(descriptors=image.faces[question.face].descriptors)
+
+
+async def _liked(backend: Backend, like: str) -> Extraction | ImageRow:
+    listed = (await look_up(backend.store, [like])).get(like)
+    image = listed.image if listed else backend.uploads.get(like)
+    if image:
+        return image
+    fault = "The example is not in the store, and no longer among the uploads. Upload it again."
+    raise Refusal(404, fault, {"like": fault})
+
+
+async def _answer(backend: Backend, question: Question, example: Example | None, owner: bool) -> Hits:
+    if example and question.shape:
+        if question.shape >= len(example.shapes):
+            raise invalid({"shape": f"The example has {len(example.shapes)}, counted from 0."})
+        # Without the whole image's pattern, which would find its likes and not this shape's.
+        looks = {name: look for name, look in example.descriptors.items() if name != "pattern"}
+        example = replace(example, shapes=[example.shapes[question.shape]], descriptors=looks)
+    query = Query(
+        text=question.text, example=example, by=question.by, filters=question.filters(), crops=question.crops
+    )
+    if not (example or query.text.strip() or question.good or query.filters != Filters()):
+        raise Refusal(422, "Say what to search with: `polygon`, `like`, `text` or a filter.")
+
+    async def find(searcher: Searcher) -> Hits:
+        marked = await look_up(searcher.store, {*question.good, *question.bad})
+        good, bad = (
+            [marked[at].image for at in sorted(marked.keys() & of)] for of in (question.good, question.bad)
+        )
+        results, further = await page_of(searcher, query, Marks(good, bad), question.offset, question.limit)
+        return Hits(results=[_hit(result, owner) for result in results], next_offset=further)
+
+    with metrics.SEARCHES.labels(query.by if example else "words").time():
+        return await backend.searching(find)
+
+
+def _hit(result: Result, owner: bool) -> Hit:
+    document = result.document()
+    urls = [url for one in (result.listed, *result.copies) for url in urls_of(one, owner)]
+    return Hit.of(
+        result.listed,
+        owner,
+        urls=list(dict.fromkeys(urls)),
+        **{name: document[name] for name in ("score", "pages", "copies")},
+        shape=result.listed.image.shapes.index(result.shape) if result.shape else None,
+        sections=result.sections,
+        face=result.face,
+    )

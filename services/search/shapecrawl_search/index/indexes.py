@@ -1,0 +1,119 @@
+"""The vector and word indexes: a folder that follows the store and can always be made again from it.
+
+Any number of processes may share the folder. They take turns to catch up; a query takes no lock,
+and is answered from what the last `catch_up` saw.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator, Collection
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from filelock import AsyncFileLock
+from numpy.typing import ArrayLike
+
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_search.index import vector_segments, vector_spaces
+from shapecrawl_search.index.manifest import Manifest
+from shapecrawl_search.index.sync import OnProgress, follow
+from shapecrawl_search.index.text_index import WordIndex
+from shapecrawl_search.index.vector_segments import Neighbour, Segment
+from shapecrawl_search.index.writer import VECTORS, WORDS, IndexWriter
+from shapecrawl_store.interface import Store
+
+FORMAT = 2
+"""Raise it with any change to the files, or to how words are indexed."""
+
+
+class Indexes:
+    _words: WordIndex
+
+    def __init__(self, folder: Path, store: Store) -> None:
+        self._folder = folder
+        self._store = store
+        self._segments: list[Segment] = []
+        self._loaded: Manifest | None = None
+        self._rebuilding = False
+
+    @classmethod
+    async def open(cls, folder: Path, store: Store) -> Self:
+        """Only `catch_up` compares the folder with the store, so call it before the first query."""
+        indexes = cls(folder, store)
+        async with indexes._turn():
+            indexes._load()
+        return indexes
+
+    async def catch_up(self, on_progress: OnProgress | None = None) -> None:
+        async with self._turn():
+            manifest = self._load()
+            if not await self._follow(manifest, on_progress):
+                await self._follow(self._start_afresh(), on_progress)
+            self._load()
+            self._rebuilding = False
+
+    @property
+    def words(self) -> WordIndex:
+        """Replaced when the indexes change, so do not keep it."""
+        self._check_whole()
+        return self._words
+
+    def nearest(
+        self, space: str, vector: ArrayLike, top: int, among: Collection[str] | None = None
+    ) -> list[Neighbour]:
+        """By inner product, the best first, and each image once, by its best shape."""
+        self._check_whole()
+        query, length = np.ascontiguousarray(vector, np.float32), vector_spaces.dimensions()[space]
+        if query.shape != (length,) or not np.isfinite(query).all():
+            raise ValueError(f"a {space} vector is {length} finite numbers")
+        return vector_segments.nearest(self._segments, space, query, top, among) if top > 0 else []
+
+    def close(self) -> None:
+        self._segments, self._loaded = [], None
+        self._words.close()
+
+    def _check_whole(self) -> None:
+        if self._rebuilding:
+            raise Unavailable("The search indexes are being rebuilt from the store. Try again shortly.")
+
+    async def _follow(self, manifest: Manifest, on_progress: OnProgress | None) -> bool:
+        held = self._segments if manifest.segments else []
+        with contextlib.closing(IndexWriter(self._folder, manifest, held)) as writer:
+            return await follow(self._store, writer, on_progress)
+
+    def _load(self) -> Manifest:
+        manifest = Manifest.read(self._folder)
+        if manifest is None or manifest.versions != _versions():
+            manifest = self._start_afresh()
+        if manifest != self._loaded:
+            build = self._folder / manifest.build
+            mapped = {segment.name: segment for segment in self._segments}
+            self._segments = [
+                mapped.get(name) or Segment(build / VECTORS / name) for name in manifest.segments
+            ]
+            # Not closed: a query in another thread may still be reading the old one.
+            self._words = WordIndex(build / WORDS)
+            self._loaded = manifest.model_copy(deep=True)
+        return manifest
+
+    def _start_afresh(self) -> Manifest:
+        self._rebuilding |= self._loaded is not None
+        manifest = Manifest(versions=_versions())
+        IndexWriter(self._folder, manifest, []).save()
+        return manifest
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            async with AsyncFileLock(self._folder / "lock", run_in_executor=False):
+                yield
+        except OSError as error:
+            raise Unavailable(
+                f"Cannot use the search indexes in {self._folder}: {error}. "
+                "Check the disk's free space and the folder's permissions."
+            ) from error
+
+
+def _versions() -> dict[str, int]:
+    return {"format": FORMAT, **vector_spaces.versions()}

@@ -1,0 +1,94 @@
+"""Reading from the store what the indexes have not yet seen."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+
+from shapecrawl_search.index.writer import IndexWriter
+from shapecrawl_search.model.catalogue import listed_images
+from shapecrawl_store.interface import Above, In, Store, scan
+from shapecrawl_store.tables import IMAGES, LISTINGS, ListingRow
+
+OnProgress = Callable[[int, int], None]
+"""Told how many changed images have been read, and of how many."""
+
+BATCH_ROWS = 200
+SAVE_EVERY = 10_000
+_ROUNDS = 3
+
+
+async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | None) -> bool:
+    """False if the indexes cannot have come from this store."""
+    mark = writer.watermark
+    witnesses = await store.get(LISTINGS, mark.witnesses)
+    recognised = mark.recognises({row.id: row.changed_at for row in witnesses.values()})
+    if not recognised and not await _can_draw_level(store, writer):
+        return False
+    previous, done = None, 0
+    # A listing that leaves a stamp can hide one that joins it, until the next round.
+    for _ in range(_ROUNDS):
+        now = time.time()
+        counted = await store.count(LISTINGS, {"changed_at": Above(mark.floor)}, by=["changed_at"])
+        census = {stamp: count for (stamp,), count in counted.items()}
+        if mark.agrees_with(census):
+            break
+        if census == previous and not done:
+            return False
+        previous, done = census, 0
+        total = sum(max(0, count - mark.seen[stamp]) for stamp, count in census.items())
+        for stamps in mark.unread(census, BATCH_ROWS):
+            async for listings in _stamped(store, stamps):
+                if news := writer.news_among(listings):
+                    images = await store.get(IMAGES, [listing.id for listing in news if listing.live])
+                    await _in_thread(writer.put, news, images)
+                    done += len(news)
+                    if on_progress:
+                        on_progress(done, max(done, total))
+                if writer.unsaved >= SAVE_EVERY:
+                    mark.advance(stamps[0], now)
+                    await _in_thread(writer.save)
+        mark.advance(max(census, default=mark.floor), now)
+    await _in_thread(writer.save)
+    await _in_thread(writer.compact)
+    if writer.words_are_overdue(time.time()):
+        await _rewrite_words(store, writer)
+    return True
+
+
+async def _rewrite_words(store: Store, writer: IndexWriter) -> None:
+    """Tantivy only marks a document as deleted, and its Python binding cannot be told to merge."""
+    await _in_thread(writer.clear_words)
+    async for images in listed_images(store):
+        await _in_thread(writer.put_words, images)
+    await _in_thread(writer.save_words)
+
+
+async def _can_draw_level(store: Store, writer: IndexWriter) -> bool:
+    """Compares every listing, as the witnesses of the right store may all have changed at once."""
+    matched = 0
+    async for listings in scan(store, LISTINGS, size=BATCH_ROWS):
+        held = writer.stamps(listings)
+        if any(writer.watermark.would_miss(held.get(row.id, 0), row.changed_at) for row in listings):
+            return False
+        matched += len(held)
+    return matched == writer.saved
+
+
+async def _stamped(store: Store, stamps: list[float]) -> AsyncIterator[list[ListingRow]]:
+    if len(stamps) > 1:
+        listings = await store.find(LISTINGS, {"changed_at": In(stamps)}, limit=BATCH_ROWS + 1)
+        if len(listings) <= BATCH_ROWS:
+            yield listings
+            return
+    for stamp in stamps:
+        async for listings in scan(store, LISTINGS, {"changed_at": stamp}, BATCH_ROWS):
+            yield listings
+
+
+async def _in_thread(action: Callable[..., None], *arguments: object) -> None:
+    """Queries go on meanwhile. A cancelled caller waits, so that no write outlives the lock."""
+    running = asyncio.ensure_future(asyncio.to_thread(action, *arguments))
+    try:
+        await asyncio.shield(running)
+    finally:
+        await running

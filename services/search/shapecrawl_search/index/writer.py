@@ -1,0 +1,140 @@
+"""Changing the index folder. Whoever does so holds its lock."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from shapecrawl_search.index.manifest import BUILD_PREFIX, Manifest
+from shapecrawl_search.index.text_index import WordIndex
+from shapecrawl_search.index.vector_segments import (
+    Entry,
+    Segment,
+    count_images,
+    merge,
+    settled,
+    stamps_of,
+    write_segment,
+)
+from shapecrawl_search.index.vector_spaces import vectors_of
+from shapecrawl_search.model.catalogue import ListedImage
+from shapecrawl_store.tables import ImageRow, ListingRow
+
+WORDS = "words"
+VECTORS = "vectors"
+_WITNESSES_A_SEGMENT = 8
+# Rewriting the word index takes time in proportion to its size, so a larger one waits longer.
+_LINGER_SECONDS_AN_IMAGE, _MOST_LINGER_SECONDS = 0.02, 6 * 3600
+
+
+class IndexWriter:
+    """Nothing counts until `save` has written the manifest."""
+
+    def __init__(self, folder: Path, manifest: Manifest, segments: Sequence[Segment]) -> None:
+        self.watermark = manifest.watermark
+        self._folder = folder
+        self._build = folder / manifest.build
+        self._manifest = manifest
+        self._segments = list(segments)
+        self._entries: dict[str, Entry] = {}
+        self._words: WordIndex | None = None
+
+    @property
+    def unsaved(self) -> int:
+        return len(self._entries)
+
+    @property
+    def saved(self) -> int:
+        return count_images(self._segments)
+
+    def stamps(self, listings: Sequence[ListingRow]) -> dict[str, float]:
+        images = [listing.id for listing in listings]
+        unsaved = {image: self._entries[image].changed_at for image in images if image in self._entries}
+        return stamps_of(self._segments, images) | unsaved
+
+    def news_among(self, listings: Sequence[ListingRow]) -> list[ListingRow]:
+        stamps = self.stamps(listings)
+        return [listing for listing in listings if stamps.get(listing.id) != listing.changed_at]
+
+    def put(self, listings: Sequence[ListingRow], images: dict[str, ImageRow]) -> None:
+        """A listing with no image here has left."""
+        stamps, words = self.stamps(listings), self._open_words()
+        for listing in listings:
+            if image := images.get(listing.id):
+                words.put(ListedImage(image, listing.appearances))
+            else:
+                words.remove(listing.id)
+            self._entries[listing.id] = Entry(
+                listing.id, listing.changed_at, vectors_of(image) if image else {}
+            )
+            self.watermark.record(stamps.get(listing.id), listing.changed_at)
+
+    def save(self) -> None:
+        oldest = min((entry.changed_at for entry in self._entries.values()), default=0)
+        if self._entries:
+            self._segments.append(write_segment(self._build / VECTORS, self._entries.values()))
+            self._entries = {}
+        elif self._manifest.files:
+            return
+        self._commit_words(oldest)
+
+    def words_are_overdue(self, now: float) -> bool:
+        """Whether deleted words have stayed in the files for as long as they may."""
+        if self._manifest.deleted_since is None:
+            return False
+        allowed = min(_LINGER_SECONDS_AN_IMAGE * sum(map(len, self._segments)), _MOST_LINGER_SECONDS)
+        return now - self._manifest.deleted_since >= allowed
+
+    def clear_words(self) -> None:
+        """Starts a rewrite. Queries see the old words until `save_words`."""
+        self._open_words().clear()
+
+    def put_words(self, images: Sequence[ListedImage]) -> None:
+        for listed in images:
+            self._open_words().put(listed)
+
+    def save_words(self) -> None:
+        self._commit_words(time.time())
+
+    def compact(self) -> None:
+        kept = settled([len(segment) for segment in self._segments])
+        if kept < len(self._segments):
+            self._segments[kept:] = [merge(self._build / VECTORS, self._segments[kept:])]
+            self._publish()
+
+    def close(self) -> None:
+        if self._words is not None:
+            self._words.close()
+            self._words = None
+
+    def _commit_words(self, changed_at: float) -> None:
+        words = self._open_words()
+        words.commit()
+        if not words.holds_deleted():
+            self._manifest.deleted_since = None
+        elif self._manifest.deleted_since is None:
+            self._manifest.deleted_since = changed_at
+        self.close()
+        self._publish()
+
+    def _open_words(self) -> WordIndex:
+        if self._words is None:
+            self._words = WordIndex(self._build / WORDS)
+        return self._words
+
+    def _publish(self) -> None:
+        witnesses = [
+            sha256.decode()
+            for segment in self._segments[:1] + self._segments[-1:]
+            for sha256 in segment.hashes[:: max(1, len(segment) // _WITNESSES_A_SEGMENT)]
+        ]
+        self.watermark.witnesses = stamps_of(self._segments, witnesses)
+        self._manifest.segments = [segment.name for segment in self._segments]
+        parts = [self._build / WORDS, *(self._build / VECTORS / name for name in self._manifest.segments)]
+        # Locks, and tantivy's bookkeeping in files that start with a dot, change without a commit.
+        files = [path for part in parts for path in part.glob("[!.]*") if path.suffix != ".lock"]
+        self._manifest.write(self._folder, files)
+        # Other processes keep what they have mapped.
+        for path in [*self._folder.glob(f"{BUILD_PREFIX}*"), *self._build.glob(f"{VECTORS}/*")]:
+            if path != self._build and path not in parts:
+                shutil.rmtree(path, ignore_errors=True)

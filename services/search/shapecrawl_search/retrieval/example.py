@@ -1,0 +1,41 @@
+"""Images, sketches and polygons as the examples that a query holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.images import Point, Shape
+from shapecrawl_search.model.query import Example
+from shapecrawl_store.tables import ImageRow
+from shapecrawl_vision.extraction import Extraction
+from shapecrawl_vision.vectors import shape_vector
+
+MOST_POINTS = 10_000
+_FARTHEST = 1e12
+_SIDE = 512
+
+
+def example_of(image: Extraction | ImageRow) -> Example:
+    return Example(image.shapes, image.descriptors)
+
+
+def sketch_of(points: Sequence[Point], *, closed: bool | None = None) -> Example:
+    """A drawn line, in any units. Unless told, it is closed if it ends where it began."""
+    if not 3 <= len(points) <= MOST_POINTS:
+        raise ShapecrawlError(f"An outline takes 3 to {MOST_POINTS:,} points, and this has {len(points):,}.")
+    line = np.array(points, dtype=np.float64)
+    if not (np.abs(line) < _FARTHEST).all():
+        raise ShapecrawlError(f"An outline's coordinates must be numbers below {_FARTHEST:g}.")
+    spread = np.linalg.svd(line - line.mean(axis=0), compute_uv=False)
+    if spread[1] <= spread[0] * 1e-4 or spread[0] < 1 / _FARTHEST:
+        raise ShapecrawlError("The outline's points lie on one straight line, which has no shape.")
+    extent = np.ptp(line, axis=0).max()
+    # Matching works in single precision, which would blur a small outline far away, as on a map.
+    if not 1e-3 <= extent <= 1e6 or np.abs(line).max() > 1e3 * extent:
+        line = (line - line.min(axis=0)) * (_SIDE / extent)
+    if closed is None and (line[0] == line[-1]).all():
+        closed = True
+    polygon = line.astype(np.float32)
+    shape = Shape(polygon=polygon.tolist(), confidence=1, method="sketch", vector=shape_vector(polygon))
+    return Example([shape], sketch=True, closed=closed)

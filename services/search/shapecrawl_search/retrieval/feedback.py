@@ -1,0 +1,121 @@
+"""Relevance feedback.
+
+The query's vector moves toward the images marked good and away from the bad ones, and brings more candidates.
+Each candidate then scores by how much nearer it is to a good image than to a bad one.
+
+A page of a query's results.
+
+A deeper search weighs more candidates and may order the first ones differently. So results come in fixed
+tiers, each adding only what the earlier ones lack, and no page repeats or skips an image.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shapecrawl_search.index.ann import Vectors
+from shapecrawl_search.index.vector_spaces import SHAPE, vectors_of
+from shapecrawl_search.model.catalogue import look_up
+from shapecrawl_search.model.query import MOST_RESULTS, Query
+from shapecrawl_search.retrieval.results import Result, folded
+from shapecrawl_search.retrieval.searcher import Searcher
+from shapecrawl_store.tables import ImageRow
+from shapecrawl_vision.look.copies import are_copies
+from shapecrawl_vision.vectors import shape_vector
+
+# Rocchio's customary weights, beside 1 for the query.
+_TOWARD, _AWAY = 0.75, 0.15
+_FIRST_SCORE_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Marks:
+    good: Sequence[ImageRow] = ()
+    bad: Sequence[ImageRow] = ()
+
+
+async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result]:
+    """The query's results and the moved vector's neighbours, in a new order and without the bad ones."""
+    if not marks.good and not marks.bad:
+        return await searcher.search(query)
+    space = query.space
+    first = await searcher.search(replace(query, fold_copies=False))
+    results = {result.listed.image.id: result for result in first}
+    start = _vector_of(query, space)
+    good, bad = (_meant(images, start, space) for images in (marks.good, marks.bad))
+    moved = _moved(start, good, bad)
+    # Marks can reorder an example's copies, but they make no further ones.
+    if moved is not None and not (query.example and query.by == "copy"):
+        selection = await searcher.selection(query)
+        near = selection.nearest(moved.tolist(), 2 * query.top + len(marks.bad), space)
+        further = await look_up(searcher.store, {hit.sha256 for hit in near} - results.keys())
+        results |= {sha256: Result(listed, 0) for sha256, listed in further.items()}
+    kept = [result for result in results.values() if not _is_among(result.listed.image, marks.bad)]
+    for result in kept:
+        _rescore(result, good if start is None else [start, *good], bad, space)
+    kept.sort(key=lambda result: (-result.score, result.listed.image.id))
+    return (folded(kept) if query.fold_copies and query.by != "copy" else kept)[: query.top]
+
+
+def _vector_of(query: Query, space: str) -> Vectors | None:
+    example = query.example
+    if example and space == SHAPE and example.shapes:
+        main = example.shapes[0]
+        return np.array((main.vector or shape_vector(np.array(main.polygon, np.float32))).values, np.float32)
+    if example and query.by in example.descriptors:
+        return np.array(example.descriptors[query.by].values, np.float32)
+    return None
+
+
+def _meant(images: Sequence[ImageRow], start: Vectors | None, space: str) -> list[Vectors]:
+    """Of an image's shapes, a mark is taken to mean the one most like the query, or else the main one."""
+    offered = [list(vectors.values()) for image in images if (vectors := vectors_of(image)[space])]
+    return [each[0 if start is None else int(np.argmax(np.stack(each) @ start))] for each in offered]
+
+
+def _moved(start: Vectors | None, good: Sequence[Vectors], bad: Sequence[Vectors]) -> Vectors | None:
+    terms = [] if start is None else [start]
+    terms += [
+        weight * np.mean(marked, axis=0) for weight, marked in ((_TOWARD, good), (-_AWAY, bad)) if marked
+    ]
+    length = np.linalg.norm(np.sum(terms, axis=0))
+    return np.asarray(np.sum(terms, axis=0) / length, np.float32) if length else None
+
+
+def _rescore(result: Result, good: Sequence[Vectors], bad: Sequence[Vectors], space: str) -> None:
+    image, leanings = result.listed.image, {}
+    for number, vector in vectors_of(image)[space].items():
+        to_good, to_bad = (
+            float(np.linalg.norm(np.stack(marked) - vector, axis=1).min()) if marked else 1
+            for marked in (good, bad)
+        )
+        leanings[number] = to_bad / (to_good + to_bad or 1)
+    result.score = _FIRST_SCORE_SHARE * result.score + (1 - _FIRST_SCORE_SHARE) * max(
+        leanings.values(), default=0
+    )
+    if leanings and space == SHAPE and not result.shape:
+        result.shape = image.shapes[max(leanings, key=leanings.__getitem__)]
+
+
+def _is_among(image: ImageRow, others: Sequence[ImageRow]) -> bool:
+    return any(image.id == other.id or are_copies(other.descriptors, image.descriptors) for other in others)
+
+
+_TIERS = (50, 250, MOST_RESULTS)
+
+
+async def page_of(
+    searcher: Searcher, query: Query, marks: Marks, offset: int, limit: int
+) -> tuple[list[Result], int | None]:
+    """Also the next page's offset, if there is one."""
+    results: list[Result] = []
+    end = offset + limit
+    for top in _TIERS:
+        seen = {listed.image.id for result in results for listed in (result.listed, *result.copies)}
+        tier = await refined(searcher, replace(query, top=top), marks)
+        results += [result for result in tier if result.listed.image.id not in seen]
+        if len(results) > end or len(tier) < top:
+            break
+    del results[MOST_RESULTS:]
+    return results[offset:end], end if len(results) > end else None

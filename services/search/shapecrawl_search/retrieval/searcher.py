@@ -1,0 +1,157 @@
+"""Answering a query from the indexes and the store."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.index.vector_segments import Neighbour
+from shapecrawl_search.model.catalogue import look_up
+from shapecrawl_search.model.query import MOST_RESULTS, Example, Query
+from shapecrawl_search.retrieval.addresses import images_at
+from shapecrawl_search.retrieval.filtered_knn import Selection
+from shapecrawl_search.retrieval.importance import any_ranked, importance_of
+from shapecrawl_search.retrieval.results import Result, folded
+from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
+from shapecrawl_search.retrieval.turned_copies import pattern_of
+from shapecrawl_store.interface import Store
+from shapecrawl_vision.look import CROP_LOOKS
+from shapecrawl_vision.look.copies import are_copies, is_comparable
+
+_Hit = ShapeHit | Neighbour
+
+_WORDS_SHARE = 0.1
+_MOST_TIED = 1000
+_FIRST_COPIES = 32
+# Below what `are_copies` asks of two hashes, as the index rounds its vectors.
+_LEAST_COPY_LIKENESS = 0.99
+_COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
+
+
+class Searcher:
+    def __init__(self, store: Store, indexes: Indexes) -> None:
+        self.store = store
+        self.indexes = indexes
+
+    async def search(self, query: Query) -> list[Result]:
+        """The best first. With an example, words and filters choose the images that it is compared with."""
+        _check(query)
+        selection = await self.selection(query) if query.example else None
+        # A search for copies would fold its whole answer into one.
+        folding = query.fold_copies and query.by != "copy"
+        wanted = query.top + (query.top // 2 + 4 if folding else 0)
+        ranked = await any_ranked(self.store)
+        while True:
+            if ranked:
+                hits = await self._hits_with_ties_broken(query, wanted, selection)
+            else:
+                hits = await self._hits(query, wanted, selection)
+            listed = await look_up(self.store, [hit.sha256 for hit in hits])
+            results = [
+                Result.of(listed[hit.sha256], hit, of_crops=query.crops)
+                for hit in hits
+                if hit.sha256 in listed
+            ]
+            results = folded(results) if folding else results
+            if len(results) >= query.top or len(hits) < wanted or wanted >= 2 * MOST_RESULTS:
+                return results[: query.top]
+            wanted = min(3 * wanted, 2 * MOST_RESULTS)
+
+    async def selection(self, query: Query) -> Selection:
+        return Selection(self.store, self.indexes, query, await images_at(self.store, query.text))
+
+    async def _hits_with_ties_broken(
+        self, query: Query, wanted: int, selection: Selection | None
+    ) -> Sequence[_Hit]:
+        # Words often tie, also across the end of the list. Looking further is cheap only for them.
+        hits = await self._hits(query, wanted if query.example else wanted + _MOST_TIED, selection)
+        scores = Counter(hit.score for hit in hits)
+        tied = {hit.score for hit in hits[:wanted] if scores[hit.score] > 1}
+        importance = await importance_of(self.store, [hit.sha256 for hit in hits if hit.score in tied])
+        order: list[_Hit] = []
+        for _, equals in itertools.groupby(hits, key=lambda hit: hit.score):
+            order += sorted(equals, key=lambda hit: -importance.get(hit.sha256, 1))
+        return order[:wanted]
+
+    async def _hits(self, query: Query, wanted: int, selection: Selection | None) -> Sequence[_Hit]:
+        if query.example is None or selection is None:
+            addressed = await images_at(self.store, query.text)
+            found = self.indexes.words.search(query.text, query.filters, wanted, addressed)
+            best = max((score for _, score in found), default=0) or 1
+            return [Neighbour(sha256, 0, score / best) for sha256, score in found]
+        hits = await self._like(query.example, query, wanted, selection)
+        if words := selection.word_scores([hit.sha256 for hit in hits]):
+            return sorted((_blended(hit, words[hit.sha256]) for hit in hits), key=_standing, reverse=True)
+        return hits
+
+    async def _like(self, example: Example, query: Query, wanted: int, source: Selection) -> Sequence[_Hit]:
+        if query.by in ("shape", "part"):
+            if not example.shapes:
+                return []
+            main = example.shapes[0]
+            if query.by == "part":
+                return await find_parts(main.polygon, example.closed, source, wanted)
+            return await find_shapes(
+                main,
+                source,
+                wanted,
+                matcher=query.matcher,
+                neighbours=query.neighbours,
+                sketch=example.sketch,
+                pattern=pattern_of(example.shapes, example.descriptors),
+            )
+        if not (descriptor := example.descriptors.get(query.by)):
+            raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
+        if query.by == "copy":
+            return (await _copies(example, source))[:wanted]
+        return source.nearest(descriptor.values, wanted, query.space)
+
+
+async def _copies(example: Example, source: Selection) -> list[Neighbour]:
+    """Recoloured versions share the hash too, so every image with nearly that hash is examined."""
+    if not is_comparable(example.descriptors):
+        return []
+    top = _FIRST_COPIES
+    found = source.nearest(example.descriptors["copy"].values, top, "copy")
+    while len(found) == top and found[-1].score >= _LEAST_COPY_LIKENESS:
+        top *= 4
+        found = source.nearest(example.descriptors["copy"].values, top, "copy")
+    images = await source.images([hit.sha256 for hit in found if hit.score >= _LEAST_COPY_LIKENESS])
+    copies = [
+        Neighbour(sha256, 0, _sameness(example, image))
+        for sha256, image in images.items()
+        if are_copies(example.descriptors, image.descriptors)
+    ]
+    return sorted(copies, key=lambda hit: (-hit.score, hit.sha256))
+
+
+def _blended(hit: _Hit, words: float) -> _Hit:
+    if isinstance(hit, ShapeHit):
+        hit = hit._replace(lift=(1 - _WORDS_SHARE) * hit.lift)
+    return hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * words)
+
+
+def _standing(hit: _Hit) -> float:
+    return hit.score + hit.lift if isinstance(hit, ShapeHit) else hit.score
+
+
+def _sameness(example: Example, image: Example) -> float:
+    """Copies share a hash, so the other looks decide which of them is closest."""
+    return 1 - sum(
+        weight * math.dist(ours.values, theirs.values) ** 2 / 2
+        for name, weight in _COPY_WEIGHTS.items()
+        if (ours := example.descriptors.get(name))
+        and (theirs := image.descriptors.get(name))
+        and ours.version == theirs.version
+    )
+
+
+def _check(query: Query) -> None:
+    if not 1 <= query.top <= MOST_RESULTS:
+        raise ShapecrawlError(f"A query gives 1 to {MOST_RESULTS:,} results. `export images` has them all.")
+    if query.crops and not (query.example and query.by in CROP_LOOKS):
+        raise ShapecrawlError("Crops of faces are compared with an image, by colour or by texture.")
+    if query.matcher not in MATCHER_NAMES:
+        raise ShapecrawlError(f"There is no matcher {query.matcher}. Choose from {', '.join(MATCHER_NAMES)}.")
