@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from scripts.debian import unpacked
-from shapecrawl.reading import open_searcher
+from shapecrawl.modes.readers import open_searcher
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.retrieval.results import Result
 from shapecrawl_search.retrieval.searcher import Searcher

@@ -6,8 +6,8 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command
 from shapecrawl.commands import crawls, dead_letters, host
 from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
@@ -84,7 +84,7 @@ def _as_function(command: type[Command]) -> Callable[..., None]:
     """Typer reads a function's signature, so this one takes the dataclass's."""
 
     def invoke(**options: Any) -> None:
-        from shapecrawl.running import execute
+        from shapecrawl.runner import execute
 
         raise typer.Exit(execute(command(**options), option_variables()))
 

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from shapecrawl import terminal
+from shapecrawl.base import terminal
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.telemetry.redaction import redacted
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from shapecrawl.adding import Addition, Intake
-from shapecrawl.image_files import shown_path
+from shapecrawl.actions.add import Addition, Intake
+from shapecrawl.inputs.images import shown_path
 from shapecrawl_schemas.records import decode
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_store.sqlite import SqliteStore

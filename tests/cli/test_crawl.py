@@ -6,7 +6,7 @@ import pty
 import resource
 import signal
 
-from shapecrawl.embedded import embedded_pipeline
+from shapecrawl.modes.embedded import embedded_pipeline
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record
 from tests.support.web import Reply, redirect

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from shapecrawl.actions.export import whole_file
 from shapecrawl.commands.export import Export, Format, ImagesAs, Records
-from shapecrawl.export_target import whole_file
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.exports import FORMATS

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl.terminal import harmless, json_line
-from shapecrawl.variables import near_misses
+from shapecrawl.base.terminal import harmless, json_line
+from shapecrawl.runner import near_misses
 
 SEED = "http://seed.invalid/"
 

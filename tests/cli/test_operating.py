@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from shapecrawl.amounts import parse_rate
+from shapecrawl.options.units import parse_rate
 from shapecrawl_control.client import CrawlChange, Requests
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from shapecrawl.image_names import images_named
+from shapecrawl.inputs.image_names import images_named
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_store.opening import open_store

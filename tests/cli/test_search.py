@@ -3,8 +3,8 @@ import math
 import pytest
 from PIL import Image, ImageDraw
 
-from shapecrawl.polygon_text import read_polygon
-from shapecrawl.reading import open_searcher
+from shapecrawl.inputs.polygons import read_polygon
+from shapecrawl.modes.readers import open_searcher
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.model.query import Filters, Query

@@ -2,8 +2,8 @@
 
 import pytest
 
-from shapecrawl.polygon_text import read_polygon
-from shapecrawl.seed_lists import parse_seeds
+from shapecrawl.inputs.polygons import read_polygon
+from shapecrawl.inputs.seeds import parse_seeds
 from shapecrawl_runtime.errors import ShapecrawlError
 
 ERRORS = ["#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#BEZUG!", "#¡REF!", "#¿NOMBRE?", "#Н/Д", "Err:502"]

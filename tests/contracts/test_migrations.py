@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from shapecrawl.checkup.store import check_folder, check_mongo
+from shapecrawl.actions.doctor import check_folder, check_mongo
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store import interface, opening
 from shapecrawl_store.interface import Change, StoreRefused

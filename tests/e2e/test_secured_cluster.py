@@ -14,9 +14,9 @@ from pymongo import MongoClient
 
 from scripts.cluster import Service
 from scripts.servers import free_ports
-from shapecrawl.checkup.kafka import check_kafka
-from shapecrawl.checkup.store import check_mongo
-from shapecrawl.role_option import Role
+from shapecrawl.actions.doctor import check_mongo
+from shapecrawl.actions.doctor_kafka import check_kafka
+from shapecrawl.options.roles import Role
 from shapecrawl_runtime.bus.kafka.acls import GROUPS
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from shapecrawl.amounts import parse_seconds, parse_size
+from shapecrawl.options.units import parse_seconds, parse_size
 from shapecrawl_control.client import CrawlChange
 from shapecrawl_control.limits import limit_reached
 from shapecrawl_control.progress import has_work

@@ -9,7 +9,7 @@ from aiokafka.admin import NewTopic, RecordsToDelete
 from confluent_kafka import Producer
 from prometheus_client import REGISTRY
 
-from shapecrawl.checkup.kafka import check_kafka
+from shapecrawl.actions.doctor_kafka import check_kafka
 from shapecrawl_runtime.bus.kafka import bus as kafka_bus
 from shapecrawl_runtime.bus.kafka.clients import connection_options
 from shapecrawl_runtime.bus.kafka.inspection import survey_topics

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command
-from shapecrawl.outline_option import OutlinesOption
-from shapecrawl.terminal import counted
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command
+from shapecrawl.base.terminal import counted
+from shapecrawl.options.images import OutlinesOption
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Add(Command, OutlinesOption):
     paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.adding import add_files
+        from shapecrawl.actions.add import add_files
 
         if not any(path.exists() for path in self.paths):
             raise ShapecrawlError(

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl.amounts import parse_rate
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.commands.request_base import RequestCommand
+from shapecrawl.options.units import parse_rate
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, option
-from shapecrawl.crawl_options import CrawlOptions, changes, checked_name
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, option
+from shapecrawl.options.crawl import CrawlOptions, changes, checked_name
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
-    from shapecrawl.attending import Attendance
+    from shapecrawl.actions.crawl import Attendance
     from shapecrawl_runtime.settings import Settings
     from shapecrawl_schemas.crawls import CrawlConfig
 
@@ -35,8 +35,8 @@ class Crawl(Command, CrawlOptions):
         self._attendance: Attendance | None = None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.attending import Attendance
-        from shapecrawl.seeds import read_seeds
+        from shapecrawl.actions.crawl import Attendance
+        from shapecrawl.actions.seed_report import read_seeds
         from shapecrawl_control.client import CrawlChange
         from shapecrawl_web.urls import seed_url
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.crawl_options import CrawlOptions, changes
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.commands.request_base import RequestCommand
+from shapecrawl.options.crawl import CrawlOptions, changes
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ class List(Command, JsonOption):
     """Show each crawl's state and progress."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.overview import show_crawls
-        from shapecrawl.reading import reading_store
+        from shapecrawl.actions.status import show_crawls
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import list_crawls, overall_config
 
         async with reading_store(settings) as store:
@@ -45,7 +45,7 @@ class _CrawlRequest(RequestCommand):
     name: Annotated[str, typer.Argument(metavar="NAME", help="A crawl.")]
 
     async def summary(self, settings: "Settings") -> "CrawlSummary":
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import stored_crawl, summarise
 
         async with reading_store(settings) as store:
@@ -57,7 +57,7 @@ class Change(_CrawlRequest, CrawlOptions):
     """Change some of a crawl's settings, also while it runs."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.crawling import warn_of_rejudging
+        from shapecrawl.actions.crawl_report import warn_of_rejudging
         from shapecrawl_control.client import CrawlChange
 
         crawl = await self.summary(settings)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class List(Command, _Filters):
     """List the records that a service could not handle, oldest first."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.dead_letters.reading import read_letters
+        from shapecrawl.modes.dead_letters import read_letters
 
         rows = []
         async for letter in read_letters(settings, (), self.topic, self.reason):
@@ -74,7 +74,7 @@ class Show(Command, JsonOption):
     raw: Annotated[bool, option("--raw", "Write only the record's value, byte for byte.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.dead_letters.reading import read_letters
+        from shapecrawl.modes.dead_letters import read_letters
 
         if self.raw and self.json:
             raise ShapecrawlError("Give --raw or --json, not both. The JSON has the value in value_base64.")
@@ -111,8 +111,8 @@ class Replay(RequestCommand, _Filters):
     all: Annotated[bool, option("--all", "Every dead letter.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.dead_letters.reading import read_letters
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.dead_letters import read_letters
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control import client
         from shapecrawl_control.dead_letters import judge, url_of
         from shapecrawl_control.progress import read_config

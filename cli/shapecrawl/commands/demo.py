@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from shapecrawl import terminal
-from shapecrawl.command import Command
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command
 from shapecrawl.commands.search import show_results
 from shapecrawl_runtime.errors import ShapecrawlError
 
@@ -33,8 +33,8 @@ class Demo(Command):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl import sample_site
-        from shapecrawl.crawling import crawl_pass
-        from shapecrawl.pipeline import open_pipeline
+        from shapecrawl.actions.crawl_report import crawl_pass
+        from shapecrawl.modes.pipeline import open_pipeline
         from shapecrawl_schemas.crawls import CrawlSettings
 
         with tempfile.TemporaryDirectory(prefix="shapecrawl-demo-") as temporary:
@@ -52,7 +52,7 @@ class Demo(Command):
 
 
 async def _search(settings: "Settings", query: Path) -> None:
-    from shapecrawl.reading import open_searcher
+    from shapecrawl.modes.readers import open_searcher
     from shapecrawl_search.model.query import Query
     from shapecrawl_search.retrieval.example import example_of
     from shapecrawl_vision.extraction import extract

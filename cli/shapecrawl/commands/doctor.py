@@ -1,9 +1,9 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption
-from shapecrawl.role_option import RoleOption
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption
+from shapecrawl.options.roles import RoleOption
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -14,8 +14,8 @@ class Doctor(Command, RoleOption, JsonOption):
     """Check the connections, topics, ACLs and store, and say what to fix. Changes nothing."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.checkup.kafka import check_kafka
-        from shapecrawl.checkup.store import check_folder, check_mongo
+        from shapecrawl.actions.doctor import check_folder, check_mongo
+        from shapecrawl.actions.doctor_kafka import check_kafka
 
         if settings.mongo:
             findings = await check_kafka(settings, self.roles)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.amounts import parse_size
-from shapecrawl.command import Command, option
-from shapecrawl.filter_options import FilterOptions
-from shapecrawl.terminal import counted
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, option
+from shapecrawl.base.terminal import counted
+from shapecrawl.options.search import FilterOptions
+from shapecrawl.options.units import parse_size
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -82,8 +82,8 @@ class Export(Command, FilterOptions):
     blur_faces: Annotated[bool, option("--blur-faces", "Blur the faces in the images.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.export_target import chosen_format, whole_file, whole_folder
-        from shapecrawl.live_line import live_line
+        from shapecrawl.actions.export import chosen_format, whole_file, whole_folder
+        from shapecrawl.base.live_line import live_line
         from shapecrawl_search.exports import ExportRequest
         from shapecrawl_search.exports.formats import check_fit
 
@@ -134,7 +134,7 @@ async def _opened(
     format: "exports.Format",
     held: contextlib.AsyncExitStack,
 ) -> "exports.Export":
-    from shapecrawl.reading import open_searcher, reading_store
+    from shapecrawl.modes.readers import open_searcher, reading_store
     from shapecrawl_search import exports
 
     indexes = pool = None
@@ -144,7 +144,7 @@ async def _opened(
     else:
         store = await held.enter_async_context(reading_store(settings))
     if format.images_as:
-        from shapecrawl.embedded import worker_pool
+        from shapecrawl.modes.embedded import worker_pool
 
         pool = worker_pool(settings)
         held.push_async_callback(pool.close)

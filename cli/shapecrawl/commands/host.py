@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class _HostRequest(RequestCommand):
 
     async def tell_what_holds(self, settings: "Settings") -> None:
         """All that still keeps requests from the host."""
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.explain_words import left_alone
         from shapecrawl_control.host_troubles import trouble_of
         from shapecrawl_store.tables import HOSTS
@@ -112,7 +112,7 @@ class Purge(_HostRequest):
     yes: Annotated[bool, option("--yes", "Do not ask first.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_store.tables import URLS
 
         async with reading_store(settings) as store:
@@ -129,8 +129,8 @@ class List(Command, JsonOption):
     """Show each host's delay, backlog, errors and hold."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.overview import show_troubles
-        from shapecrawl.reading import reading_store
+        from shapecrawl.actions.status import show_troubles
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.hosts import list_hosts
         from shapecrawl_indexer.frontier.pace import delay_of
 

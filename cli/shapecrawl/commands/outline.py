@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.outline_option import OutlinesOption
-from shapecrawl.terminal import counted
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.base.terminal import counted
+from shapecrawl.options.images import OutlinesOption
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Outline(Command, JsonOption, OutlinesOption):
     pdb: Annotated[Path | None, option("--pdb", "Write them as a polygon database.", metavar="FILE")] = None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.image_files import Tracer
+        from shapecrawl.inputs.images import Tracer
         from shapecrawl_vision.outline_files import Traced, extract_with_overlay, geojson, pdb
 
         overlays = self._overlay_paths()

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.base import terminal
+from shapecrawl.commands.request_base import RequestCommand
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -16,7 +16,7 @@ class _Switch(RequestCommand):
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="A crawl. Default: everything.")] = None
 
     async def switch(self, settings: "Settings", state: "CrawlState", done: str) -> int:
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.client import CrawlChange
         from shapecrawl_control.crawls import stored_crawl
         from shapecrawl_schemas.crawls import ALL_CRAWLS
@@ -42,7 +42,7 @@ class Resume(_Switch):
     """Lift the pause of everything, or let one crawl that is paused or stopped go on."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import overall_config, stored_crawls
 
         done = f"The crawl {self.name} may go on." if self.name else "The pause of everything is lifted."

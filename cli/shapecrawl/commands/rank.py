@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import JsonOption, option
-from shapecrawl.request_command import RequestCommand
+from shapecrawl.base import terminal
+from shapecrawl.base.command import JsonOption, option
+from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Rank(RequestCommand, JsonOption):
     ] = 3600
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import stored_crawl, stored_crawls
         from shapecrawl_schemas.crawls import Command
         from shapecrawl_search.retrieval.importance import ranking_document

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import option
-from shapecrawl.request_command import RequestCommand
-from shapecrawl.terminal import counted
+from shapecrawl.base import terminal
+from shapecrawl.base.command import option
+from shapecrawl.base.terminal import counted
+from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ class Remove(RequestCommand):
     yes: Annotated[bool, option("--yes", "Do not ask first.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.image_names import images_named
-        from shapecrawl.reading import reading_store
+        from shapecrawl.inputs.image_names import images_named
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.removals import removal_request
         from shapecrawl_store.removals import removed_among
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import typer
 
-from shapecrawl.command import Command
+from shapecrawl.base.command import Command
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
-    from shapecrawl.stages import Stages
+    from shapecrawl.modes.services import Stages
     from shapecrawl_runtime.service.loop import ServiceLoop
     from shapecrawl_runtime.service.stage import Stage
     from shapecrawl_runtime.settings import Settings
@@ -35,7 +35,7 @@ class Run(Command):
     service: Annotated[Service, typer.Argument(metavar="|".join(Service), case_sensitive=False)]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.stages import Stages, probed_loops
+        from shapecrawl.modes.services import Stages, probed_loops
         from shapecrawl_runtime.bus.kafka.bus import KafkaBus
         from shapecrawl_runtime.service.crawl_configs import Crawls
         from shapecrawl_runtime.service.lag import reporting_lag
@@ -51,7 +51,7 @@ class Run(Command):
             share_one_heap()  # motor reads and writes in a pool of threads.
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how a service is meant to end.
             if self.service is Service.search:
-                from shapecrawl.serving import run_search_service
+                from shapecrawl.actions.serve import run_search_service
 
                 await run_search_service(settings)
                 return 0

@@ -4,14 +4,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.filter_options import FilterOptions
-from shapecrawl.terminal import counted
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.base.terminal import counted
+from shapecrawl.options.search import FilterOptions
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
-    from shapecrawl.image_files import Tracer
+    from shapecrawl.inputs.images import Tracer
     from shapecrawl_runtime.settings import Settings
     from shapecrawl_search.model.query import Example
     from shapecrawl_search.retrieval.results import Result
@@ -55,8 +55,8 @@ class Search(Command, JsonOption, FilterOptions):
     top: Annotated[int, option("--top", "Results for each query.", metavar="N", min=1)] = 10
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.image_files import Tracer
-        from shapecrawl.reading import open_searcher
+        from shapecrawl.inputs.images import Tracer
+        from shapecrawl.modes.readers import open_searcher
         from shapecrawl_search.model.query import Filters, Query
 
         query = Query(
@@ -94,7 +94,7 @@ class Search(Command, JsonOption, FilterOptions):
         return 1 if tracer.failed or shapeless else 0
 
     async def _examples(self, tracer: "Tracer") -> AsyncIterator[tuple[str, "Example | None"]]:
-        from shapecrawl.polygon_text import read_polygon
+        from shapecrawl.inputs.polygons import read_polygon
         from shapecrawl_search.model.query import Example
         from shapecrawl_search.retrieval.example import example_of, sketch_of
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from shapecrawl.command import Command
+from shapecrawl.base.command import Command
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -30,7 +30,7 @@ class Serve(Command):
         return {name: value for name, value in given.items() if value is not None}
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.serving import run_search_service
+        from shapecrawl.actions.serve import run_search_service
 
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how it is meant to end.
             await run_search_service(settings)

@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, option
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, option
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

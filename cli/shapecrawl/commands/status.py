@@ -1,8 +1,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -13,7 +13,7 @@ class Status(Command, JsonOption):
     """Show how far each crawl has come, and what the store holds."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.overview import read_overview, show_overview
+        from shapecrawl.actions.status import read_overview, show_overview
 
         overview = await read_overview(settings)
         (terminal.show_json if self.json else show_overview)(overview)

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption, option
-from shapecrawl.role_option import RoleOption
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption, option
+from shapecrawl.options.roles import RoleOption
 from shapecrawl_runtime.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Topics(Command, RoleOption, JsonOption):
     ] = "kafka"
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl import kafka_plan
+        from shapecrawl.actions import kafka_plan
         from shapecrawl_runtime.bus.kafka.acls import acls
 
         if self.json and self.format is not Format.table:

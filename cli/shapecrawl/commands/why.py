@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shapecrawl import terminal
-from shapecrawl.command import Command, JsonOption
+from shapecrawl.base import terminal
+from shapecrawl.base.command import Command, JsonOption
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings
@@ -19,7 +19,7 @@ class Why(Command, JsonOption):
     url: Annotated[str, typer.Argument(metavar="URL")]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.reading import reading_store
+        from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.explain_url import story_of
         from shapecrawl_web.urls import seed_url
 

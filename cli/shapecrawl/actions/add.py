@@ -1,0 +1,172 @@
+"""Sending local files down the pipeline, as if the fetcher had found them."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from shapecrawl.base import terminal
+from shapecrawl.base.live_line import live_line
+from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
+from shapecrawl.modes.pipeline import open_pipeline
+from shapecrawl.modes.readers import reading_store
+from shapecrawl.modes.spool import POLL_SECONDS, Parcels, WriterEnded
+from shapecrawl_control.completion import wait_for_added
+from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
+from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.images import FoundImage
+from shapecrawl_schemas.records import Record, encode
+from shapecrawl_schemas.topics import IMAGES_FOUND
+from shapecrawl_schemas.urls import Fetch
+from shapecrawl_store.interface import Store, StoreRefused
+from shapecrawl_store.sqlite import WriterRunning
+from shapecrawl_store.tables import REMOVALS, RESOLUTIONS, url_id
+from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.probing import probe
+
+_CHECK_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Where the files go."""
+
+    store: Store
+    send: Callable[[Record], Awaitable[None]]
+    stored: Callable[[], Awaitable[None]]
+    """Returns once all that was sent is listed."""
+
+
+async def add_files(
+    settings: Settings, paths: Sequence[Path], outlines: Outlines, detectors: Sequence[str] = ()
+) -> "Addition":
+    """In this process or through the one that holds the data folder. If that one ends, this starts over."""
+
+    async def through(intake: Intake) -> Addition:
+        addition = Addition(intake, settings.data, outlines, detectors)
+        await addition.add(paths)
+        return addition
+
+    while True:
+        with contextlib.suppress(WriterRunning):
+            async with open_pipeline(settings, crawls=()) as pipeline:
+                bus, store = pipeline.bus, pipeline.store
+                return await through(
+                    Intake(
+                        store,
+                        partial(_publish, bus),
+                        partial(wait_for_added, bus, store, clustered=settings.clustered),
+                    )
+                )
+        parcels = Parcels(settings.data)
+        try:
+            # The other process may not have made the store yet.
+            with contextlib.suppress(StoreRefused, WriterEnded):
+                async with reading_store(settings) as store:
+                    return await through(Intake(store, parcels.leave, parcels.wait))
+        finally:
+            parcels.withdraw()
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _publish(bus: Bus, record: Record) -> None:
+    await bus.publish([record])
+
+
+class Addition:
+    def __init__(self, intake: Intake, data: Path, outlines: Outlines, detectors: Sequence[str] = ()) -> None:
+        self._outlines = outlines
+        self._detectors = list(detectors)
+        self._intake = intake
+        self._data = data
+        self._sent: dict[str, tuple[str, str]] = {}
+        """Each file's path and hash, by the id of its resolution."""
+        self.added = 0
+        self.failed = 0
+        self.passed_over = 0
+        self.removed = 0
+        """Left out, since their images were removed for good."""
+
+    async def add(self, paths: Sequence[Path]) -> None:
+        found = walk(
+            paths,
+            without=self._data,
+            on_error=lambda error: self._fail(error.filename, cause_of(error)),
+        )
+        with live_line() as show:
+            for candidate in found:
+                await self._send(candidate)
+                show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
+            await patiently("command", self._intake.stored)
+        await self._check()
+
+    async def _send(self, candidate: Candidate) -> None:
+        path, expected, shown = candidate
+        url = Path(os.path.abspath(path)).as_uri()
+        try:
+            sha256, record = await asyncio.to_thread(
+                _record, path, url, shown, self._outlines, self._detectors
+            )
+            if await patiently("command", partial(self._is_removed, sha256)):
+                self._leave_out(str(path), sha256)
+                return
+            await patiently("command", partial(self._intake.send, record))
+        except (OSError, ImageError, RecordTooLarge) as error:
+            if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
+                self._fail(str(path), cause_of(error))
+            else:
+                self.passed_over += 1
+        else:
+            self._sent[url_id("", url)] = str(path), sha256
+
+    async def _check(self) -> None:
+        ids = list(self._sent)
+        for start in range(0, len(ids), _CHECK_BATCH):
+            batch = ids[start : start + _CHECK_BATCH]
+            rows = await self._intake.store.get(RESOLUTIONS, batch)
+            for key in batch:
+                (path, sha256), row = self._sent[key], rows.get(key)
+                if row and not row.problem and row.sha256 == sha256:
+                    self.added += 1
+                elif await self._is_removed(sha256):
+                    self._leave_out(path, sha256)
+                else:
+                    self._fail(path, (row and row.problem) or "it was not stored; the dead letters say why")
+
+    async def _is_removed(self, sha256: str) -> bool:
+        removal = (await self._intake.store.get(REMOVALS, [sha256])).get(sha256)
+        return removal is not None and not removal.lifted
+
+    def _leave_out(self, path: str, sha256: str) -> None:
+        self.removed += 1
+        terminal.note(
+            f"Left out {path}: its image was removed for good. "
+            f"To let it in again, run `shapecrawl remove --undo {sha256}`."
+        )
+
+    def _fail(self, path: str, cause: str) -> None:
+        self.failed += 1
+        terminal.note(f"Cannot add {path}: {cause}.")
+
+
+def _record(path: Path, url: str, shown: str, outlines: Outlines, detectors: list[str]) -> tuple[str, Record]:
+    data = read_image(path)
+    info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
+    fetch = Fetch(at=time.time(), size=len(data))
+    event = FoundImage(
+        url=url,
+        path=shown,
+        sha256=sha256,
+        fetch=fetch,
+        outlines=outlines,
+        detectors=detectors,
+        **info._asdict(),
+    )
+    return sha256, encode(IMAGES_FOUND, sha256, event, data)

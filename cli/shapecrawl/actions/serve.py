@@ -1,0 +1,115 @@
+"""The search service, wired to a cluster or to a data folder whose crawls it runs."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+
+from shapecrawl.base import terminal
+from shapecrawl.modes.pipeline import Pipeline, open_pipeline
+from shapecrawl.modes.services import probed
+from shapecrawl.modes.spool import POLL_SECONDS, Inbox
+from shapecrawl_control.client import Request, Requests
+from shapecrawl_indexer.frontier.pace import delay_of
+from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.service.lag import reporting_lag
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_search.api.context import Indexer
+from shapecrawl_search.service import listen, serve
+from shapecrawl_store.interface import Store, StoreRefused
+from shapecrawl_store.opening import open_store
+from shapecrawl_store.sqlite import WriterRunning, writer_runs
+
+Apply = Callable[[Request, float], Awaitable[bool]]
+
+_TAKE_OVER_SECONDS = 0.5
+
+
+async def run_search_service(settings: Settings) -> None:
+    """Until cancelled."""
+    ready, writer = asyncio.Event(), _Writer(settings)
+    with listen(settings) as listener:
+        async with (
+            probed(settings, alive=writer.alive, ready=ready.is_set),
+            _in_cluster(settings) if settings.clustered else _in_folder(settings, writer) as (store, apply),
+        ):
+            if settings.log_format == "json":
+                log.info("serving", address=_address(listener))
+            else:
+                terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
+            indexer = Indexer(apply, delay_of, strategy_names(), lambda typed: load_strategy(typed).name)
+            await serve(settings, listener, store, indexer, ready)
+
+
+class _Writer:
+    """Runs all the folder's crawls, as soon as no other process writes to it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.tried = asyncio.Event()
+        self._settings = settings.model_copy(update={"metrics_port": None})
+        self._pipeline: Pipeline | None = None
+
+    def alive(self) -> bool:
+        return self._pipeline is None or self._pipeline.alive()
+
+    async def run(self) -> None:
+        while True:
+            with contextlib.suppress(WriterRunning):
+                async with open_pipeline(self._settings, None) as self._pipeline:
+                    self.tried.set()
+                    await asyncio.Event().wait()
+            if not self.tried.is_set():
+                terminal.note(
+                    f"Another shapecrawl is at work in {self._settings.data}. It crawls until it ends."
+                )
+                self.tried.set()
+            await asyncio.sleep(_TAKE_OVER_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def _in_cluster(settings: Settings) -> AsyncIterator[tuple[Store, Apply]]:
+    async with open_pipeline(settings, None) as pipeline, reporting_lag(pipeline.bus):
+        yield pipeline.store, Requests(pipeline.bus, pipeline.store).apply
+
+
+@contextlib.asynccontextmanager
+async def _in_folder(settings: Settings, writer: _Writer) -> AsyncIterator[tuple[Store, Apply]]:
+    async with asyncio.TaskGroup() as tasks:
+        writing = tasks.create_task(writer.run())
+        await writer.tried.wait()
+        store = await _store_once_made(settings)
+        try:
+            yield store, partial(_through_inbox, Inbox(settings.data))
+        finally:
+            await store.close()
+            writing.cancel()
+
+
+async def _store_once_made(settings: Settings) -> Store:
+    while True:
+        try:
+            return await open_store(settings, write=False)
+        except StoreRefused:
+            if not writer_runs(settings.data):
+                raise
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _through_inbox(inbox: Inbox, request: Request, patience: float) -> bool:
+    try:
+        letter = inbox.leave(request)
+    except OSError as error:
+        raise Unavailable(f"The request cannot be saved: {error.strerror}.") from error
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(patience):
+            while letter.exists():
+                await asyncio.sleep(POLL_SECONDS / 4)
+    return not letter.exists()
+
+
+def _address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"

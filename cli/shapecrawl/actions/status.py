@@ -1,0 +1,139 @@
+"""What `status` reports."""
+
+import dataclasses
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from shapecrawl.base import terminal
+from shapecrawl.base.terminal import counted
+from shapecrawl.modes.dead_letters import count_in
+from shapecrawl.modes.readers import reading_store
+from shapecrawl_control.crawls import list_crawls, overall_config
+from shapecrawl_control.host_troubles import Trouble, all_troubles
+from shapecrawl_control.progress import held_hosts
+from shapecrawl_runtime.formatting import duration
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.topics import DEAD_LETTERS
+from shapecrawl_search.model.catalogue import count_listed
+from shapecrawl_store.tables import HostRow
+
+_COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
+_MOST_HOSTS = 10
+
+
+async def read_overview(settings: Settings) -> dict[str, Any]:
+    async with reading_store(settings) as store:
+        overall = await overall_config(store)
+        overview = {
+            "mode": "cluster" if settings.clustered else "embedded",
+            "store": settings.database if settings.clustered else str(settings.data),
+            "images": await count_listed(store),
+            "paused": overall.state == "paused",
+            "bandwidth": overall.bandwidth,
+            "crawls": [crawl.document() for crawl in await list_crawls(store, time.time(), settings.horizon)],
+            "parked_hosts": [
+                {"host": host.id, "until": host.held_until, "reason": _why_held(host)}
+                for host in await held_hosts(store, time.time())
+            ],
+            "troubled_hosts": [dataclasses.asdict(trouble) for trouble in await all_troubles(store)],
+        }
+    return overview | (await _from_kafka(settings) if settings.clustered else _from_folder(settings))
+
+
+def show_overview(overview: Mapping[str, Any]) -> None:
+    terminal.show(f"{overview['store']} ({overview['mode']}): {counted(overview['images'], 'image')} listed")
+    if overview["paused"]:
+        terminal.show("Everything is paused, until `shapecrawl resume`.")
+    if overview["bandwidth"]:
+        terminal.show(f"Downloads are capped at {overview['bandwidth']:,} bytes a second.")
+    if crawls := overview["crawls"]:
+        terminal.show()
+        show_crawls(crawls)
+    for crawl in crawls:
+        if crawl["in_doubt"]:
+            terminal.show(
+                f"The errors of {crawl['name']} include {counted(crawl['in_doubt'], 'URL')} in doubt: "
+                "the last answer was bad, and the copy is kept."
+            )
+    show_troubles([Trouble(**trouble) for trouble in overview["troubled_hosts"]])
+    if outlooks := [
+        _outlook_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]
+    ]:
+        terminal.show()
+        terminal.show_table(
+            [("crawl", "freshness", "age", "revisit lag", "revisits with a change"), *outlooks]
+        )
+    if reasons := [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]:
+        terminal.show()
+        terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *reasons])
+    if hosts := overview["parked_hosts"]:
+        terminal.show()
+        rows = [(host["host"], host["reason"], max(round(host["until"] - time.time()), 0)) for host in hosts]
+        terminal.show_table([("parked host", "reason", "seconds left"), *rows[:_MOST_HOSTS]])
+        if len(rows) > _MOST_HOSTS:
+            terminal.show(f"and {len(rows) - _MOST_HOSTS:,} more, which --json lists")
+    if backlogs := overview.get("backlogs"):
+        terminal.show()
+        terminal.show_table([("service", "records waiting"), *backlogs.items()])
+    if letters := overview["dead_letters"]:
+        terminal.show()
+        terminal.show(
+            f"{counted(letters, 'record')} could not be handled: see `shapecrawl dead-letters list`"
+        )
+
+
+def show_troubles(troubles: Sequence[Trouble]) -> None:
+    for advice in dict.fromkeys(trouble.advice for trouble in troubles):
+        alike = [trouble for trouble in troubles if trouble.advice == advice]
+        terminal.show()
+        for trouble in alike[:_MOST_HOSTS]:
+            lasted = duration(max(time.time() - trouble.since, 0))
+            terminal.show(f"{trouble.host} {trouble.predicate}; that began {lasted} ago.")
+        if len(alike) > _MOST_HOSTS:
+            terminal.show(f"and {len(alike) - _MOST_HOSTS:,} more, which --json lists")
+        terminal.show(f"  {advice}")
+
+
+def show_crawls(crawls: Sequence[Mapping[str, Any]], columns: Sequence[str] = _COLUMNS) -> None:
+    rows = ([crawl["name"], _standing(crawl), *(crawl[name] for name in columns)] for crawl in crawls)
+    terminal.show_table([("crawl", "state", *columns), *rows])
+
+
+def _standing(crawl: Mapping[str, Any]) -> str:
+    if crawl["state"] != "running":
+        return str(crawl["state"])
+    if not crawl["done"]:
+        return "unfinished"
+    if crawl["blocked"]:
+        return "blocked by a site"
+    return f"at --{crawl['limit'].replace('_', '-')}" if crawl["limit"] else "done"
+
+
+def _outlook_row(
+    name: str, freshness: float, age: float, lag: float, changed_share: float | None
+) -> tuple[str, ...]:
+    changed = "none yet" if changed_share is None else f"{changed_share:.0%}"
+    return name, f"{freshness:.1%}", duration(age), duration(lag), changed
+
+
+def _why_held(host: HostRow) -> str:
+    return "blocked" if host.blocked else host.held_for
+
+
+async def _from_kafka(settings: Settings) -> dict[str, Any]:
+    from shapecrawl.modes.cluster import backlogs
+    from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+
+    bus = await KafkaBus.connect(settings)
+    try:
+        return {
+            "backlogs": {service: backlog.waiting for service, backlog in (await backlogs(bus)).items()},
+            "dead_letters": await bus.count_kept(DEAD_LETTERS.name),
+        }
+    finally:
+        await bus.close()
+
+
+def _from_folder(settings: Settings) -> dict[str, Any]:
+    return {"dead_letters": count_in(settings.data)}

@@ -1,1 +1,0 @@
-"""Keeping, reading and replaying the records that a service could not handle."""

@@ -1,0 +1,1 @@
+"""Reading the files and text that users give."""

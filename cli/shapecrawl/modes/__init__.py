@@ -1,0 +1,1 @@
+"""Running the services in one process, or reaching a cluster."""

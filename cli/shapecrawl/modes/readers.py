@@ -1,0 +1,35 @@
+"""The store and its search indexes, for commands that only read."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
+
+from shapecrawl.base.live_line import live_line
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.interface import Store
+from shapecrawl_store.opening import open_store
+
+if TYPE_CHECKING:
+    from shapecrawl_search.retrieval.searcher import Searcher
+
+
+@contextlib.asynccontextmanager
+async def reading_store(settings: Settings) -> AsyncIterator[Store]:
+    store = await open_store(settings, write=False)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+@contextlib.asynccontextmanager
+async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
+    """With indexes that have caught up with the store."""
+    from shapecrawl_search.index.indexes import Indexes
+    from shapecrawl_search.retrieval.searcher import Searcher
+
+    async with reading_store(settings) as store:
+        with contextlib.closing(await Indexes.open(settings.data / "indexes", store)) as indexes:
+            with live_line() as show:
+                await indexes.catch_up(lambda done, of: show(f"Indexing {done:,} of {of:,} images"))
+            yield Searcher(store, indexes)
