@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from shapecrawl_vision.arrays import Mask
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.probing import probe
+from shapecrawl_vision.base.arrays import Mask
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.header import probe
 
 LONGEST_SIDE = 400
 

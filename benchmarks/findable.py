@@ -14,7 +14,7 @@ import httpx
 from benchmarks.product import embedded_environment
 from scripts.servers import HOST, free_ports
 from shapecrawl.sample_site import serving, write_site
-from shapecrawl_store.mongo import MongoStore
+from shapecrawl_store.backends.mongo import MongoStore
 from shapecrawl_store.tables import IMAGES, LISTINGS
 
 IMAGE_COUNT = 30

@@ -14,7 +14,7 @@ from benchmarks.web import LoopbackWeb, host_name
 from scripts.cluster import CRAWLING_SERVICES
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 from tests.support.deployment import Deployment, eventually
 

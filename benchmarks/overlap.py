@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shapecrawl_schemas.images import Shape
-from shapecrawl_vision.arrays import Mask
+from shapecrawl_vision.base.arrays import Mask
 
 _FINE = 3
 

@@ -12,7 +12,7 @@ from PIL import Image
 from benchmarks.overlap import covered, intersection_over_union
 from benchmarks.product import added, public_data
 from benchmarks.stored import stored_images
-from shapecrawl_vision.arrays import Mask, Pixels
+from shapecrawl_vision.base.arrays import Mask, Pixels
 from shapecrawl_vision.extraction import extract
 
 PEER_SIDE = 256

@@ -23,9 +23,9 @@ from benchmarks.product import searching
 from scripts.fit_projection import decoration, silhouette
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.model.query import Example, Query
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
-from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
+from shapecrawl_vision.shape_descriptors.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
 
 SIZES = (10_000, 100_000, 1_000_000)
 COMPUTED = 20_000

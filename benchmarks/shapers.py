@@ -14,7 +14,7 @@ from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, SHAPES_EXTRACTED
 from shapecrawl_schemas.urls import Fetch
-from shapecrawl_vision.probing import probe
+from shapecrawl_vision.files.header import probe
 from tests.support.deployment import Deployment
 
 COUNT = 500

@@ -20,7 +20,7 @@ from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, PAGES_PARSED
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import UrlRow
 from tests.support.deployment import Deployment
 

@@ -1,6 +1,6 @@
 """Fit the shape vector's projection to generated shapes: `python scripts/fit_projection.py`.
 
-No image or data set is read. After a refit, raise `shapecrawl_vision.vectors.VERSION`.
+No image or data set is read. After a refit, raise `shapecrawl_vision.shape_descriptors.vectors.VERSION`.
 """
 
 from pathlib import Path
@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from shapecrawl_vision import vectors
-from shapecrawl_vision.features import interior_features, outline_features
-from shapecrawl_vision.polygons import simplify
-from shapecrawl_vision.regions import regions_of
+from shapecrawl_vision.base.polygons import simplify
+from shapecrawl_vision.segmentation.regions import regions_of
+from shapecrawl_vision.shape_descriptors import vectors
+from shapecrawl_vision.shape_descriptors.features import interior_features, outline_features
 
 SHAPES = 4000
 SIDE = 256

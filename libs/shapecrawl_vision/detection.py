@@ -8,13 +8,13 @@ import cv2
 
 from shapecrawl_schemas.base import Descriptor
 from shapecrawl_schemas.detections import MOST_DETECTIONS, Box, Detection, Face, Findings, FoundObject
-from shapecrawl_vision.boxes import crop_box, scaled
-from shapecrawl_vision.decoding import Picture, decode
+from shapecrawl_vision.base.boxes import crop_box, scaled
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.descriptors import CROP_LOOKS
+from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.detectors.interface import FACE, Detector
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.look import CROP_LOOKS
-from shapecrawl_vision.look.describing import describe
-from shapecrawl_vision.probing import ImageInfo
+from shapecrawl_vision.files.decoding import Picture, decode
+from shapecrawl_vision.files.header import ImageInfo
 
 # More descriptors would not fit in a record.
 _MOST_DESCRIBED = 100

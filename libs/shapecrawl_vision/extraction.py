@@ -6,12 +6,12 @@ from typing import NamedTuple
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Face, FoundObject
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
-from shapecrawl_vision.look.describing import describe
-from shapecrawl_vision.thumbnails import thumbnail
-from shapecrawl_vision.tracing import trace
+from shapecrawl_vision.files.decoding import decode
+from shapecrawl_vision.files.thumbnails import thumbnail
+from shapecrawl_vision.segmentation.outlines import trace
 
 
 class Extraction(NamedTuple):

@@ -15,9 +15,9 @@ from PIL import Image
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
-from shapecrawl_vision.decoding import Picture, decode
 from shapecrawl_vision.extraction import Extraction, extract
-from shapecrawl_vision.svg_source import NAMESPACE
+from shapecrawl_vision.files.decoding import Picture, decode
+from shapecrawl_vision.files.svg_source import NAMESPACE
 
 _BOX_COLOUR = "#ffd400"
 _MAIN_COLOUR = "#e6194b"

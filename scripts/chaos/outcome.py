@@ -8,8 +8,8 @@ from typing import Any
 from shapecrawl_control.progress import read_progress
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.model.catalogue import listed_images, sources_of
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import scan
-from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import PAGES, URLS
 from tests.support.deployment import Deployment
 

@@ -12,7 +12,7 @@ from shapecrawl_search.api.executors import MOST_WAITING, open_lanes
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.feedback import Marks, page_of
 from shapecrawl_search.retrieval.results import Result
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import HistoryRow
 
 

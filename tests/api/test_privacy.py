@@ -9,7 +9,7 @@ from PIL import Image
 
 from shapecrawl_search.api import session_files
 from shapecrawl_search.api.session_files import Sessions
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.tables import LISTINGS
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png

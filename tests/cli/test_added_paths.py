@@ -10,7 +10,7 @@ from shapecrawl.actions.add import Addition, Intake
 from shapecrawl.inputs.images import shown_path
 from shapecrawl_schemas.records import decode
 from shapecrawl_schemas.topics import IMAGES_FOUND
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.tables import REMOVALS, RemovalRow
 from tests.support.pictures import blob_png
 

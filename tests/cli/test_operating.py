@@ -9,7 +9,7 @@ from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from tests.support.web import Reply, redirect
 
 

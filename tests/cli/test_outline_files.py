@@ -3,7 +3,7 @@ import json
 import cv2
 import numpy as np
 
-from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.files.decoding import decode
 from tests.vision.drawings import photographed
 
 

@@ -7,7 +7,7 @@ import pytest
 from shapecrawl.inputs.image_names import images_named
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import IMAGES, RESOLUTIONS, ImageRow, ResolutionRow, url_id
 from tests.support.pictures import blob_png
 from tests.support.web import redirect

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from shapecrawl_runtime.settings import load_settings
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import HOSTS, TALLIES, URLS, HostRow, TallyRow, UrlRow, url_id
 from tests.support.web import Reply, redirect
 

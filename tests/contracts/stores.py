@@ -7,7 +7,7 @@ import sqlite3
 import pymongo
 from bson import json_util
 
-from shapecrawl_store.sqlite import DATABASE_FILE
+from shapecrawl_store.backends.sqlite import DATABASE_FILE
 
 
 @contextlib.contextmanager

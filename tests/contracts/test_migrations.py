@@ -15,13 +15,13 @@ from filelock import FileLock
 
 from shapecrawl.actions.doctor import check_folder, check_mongo
 from shapecrawl_runtime.bus.partitioning import slot_of
-from shapecrawl_store import interface, opening
+from shapecrawl_store import factory, interface
+from shapecrawl_store.backends.mongo import MongoStore
+from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore, format_of
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Change, StoreRefused
 from shapecrawl_store.migrations import steps
 from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, pending_steps
-from shapecrawl_store.mongo import MongoStore
-from shapecrawl_store.opening import open_store
-from shapecrawl_store.sqlite import DATABASE_FILE, SqliteStore, format_of
 from shapecrawl_store.tables import (
     ARRIVALS,
     LISTINGS,
@@ -197,7 +197,7 @@ _KILLS_ITSELF = """
 import asyncio, os, signal, sys
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.migrations import steps
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 
 def facet_of(row, real=steps.facet_of):
     if row.id == "s2":
@@ -296,7 +296,7 @@ class TestInAFolder:
             await reader.close()
 
     async def test_a_reader_leaves_it_alone_while_the_earlier_release_writes(self, settings, monkeypatch):
-        monkeypatch.setattr(opening, "_MARKING_SECONDS", 0)
+        monkeypatch.setattr(factory, "_MARKING_SECONDS", 0)
         make_old_store(settings)
         with FileLock(settings.data / "writer.lock"), pytest.raises(NotMigrated, match="Stop it or wait"):
             await open_store(settings, write=False)

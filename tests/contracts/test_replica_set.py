@@ -8,9 +8,9 @@ import pytest
 
 from scripts.servers import START_SECONDS, Mongo
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_store import mongo
+from shapecrawl_store.backends import mongo
+from shapecrawl_store.backends.mongo import MongoStore
 from shapecrawl_store.interface import Change
-from shapecrawl_store.mongo import MongoStore
 from shapecrawl_store.tables import RECEIPTS, ReceiptRow
 from tests.support.servers import needing
 

@@ -13,9 +13,11 @@ from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_store import mongo as mongo_store
-from shapecrawl_store import sql
+from shapecrawl_store.backends import mongo as mongo_store
+from shapecrawl_store.backends import sql
+from shapecrawl_store.backends.sqlite import DATABASE_FILE
 from shapecrawl_store.blobs import gridfs as gridfs_blobs
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
     Above,
@@ -28,8 +30,6 @@ from shapecrawl_store.interface import (
     StoreRefused,
     scan,
 )
-from shapecrawl_store.opening import open_store
-from shapecrawl_store.sqlite import DATABASE_FILE
 from shapecrawl_store.tables import IMAGES, LISTINGS, URLS, Appearances, ImageRow, ListingRow, UrlRow
 from tests.contracts.stores import directly
 

@@ -6,8 +6,8 @@ import hashlib
 import pytest
 
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import scan
-from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import TABLES
 from tests.support.deployment import eventually
 from tests.support.pictures import blob_png

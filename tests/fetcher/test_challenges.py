@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from shapecrawl_fetcher import transfer
-from shapecrawl_fetcher.challenges import check_body
-from shapecrawl_fetcher.responses import Head
-from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.http import transfer
+from shapecrawl_fetcher.http.challenges import check_body
+from shapecrawl_fetcher.http.responses import Head
 from tests.fetcher.rig import until, verdict
 from tests.support.web import Reply, redirect
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shapecrawl_fetcher import transfer
+from shapecrawl_fetcher.http import transfer
 from tests.fetcher.rig import png, verdict
 from tests.support.web import Reply
 

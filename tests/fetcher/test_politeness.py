@@ -7,7 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from shapecrawl_fetcher import gate, visitor
+from shapecrawl_fetcher import fetch
+from shapecrawl_fetcher.politeness import gate
 from shapecrawl_runtime.service.stage import Assignment
 from tests.fetcher.rig import png, until, verdict
 from tests.support.web import Reply, redirect
@@ -65,7 +66,7 @@ async def test_robots_txt_is_read_once_and_obeyed(web, rig):
 
 
 async def test_robots_txt_is_refreshed(web, rig, monkeypatch):
-    monkeypatch.setattr(visitor, "ROBOTS_SECONDS", 0.05)
+    monkeypatch.setattr(fetch, "ROBOTS_SECONDS", 0.05)
     site = web.site({"/": "<p>"})
     assert await rig.verdict(site.url()) == "RawPage"
     site.routes["/robots.txt"] = "User-agent: shapecrawl\nDisallow: /"
@@ -263,7 +264,7 @@ async def test_an_absurd_crawl_delay_counts_as_ten_years(web, rig, delay):
 
 async def test_a_delay_beyond_the_lease_and_the_age_of_robots_txt_still_gets_pages(web, rig, monkeypatch):
     monkeypatch.setattr(gate, "LONGEST_WAIT", 0.02)
-    monkeypatch.setattr(visitor, "ROBOTS_SECONDS", 0.05)
+    monkeypatch.setattr(fetch, "ROBOTS_SECONDS", 0.05)
     site = web.site({"/robots.txt": "User-agent: *\nCrawl-delay: 0.3", "/*": "<p>"})
     waiting = urls(site, 3)
     for _ in range(20):
@@ -278,12 +279,12 @@ async def test_a_delay_beyond_the_lease_and_the_age_of_robots_txt_still_gets_pag
 async def test_a_large_robots_txt_is_obeyed_to_its_end_and_parsed_off_the_loop(web, rig, monkeypatch):
     threads = []
 
-    class Watched(visitor.Robots):
+    class Watched(fetch.Robots):
         def __init__(self, *arguments, **options):
             threads.append(threading.current_thread())
             super().__init__(*arguments, **options)
 
-    monkeypatch.setattr(visitor, "Robots", Watched)
+    monkeypatch.setattr(fetch, "Robots", Watched)
     rules = "".join(f"Disallow: /{n:039}\n" for n in range(10_030))
     site = web.site({"/robots.txt": f"User-agent: *\n{rules}Disallow: /a.png"})
     assert len(rules) > 499 * 1024

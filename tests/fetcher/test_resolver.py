@@ -9,15 +9,15 @@ import threading
 import pytest
 import uvloop
 
-from shapecrawl_fetcher.client import Client
-from shapecrawl_fetcher.resolver import Resolver
-from shapecrawl_fetcher.setbacks import Setback
+from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.http.client import Client
+from shapecrawl_fetcher.http.resolver import Resolver
 from shapecrawl_runtime.settings import Settings
 from tests.fetcher.rig import until
 
 ABANDONING = """
 import asyncio, contextlib, socket, threading, uvloop
-from shapecrawl_fetcher.resolver import Resolver
+from shapecrawl_fetcher.http.resolver import Resolver
 socket.getaddrinfo = lambda *args, **options: threading.Event().wait()
 async def main():
     with contextlib.suppress(TimeoutError):

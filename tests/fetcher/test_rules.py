@@ -12,14 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_fetcher.addresses import refusal
-from shapecrawl_fetcher.bandwidth import Ledger
-from shapecrawl_fetcher.directives import directives_of
-from shapecrawl_fetcher.inflating import inflater_for
-from shapecrawl_fetcher.pacing import LONGEST_DOUBLING, Pacing
-from shapecrawl_fetcher.responses import LONGEST_RETRY_AFTER, Head
-from shapecrawl_fetcher.robots import MAX_BYTES, Robots
-from shapecrawl_fetcher.robots_cache import RobotsCache
+from shapecrawl_fetcher.http.address_filter import refusal
+from shapecrawl_fetcher.http.decompression import inflater_for
+from shapecrawl_fetcher.http.responses import LONGEST_RETRY_AFTER, Head
+from shapecrawl_fetcher.politeness.bandwidth import Ledger
+from shapecrawl_fetcher.politeness.pacing import LONGEST_DOUBLING, Pacing
+from shapecrawl_fetcher.politeness.robots import MAX_BYTES, Robots, RobotsCache
+from shapecrawl_fetcher.politeness.x_robots_tag import directives_of
 
 
 @pytest.mark.parametrize(

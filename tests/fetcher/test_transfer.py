@@ -7,7 +7,7 @@ import zlib
 import brotli
 import pytest
 
-from shapecrawl_fetcher.room import Room
+from shapecrawl_fetcher.base.memory_budget import Room
 from tests.fetcher.rig import certified, until, verdict
 from tests.support.web import Reply, Request, redirect
 

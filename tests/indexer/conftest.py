@@ -3,7 +3,7 @@ import pytest
 from shapecrawl_control import completion
 from shapecrawl_indexer import service
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from tests.indexer.workbench import Workbench
 
 

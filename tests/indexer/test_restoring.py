@@ -9,7 +9,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.tables import CRAWLS, CrawlRow
 
 

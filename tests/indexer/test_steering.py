@@ -16,7 +16,7 @@ from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.urls import Discovery, UrlEvent, UrlStatus
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import URLS, url_id
 from tests.indexer.workbench import Quiet, fetch
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from w3lib.encoding import resolve_encoding
 
-from shapecrawl_parser.markup import parse_html
+from shapecrawl_parser.html.dom import parse_html
 from shapecrawl_parser.page import read_page
 from shapecrawl_schemas.crawls import CrawlSettings
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from shapecrawl_parser.simhash import simhash
+from shapecrawl_parser.fingerprints.fingerprints import simhash
 from tests.parser.reading import MARCH_4_2025, parsed
 
 
@@ -88,6 +88,8 @@ def test_a_long_shared_navigation_makes_no_duplicates(item):
 
 
 def test_simhash_is_the_same_in_another_process():
-    code = f"from shapecrawl_parser.simhash import simhash; print(simhash({prose(1, 50)!r}))"
+    code = (
+        f"from shapecrawl_parser.fingerprints.fingerprints import simhash; print(simhash({prose(1, 50)!r}))"
+    )
     other = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": "7"})
     assert other.decode().strip() == simhash(prose(1, 50))

@@ -1,6 +1,6 @@
 import random
 
-from shapecrawl_parser import markup, text
+from shapecrawl_parser.html import dom, text
 from tests.parser.reading import parsed
 
 PAGE = """<h1>Bi<b>rd</b>s</h1>
@@ -11,10 +11,10 @@ PAGE = """<h1>Bi<b>rd</b>s</h1>
 
 def test_a_page_of_very_many_tags_keeps_its_content_in_fewer_elements(monkeypatch):
     def elements():
-        return len(list(markup.parse_html(PAGE.encode(), "http://site.test/", "")[0].iter()))
+        return len(list(dom.parse_html(PAGE.encode(), "http://site.test/", "")[0].iter()))
 
     whole, count = parsed(PAGE), elements()
-    monkeypatch.setattr(markup, "_MANY_TAGS", 10)
+    monkeypatch.setattr(dom, "_MANY_TAGS", 10)
     thinned = parsed(PAGE)
     assert elements() <= count - 10
     assert (thinned.text, thinned.links, thinned.images) == (whole.text, whole.links, whole.images)

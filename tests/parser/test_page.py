@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shapecrawl_parser.content import PageContent
-from shapecrawl_parser.page import MAX_IMAGES, MAX_LINKS, MAX_TEXT_LENGTH, read_page
+from shapecrawl_parser.page import MAX_IMAGES, MAX_LINKS, MAX_TEXT_LENGTH, PageContent, read_page
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_web.urls import canonical_link
 

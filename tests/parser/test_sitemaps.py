@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from shapecrawl_parser import sitemap_files
+from shapecrawl_parser.sitemaps import files as sitemap_files
 from tests.parser.reading import SITE, parsed, parts_of, paths
 
 URLSET = "<?xml version='1.0'?><urlset><url><loc>/a?b&amp;c</loc></url><url><loc>/é</loc></url></urlset>"

@@ -9,9 +9,9 @@ import pytest
 
 from scripts.servers import free_ports
 from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_store.backends.mongo import MongoStore
+from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore, WriterRunning
 from shapecrawl_store.interface import StoreRefused
-from shapecrawl_store.mongo import MongoStore
-from shapecrawl_store.sqlite import DATABASE_FILE, SqliteStore, WriterRunning
 
 PASSWORD = "hunter2"
 

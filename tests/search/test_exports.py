@@ -12,7 +12,7 @@ from shapecrawl_search.exports import FORMATS, Export, ExportRequest, parquet, s
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.model import catalogue
 from shapecrawl_search.model.query import Filters
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.tables import (
     CRAWLS,
     IMAGES,

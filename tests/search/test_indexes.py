@@ -15,11 +15,11 @@ from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.index import ann, sync, writer
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import Filters
-from shapecrawl_store.opening import open_store
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
-from shapecrawl_vision import vectors
-from shapecrawl_vision.look import LOOKS
+from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.shape_descriptors import vectors
 
 TRIANGLE = [(0, 0), (9, 0), (0, 9)]
 
@@ -271,7 +271,7 @@ KILLED_AT_A_SYNC = """
 import asyncio, itertools, os, pathlib, sys
 from shapecrawl_search import following
 from shapecrawl_search.index.indexes import Indexes
-from shapecrawl_store.sqlite import SqliteStore
+from shapecrawl_store.backends.sqlite import SqliteStore
 
 async def main(data, folder, fatal):
     calls = itertools.count()

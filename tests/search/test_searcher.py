@@ -10,7 +10,7 @@ from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import Example, Filters, Query
 from shapecrawl_search.retrieval import filtered_knn
 from shapecrawl_search.retrieval.searcher import Searcher
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import (
     CRAWLS,
     IMAGES,
@@ -25,7 +25,7 @@ from shapecrawl_store.tables import (
     ResolutionRow,
     url_id,
 )
-from shapecrawl_vision.look import LOOKS
+from shapecrawl_vision.descriptors import LOOKS
 
 
 def looks(**angles):

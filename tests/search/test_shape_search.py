@@ -7,8 +7,8 @@ from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.query import Example
 from shapecrawl_search.retrieval.diffusion import distances_between, reordered
 from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, find_parts, find_shapes
-from shapecrawl_vision.polygons import resample
-from shapecrawl_vision.vectors import shape_vector
+from shapecrawl_vision.base.polygons import resample
+from shapecrawl_vision.shape_descriptors.vectors import shape_vector
 from tests.support.polygons import KEY, around, blobs, moved
 
 

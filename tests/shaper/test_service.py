@@ -25,10 +25,9 @@ from shapecrawl_schemas.topics import (
 from shapecrawl_schemas.urls import Fetch
 from shapecrawl_shaper.results import failure_record, shapes_record
 from shapecrawl_shaper.service import ShaperStage
-from shapecrawl_vision.outlines import MAX_OBJECTS
-from shapecrawl_vision.regions import MAX_HOLES
-from shapecrawl_vision.thumbnails import THUMBNAIL_SIDE
-from shapecrawl_vision.tracing import MAX_HOLE_POINTS, MAX_POINTS
+from shapecrawl_vision.files.thumbnails import THUMBNAIL_SIDE
+from shapecrawl_vision.segmentation.outlines import MAX_HOLE_POINTS, MAX_OBJECTS, MAX_POINTS
+from shapecrawl_vision.segmentation.regions import MAX_HOLES
 from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved
 
 PNG = saved(drawn())

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
-from shapecrawl_vision.decoding import LONGEST_SIDE, decode
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import extract
-from shapecrawl_vision.probing import RASTER_FORMATS, SIGNATURE_BYTES, looks_like_image, probe
+from shapecrawl_vision.files.decoding import LONGEST_SIDE, decode
+from shapecrawl_vision.files.header import RASTER_FORMATS, SIGNATURE_BYTES, looks_like_image, probe
 from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved, svg
 
 
@@ -139,7 +139,7 @@ def test_probing_reads_no_pixels():
 
 
 def test_probing_loads_neither_opencv_nor_numpy():
-    code = "import sys, shapecrawl_vision.probing as p; p.probe(sys.stdin.buffer.read()); print(*sys.modules)"
+    code = "import sys, shapecrawl_vision.files.header as p; p.probe(sys.stdin.buffer.read()); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], input=saved(drawn()))
     assert not {b"cv2", b"numpy"} & set(output.split())
 

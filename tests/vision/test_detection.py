@@ -13,8 +13,8 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import SHAPES_EXTRACTED
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detectors import registry
-from shapecrawl_vision.errors import ImageError
 from shapecrawl_vision.extraction import extract
 from tests.support.faces import DETECTORS, PLUG_IN, install_plug_in
 from tests.support.pictures import blob_png

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 import resvg_py
 
-from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.files.decoding import decode
 
 
 def ink(attributes, words="Hello"):

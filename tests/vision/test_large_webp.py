@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shapecrawl_vision.decoding import decode
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.decoding import decode
 
 
 def saved(image, format, **options):

@@ -6,11 +6,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapecrawl_schemas.images import Descriptor
-from shapecrawl_vision.decoding import decode
+from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.descriptors.copies import are_copies, copy_groups
+from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.extraction import extract
-from shapecrawl_vision.look import LOOKS
-from shapecrawl_vision.look.copies import are_copies, copy_groups
-from shapecrawl_vision.look.describing import describe
+from shapecrawl_vision.files.decoding import decode
 from tests.vision.drawings import saved
 
 
@@ -53,7 +53,7 @@ def test_extraction_keeps_the_looks():
 
 
 def test_the_list_of_looks_needs_no_opencv():
-    code = "import sys, shapecrawl_vision.look.copies; sys.exit('cv2' in sys.modules)"
+    code = "import sys, shapecrawl_vision.descriptors.copies; sys.exit('cv2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -8,8 +8,8 @@ import struct
 import pytest
 from PIL import Image, ImageCms, ImageSequence, PngImagePlugin
 
-from shapecrawl_vision.decoding import full_size
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.decoding import full_size
 from shapecrawl_vision.metadata import without_metadata
 
 SECRET = b"zzsecret"

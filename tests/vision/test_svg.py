@@ -2,10 +2,10 @@ import base64
 
 import pytest
 
-from shapecrawl_vision.decoding import decode
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import extract
-from shapecrawl_vision.probing import SIGNATURE_BYTES, looks_like_image, probe
+from shapecrawl_vision.files.decoding import decode
+from shapecrawl_vision.files.header import SIGNATURE_BYTES, looks_like_image, probe
 from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved, svg
 
 POLYGON = f'<polygon points="{" ".join(f"{x},{y}" for x, y in ARROW)}"/>'

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
-from shapecrawl_vision.decoding import decode
-from shapecrawl_vision.tracing import MAX_HOLE_POINTS, MAX_POINTS, trace
+from shapecrawl_vision.files.decoding import decode
+from shapecrawl_vision.segmentation.outlines import MAX_HOLE_POINTS, MAX_POINTS, trace
 from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved
 
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
 from scripts.fit_projection import fit
-from shapecrawl_vision import vectors
 from shapecrawl_vision.extraction import extract
-from shapecrawl_vision.vectors import DIMENSIONS, shape_vector
+from shapecrawl_vision.shape_descriptors import vectors
+from shapecrawl_vision.shape_descriptors.vectors import DIMENSIONS, shape_vector
 from tests.vision.drawings import ARROW, cosine, drawn, saved
 
 

@@ -25,11 +25,11 @@ from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_store.backends.sqlite import WriterRunning
 from shapecrawl_store.interface import Store, StoreRefused
-from shapecrawl_store.sqlite import WriterRunning
 from shapecrawl_store.tables import REMOVALS, RESOLUTIONS, url_id
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.probing import probe
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.header import probe
 
 _CHECK_BATCH = 500
 

@@ -21,8 +21,8 @@ from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_store.backends.sqlite import WriterRunning, writer_runs
 from shapecrawl_store.interface import Store, StoreRefused
-from shapecrawl_store.sqlite import WriterRunning, writer_runs
 from shapecrawl_store.table import row_id
 
 Plan = Callable[[dict[str, CrawlConfig]], CrawlChange]

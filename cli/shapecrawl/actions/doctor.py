@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore
 from shapecrawl_store.interface import FORMAT_VERSION
 from shapecrawl_store.migrations.runner import NotMigrated
-from shapecrawl_store.sqlite import DATABASE_FILE, SqliteStore
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ _CURRENT = f"It has format {FORMAT_VERSION}, this release's."
 
 
 async def check_mongo(url: str, database: str, *, write: bool) -> list[Finding]:
-    from shapecrawl_store.mongo import MongoStore
+    from shapecrawl_store.backends.mongo import MongoStore
 
     denied, behind = [], []
     try:

@@ -8,7 +8,7 @@ from shapecrawl.modes.pipeline import open_pipeline
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
 from shapecrawl_control.client import Request, Requests
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_store.sqlite import WriterRunning
+from shapecrawl_store.backends.sqlite import WriterRunning
 
 
 async def deliver(settings: Settings, request: Request, patience: float) -> bool:

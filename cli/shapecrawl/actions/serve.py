@@ -19,9 +19,9 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_search.api.context import Indexer
 from shapecrawl_search.service import listen, serve
+from shapecrawl_store.backends.sqlite import WriterRunning, writer_runs
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store, StoreRefused
-from shapecrawl_store.opening import open_store
-from shapecrawl_store.sqlite import WriterRunning, writer_runs
 
 Apply = Callable[[Request, float], Awaitable[bool]]
 

@@ -78,7 +78,7 @@ class Run(Command):
         if self.service is Service.warc:
             return [build.warc()]
         if self.service is Service.indexer:
-            from shapecrawl_store.opening import open_store
+            from shapecrawl_store.factory import open_store
 
             store = await open_store(settings, write=True)
             held.push_async_callback(store.close)

@@ -15,8 +15,8 @@ class Setup(Command):
     no_topics: Annotated[bool, option("--no-topics", "Leave Kafka alone.")] = False
 
     async def run(self, settings: "Settings") -> int:
+        from shapecrawl_store.factory import open_store
         from shapecrawl_store.interface import FORMAT_VERSION
-        from shapecrawl_store.opening import open_store
 
         if settings.clustered and not self.no_topics:
             from shapecrawl_runtime.bus.kafka.bus import KafkaBus

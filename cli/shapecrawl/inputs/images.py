@@ -12,7 +12,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 
 if TYPE_CHECKING:
     from shapecrawl_vision.extraction import Extraction

@@ -17,7 +17,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.topics import IMAGES_FOUND, INDEXER_TOPICS, PAGES_RAW, URLS_TODO, Topic
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 
 _INPUTS: dict[str, tuple[Topic[Any], ...]] = {
     "fetcher": (URLS_TODO,),

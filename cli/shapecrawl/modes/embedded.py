@@ -30,8 +30,8 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store, scan
-from shapecrawl_store.opening import open_store
 from shapecrawl_store.tables import CRAWLS
 
 # What is cut off by these is issued again at the next start.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from shapecrawl.base.live_line import live_line
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store
-from shapecrawl_store.opening import open_store
 
 if TYPE_CHECKING:
     from shapecrawl_search.retrieval.searcher import Searcher

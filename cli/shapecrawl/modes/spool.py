@@ -22,8 +22,8 @@ from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import EVENT_HEADER, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
+from shapecrawl_store.backends.sqlite import writer_runs
 from shapecrawl_store.interface import Store
-from shapecrawl_store.sqlite import writer_runs
 
 POLL_SECONDS = 0.1
 

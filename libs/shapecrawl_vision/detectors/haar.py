@@ -5,7 +5,7 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from shapecrawl_vision.arrays import Pixels
+from shapecrawl_vision.base.arrays import Pixels
 from shapecrawl_vision.detectors.interface import Detector, Find
 from shapecrawl_vision.detectors.overlaps import best_of_each
 

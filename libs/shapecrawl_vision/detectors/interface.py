@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from shapecrawl_vision.arrays import Pixels
+from shapecrawl_vision.base.arrays import Pixels
 
 FACE = "face"
 

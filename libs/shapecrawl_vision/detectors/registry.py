@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detectors.interface import FACE, Detector
-from shapecrawl_vision.errors import ImageError
 
 ENTRY_POINTS = "shapecrawl.detectors"
 _BUILT_IN = {

@@ -3,7 +3,7 @@
 import cv2
 import yuface
 
-from shapecrawl_vision.arrays import Pixels
+from shapecrawl_vision.base.arrays import Pixels
 from shapecrawl_vision.detectors.interface import Detector, Find
 from shapecrawl_vision.detectors.overlaps import best_of_each
 

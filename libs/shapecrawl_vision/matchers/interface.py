@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shapecrawl_vision.arrays import Floats, Points
-from shapecrawl_vision.polygons import prepare
+from shapecrawl_vision.base.arrays import Floats, Points
+from shapecrawl_vision.base.polygons import prepare
 
 POINTS = 96
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapecrawl_vision.arrays import Floats, Points
+from shapecrawl_vision.base.arrays import Floats, Points
+from shapecrawl_vision.base.polygons import resample, simplify
 from shapecrawl_vision.matchers.interface import POINTS, as_points, tangents
-from shapecrawl_vision.polygons import resample, simplify
 
 LOWEST = 0.2
 

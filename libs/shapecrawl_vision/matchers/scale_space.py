@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shapecrawl_vision.arrays import Floats
+from shapecrawl_vision.base.arrays import Floats
 from shapecrawl_vision.matchers.interface import POINTS
 from shapecrawl_vision.matchers.summaries import global_distances
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecrawl_schemas.images import Point
-from shapecrawl_vision.arrays import Floats, Points
+from shapecrawl_vision.base.arrays import Floats, Points
+from shapecrawl_vision.base.polygons import resample
 from shapecrawl_vision.matchers.interface import POINTS
 from shapecrawl_vision.matchers.parts import Fits, Part
-from shapecrawl_vision.polygons import resample
 
 _SHORTEST = 3
 

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from shapecrawl_vision.arrays import Floats
-from shapecrawl_vision.features import global_features
+from shapecrawl_vision.base.arrays import Floats
 from shapecrawl_vision.matchers.interface import as_points
+from shapecrawl_vision.shape_descriptors.features import global_features
 
 _HARMONICS = 16
 # The degree of each of Hu's invariants in the normalised moments.

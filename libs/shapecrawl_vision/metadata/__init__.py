@@ -10,9 +10,9 @@ from urllib.parse import unquote
 
 from PIL import ExifTags, Image
 
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.header import checked_format, open_image, probe, reading
 from shapecrawl_vision.metadata import avif, segments, svg, tiff
-from shapecrawl_vision.probing import checked_format, open_image, probe, reading
 
 _DATA_URL = re.compile(
     r"data:image/[\w.+-]+(?:;[\w=.+-]+)*;base64,((?:[\w+/=\s]|%[0-9a-f]{2})*)", re.IGNORECASE

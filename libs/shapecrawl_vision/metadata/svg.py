@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lxml import etree
 
-from shapecrawl_vision.svg_source import NAMESPACE, Element, links
+from shapecrawl_vision.files.svg_source import NAMESPACE, Element, links
 
 _DRAWN = {
     None,

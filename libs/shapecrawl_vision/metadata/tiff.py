@@ -2,7 +2,7 @@
 
 import struct
 
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 
 _KEPT_TAGS = {
     *(

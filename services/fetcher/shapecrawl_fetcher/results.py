@@ -3,17 +3,17 @@
 import hashlib
 from typing import NamedTuple
 
-from shapecrawl_fetcher.directives import check_image
-from shapecrawl_fetcher.setbacks import Setback
-from shapecrawl_fetcher.visitor import Visit
+from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.fetch import Visit
+from shapecrawl_fetcher.politeness.x_robots_tag import check_image
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import BadRecord, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.probing import looks_like_image, probe
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.header import looks_like_image, probe
 from shapecrawl_web.urls import canonical_link, host_of
 
 _FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff"}

@@ -7,14 +7,14 @@ from functools import partial
 
 from aiohttp.abc import AbstractResolver
 
-from shapecrawl_fetcher.bandwidth import Bandwidth
-from shapecrawl_fetcher.client import Client
-from shapecrawl_fetcher.content import Wanted
-from shapecrawl_fetcher.gate import Gate, Ticket
-from shapecrawl_fetcher.pacing import Pacing
+from shapecrawl_fetcher.base.memory_budget import Claim, Room
+from shapecrawl_fetcher.fetch import Visit, Visitor
+from shapecrawl_fetcher.http.client import Client
+from shapecrawl_fetcher.http.sniffing import Wanted
+from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
+from shapecrawl_fetcher.politeness.gate import Gate, Ticket
+from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_fetcher.results import Result, seed_result, unusable, visit_result
-from shapecrawl_fetcher.room import Claim, Room
-from shapecrawl_fetcher.visitor import Visit, Visitor
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import Crawls
 from shapecrawl_runtime.service.retry import patiently

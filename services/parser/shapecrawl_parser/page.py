@@ -1,27 +1,58 @@
-"""Everything that a page holds. No I/O."""
+"""Everything that a page holds. No I/O.
+
+The result of reading a page or a sitemap.
+"""
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import islice
 
-from shapecrawl_parser.content import PageContent
-from shapecrawl_parser.fingerprints import Fingerprints
-from shapecrawl_parser.images import PageImages, Places, describe_images
-from shapecrawl_parser.keywords import keywords
-from shapecrawl_parser.landmarks import mark_backgrounds, mark_what_passes
-from shapecrawl_parser.licences import Licences
-from shapecrawl_parser.links import as_crawled, by_relation, describe_link, names_an_image, targets
-from shapecrawl_parser.logins import is_login_page
-from shapecrawl_parser.markup import parse_html, searchable
-from shapecrawl_parser.opt_outs import meta_directives
-from shapecrawl_parser.own_text import own_text
-from shapecrawl_parser.references import References
-from shapecrawl_parser.relevance import Judgement
-from shapecrawl_parser.renditions import Renditions
-from shapecrawl_parser.text import HEADINGS, PageText, Span, tidy
+from shapecrawl_parser.fingerprints.fingerprints import Fingerprints
+from shapecrawl_parser.html.dom import parse_html, searchable
+from shapecrawl_parser.html.links import (
+    References,
+    as_crawled,
+    by_relation,
+    describe_link,
+    names_an_image,
+    targets,
+)
+from shapecrawl_parser.html.logins import is_login_page
+from shapecrawl_parser.html.markers import mark_backgrounds, mark_what_passes
+from shapecrawl_parser.html.robots_meta import meta_directives
+from shapecrawl_parser.html.text import HEADINGS, PageText, Span, tidy
+from shapecrawl_parser.images.context import Licences
+from shapecrawl_parser.images.extract import PageImages, Places, describe_images
+from shapecrawl_parser.images.sources import Renditions
+from shapecrawl_parser.scoring.relevance import Judgement, keywords, own_text
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
+from shapecrawl_schemas.pages import Link, PageImage
+from shapecrawl_schemas.urls import Kind
 from shapecrawl_web.languages import language_of
 from shapecrawl_web.relevance import Subject
 from shapecrawl_web.robots_meta import refusals
+
+
+@dataclass(slots=True)
+class PageContent:
+    """`ParsedPage` explains the fields."""
+
+    links: list[Link]
+    images: list[PageImage]
+    content_hash: str
+    kind: Kind = "page"
+    title: str = ""
+    text: str = ""
+    keywords: list[str] = field(default_factory=list)
+    relevance: float | None = None
+    matches: bool = False
+    refusal: str | None = None
+    login: bool = False
+    canonical: str | None = None
+    simhash: str | None = None
+    links_left_out: int = 0
+    images_left_out: int = 0
+
 
 MAX_TEXT_LENGTH = 100_000
 MAX_TITLE_LENGTH = 500

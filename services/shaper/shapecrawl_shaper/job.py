@@ -6,7 +6,7 @@ from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage
 from shapecrawl_schemas.records import Record
 from shapecrawl_shaper.results import failure_record, shapes_record
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 
 
 def shape_image(image: FoundImage, body: bytes, outlines: Outlines, blurring: bool = False) -> Record:

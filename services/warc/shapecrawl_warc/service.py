@@ -10,7 +10,7 @@ from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_warc.added_files import shareable
 from shapecrawl_warc.archive import Archive
 from shapecrawl_warc.consent import may_archive

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store
-from shapecrawl_store.opening import open_store
 
 T = TypeVar("T")
 Job = Callable[[Store], Coroutine[Any, Any, T]]

@@ -9,7 +9,7 @@ from shapecrawl_runtime.cache import Recent
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.executors import Turns
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import Extraction, extract
 
 _KEPT = 400

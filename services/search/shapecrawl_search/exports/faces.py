@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from PIL import Image
 
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Box
-from shapecrawl_vision.blurring import blur
-from shapecrawl_vision.boxes import crop_box
+from shapecrawl_vision.base.boxes import crop_box
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.files.thumbnails import blur
 
 _MOST_ROUNDS = 8
 

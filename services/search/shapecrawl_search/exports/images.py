@@ -15,9 +15,9 @@ from PIL import ExifTags, Image
 from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.exports.request import FaceTreatment, ImagesAs
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.header import open_image, probe
 from shapecrawl_vision.metadata import without_metadata
-from shapecrawl_vision.probing import open_image, probe
 
 _JPEG_QUALITY = 95
 _JPEG_LONGEST_SIDE = 65_500
@@ -61,7 +61,7 @@ def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[Image
     """One, or a crop of each face. `data` is the original or the thumbnail. Raises `ImageError`."""
     # Only workers should load OpenCV.
     from shapecrawl_search.exports import faces as face_files
-    from shapecrawl_vision.decoding import decode, full_size
+    from shapecrawl_vision.files.decoding import decode, full_size
     from shapecrawl_vision.outline_files import overlay
 
     found = probe(data).format

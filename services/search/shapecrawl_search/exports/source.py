@@ -29,8 +29,8 @@ from shapecrawl_search.model.query import Filters
 from shapecrawl_search.retrieval.addresses import images_at
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import REVIEWS, ImageRow
-from shapecrawl_vision.boxes import scaled
-from shapecrawl_vision.errors import ImageError
+from shapecrawl_vision.base.boxes import scaled
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_web.urls import host_of
 
 

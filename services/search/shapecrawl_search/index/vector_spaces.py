@@ -6,7 +6,8 @@ from shapecrawl_schemas.images import Descriptor
 from shapecrawl_search.index.ann import Vectors
 from shapecrawl_search.model.query import crop_space
 from shapecrawl_store.tables import ImageRow
-from shapecrawl_vision import look, vectors
+from shapecrawl_vision import descriptors as look
+from shapecrawl_vision.shape_descriptors import vectors
 
 SHAPE = "shape"
 _LOOKS = look.LOOKS | {crop_space(name): look.LOOKS[name] for name in look.CROP_LOOKS}

@@ -8,9 +8,9 @@ from typing import Literal
 from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS
 from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detectors.registry import detectors_for
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.probing import FORMATS
+from shapecrawl_vision.files.header import FORMATS
 from shapecrawl_web.urls import host_of, seed_url
 
 By = Literal["shape", "part", "colour", "texture", "copy"]

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from shapecrawl_vision.arrays import Floats
+from shapecrawl_vision.base.arrays import Floats
 
 _NEIGHBOURS = 18
 _ONWARD = 0.9

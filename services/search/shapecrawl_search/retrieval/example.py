@@ -9,7 +9,7 @@ from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.model.query import Example
 from shapecrawl_store.tables import ImageRow
 from shapecrawl_vision.extraction import Extraction
-from shapecrawl_vision.vectors import shape_vector
+from shapecrawl_vision.shape_descriptors.vectors import shape_vector
 
 MOST_POINTS = 10_000
 _FARTHEST = 1e12

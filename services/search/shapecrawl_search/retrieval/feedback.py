@@ -21,8 +21,8 @@ from shapecrawl_search.model.query import MOST_RESULTS, Query
 from shapecrawl_search.retrieval.results import Result, folded
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.tables import ImageRow
-from shapecrawl_vision.look.copies import are_copies
-from shapecrawl_vision.vectors import shape_vector
+from shapecrawl_vision.descriptors.copies import are_copies
+from shapecrawl_vision.shape_descriptors.vectors import shape_vector
 
 # Rocchio's customary weights, beside 1 for the query.
 _TOWARD, _AWAY = 0.75, 0.15

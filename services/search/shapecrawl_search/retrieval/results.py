@@ -8,7 +8,7 @@ from shapecrawl_schemas.images import Shape
 from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.catalogue import ListedImage, findings_of
 from shapecrawl_search.retrieval.shapes import ShapeHit
-from shapecrawl_vision.look.copies import copy_groups
+from shapecrawl_vision.descriptors.copies import copy_groups
 from shapecrawl_vision.matchers.sections import Sections
 
 

@@ -17,8 +17,8 @@ from shapecrawl_search.retrieval.results import Result, folded
 from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_search.retrieval.turned_copies import pattern_of
 from shapecrawl_store.interface import Store
-from shapecrawl_vision.look import CROP_LOOKS
-from shapecrawl_vision.look.copies import are_copies, is_comparable
+from shapecrawl_vision.descriptors import CROP_LOOKS
+from shapecrawl_vision.descriptors.copies import are_copies, is_comparable
 
 _Hit = ShapeHit | Neighbour
 

@@ -16,11 +16,11 @@ from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.query import Example
 from shapecrawl_search.retrieval import turned_copies
 from shapecrawl_search.retrieval.diffusion import distances_between, remoteness, reordered
-from shapecrawl_vision.arrays import Floats, Points
+from shapecrawl_vision.base.arrays import Floats, Points
 from shapecrawl_vision.matchers import MATCHERS, parts, shape_context
 from shapecrawl_vision.matchers.interface import outlines
 from shapecrawl_vision.matchers.sections import Sections, sections
-from shapecrawl_vision.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
+from shapecrawl_vision.shape_descriptors.vectors import OUTLINE_DIMENSIONS, VERSION, shape_vector
 
 MATCHER_NAMES = tuple(MATCHERS)
 

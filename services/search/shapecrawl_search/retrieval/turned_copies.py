@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_vision.look import LOOKS
+from shapecrawl_vision.descriptors import LOOKS
 
 MOST_TWINS = 4
 

@@ -12,7 +12,7 @@ from shapecrawl_search.api.models import Narrowing
 from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.exports import Export, ExportRequest, Records, format_named, start_download
 from shapecrawl_search.exports.request import FaceTreatment
-from shapecrawl_store.opening import open_store
+from shapecrawl_store.factory import open_store
 
 router = router_for("exports")
 

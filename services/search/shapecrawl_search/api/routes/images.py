@@ -17,8 +17,8 @@ from shapecrawl_search.retrieval.clusters import shape_groups
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.interface import Store
-from shapecrawl_vision.errors import ImageError
-from shapecrawl_vision.look.copies import are_copies
+from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.descriptors.copies import are_copies
 from shapecrawl_vision.metadata import without_metadata
 
 router = router_for("images")

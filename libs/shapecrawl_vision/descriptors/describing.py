@@ -1,0 +1,50 @@
+"""A picture's looks."""
+
+import cv2
+
+from shapecrawl_schemas.images import Descriptor
+from shapecrawl_vision.base.arrays import Pixels
+from shapecrawl_vision.descriptors import LOOKS, colour, hashing, pattern, texture
+from shapecrawl_vision.files.decoding import Picture
+
+_NEARLY_WHITE = 0.03
+
+
+def describe(picture: Picture) -> dict[str, Descriptor]:
+    """One for each of `LOOKS`."""
+    _, width, height = picture.info
+    steps = texture.SIDE / texture.STEP / max(width, height)
+    size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
+    square = _square(picture.rgb, width, height)
+    grey = cv2.cvtColor(square, cv2.COLOR_RGB2GRAY)
+    edged = picture.rgb
+    if picture.alpha is not None and 255 - cv2.mean(grey)[0] < _NEARLY_WHITE * cv2.mean(picture.alpha)[0]:
+        # A white drawing shows only in its alpha.
+        grey = _square(picture.alpha, width, height)
+        edged = cv2.cvtColor(picture.alpha, cv2.COLOR_GRAY2RGB)
+    vectors = {
+        "colour": colour.colour(_resized(square, (colour.SIDE, colour.SIDE))),
+        "texture": texture.texture(_resized(grey, size)),
+        "copy": hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
+        "pattern": pattern.pattern(edged),
+    }
+    return {
+        name: Descriptor(version=LOOKS[name].version, values=vector.astype(float).round(4).tolist())
+        for name, vector in vectors.items()
+    }
+
+
+def _resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def _square(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Shrinking by a whole factor left a last row and column that are only partly image.
+
+    Counted as whole, they would shift each size of one picture by a different amount.
+    """
+    side, factor = texture.SIDE, round(max(width, height) / max(pixels.shape))
+    if factor < 2 or min(pixels.shape[:2]) < 2:
+        return _resized(pixels, (side, side))
+    across, down = side / min(width / factor, pixels.shape[1]), side / min(height / factor, pixels.shape[0])
+    return cv2.resize(pixels, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)[:side, :side]

@@ -1,0 +1,20 @@
+"""Distances as inner products, so that one kind of index serves every look."""
+
+import numpy as np
+
+from shapecrawl_vision.base.arrays import Floats
+
+
+def unit(vector: Floats) -> Floats:
+    """Zeros stay zeros."""
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)
+
+
+def roots(histogram: Floats) -> Floats:
+    """The Euclidean distance of two of these is the histograms' Hellinger distance."""
+    return unit(np.sqrt(np.maximum(histogram, 0)))
+
+
+def lifted(point: Floats) -> Floats:
+    """The point on a sphere of one more dimension, where near points stay near and size still counts."""
+    return unit(np.append(point, 1.0))

@@ -1,0 +1,1 @@
+"""Telling objects from their background, and tracing them."""

@@ -1,0 +1,115 @@
+"""Telling objects from their background: by transparency, or by a plain or gradient backdrop."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
+
+# Differences of colour are the largest over the channels, in levels of 255.
+_BACKDROP_TOLERANCE = 10
+_LEAST_CONTRAST = 9
+_CLEAR_CONTRAST = 32
+_FAINTEST = 2
+_FAINT_SHARE = 0.06
+_CLEAR_SHARE = 0.25
+_LEAST_SUPPORT = 0.55
+_RIM_SAMPLES = 256
+_EDGE_HEIGHT = 0.45
+_SMEAR_HEIGHT = 0.25
+_JPEG_BLOCK = np.ones((21, 21), np.uint8)
+_NEAR = np.ones((5, 5), np.uint8)
+
+
+@dataclass(frozen=True)
+class Foreground:
+    mask: Mask
+    method: str
+    certainty: float
+    """0 to 1: how well the background fitted the method."""
+    distinctness: Pixels
+    """How plainly the pixels around each place differ from the background, 0 to 255."""
+
+
+def by_alpha(alpha: Pixels) -> Foreground | None:
+    # The typical opacity: that of the median drop of ink. In a drawing of hairlines it is far below the peak.
+    ink = np.cumsum(cv2.calcHist([alpha], [0], None, [256], [0, 256]).ravel() * np.arange(256))
+    peak = int(np.searchsorted(ink, ink[-1] / 2))
+    # Under a half, because thin lines have faded in the reduction.
+    mask = (alpha > _EDGE_HEIGHT * peak).view(np.uint8)
+    if not mask.any() or mask.all():
+        return None
+    return Foreground(mask, "alpha", 1.0, _distinctness(cv2.dilate(alpha, _NEAR), 0.75 * peak))
+
+
+def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
+    """What differs, within `area`, from a plane of colour fitted to the rim of `area`."""
+    rims, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not rims:
+        return None
+    rim: Floats = max(rims, key=len)[:, 0]
+    rim = rim[:: 1 + len(rim) // _RIM_SAMPLES]
+    plane, misfit = _fit_plane(rim, rgb[rim[:, 1], rim[:, 0]].astype(np.float64))
+    fitting = misfit[misfit <= _BACKDROP_TOLERANCE]
+    support = len(fitting) / len(misfit)
+    if support < _LEAST_SUPPORT:
+        return None
+
+    backdrop = _paint(plane, *area.shape)
+    red, green, blue = cv2.split(cv2.absdiff(rgb, backdrop))
+    contrast = cv2.max(cv2.max(red, green), blue) * area
+    # A faint drawing is judged against its own strongest ink, as far down as the backdrop's noise allows.
+    strongest = float(contrast.max())
+    noise = 3 * float(fitting.mean())
+    floor = float(np.clip(_FAINT_SHARE * strongest, _FAINTEST, _LEAST_CONTRAST)) + noise
+    # JPEG smears colour much farther than brightness, so a mere tint near a strong edge does not count.
+    brightness = cv2.absdiff(
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
+    )
+    smear = cv2.convertScaleAbs(cv2.dilate(contrast, _JPEG_BLOCK), alpha=_SMEAR_HEIGHT)
+    differs = ((contrast > floor) & ((brightness > floor / 2) | (contrast > smear))).view(np.uint8)
+    # Blur and JPEG ringing spread beyond an edge, so near the backdrop cut part of the way up the step.
+    step = cv2.dilate(contrast, _NEAR)
+    above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)
+    mask = cv2.bitwise_and(differs, cv2.bitwise_or(above, cv2.erode(differs, _NEAR)))
+    method = "gradient" if np.abs(plane[1:]).max() * max(area.shape) > _BACKDROP_TOLERANCE else "plain"
+    certainty = float(np.interp(support, (_LEAST_SUPPORT, 0.95), (0.3, 0.95)))
+    clear = float(np.clip(_CLEAR_SHARE * strongest, _LEAST_CONTRAST, _CLEAR_CONTRAST))
+    # Where the area ends an object is cut off, which is no edge of its own.
+    distinctness = _distinctness(step, floor + clear) * cv2.erode(area, _NEAR)
+    visibility = float(np.interp(strongest, (0, _LEAST_CONTRAST + _CLEAR_CONTRAST), (0.5, 1)))
+    return Foreground(mask, method, certainty, cv2.convertScaleAbs(distinctness, alpha=visibility))
+
+
+def _distinctness(step: Pixels, clear: float) -> Pixels:
+    return cv2.convertScaleAbs(step, alpha=255 / clear)
+
+
+def _fit_plane(places: Floats, colours: Floats) -> tuple[Floats, Floats]:
+    """Colour as `[1, x, y] @ plane`, and each sample's misfit. Objects on the rim must not tilt it."""
+    terms = np.column_stack((np.ones(len(places)), places))
+
+    def misfit(plane: Floats) -> Floats:
+        return np.asarray(np.abs(terms @ plane - colours).max(axis=1))
+
+    def through(chosen: Floats) -> Floats:
+        return np.linalg.lstsq(terms[chosen], colours[chosen])[0]
+
+    flat = np.vstack((np.median(colours, axis=0), np.zeros((2, 3))))
+    flat_misfit = misfit(flat)
+    if (flat_misfit <= 2).mean() > 0.9:
+        return flat, flat_misfit
+    tilted = through(np.arange(len(places)))
+    for _ in range(4):
+        errors = misfit(tilted)
+        tilted = through(errors <= max(np.median(errors), _BACKDROP_TOLERANCE / 2))
+    best = min((flat, tilted), key=lambda plane: np.minimum(misfit(plane), _BACKDROP_TOLERANCE).sum())
+    return best, misfit(best)
+
+
+def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
+    across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
+    down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
+    wide = cv2.repeat(across[None], rows, 1)
+    return np.asarray(cv2.add(wide, cv2.repeat(down[:, None], 1, columns), dtype=cv2.CV_8U))

@@ -1,0 +1,98 @@
+"""How likely each place in a photograph is to be its subject, taking the border for background."""
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.base.arrays import Floats, Pixels
+
+_CUE_SIDE = 72
+_MAP_SIDE = 112
+_BORDER_SHARE = 1 / 12
+_BIN_WIDTHS = np.array([16, 6, 6], np.uint8)
+_BINS = (16, 43, 43)
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+def subject_chances(rgb: Pixels) -> Floats:
+    """0 to 1, at a reduced size."""
+    lab = cv2.cvtColor(_fitted(rgb, _MAP_SIDE), cv2.COLOR_RGB2Lab)
+    coarse = _fitted(lab, _CUE_SIDE)
+    cues = sum(_scaled(cue(coarse)) for cue in (_barrier_distance, _border_contrast, _rarity_on_border))
+    saliency = cv2.GaussianBlur(cues * _centrality(*coarse.shape[:2]), (3, 3), 0)
+    levels = cv2.resize((_scaled(saliency) * 255).astype(np.uint8), lab.shape[1::-1])
+    threshold = max(1.0, cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[0])
+    return _spread_by_colour(_bins(lab), 3 * (levels.astype(np.float32) / threshold - 1))
+
+
+def _fitted(pixels: Pixels, side: int) -> Pixels:
+    rows, columns = (max(8, round(length * side / max(pixels.shape[:2]))) for length in pixels.shape[:2])
+    # Averaging by a whole factor is several times as quick.
+    doubled = cv2.resize(pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(doubled, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _barrier_distance(lab: Pixels) -> Floats:
+    """The lowest peak less the highest trough on paths to the border: at most the minimum barrier."""
+    peak, trough = lab.copy(), lab.copy()
+    peak[1:-1, 1:-1], trough[1:-1, 1:-1] = 255, 0
+    for _ in range(max(lab.shape) * 2 // 3):
+        peak = cv2.max(cv2.erode(peak, _CROSS), lab)
+        trough = cv2.min(cv2.dilate(trough, _CROSS), lab)
+    return np.asarray(cv2.subtract(peak, trough) @ np.ones(3, np.float32))
+
+
+def _border_contrast(lab: Pixels) -> Floats:
+    """Mahalanobis distance from each side's colours, less the largest, since one side may be unlike."""
+    colours, width = lab.astype(np.float32), _border_width(lab)
+    distances = []
+    for side in (colours[:width], colours[-width:], colours[:, :width], colours[:, -width:]):
+        samples = side.reshape(-1, 3)
+        whitening = np.linalg.cholesky(np.linalg.inv(np.cov(samples.T) + 4 * np.eye(3))).T
+        whitened = cv2.transform(colours, np.column_stack((whitening, -whitening @ samples.mean(axis=0))))
+        distances.append(_scaled(np.sqrt(whitened**2 @ np.ones(3, np.float32))))
+    return np.asarray(np.sum(distances, axis=0) - np.max(distances, axis=0))
+
+
+def _rarity_on_border(lab: Pixels) -> Floats:
+    bins, width = _bins(lab), _border_width(lab)
+    inner = np.zeros(bins.shape, np.float32)
+    inner[width:-width, width:-width] = 1
+    inside, outside = _density(bins, inner), _density(bins, 1 - inner)
+    return np.asarray(((inside - outside) / (inside + outside)).clip(0))
+
+
+def _spread_by_colour(bins: Pixels, log_odds: Floats) -> Floats:
+    """A colour that is mostly salient counts for the subject wherever it is."""
+    chances = _logistic(log_odds)
+    for _ in range(2):
+        evidence = np.log(_density(bins, chances) / _density(bins, 1 - chances)).clip(-4, 4)
+        chances = _logistic(cv2.GaussianBlur(evidence + log_odds - 0.5, (7, 7), 1.1))
+    return chances
+
+
+def _bins(lab: Pixels) -> Pixels:
+    return np.asarray(np.ravel_multi_index(tuple(np.moveaxis(lab // _BIN_WIDTHS, 2, 0)), _BINS))
+
+
+def _density(bins: Pixels, weights: Floats) -> Floats:
+    """How common each place's colour is among the weighted places."""
+    counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(_BINS)).astype(np.float32)
+    smooth = cv2.GaussianBlur(counts.reshape(_BINS), (3, 3), 0.6).ravel()
+    return np.asarray(smooth[bins] / (weights.sum() + 1e-6) + 1e-5)
+
+
+def _centrality(rows: int, columns: int) -> Floats:
+    down, across = (np.linspace(-1, 1, count, dtype=np.float32) for count in (rows, columns))
+    return np.asarray(1 - np.hypot(down[:, None], across) / 1.42)
+
+
+def _border_width(lab: Pixels) -> int:
+    return max(2, int(min(lab.shape[:2]) * _BORDER_SHARE))
+
+
+def _scaled(values: Floats) -> Floats:
+    return np.asarray(values / (values.max() + 1e-6))
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))

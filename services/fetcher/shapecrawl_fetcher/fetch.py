@@ -1,0 +1,234 @@
+"""A task's requests: robots.txt if it is not known, then the URL, each through the gate."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from shapecrawl_fetcher.base.outcomes import Setback, StaleConnection
+from shapecrawl_fetcher.http import challenges
+from shapecrawl_fetcher.http.client import Client
+from shapecrawl_fetcher.http.responses import Head, conditions, setback_of
+from shapecrawl_fetcher.http.sniffing import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
+from shapecrawl_fetcher.http.transfer import Transfer
+from shapecrawl_fetcher.politeness import robots
+from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
+from shapecrawl_fetcher.politeness.gate import Gate, Ticket
+from shapecrawl_fetcher.politeness.pacing import Pacing
+from shapecrawl_fetcher.politeness.robots import Redirected, Robots, RobotsCache
+from shapecrawl_fetcher.politeness.x_robots_tag import check_image, directives_of, forbids_image
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_web.urls import host_of, origin_of
+
+ROBOTS_SECONDS = 23 * 3600.0
+ROBOTS_REDIRECTS = 5
+
+_QUICK_ROBOTS_BYTES = 8192
+_HOST_FAILURES = frozenset({"dns", "connect", "tls", "timeout", "address", "bad_url"})
+
+_Reader = Callable[[Transfer, Head], Awaitable[bytes]]
+
+
+@dataclass(slots=True)
+class Visit:
+    """What came of a task: a body, or a setback."""
+
+    url: str
+    ticket: Ticket
+    wanted: Wanted
+    body: bytes = b""
+    setback: Setback | None = None
+    transfer: Transfer | None = None
+    """The last request made, for the URL or for robots.txt."""
+    allowed: bool = False
+    crawl_delay: float | None = None
+    sitemaps: list[str] | None = None
+    directives: list[str] = field(default_factory=list)
+    opt_outs: list[str] = field(default_factory=list)
+    """The directives that are obeyed."""
+
+
+class Visitor:
+    def __init__(
+        self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings
+    ) -> None:
+        self._client = client
+        self._gate = gate
+        self._pacing = pacing
+        self._bandwidth = bandwidth
+        self._settings = settings
+        self._cache = RobotsCache()
+
+    async def make(self, visit: Visit) -> None:
+        host, origin = host_of(visit.url), origin_of(visit.url)
+        try:
+            if visit.wanted.kind == "image" and not visit.wanted.images:
+                raise Setback("filtered", "no_images", "the crawl takes no images")
+            async with self._gate.turn(host, visit.ticket):
+                try:
+                    await self._take_turn(host, origin, visit)
+                except Setback as setback:
+                    _count_refusals(visit, setback.reason)
+                    raise
+                _count_refusals(visit, "")
+        except Setback as setback:
+            # A copy, because the traceback would keep a half-read body alive.
+            visit.setback = replace(setback)
+        if visit.allowed or isinstance(self._cache.get(origin, time.monotonic()), Robots):
+            visit.crawl_delay = self._pacing.crawl_delay(host)
+
+    async def _take_turn(self, host: str, origin: str, visit: Visit) -> None:
+        rules = await self._robots(origin, visit)
+        self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
+        visit.ticket.knows_robots = True
+        visit.transfer = None
+        visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
+        if not rules.allows(visit.url):
+            raise Setback("refused", "robots", f"{origin}/robots.txt forbids it")
+        visit.allowed = True
+        visit.body = await self._get_resource(visit)
+
+    async def _get_resource(self, visit: Visit) -> bytes:
+        read = partial(self._read_resource, visit)
+        try:
+            return await self._get(visit.url, conditions(visit.ticket.task), visit, read)
+        except Setback as setback:
+            if setback.outcome != "unchanged":
+                raise
+            assert visit.transfer and visit.transfer.head
+            self._note_directives(visit, visit.transfer.head)
+            if not _heeds_opt_outs(visit):
+                raise
+        # The opt-out is new. The parser must see such a page, and an image may have a page in its place.
+        visit.directives, visit.opt_outs = [], []
+        return await self._get(visit.url, {}, visit, read)
+
+    def _note_directives(self, visit: Visit, head: Head) -> None:
+        visit.directives = directives_of(head.robots_tags, self._settings.opt_outs)
+        visit.opt_outs = [word for word in visit.directives if word in self._settings.opt_outs]
+
+    async def _get(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
+        try:
+            return await self._get_once(url, headers, visit, read)
+        except StaleConnection:
+            return await self._get_once(url, headers, visit, read)
+
+    async def _get_once(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
+        host = host_of(url)
+        async with self._gate.request(host, visit.ticket):
+            transfer = visit.transfer = Transfer(visit.ticket.claim, self._bandwidth)
+            async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
+                setback = setback_of(head, url, time.time(), conditional=bool(headers))
+                setback = await _challenge_in(transfer, head, setback) or setback
+                if setback and (setback.reason == "throttled" or setback.wait):
+                    # The indexer backs the host off, but cannot recall the tasks that are already here.
+                    self._pacing.throttled(host, time.monotonic(), setback.wait, self._settings.retry_delay)
+                else:
+                    self._pacing.served(host)
+                if setback:
+                    raise setback
+                body = await read(transfer, head)
+                challenges.check_body(head, body)
+                return body
+
+    async def _read_resource(self, visit: Visit, transfer: Transfer, head: Head) -> bytes:
+        wanted, media_type, limit = visit.wanted, head.media_type, self._settings.max_body_bytes
+        self._note_directives(visit, head)
+        if not wanted.by_type(media_type):
+            raise Setback("filtered", "type", f"the type {media_type[:100]!r} is not wanted")
+        if wanted.kind != "sitemap" and media_type.startswith("image/") and forbids_image(visit.opt_outs):
+            if is_html(media_type, await transfer.peek(SNIFF_BYTES)):
+                raise _unwanted_body(media_type)
+            check_image(visit.opt_outs)
+        most = SITEMAP_BYTES if wanted.may_be_sitemap(media_type) else limit
+        if (head.length or 0) > most:
+            raise _too_large(most)
+        start = await transfer.read(SNIFF_BYTES)
+        if not wanted.by_start(media_type, start):
+            if is_html(media_type, start):
+                challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
+            raise _unwanted_body(media_type)
+        if len(body := await transfer.read(limit)) <= limit:
+            return body
+        del body
+        if not wanted.is_sitemap(media_type, start):
+            raise _too_large(limit)
+        if packed := await transfer.read_packed(limit, SITEMAP_BYTES):
+            return packed
+        detail = f"the sitemap is over the limit of {SITEMAP_BYTES:,} bytes, or of {limit:,} as gzip"
+        raise Setback("filtered", "too_large", detail)
+
+    async def _robots(self, origin: str, visit: Visit) -> Robots:
+        known = self._cache.get(origin, visit.ticket.arrived_at)
+        if isinstance(known, Setback):
+            raise replace(known)
+        known = known or Redirected(f"{origin}/robots.txt", 0)
+        while isinstance(known, Redirected):
+            try:
+                known = await self._ask_robots(known, visit)
+            except Setback as setback:
+                # Each challenge is counted, so each stands for a request.
+                if setback.outcome != "deferred" and setback.reason != "challenge":
+                    # Good only for the tasks that have already arrived. A retry asks again.
+                    self._cache.put(origin, replace(setback), until=time.monotonic())
+                raise
+            delay = max(visit.ticket.task.delay, known.crawl_delay if isinstance(known, Robots) else 0)
+            # With a delay near a day, refreshing on time would take every request.
+            self._cache.put(origin, known, until=time.monotonic() + max(ROBOTS_SECONDS, 3 * delay))
+        return known
+
+    async def _ask_robots(self, step: Redirected, visit: Visit) -> Robots | Redirected:
+        try:
+            body = await self._get(step.url, {}, visit, _read_robots)
+        except Setback as setback:
+            if setback.outcome == "deferred" or setback.reason in _HOST_FAILURES:
+                raise
+            if setback.reason == "challenge":
+                raise replace(setback, detail=f"robots.txt answered {setback.detail}") from None
+            if setback.location and step.hops < ROBOTS_REDIRECTS:
+                return Redirected(setback.location, step.hops + 1)
+            head = visit.transfer.head if visit.transfer else None
+            if head and (setback.reason == "empty" or (300 <= head.status < 500 and head.status != 429)):
+                return Robots()
+            detail = f"robots.txt cannot be read: {setback.detail}"
+            raise Setback("failed", "robots_unavailable", detail, retry=True, wait=setback.wait) from None
+        parse = partial(Robots, body, url=step.url)
+        return parse() if len(body) <= _QUICK_ROBOTS_BYTES else await asyncio.to_thread(parse)
+
+
+async def _challenge_in(transfer: Transfer, head: Head, setback: Setback | None) -> Setback | None:
+    """In the headers, or in the body of an error."""
+    try:
+        challenges.check_head(head)
+        if head.status >= 400 and may_be_html(head.media_type):
+            challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
+    except Setback as challenge:
+        # Its Retry-After still holds.
+        return replace(challenge, wait=setback.wait if setback else None)
+    return None
+
+
+def _count_refusals(visit: Visit, reason: str) -> None:
+    head = visit.transfer.head if visit.allowed and visit.transfer else None
+    queue = visit.ticket.queue
+    if queue.refusals.ends_in_block(visit.wanted.kind, reason, head.status if head else None):
+        queue.blocked_at = time.monotonic()
+
+
+def _heeds_opt_outs(visit: Visit) -> bool:
+    if visit.wanted.kind == "image":
+        return forbids_image(visit.opt_outs)
+    return visit.wanted.kind == "page" and bool(visit.opt_outs)
+
+
+def _unwanted_body(media_type: str) -> Setback:
+    return Setback("filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format")
+
+
+async def _read_robots(transfer: Transfer, _: Head) -> bytes:
+    return await transfer.read(robots.MAX_BYTES)
+
+
+def _too_large(limit: int) -> Setback:
+    return Setback("filtered", "too_large", f"the body is over the limit of {limit:,} bytes")

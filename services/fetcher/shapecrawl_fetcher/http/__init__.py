@@ -1,0 +1,1 @@
+"""Making one request, and reading its response."""

@@ -1,0 +1,244 @@
+"""The HTTP client: httpx's aiohttp transport, with guarded sockets and no will of its own.
+
+It follows no redirect, keeps no cookie, inflates nothing and never repeats a request.
+"""
+
+import asyncio
+import socket
+import ssl
+import time
+from collections import OrderedDict
+from contextvars import ContextVar
+from dataclasses import dataclass
+from importlib.metadata import version
+from ipaddress import ip_address, ip_network
+
+import aiohttp
+import httpx
+from aiohttp.abc import AbstractResolver
+from aiohttp.http import HttpProcessingError
+from httpx_aiohttp import AiohttpTransport
+
+from shapecrawl_fetcher.base.outcomes import Setback, StaleConnection
+from shapecrawl_fetcher.http.address_filter import refusal
+from shapecrawl_fetcher.http.decompression import ACCEPT_ENCODING
+from shapecrawl_fetcher.http.resolver import Resolver, connect_without_threads
+from shapecrawl_fetcher.politeness.robots import AGENT
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_web.urls import host_of, origin_of
+
+# Below Apache's five seconds, so that we are usually the first to close.
+_KEEP_ALIVE_SECONDS = 4.0
+# A look-up may outlast several requests that each ran out of time.
+_LOOK_UPS_PER_CONNECTION = 4
+_HEADER_BYTES = 32 * 1024
+_EVERYWHERE = ip_network("0.0.0.0/0")
+
+
+@dataclass(slots=True)
+class _Dialling:
+    """What the socket factory saw of one request. aiohttp merges the errors of a host's addresses."""
+
+    opened: bool = False
+    refusal: str | None = None
+
+
+_dialling: ContextVar[_Dialling] = ContextVar("dialling")
+
+
+class _Disconnected(Exception):
+    pass
+
+
+def user_agent(contact: str) -> str:
+    product = f"{AGENT}/{version('shapecrawl')}"
+    return f"{product} (+{contact})" if contact else product
+
+
+class Client:
+    """Must be made inside the event loop."""
+
+    def __init__(self, settings: Settings, resolver: AbstractResolver | None = None) -> None:
+        self._allowed = settings.allow_nets
+        self._most_kept = 2 * settings.connections
+        self._kept: OrderedDict[str, float] = OrderedDict()
+        self._headers = {
+            "User-Agent": user_agent(settings.contact),
+            "Accept": "*/*",
+            "Accept-Encoding": ACCEPT_ENCODING,
+        }
+        self._resolver = resolver or Resolver(
+            _LOOK_UPS_PER_CONNECTION * settings.connections, settings.fetch_timeout
+        )
+        connect_without_threads()
+        # httpx takes the credentials out of the URL, so no error of aiohttp's can quote them.
+        self._proxy = httpx.Proxy(settings.proxy.get_secret_value()) if settings.proxy else None
+        tls = httpx.create_ssl_context()
+        # Python 3.13 sets this. It refuses many private authorities, which browsers and curl accept.
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if settings.ca_file:
+            tls.load_verify_locations(settings.ca_file)
+        connector = aiohttp.TCPConnector(
+            limit=0,
+            ssl=tls,
+            resolver=self._resolver,
+            ttl_dns_cache=300,
+            keepalive_timeout=_KEEP_ALIVE_SECONDS,
+            socket_factory=self._guarded_socket,
+        )
+        session = aiohttp.ClientSession(
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            middlewares=(_send_once,),
+            max_line_size=_HEADER_BYTES,
+            max_field_size=_HEADER_BYTES,
+        )
+        self._transport = AiohttpTransport(verify=tls, client=session, proxy=self._proxy)
+
+    async def get(self, url: str, headers: dict[str, str]) -> httpx.Response:
+        """Returns at the end of the headers. The caller closes the response."""
+        origin = origin_of(url)
+        # Left to itself, httpx decodes the host's name, and rejects some that browsers accept.
+        headers = {"Host": origin.partition("://")[2], **self._headers, **headers}
+        if not self._may_keep(origin, time.monotonic()):
+            headers["Connection"] = "close"
+        if self._proxy and _EVERYWHERE not in self._allowed:
+            await self._guard_by_name(host_of(url))
+        dialling = _Dialling()
+        _dialling.set(dialling)
+        try:
+            response = await self._transport.handle_async_request(httpx.Request("GET", url, headers=headers))
+        except _Disconnected:
+            kind = Setback if dialling.opened else StaleConnection
+            raise kind("failed", "disconnected", "the server hung up without an answer", retry=True) from None
+        except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, UnicodeError) as error:
+            if dialling.refusal and not dialling.opened:
+                raise Setback("refused", "address", dialling.refusal) from None
+            failure = _failure(error)
+            if self._proxy and failure.reason == "dns":
+                # The name is the proxy's, which says nothing of the URL.
+                failure = Setback("failed", "connect", f"the proxy {failure.detail}", retry=True)
+            raise failure from None
+        if self._proxy and response.status_code == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
+            await response.aclose()
+            raise _proxy_refusal(response.status_code)
+        return response
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    async def _guard_by_name(self, host: str) -> None:
+        """The proxy picks the address, so all that we can see must pass."""
+        try:
+            addresses = [str(ip_address(host.strip("[]")))]
+        except ValueError:
+            try:
+                addresses = [
+                    found["host"] for found in await self._resolver.resolve(host, 0, socket.AF_UNSPEC)
+                ]
+            except OSError as error:
+                raise _not_found(host, error) from None
+            except UnicodeError as error:
+                raise _failure(error) from None
+        for address in addresses:
+            if cause := refusal(address, self._allowed):
+                raise Setback("refused", "address", cause)
+
+    def _guarded_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        family, kind, protocol, _, target = address
+        dialling = _dialling.get()
+        # With a proxy, every socket leads to it, and it is the operator's own.
+        if not self._proxy and (cause := refusal(str(target[0]), self._allowed)):
+            dialling.refusal = dialling.refusal or cause
+            raise PermissionError(cause)
+        dialling.opened = True
+        return socket.socket(family, kind, protocol)
+
+    def _may_keep(self, origin: str, now: float) -> bool:
+        """aiohttp puts no bound on idle connections, and a broad crawl would run out of descriptors."""
+        # It sweeps them once in each keep-alive period.
+        while self._kept and next(iter(self._kept.values())) < now - 2 * _KEEP_ALIVE_SECONDS:
+            self._kept.popitem(last=False)
+        self._kept.pop(origin, None)
+        if len(self._kept) >= self._most_kept:
+            return False
+        self._kept[origin] = now
+        return True
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    try:
+        response = await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError, ConnectionError) as error:
+        # On seeing these, aiohttp would send the request again at once, in breach of the delay.
+        raise _Disconnected from error
+    # The transport fails on a reason phrase that is not UTF-8.
+    response.reason = None
+    _report_bad_chunks(response)
+    return response
+
+
+def _report_bad_chunks(response: aiohttp.ClientResponse) -> None:
+    """On a malformed chunk aiohttp closes the connection, but leaves the body's reader waiting."""
+    if response.connection is None or (protocol := response.connection.protocol) is None:
+        return
+
+    def report(_: object = None) -> None:
+        if isinstance(error := protocol.exception(), HttpProcessingError) and not response.content.is_eof():
+            response.content.set_exception(error)
+
+    if (closed := protocol.closed) is None:
+        report()
+        return
+    # A connection serves many responses, and must not collect their callbacks.
+    closed.remove_done_callback(_hush)
+    closed.add_done_callback(_hush)
+    closed.add_done_callback(report)
+
+    def forget() -> None:
+        closed.remove_done_callback(report)
+
+    response.content.on_eof(forget)
+
+
+def _hush(closed: asyncio.Future[None]) -> None:
+    """asyncio logs a future's exception unless someone has looked at it."""
+    if not closed.cancelled():
+        closed.exception()
+
+
+def _not_found(host: str, error: OSError) -> Setback:
+    lasting = error.errno == socket.EAI_NONAME
+    return Setback("failed", "dns", f"{host} was not found: {error.strerror}", retry=not lasting)
+
+
+def _proxy_refusal(status: int) -> Setback:
+    return Setback("failed", "connect", f"the proxy (SHAPECRAWL_PROXY) answered HTTP {status}", retry=True)
+
+
+def _failure(error: Exception) -> Setback:
+    cause = error.__cause__ if isinstance(error, httpx.HTTPError) else error
+    if isinstance(cause, aiohttp.ClientConnectorDNSError):
+        return _not_found(cause.host, cause.os_error)
+    if isinstance(cause, aiohttp.ClientHttpProxyError):
+        return _proxy_refusal(cause.status)
+    if isinstance(cause, aiohttp.ClientConnectorCertificateError):
+        fault = cause.certificate_error
+        text = fault.verify_message if isinstance(fault, ssl.SSLCertVerificationError) else fault
+        return Setback("failed", "tls", f"the certificate of {cause.host} is not trusted: {text}")
+    if isinstance(cause, aiohttp.ClientSSLError):
+        return Setback("failed", "tls", f"no TLS with {cause.host}: {cause.strerror}", retry=True)
+    if isinstance(cause, aiohttp.ClientConnectorError):
+        detail = f"no connection to {cause.host}:{cause.port}: {cause.strerror or cause.os_error}"
+        return Setback("failed", "connect", detail, retry=True)
+    if isinstance(cause, aiohttp.ClientConnectionError):
+        return Setback("failed", "connect", str(cause), retry=True)
+    if isinstance(cause, aiohttp.ClientResponseError):
+        return Setback("failed", "bad_response", f"the answer is not valid HTTP: {cause.message[:100]!r}")
+    if isinstance(cause, httpx.InvalidURL | aiohttp.InvalidURL | UnicodeError):
+        return Setback("failed", "bad_url", f"the URL cannot be requested: {cause}")
+    return Setback("failed", "bad_response", repr(cause))

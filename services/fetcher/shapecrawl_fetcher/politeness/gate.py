@@ -1,0 +1,169 @@
+"""The gate that every request passes.
+
+- A host's tasks take their turns in order of arrival, and it has one request at a time.
+- These are two locks. A task keeps its turn while its robots.txt redirects to another host, and needs only
+  that host's request lock, so two hosts that redirect to each other do not deadlock.
+- A request starts only if the pace, the ownership and the task all allow it at that very moment.
+- Nothing waits long for a host: the task is deferred. So are all that wait when their host blocks us.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from shapecrawl_fetcher.base.memory_budget import Claim
+from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.politeness.blocks import Refusals
+from shapecrawl_fetcher.politeness.pacing import Pacing
+from shapecrawl_schemas.urls import Task
+
+LONGEST_WAIT = 10.0
+ROBOTS_GAP = 1.0
+_CONFIRMATION_POLL = 0.05
+
+
+@dataclass
+class HostQueue:
+    """What the tasks of one host share. It lasts for as long as one of them is in hand."""
+
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    refusals: Refusals = field(default_factory=Refusals)
+    blocked_at: float = -math.inf
+    delay: float = 0.0
+    """The newest task's, since the operator may have changed it."""
+
+
+@dataclass(slots=True)
+class Ticket:
+    """A task on its way through the fetcher."""
+
+    task: Task
+    crawl_runs: Callable[[], bool]
+    claim: Claim
+    arrived_at: float = field(default_factory=time.monotonic)
+    queue: HostQueue = field(default_factory=HostQueue)
+    knows_robots: bool = False
+    """Until it does, its requests are for robots.txt."""
+
+
+class Gate:
+    def __init__(self, pacing: Pacing, horizon: float) -> None:
+        """`horizon` is the longest Crawl-delay that this process is sure to stay for."""
+        self._pacing = pacing
+        self._horizon = horizon
+        self._confirmed: Callable[[], bool] | None = None
+        self.ousted = False
+        """It was shut while the group did not vouch for us, so others may hold our tasks already."""
+        self._queues: WeakValueDictionary[str, HostQueue] = WeakValueDictionary()
+        self._requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._waits: set[asyncio.Timeout] = set()
+
+    def open(self, confirmed: Callable[[], bool]) -> None:
+        self._pacing.took_over(time.monotonic())
+        self._confirmed, self.ousted = confirmed, False
+
+    def shut(self) -> None:
+        """Defer all that waits. Requests under way go on."""
+        self._confirmed, self.ousted = None, not self._owner
+        for wait in self._waits:
+            if not wait.expired():
+                wait.reschedule(0)
+
+    @asynccontextmanager
+    async def turn(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
+        ticket.queue = self._queues.setdefault(host, ticket.queue)
+        ticket.queue.delay = ticket.task.delay
+        self._check(host, ticket)
+        lock = ticket.queue.turn
+        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @asynccontextmanager
+    async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
+        """Around one request. The ticket's claim holds a place from then on."""
+        ticket.claim.release()
+        lock = self._requests.setdefault(host, asyncio.Lock())
+        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        try:
+            await self._admit(host, ticket)
+            reached = True
+            try:
+                yield
+            except Setback as setback:
+                reached = setback.outcome != "refused"
+                raise
+            finally:
+                if reached:
+                    self._pacing.request_ended(host, time.monotonic(), robots=not ticket.knows_robots)
+        finally:
+            lock.release()
+
+    async def _admit(self, host: str, ticket: Ticket) -> None:
+        patient_until = time.monotonic() + LONGEST_WAIT
+        while True:
+            self._check(host, ticket)
+            pause = self._until_free(host, ticket)
+            if pause > LONGEST_WAIT:
+                raise self._deferral("host_busy", host, ticket)
+            if not pause:
+                await self._wait(ticket.claim.take_place(), None, host, ticket)
+                # The wait for a place may have been long.
+                self._check(host, ticket)
+                if self._owner and not self._until_free(host, ticket):
+                    return
+                ticket.claim.release()
+                if not self._owner and time.monotonic() > patient_until:
+                    raise self._deferral("unconfirmed", host, ticket)
+            await self._wait(asyncio.sleep(pause or _CONFIRMATION_POLL), None, host, ticket)
+
+    @property
+    def _owner(self) -> bool:
+        return self._confirmed is not None and self._confirmed()
+
+    def _check(self, host: str, ticket: Ticket) -> None:
+        expires = ticket.task.expires
+        if self._confirmed is None:
+            raise self._deferral("revoked", host, ticket)
+        if expires is not None and expires <= time.time():
+            raise self._deferral("expired", host, ticket)
+        if not ticket.crawl_runs():
+            raise self._deferral("not_running", host, ticket)
+        if ticket.arrived_at < ticket.queue.blocked_at:
+            raise self._deferral("host_busy", host, ticket)
+
+    async def _wait(self, event: Awaitable[object], seconds: float | None, host: str, ticket: Ticket) -> None:
+        wait = asyncio.timeout(seconds if self._confirmed else 0)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                await event
+        except TimeoutError:
+            raise self._deferral("host_busy" if self._confirmed else "revoked", host, ticket) from None
+        finally:
+            self._waits.discard(wait)
+
+    def _until_free(self, host: str, ticket: Ticket) -> float:
+        paced = self._free_at(host, ticket) - time.monotonic()
+        return max(0.0, paced, ticket.task.not_before - time.time())
+
+    def _free_at(self, host: str, ticket: Ticket) -> float:
+        """A run ends before a Crawl-delay beyond the horizon does, so it cannot start by waiting one out."""
+        delay = ticket.queue.delay
+        outlasts_run = self._pacing.crawl_delay(host) > self._horizon
+        if outlasts_run and delay <= self._horizon:
+            # The indexer has not heard of this Crawl-delay, so no earlier run has fetched under it.
+            return self._pacing.free_at_across_runs(host, delay, robots_gap=delay)
+        if delay > self._horizon and ticket.task.not_before and (outlasts_run or not ticket.knows_robots):
+            # The indexer has stored when the delay after the last request ends: it is `not_before`.
+            return self._pacing.free_at_across_runs(host, delay, robots_gap=min(delay, ROBOTS_GAP))
+        return self._pacing.free_at(host, delay)
+
+    def _deferral(self, reason: str, host: str, ticket: Ticket) -> Setback:
+        return Setback("deferred", reason, wait=self._until_free(host, ticket))

@@ -1,0 +1,1 @@
+"""Telling whether two pages are the same."""

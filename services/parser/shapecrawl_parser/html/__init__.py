@@ -1,0 +1,1 @@
+"""Reading a page's markup, text and links."""

@@ -1,0 +1,1 @@
+"""Finding a page's images and their words."""

@@ -1,0 +1,110 @@
+"""Which caption belongs to an image.
+
+Which `rel=license` link belongs to an image.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+
+from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.links import References
+from shapecrawl_parser.html.text import Span, text_of
+
+MAX_CAPTION_LENGTH = 500
+_FIGURE_LEVELS = 10
+_WRAPPER_LEVELS = 3
+_MOST_ITEM_ELEMENTS, _LONGEST_LABEL = 30, 200
+_CAPTION_CLASS = re.compile(r"caption|gallerytext", re.IGNORECASE)
+
+
+class Captions:
+    """A figure's caption is for all its images. Any other counts only beside a single image."""
+
+    def __init__(self) -> None:
+        # Remembered, because a gallery's thousand images have the same ancestors.
+        self._of_box: dict[Element, str] = {}
+
+    def of(self, image: Element) -> str:
+        for level, box in enumerate(islice(image.iterancestors(), _FIGURE_LEVELS)):
+            if level < _WRAPPER_LEVELS or _is_figure(box):
+                if box not in self._of_box:
+                    self._of_box[box] = _caption_in(box)
+                if self._of_box[box]:
+                    return self._of_box[box]
+        return _label_in_gallery(image)
+
+
+def _label_in_gallery(image: Element) -> str:
+    """The short text of a cell, list item or card that holds only this image, beside another such box."""
+    for box in islice(image.iterancestors(), _WRAPPER_LEVELS):
+        inside = list(islice(box.iter(), _MOST_ITEM_ELEMENTS + 1))
+        if len(inside) > _MOST_ITEM_ELEMENTS or sum(element.tag == "img" for element in inside) > 1:
+            break
+        beside = (other for other in (box.getprevious(), box.getnext()) if other is not None)
+        if box.tag in ("td", "li") or any(
+            other.tag == box.tag and next(other.iter("img"), None) is not None for other in beside
+        ):
+            text = text_of(box, _LONGEST_LABEL + 1)
+            if text:
+                return text if len(text) < _LONGEST_LABEL else ""
+    return ""
+
+
+@lru_cache(maxsize=1024)
+def _names_a_caption(classes: str) -> bool:
+    return bool(_CAPTION_CLASS.search(classes))
+
+
+def _is_figure(box: Element) -> bool:
+    return box.tag == "figure" or "figure" in box.get("class", "").split()
+
+
+def _caption_in(box: Element) -> str:
+    figure = _is_figure(box)
+    for child in box:
+        classes = child.get("class") or ""
+        # DocBook calls a figure's caption its title. WordPress names the image's wrapper wp-caption.
+        named = _names_a_caption(classes) or (figure and classes == "title")
+        if child.tag in ("figcaption", "caption") or (named and next(child.iter("img"), None) is None):
+            shared = not figure and len(list(islice(box.iter("img"), 2))) > 1
+            return "" if shared else text_of(child, MAX_CAPTION_LENGTH)
+    return ""
+
+
+_LEVELS = 4
+_WHOLE_PAGE = ("html", "head", "body", "footer", "main")
+
+
+class Licences:
+    """A link is for the images of the smallest box that it shares with any, else for the page."""
+
+    def __init__(self, links: list[Span], references: References) -> None:
+        self.of_page: str | None = None
+        self._of_box: dict[Element, str] = {}
+        self._has_image: dict[Element, bool] = {}
+        for span in links:
+            if url := references.url_of(span.element.get("href", "")):
+                box = self._box_of(span.element)
+                if box is None:
+                    self.of_page = self.of_page or url
+                else:
+                    self._of_box.setdefault(box, url)
+
+    def of(self, image: Element) -> str | None:
+        boxes = islice(image.iterancestors(), 2 * _LEVELS) if self._of_box else ()
+        return next((self._of_box[box] for box in boxes if box in self._of_box), None)
+
+    def _box_of(self, link: Element) -> Element | None:
+        for box in islice(link.iterancestors(), _LEVELS):
+            if box.tag in _WHOLE_PAGE:
+                break
+            if box not in self._has_image:
+                self._has_image[box] = not all(map(_is_badge, box.iter("img")))
+            if self._has_image[box]:
+                return box
+        return None
+
+
+def _is_badge(image: Element) -> bool:
+    return any("license" in link.get("rel", "").lower() for link in image.iterancestors("a"))

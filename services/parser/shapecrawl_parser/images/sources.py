@@ -1,0 +1,136 @@
+"""Which of the files that an element offers is the one to take.
+
+The HTML standard's "parse a srcset attribute".
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.links import References
+
+# A URL runs to the next space. Unless it ends in a comma, descriptors run to a comma outside brackets.
+_CANDIDATE = re.compile(r"([^ \t\n\f\r,][^ \t\n\f\r]*+)(?:(?<=,)|((?:[^,(]++|\([^)]*+\)?)*+))")
+_DESCRIPTOR = re.compile(r"[^ \t\n\f\r]+")
+_VALID = re.compile(r"0*[1-9][0-9]*[wh]|(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?x")
+
+
+class Candidate(NamedTuple):
+    reference: str
+    width: float = 0
+    """0 if not given."""
+    density: float = 1
+
+
+def parse_srcset(srcset: str) -> list[Candidate]:
+    """The candidates in order, without those whose descriptors are wrong."""
+    candidates = []
+    for reference, written in _CANDIDATE.findall(srcset):
+        descriptors = _DESCRIPTOR.findall(written)
+        units = "".join(sorted(descriptor[-1] for descriptor in descriptors))
+        if units in ("", "w", "x", "hw") and all(map(_VALID.fullmatch, descriptors)):
+            sizes = {descriptor[-1]: float(descriptor[:-1]) for descriptor in descriptors}
+            candidates.append(Candidate(reference.rstrip(","), sizes.get("w", 0), sizes.get("x", 1)))
+    return candidates
+
+
+_FORMAT_NAMED = {
+    **{name: name for name in ("avif", "bmp", "gif", "ico", "jpeg", "png", "svg", "tiff", "webp")},
+    "jpg": "jpeg",
+    "jfif": "jpeg",
+    "tif": "tiff",
+    "svg+xml": "svg",
+    "apng": "png",
+}
+_UNREADABLE = ("jxl", "heic", "heif", "jp2", "jxr", "vnd.ms-photo")
+_LAZY_SRCSET = ("data-srcset", "data-lazy-srcset", "data-original-set")
+_LAZY_SRC = (
+    *("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-original-src"),
+    *("data-echo", "data-actualsrc", "data-flickity-lazyload", "data-cfsrc", "data-delayed-url"),
+)
+# Scripts also keep other things under these names.
+_MAYBE_SRC = ("data-url", "data-img", "data-image", "data-full-src", "data-hi-res-src")
+_LAZY_BACKGROUND = ("data-bg", "data-background", "data-background-image", "data-bg-src")
+_PLAIN = frozenset(("src", "alt", "title", "class", "id", "width", "height", "style", "align", "border"))
+_PLACEHOLDER = re.compile(
+    r"/(?:(?:blank|spacer|pixel|clear|transparent|loading|grey)\.gif"
+    r"|(?:1x1|spacer|(?:lazy[-_]?)?placeholder)\.(?:gif|png|svg|jpg))(?:\?|$)"
+)
+_BACKGROUND = re.compile(r"""background(?:-image)?\s*:((?:[^;(]++|\([^)]*+\)?)*+)""", re.IGNORECASE)
+_CSS_URL = re.compile(r"""url\(\s*+(?:"([^"]*)|'([^']*)|([^)\s]*))""", re.IGNORECASE)
+_MOST_SOURCES = 50
+
+
+class Renditions:
+    def __init__(self, references: References, formats: Iterable[str]) -> None:
+        self._references = references
+        self._formats = {_FORMAT_NAMED.get(name, name) for name in (f.lower().lstrip(".") for f in formats)}
+
+    def wanted(self, url: str, media_type: str = "") -> bool:
+        """False only if the type or the name shows a format that the crawl cannot use."""
+        name = media_type.partition(";")[0].strip().lower().removeprefix("image/")
+        name = name or url.partition("?")[0].rpartition(".")[2].lower()
+        if self._formats and name in _FORMAT_NAMED:
+            return _FORMAT_NAMED[name] in self._formats
+        return name not in _UNREADABLE
+
+    def of_image(self, image: Element) -> list[str]:
+        """The URLs of an `<img>` and its `<picture>`, the best first, without placeholders."""
+        parent = image.getparent()
+        sources = []
+        # libxml2 does not know that <source> is empty, and may nest what follows in it.
+        if parent is not None and parent.tag in ("picture", "source"):
+            picture = next(image.iterancestors("picture"), parent)
+            sources = list(islice(picture.iter("source"), _MOST_SOURCES))
+        if not sources and _PLAIN.issuperset(image.keys()):
+            url = self.url_of(image.get("src", ""))
+            return [url] if url else []
+        elements = [image, *sources]
+        offers = [(offer, element) for element in elements for offer in _lazy_offers(element)]
+        offers = offers or [(offer, element) for element in elements for offer in _offers(element)]
+        ranked = [
+            (url, (self.wanted(url, element.get("type", "")), offer.width, offer.density))
+            for offer, element in offers
+            if (url := self.url_of(offer.reference))
+        ]
+        return [url for url, _ in sorted(ranked, key=lambda entry: entry[1], reverse=True)]
+
+    def of_background(self, element: Element) -> Iterator[list[str]]:
+        """For each layer of an element's background, its URLs, the best first."""
+        values = _BACKGROUND.findall(element.get("style", ""))
+        if lazy := _first(element, _LAZY_BACKGROUND):
+            values = [lazy if "url(" in lazy else f'url("{lazy}")']
+        for value in values:
+            urls = [url for parts in _CSS_URL.findall(value) if (url := self.url_of("".join(parts)))]
+            if urls and "image-set(" in value:
+                yield sorted(urls, key=self.wanted)[::-1]
+            else:
+                yield from ([url] for url in urls)
+
+    def url_of(self, reference: str) -> str | None:
+        url = self._references.url_of(reference) if reference.strip() else None
+        return url if url and url != self._references.page and not _PLACEHOLDER.search(url) else None
+
+
+def waits_for_a_script(image: Element) -> bool:
+    return any(_lazy_offers(image))
+
+
+def _first(element: Element, names: Iterable[str]) -> str:
+    values = (element.get(name, "").strip() for name in names)
+    return next((value for value in values if value and not value.startswith("data:")), "")
+
+
+def _offers(element: Element) -> list[Candidate]:
+    return [*parse_srcset(element.get("srcset", "")), Candidate(element.get("src", ""))]
+
+
+def _lazy_offers(element: Element) -> list[Candidate]:
+    offers = parse_srcset(_first(element, _LAZY_SRCSET))
+    maybe = _first(element, _MAYBE_SRC)
+    names_a_file = maybe.partition("?")[0].rpartition(".")[2].lower() in _FORMAT_NAMED
+    if source := _first(element, _LAZY_SRC) or (maybe if names_a_file else ""):
+        offers.append(Candidate(source))
+    return offers

@@ -1,0 +1,1 @@
+"""How relevant a page, a link and an image are."""
