@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shapecrawl_control.freshness import outlook_of
+from shapecrawl_control.freshness import freshness_of
 from shapecrawl_indexer.recrawl.change_rate import observed
 from shapecrawl_indexer.recrawl.policy import DAY, Schedule
-from shapecrawl_indexer.recrawl.token_bucket import Allowance
+from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow, url_id
 
@@ -98,7 +98,7 @@ def run_product(changes, budget, policy):
     """The indexer's own schedule and allowance, driven as its revisit loop drives them."""
     world, pages = World(changes), len(changes)
     settings = CrawlSettings(budget=budget * pages, max_revisit=LONGEST_DAYS * DAY, policy=policy)
-    schedule = Schedule(settings, Allowance(0, DAY))
+    schedule = Schedule(settings, TokenBucket(0, DAY))
     blank = UrlRow("", "", "", "site", 0, state="fetched", visits=1, visited_at=0)
     rows = [replace(blank, id=url_id("", str(page))) for page in range(pages)]
     visited, resting, estimates = list(range(pages)), [], []
@@ -112,14 +112,14 @@ def run_product(changes, budget, policy):
             rows[page].rate = plan.rate
         now, visited = tick * DAY / TICKS_A_DAY, []
         if tick > (DAYS - SCORED_DAYS) * TICKS_A_DAY and tick % 100 == 0:
-            estimates.append(outlook_of(rows, now).freshness)
-        schedule.allowance.refill(now)
-        while resting and resting[0][0] <= now and len(visited) < schedule.allowance.available:
+            estimates.append(freshness_of(rows, now).freshness)
+        schedule.tokens.refill(now)
+        while resting and resting[0][0] <= now and len(visited) < schedule.tokens.available:
             visited.append(page := heapq.heappop(resting)[1])
             row = rows[page]
             row.history = observed(row.history, now - row.visited_at, world.visit(page, now / DAY))
             row.visits, row.visited_at, row.observed_at = row.visits + 1, now, now
-        schedule.allowance.spend(len(visited))
+        schedule.tokens.spend(len(visited))
     return world.score()._replace(estimated=np.mean(estimates))
 
 

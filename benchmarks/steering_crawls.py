@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from unittest import mock
 
 from benchmarks.servers import own_servers, scratch
-from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_parser.job import parse
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import OPT_OUTS, Settings
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
@@ -73,10 +73,10 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
         settings = Settings(data=folder, kafka=None, mongo=None)
         store, bus = await open_store(settings, write=True), MemoryBus(settings)
         await bus.publish([encode(CRAWLS_CONFIG, config.name, config)])
-        crawls = Crawls(bus)
+        crawls = CrawlConfigs(bus)
         following = asyncio.create_task(crawls.run())
         await crawls.loaded.wait()
-        owner = Owner(Shard(1, frozenset([0])), bus, store, crawls, settings)
+        owner = PartitionState(Shard(1, frozenset([0])), bus, store, crawls, settings)
         seed = {"outcome": "discovered", "at": start, "discovery": Discovery(seed=True)}
         results: list[Result] = [UrlStatus(url=url, **seed) for url in seeds]
         tasks, idle = defaultdict[str, deque[UrlRow]](deque), 0
@@ -86,8 +86,8 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
                 async with owner.desk() as desk:
                     await desk.results.apply(results)
                     await desk.admission.review(config)
-                    while rows := await desk.issuer.choose([config.name], now):
-                        await desk.issuer.mark_leased(rows, now)
+                    while rows := await desk.dispatcher.choose([config.name], now):
+                        await desk.dispatcher.mark_leased(rows, now)
                         for row in rows:
                             tasks[row.host].append(row)
                 results = []

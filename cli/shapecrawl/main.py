@@ -5,8 +5,8 @@ import signal
 import sys
 
 from shapecrawl.base import terminal
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.telemetry.redaction import redacted
+from shapecrawl_schemas.errors import ShapecrawlError
 
 
 def main() -> None:

@@ -12,10 +12,10 @@ from difflib import get_close_matches
 
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
 from shapecrawl_runtime.telemetry.logs import configure_logs, log
 from shapecrawl_runtime.workers.tuning import collect_less_often
+from shapecrawl_schemas.errors import ShapecrawlError
 
 _PREFIX = "SHAPECRAWL_"
 

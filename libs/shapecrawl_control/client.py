@@ -88,7 +88,7 @@ class _DeletionComesFirst(Exception):
 
 
 @dataclass(frozen=True)
-class Requests:
+class ControlClient:
     bus: Bus
     store: Store
 

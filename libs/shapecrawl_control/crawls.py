@@ -4,12 +4,12 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from shapecrawl_control.freshness import Outlook, read_outlook
+from shapecrawl_control.freshness import Freshness, read_freshness
 from shapecrawl_control.host_troubles import Trouble, pages_denied, troubles_of_crawl
 from shapecrawl_control.limits import Limit, limit_reached
 from shapecrawl_control.progress import Progress, has_work, read_config, read_progress
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.tables import CRAWLS, TALLIES
 
@@ -23,7 +23,7 @@ class CrawlSummary:
     limit: Limit | None
     done: bool
     """Whether its pass is: no first visit is under way or about to start."""
-    outlook: Outlook | None
+    outlook: Freshness | None
     troubles: list[Trouble]
     blocked: bool
     """Pages are unfetched because one of its own sites blocks the crawler."""
@@ -73,7 +73,7 @@ async def summarise(store: Store, config: CrawlConfig, now: float, horizon: floa
         progress,
         limit_reached(config, progress.counts, now),
         not await has_work(store, config.name, now, horizon),
-        await read_outlook(store, config.name, now),
+        await read_freshness(store, config.name, now),
         troubles,
         bool(await pages_denied(store, config, troubles)),
     )

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import Command, CrawlConfig, Visit
 from shapecrawl_schemas.dead_letters import DeadLetter
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import BadRecord, Record, decode
 from shapecrawl_schemas.topics import TOPICS
 from shapecrawl_schemas.urls import Discovery, Task, UrlEvent, UrlStatus

@@ -12,7 +12,7 @@ _SAMPLE_SIZE = 1000
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Freshness:
     freshness: float
     """The share of the copies that are expected to be current. One whose last answer was bad is not."""
     age: float
@@ -23,21 +23,23 @@ class Outlook:
     """Of the revisits so far; absent before the first."""
 
 
-async def read_outlook(store: Store, crawl: str, now: float, sample: int = _SAMPLE_SIZE) -> Outlook | None:
+async def read_freshness(
+    store: Store, crawl: str, now: float, sample: int = _SAMPLE_SIZE
+) -> Freshness | None:
     # Ids are hashes, so the lowest ones are a fair sample.
     where = {"crawl": crawl, "state": "fetched", "unshown": NotIn([True])}
     rows = await store.find(URLS, where, order=["id"], limit=sample)
-    return outlook_of(rows, now)
+    return freshness_of(rows, now)
 
 
-def outlook_of(sample: Iterable[UrlRow], now: float) -> Outlook | None:
+def freshness_of(sample: Iterable[UrlRow], now: float) -> Freshness | None:
     rows = [row for row in sample if row.state == "fetched" and not row.unshown]
     if not rows:
         return None
     copies = [(max(row.rate or 0, 1e-12), max(now - row.observed_at, 0)) for row in rows]
     chances = [math.exp(-rate * since) for rate, since in copies]
     revisits = sum(row.visits - 1 for row in rows)
-    return Outlook(
+    return Freshness(
         freshness=fmean(0 if row.reason else chance for row, chance in zip(rows, chances, strict=True)),
         age=fmean(max(since + math.expm1(-rate * since) / rate, 0) for rate, since in copies),
         lag=fmean(max(now - (next_visit(row) or now), 0) for row in rows),

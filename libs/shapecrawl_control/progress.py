@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import get_args
 
-from shapecrawl_control.freshness import read_outlook
+from shapecrawl_control.freshness import read_freshness
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Above, AtMost, In, NotIn, Store, Where
@@ -121,7 +121,10 @@ async def read_history(store: Store, crawl: str) -> list[HistoryRow]:
 
 
 async def point_now(store: Store, crawl: str, now: float) -> HistoryRow:
-    progress, outlook = await read_progress(store, crawl), await read_outlook(store, crawl, now, _SAMPLE_SIZE)
+    progress, outlook = (
+        await read_progress(store, crawl),
+        await read_freshness(store, crawl, now, _SAMPLE_SIZE),
+    )
     judged = progress.fetched and (await read_config(store, crawl)).settings.has_subject
     return HistoryRow(
         row_id(crawl, repr(now)),

@@ -6,7 +6,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Recent(Generic[K, V]):
+class BoundedCache(Generic[K, V]):
     """Keeps what was used lately, in two generations: cheaper for each look-up than a linked list."""
 
     def __init__(self, capacity: int) -> None:

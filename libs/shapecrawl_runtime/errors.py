@@ -1,8 +1,6 @@
-"""The errors that cross package boundaries."""
+"""The error that makes a service wait."""
 
-
-class ShapecrawlError(Exception):
-    """A fault whose message is meant for the person who runs the command."""
+from shapecrawl_schemas.errors import ShapecrawlError
 
 
 class Unavailable(ShapecrawlError):

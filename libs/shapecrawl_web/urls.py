@@ -8,7 +8,7 @@ from functools import cache
 from ada_url import join_url, normalize_url
 from publicsuffixlist import PublicSuffixList
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 MAX_URL_LENGTH = 4096
 

@@ -1,7 +1,7 @@
 import pytest
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.auth import check_exposure
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png

@@ -4,8 +4,8 @@ import pytest
 
 from shapecrawl.actions.export import whole_file
 from shapecrawl.commands.export import Export, Format, ImagesAs, Records
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports import FORMATS
 
 

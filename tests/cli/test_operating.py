@@ -4,11 +4,11 @@ import subprocess
 import pytest
 
 from shapecrawl.options.units import parse_rate
-from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.client import ControlClient, CrawlChange
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.factory import open_store
 from tests.support.web import Reply, redirect
 
@@ -97,7 +97,7 @@ async def test_senders_that_choose_the_same_revision_lose_no_change(cluster_env,
     changes = [{"state": "paused"}, {"bandwidth": 5000}, {"settings": CrawlSettings(delay=9)}]
     try:
         sent = await asyncio.gather(
-            *(Requests(bus, None).change(CrawlChange(name="a", **c)) for c in changes)
+            *(ControlClient(bus, None).change(CrawlChange(name="a", **c)) for c in changes)
         )
     finally:
         await bus.close()

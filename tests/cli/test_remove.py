@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from shapecrawl.inputs.image_names import images_named
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import IMAGES, RESOLUTIONS, ImageRow, ResolutionRow, url_id
 from tests.support.pictures import blob_png

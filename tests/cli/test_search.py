@@ -5,8 +5,8 @@ from PIL import Image, ImageDraw
 
 from shapecrawl.inputs.polygons import read_polygon
 from shapecrawl.modes.readers import open_searcher
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.model.query import Filters, Query
 from shapecrawl_search.retrieval import filtered_knn
 from shapecrawl_search.retrieval.example import example_of, sketch_of

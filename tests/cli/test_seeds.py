@@ -1,7 +1,7 @@
 import pytest
 
 from shapecrawl.actions.seed_report import read_seeds
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 A, B, COMMAS = "https://example.org/a", "https://example.com/", "https://example.org/map/@1,2;x?at=3,4"
 

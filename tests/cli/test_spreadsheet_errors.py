@@ -4,7 +4,7 @@ import pytest
 
 from shapecrawl.inputs.polygons import read_polygon
 from shapecrawl.inputs.seeds import parse_seeds
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 ERRORS = ["#N/A", "#REF!", "#DIV/0!", "#NAME?", "#NV", "#BEZUG!", "#¡REF!", "#¿NOMBRE?", "#Н/Д", "Err:502"]
 

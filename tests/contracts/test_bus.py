@@ -10,7 +10,7 @@ from shapecrawl_runtime.bus.interface import RecordTooLarge
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
@@ -141,7 +141,7 @@ async def test_following_gives_what_is_held_then_each_change(bus):
 
 async def test_a_reader_waits_for_the_revision_that_an_event_names(bus):
     await bus.publish([config("a", 2), Record(CRAWLS_CONFIG.name, b"junk", b"junk")])
-    crawls = Crawls(bus)
+    crawls = CrawlConfigs(bus)
     following = asyncio.create_task(crawls.run())
     assert (await crawls.at_revision("unconfigured", 0)).revision == 0
     waiting = asyncio.create_task(crawls.at_revision("a", 3))

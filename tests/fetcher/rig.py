@@ -14,7 +14,7 @@ from PIL import Image
 
 from shapecrawl_fetcher.service import FetcherStage
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
@@ -72,7 +72,7 @@ class Rig:
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings(**{"allow_nets": "127.0.0.0/8", "retry_delay": 0.05, **settings})
         self.bus = MemoryBus(self.settings)
-        self.crawls = Crawls(self.bus)
+        self.crawls = CrawlConfigs(self.bus)
         self.resolver = StubResolver()
         self.stage = FetcherStage(self.bus, self.crawls, self.settings, self.resolver)
         self.loop = ServiceLoop(self.stage, self.bus, self.settings)

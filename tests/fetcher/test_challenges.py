@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http import transfer
 from shapecrawl_fetcher.http.challenges import check_body
 from shapecrawl_fetcher.http.responses import Head
@@ -50,7 +50,7 @@ def head(status=200):
 
 @pytest.mark.parametrize("vendor", CHALLENGES)
 def test_an_interstitial_is_known_by_its_body(vendor):
-    with pytest.raises(Setback) as raised:
+    with pytest.raises(FetchOutcome) as raised:
         check_body(head(), f"<!DOCTYPE html><html>{CHALLENGES[vendor]}".encode())
     assert raised.value.detail == f"HTTP 200 with a bot challenge ({vendor})"
 

@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from tests.fetcher.rig import certified, verdict
 
 CREDENTIALS = "me:s3%40cret"

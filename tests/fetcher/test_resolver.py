@@ -9,7 +9,7 @@ import threading
 import pytest
 import uvloop
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.resolver import Resolver
 from shapecrawl_runtime.settings import Settings
@@ -53,7 +53,7 @@ def names(monkeypatch):
 async def status(client, url):
     try:
         response = await client.get(url, {})
-    except Setback as setback:
+    except FetchOutcome as setback:
         return setback.reason, setback.retry
     await response.aclose()
     return response.status_code

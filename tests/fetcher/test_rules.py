@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from shapecrawl_fetcher.http.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import inflater_for
 from shapecrawl_fetcher.http.responses import LONGEST_RETRY_AFTER, Head
-from shapecrawl_fetcher.politeness.bandwidth import Ledger
+from shapecrawl_fetcher.politeness.bandwidth import TokenBucket
 from shapecrawl_fetcher.politeness.pacing import LONGEST_DOUBLING, Pacing
 from shapecrawl_fetcher.politeness.robots import MAX_BYTES, Robots, RobotsCache
 from shapecrawl_fetcher.politeness.x_robots_tag import directives_of
@@ -141,7 +141,7 @@ def test_throttling_waits_for_retry_after_and_doubles_until_an_answer(answers, f
 
 @given(st.lists(st.tuples(st.integers(1, 20_000), st.integers(0, 3)), max_size=20), st.integers(100, 10**5))
 def test_no_stretch_of_time_gets_more_than_its_bandwidth(chunks, rate):
-    ledger, now, read = Ledger(), 0.0, []
+    ledger, now, read = TokenBucket(), 0.0, []
     for size, idle in chunks:
         asked_at = now = now + idle
         now += ledger.wait_for(ledger.spend(size, rate, now), rate, now)

@@ -7,7 +7,7 @@ import zlib
 import brotli
 import pytest
 
-from shapecrawl_fetcher.base.memory_budget import Room
+from shapecrawl_fetcher.base.memory_budget import MemoryBudget
 from tests.fetcher.rig import certified, until, verdict
 from tests.support.web import Reply, Request, redirect
 
@@ -186,7 +186,7 @@ async def test_fetching_stops_while_publishing_is_blocked(web, start):
 
 
 async def test_large_bodies_wait_for_memory_without_timing_out(web, start):
-    rig, room = await start(fetch_timeout=1), Room(10, shared_bytes=3_000_000)
+    rig, room = await start(fetch_timeout=1), MemoryBudget(10, shared_bytes=3_000_000)
     rig.stage._room = room
     await room.reserve(3_000_000)
     sites = [web.site({"/": b"a" * 2_000_000}) for _ in range(3)]

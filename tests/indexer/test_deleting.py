@@ -1,10 +1,10 @@
 import asyncio
 import time
 
-from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.client import ControlClient, CrawlChange
 from shapecrawl_indexer.jobs import delete_crawl
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
-from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command, CrawlSettings
@@ -21,7 +21,7 @@ def start(name):
 
 
 async def crawl(indexer, name, images):
-    await Requests(indexer.bus, indexer.store).apply(start(name))
+    await ControlClient(indexer.bus, indexer.store).apply(start(name))
     seed = await indexer.task()
     await indexer.send(page(seed, images=[f"{A}/{path}" for path in images], title=name, text="words"))
     await indexer.send(*(image(task, url) for url, task in (await indexer.tasks(len(images))).items()))
@@ -36,7 +36,7 @@ async def rows_of(store, name):
 
 
 async def test_a_deleted_crawl_leaves_nothing_and_its_name_starts_afresh(indexer):
-    requests = Requests(indexer.bus, indexer.store)
+    requests = ControlClient(indexer.bus, indexer.store)
     old_task = await crawl(indexer, "a", ["own", "shared"])
     await crawl(indexer, "b", ["shared"])
     await requests.apply(Command(action="rank", subject="a", at=time.time()))
@@ -77,13 +77,13 @@ async def test_a_deletion_that_is_cut_off_is_finished_before_the_name_is_used_ag
 
     monkeypatch.setattr(delete_crawl, "_BATCH", 2)
     monkeypatch.setattr(indexer.store, "delete", delete_and_hang)
-    indexer.configs["a"] = await Requests(indexer.bus, indexer.store).change(DELETE)
+    indexer.configs["a"] = await ControlClient(indexer.bus, indexer.store).change(DELETE)
     await asyncio.wait_for(midway.wait(), 20)
     await indexer.stop()
     assert (await rows_of(indexer.store, "a"))["sightings"] == 1
     monkeypatch.undo()
     await indexer.start()
-    await Requests(indexer.bus, indexer.store).apply(start("a"))
+    await ControlClient(indexer.bus, indexer.store).apply(start("a"))
     assert (await indexer.task()).url == A + "/"
     assert (await rows_of(indexer.store, "a")).keys() == {"urls", "sites", "tallies"}
     assert await indexer.listed() == {}
@@ -93,12 +93,12 @@ async def test_no_row_goes_before_every_indexer_has_let_go(indexer):
     await crawl(indexer, "a", ["one"])
     indexer.loop.stop()
     await indexer._running
-    config = await Requests(indexer.bus, indexer.store).change(DELETE)
+    config = await ControlClient(indexer.bus, indexer.store).change(DELETE)
     await indexer.crawls.at_revision("a", config.revision)
     shards = sorted((Shard(2, frozenset([n])) for n in range(2)), key=lambda shard: shard.owns("a"))
     other, sweeper = (
         Deleter(
-            Owner(shard, indexer.bus, indexer.store, indexer.crawls, indexer.settings),
+            PartitionState(shard, indexer.bus, indexer.store, indexer.crawls, indexer.settings),
             indexer.store,
             indexer.crawls,
         )

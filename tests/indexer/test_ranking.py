@@ -6,11 +6,11 @@ import networkx
 import numpy as np
 import pytest
 
-from shapecrawl_control.client import Requests
+from shapecrawl_control.client import ControlClient
 from shapecrawl_indexer.jobs import pagerank
 from shapecrawl_indexer.jobs.pagerank import WITHIN_SITE, analyse
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import Command
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.retrieval.importance import ranking_document
 from tests.indexer.workbench import image, page, status
 
@@ -39,7 +39,7 @@ def test_pages_without_links_are_equal():
 
 
 def rank(indexer):
-    return Requests(indexer.bus, indexer.store).apply(
+    return ControlClient(indexer.bus, indexer.store).apply(
         Command(action="rank", subject="default", at=time.time())
     )
 

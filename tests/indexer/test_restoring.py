@@ -4,7 +4,7 @@ import asyncio
 
 from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.records import encode
@@ -19,7 +19,7 @@ async def test_stored_crawls_return_to_the_topic_and_never_replace_newer_ones(tm
     store, bus = await SqliteStore.open(tmp_path, write=True), MemoryBus(Settings())
     await store.put(CRAWLS, [CrawlRow(config.name, config) for config in (lost, old)])
     await bus.publish([encode(CRAWLS_CONFIG, new.name, new)])
-    crawls = Crawls(bus)
+    crawls = CrawlConfigs(bus)
     following = asyncio.create_task(crawls.run())
     await restore_configs(store, bus, crawls)
     assert crawls.known == {"lost": lost, "kept": new}

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import freshness
-from shapecrawl_control.freshness import outlook_of
+from shapecrawl_control.freshness import freshness_of
 from shapecrawl_indexer.recrawl import change_rate
 from shapecrawl_indexer.recrawl.policy import DAY, Schedule, hastened
-from shapecrawl_indexer.recrawl.token_bucket import Allowance
+from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow, url_id
 
@@ -23,7 +23,7 @@ def visited(name, history, host="a", **fields):
 
 def schedule_of(rows, mean=DAY, **settings):
     settings = {"budget": len(rows) * DAY / mean, "min_revisit": mean / 100, **settings}
-    schedule = Schedule(CrawlSettings(**settings), Allowance(0, 1))
+    schedule = Schedule(CrawlSettings(**settings), TokenBucket(0, 1))
     for row in rows:
         schedule.note(row)
     schedule.tune(len(rows), len(rows))
@@ -110,12 +110,12 @@ def test_a_sitemaps_date_brings_a_visit_forward_only_if_it_is_news():
 
 
 def test_after_downtime_the_backlog_drains_at_the_budgets_pace():
-    allowance, spent = Allowance(0, 2), []
-    allowance.set_budget(10, 600)
+    tokens, spent = TokenBucket(0, 2), []
+    tokens.set_budget(10, 600)
     for second in range(10_000, 10_100):
-        allowance.refill(second)
-        spent.append(allowance.available)
-        allowance.spend(spent[-1])
+        tokens.refill(second)
+        spent.append(tokens.available)
+        tokens.spend(spent[-1])
     assert spent[0] <= 21 and set(spent[1:]) == {10}
 
 
@@ -125,7 +125,7 @@ def test_the_outlook_of_known_rates():
         visited(1, [-1], rate=0, due=9),
         visited(2, [], state="gone"),
     ]
-    outlook = outlook_of(rows, 2)
+    outlook = freshness_of(rows, 2)
     assert outlook.freshness == pytest.approx((1 + np.exp(-2)) / 2)
     assert outlook.age == pytest.approx((1 + np.exp(-2)) / 2)
     assert (outlook.lag, outlook.changed_share) == (0.5, 0.5)

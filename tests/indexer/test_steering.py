@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.strategies import Lead
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
@@ -29,11 +29,11 @@ class Rig:
 
     def __init__(self, store, settings):
         self.store, self.settings, self.bus = store, settings, MemoryBus(settings)
-        self.crawls = Crawls(self.bus)
+        self.crawls = CrawlConfigs(self.bus)
         self.owner = self.new_owner()
 
     def new_owner(self, shard=WHOLE):
-        return Owner(shard, self.bus, self.store, self.crawls, self.settings)
+        return PartitionState(shard, self.bus, self.store, self.crawls, self.settings)
 
     async def configure(self, **settings):
         settings = CrawlSettings(
@@ -61,8 +61,8 @@ class Rig:
     async def issue(self):
         await self.apply()
         async with self.owner.desk() as desk:
-            rows = await desk.issuer.choose(["default"], time.time())
-            await desk.issuer.mark_leased(rows, time.time())
+            rows = await desk.dispatcher.choose(["default"], time.time())
+            await desk.dispatcher.mark_leased(rows, time.time())
         return [row.url for row in rows]
 
     async def order(self):
@@ -79,7 +79,7 @@ class Rig:
 
     async def opinion(self, url):
         async with self.owner.desk() as desk:
-            return (await desk.admission.guide(self.config)).strategy.priority(Lead(url))
+            return (await desk.admission.scorer(self.config)).strategy.priority(Lead(url))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.progress import read_progress
 from shapecrawl_indexer.service import IndexerStage
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
@@ -69,7 +69,7 @@ class Workbench:
 
     async def start(self):
         self.bus = MemoryBus(self.settings)
-        self.crawls = Crawls(self.bus)
+        self.crawls = CrawlConfigs(self.bus)
         self.loop = ServiceLoop(
             IndexerStage(self.bus, self.store, self.crawls, self.settings), self.bus, self.settings
         )

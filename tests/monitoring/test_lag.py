@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.service import lag
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_schemas.topics import URLS_TODO
 from tests.runtime.doubles import Noting, running, settings_from, task, until, until_committed
 
@@ -18,7 +18,7 @@ async def test_lag_counts_before_a_stage_first_runs_and_after_its_last_process_e
     try:
         await bus.publish([task(number, f"{number}.test") for number in range(5)])
         # A new broker has no coordinator until it is first asked for one.
-        assert await patiently("test", lambda: bus.lags(inputs)) == {key: 5}
+        assert await retry_while_unavailable("test", lambda: bus.lags(inputs)) == {key: 5}
         assert await bus.lags(inputs, optional={Noting.name}) == {}
         async with running(Noting(), bus, settings):
             await until_committed(bus, 5)

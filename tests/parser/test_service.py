@@ -5,7 +5,7 @@ import pytest
 
 from shapecrawl_parser.service import ParserStage
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
@@ -23,7 +23,7 @@ async def bus() -> AsyncIterator[MemoryBus]:
     """A bus with a parser running on it."""
     settings = Settings(queue_size=1)
     bus, pool = MemoryBus(settings), WorkerPool(1, timeout=60)
-    crawls = Crawls(bus)
+    crawls = CrawlConfigs(bus)
     loop = ServiceLoop(ParserStage(bus, crawls, settings, pool), bus, settings)
     following, running = asyncio.create_task(crawls.run()), asyncio.create_task(loop.run())
     async with asyncio.timeout(10):

@@ -12,8 +12,9 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from scripts.servers import free_ports
 from shapecrawl_runtime.bus.interface import RecordTooLarge
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import DEAD_LETTERS, MAX_BODY_BYTES, PAGES_RAW, TOPICS, URLS_TODO
 from tests.runtime.doubles import (

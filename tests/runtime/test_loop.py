@@ -7,12 +7,13 @@ from prometheus_client import REGISTRY
 
 from shapecrawl_runtime.bus.interface import RecordTooLarge, check_sizes
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.dead_letters import give_up
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.service.stage import LeftToNextOwner
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerLost
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import DEAD_LETTERS, JSON_RECORD_BYTES, PAGES_RAW, URLS_STATUS
 from tests.runtime.doubles import Noting, Partitions, committed, running, take, task, until, until_committed

@@ -8,7 +8,8 @@ import traceback
 import pytest
 
 from scripts.servers import free_ports
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.backends.mongo import MongoStore
 from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore, WriterRunning
 from shapecrawl_store.interface import StoreRefused

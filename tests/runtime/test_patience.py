@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from shapecrawl_runtime.service.retry import to_its_end
+from shapecrawl_runtime.service.retry import shield_with_grace
 
 
 @pytest.mark.parametrize(("grace", "expected"), [(60, ["begun", "ended"]), (0, ["begun"])])
@@ -15,7 +15,7 @@ async def test_a_cancelled_job_may_end_within_its_grace(grace, expected):
         await asyncio.sleep(0.2)
         steps.append("ended")
 
-    waiting = asyncio.create_task(to_its_end(job(), grace))
+    waiting = asyncio.create_task(shield_with_grace(job(), grace))
     await begun.wait()
     waiting.cancel()
     with pytest.raises(asyncio.CancelledError):

@@ -2,9 +2,9 @@ import httpx
 import pytest
 
 from scripts.servers import free_ports
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.service.probes import serving_probes
 from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_schemas.errors import ShapecrawlError
 
 
 async def test_probes_follow_the_service_and_a_taken_port_is_named():

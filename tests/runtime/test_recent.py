@@ -1,8 +1,8 @@
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 
 
 def test_what_is_used_stays_and_the_rest_is_bounded():
-    cache = Recent(10)
+    cache = BoundedCache(10)
     cache.put("used", 0)
     for number in range(100):
         cache.put(number, number)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import load_settings
+from shapecrawl_schemas.errors import ShapecrawlError
 
 MONGO = "mongodb://crawler:hunter2@db:27017"
 

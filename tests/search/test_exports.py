@@ -5,8 +5,8 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.exports import FORMATS, Export, ExportRequest, parquet, start_download
 from shapecrawl_search.index.text_index import WordIndex

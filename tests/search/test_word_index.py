@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.text_syntax import MOST_CHARACTERS, MOST_NESTING
 from shapecrawl_search.model.catalogue import ListedImage

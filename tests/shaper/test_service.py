@@ -8,7 +8,7 @@ import pytest
 
 from shapecrawl_runtime.bus.interface import check_sizes
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
@@ -51,7 +51,7 @@ async def shaper(work_timeout=30):
     """Gives a function that sends an image through the running stage and returns what came out."""
     settings, pool = Settings(), WorkerPool(1, work_timeout)
     bus = MemoryBus(settings)
-    crawls = Crawls(bus)
+    crawls = CrawlConfigs(bus)
     results = await bus.subscribe(
         "test", [SHAPES_EXTRACTED.name, URLS_STATUS.name, DEAD_LETTERS.name], Onlooker()
     )

@@ -139,7 +139,8 @@ def test_probing_reads_no_pixels():
 
 
 def test_probing_loads_neither_opencv_nor_numpy():
-    code = "import sys, shapecrawl_vision.files.header as p; p.probe(sys.stdin.buffer.read()); print(*sys.modules)"
+    module = "shapecrawl_vision.files.header"
+    code = f"import sys, {module} as p; p.probe(sys.stdin.buffer.read()); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], input=saved(drawn()))
     assert not {b"cv2", b"numpy"} & set(output.split())
 

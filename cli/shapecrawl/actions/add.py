@@ -18,7 +18,7 @@ from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Parcels, WriterEnded
 from shapecrawl_control.completion import wait_for_added
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import FoundImage
@@ -104,7 +104,7 @@ class Addition:
             for candidate in found:
                 await self._send(candidate)
                 show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
-            await patiently("command", self._intake.stored)
+            await retry_while_unavailable("command", self._intake.stored)
         await self._check()
 
     async def _send(self, candidate: Candidate) -> None:
@@ -114,10 +114,10 @@ class Addition:
             sha256, record = await asyncio.to_thread(
                 _record, path, url, shown, self._outlines, self._detectors
             )
-            if await patiently("command", partial(self._is_removed, sha256)):
+            if await retry_while_unavailable("command", partial(self._is_removed, sha256)):
                 self._leave_out(str(path), sha256)
                 return
-            await patiently("command", partial(self._intake.send, record))
+            await retry_while_unavailable("command", partial(self._intake.send, record))
         except (OSError, ImageError, RecordTooLarge) as error:
             if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
                 self._fail(str(path), cause_of(error))

@@ -16,7 +16,7 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.pipeline import Pipeline, open_pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
-from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.client import ControlClient, CrawlChange
 from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
@@ -29,7 +29,7 @@ Plan = Callable[[dict[str, CrawlConfig]], CrawlChange]
 """Makes the request that starts the crawl, given the known crawls."""
 
 
-class Attendance:
+class CrawlSession:
     def __init__(self, settings: Settings, name: str, plan: Plan, *, follows: bool) -> None:
         self.handed_over = False
         self._settings = settings
@@ -107,7 +107,7 @@ class Attendance:
 
 
 async def _submit(pipeline: Pipeline, start: CrawlChange) -> None:
-    confirmation = await Requests(pipeline.bus, pipeline.store).send(start)
+    confirmation = await ControlClient(pipeline.bus, pipeline.store).send(start)
     # Only now, or a resumed crawl would set out under its old limits.
     pipeline.take_on(start.name)
     await confirmation()

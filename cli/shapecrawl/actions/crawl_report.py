@@ -15,19 +15,19 @@ from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.base.terminal import counted
 from shapecrawl.modes.pipeline import Pipeline
-from shapecrawl_control.client import CrawlChange, Requests
+from shapecrawl_control.client import ControlClient, CrawlChange
 from shapecrawl_control.completion import wait_for_pass
 from shapecrawl_control.crawls import left_out
 from shapecrawl_control.explain_words import limit_sentence
-from shapecrawl_control.freshness import read_outlook
+from shapecrawl_control.freshness import read_freshness
 from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
 
 _REFRESH_SECONDS = 0.5
@@ -68,9 +68,9 @@ class Pass:
         with live_line() as show:
             async with asyncio.TaskGroup() as tasks:
                 display = tasks.create_task(_keep_showing(store, name, show))
-                await patiently("command", submit)
+                await retry_while_unavailable("command", submit)
                 pauses = tasks.create_task(_keep_telling_pauses(store, name))
-                await patiently("command", partial(wait_for_pass, store, bus, settings, name))
+                await retry_while_unavailable("command", partial(wait_for_pass, store, bus, settings, name))
                 display.cancel()
                 pauses.cancel()
         if await _report_end_by_operator(store, name):
@@ -105,7 +105,7 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
     store, bus = pipeline.store, pipeline.bus
     start = CrawlChange(name=name, state="running", settings=settings, seeds=list(seeds))
     begun = await Pass.begin(store, start)
-    await begun.watch(store, bus, pipeline.settings, partial(Requests(bus, store).apply, start))
+    await begun.watch(store, bus, pipeline.settings, partial(ControlClient(bus, store).apply, start))
 
 
 def warn_of_rejudging(stored: CrawlConfig, settings: CrawlSettings, pages: int) -> bool:
@@ -124,8 +124,8 @@ async def follow(store: Store, name: str) -> None:
     with live_line() as show:
         async with asyncio.TaskGroup() as tasks:
             pauses = tasks.create_task(_keep_telling_pauses(store, name))
-            while not await patiently("command", partial(_report_end_by_operator, store, name)):
-                show(await patiently("command", partial(_describe_freshness, store, name)))
+            while not await retry_while_unavailable("command", partial(_report_end_by_operator, store, name)):
+                show(await retry_while_unavailable("command", partial(_describe_freshness, store, name)))
                 await asyncio.sleep(_FOLLOW_SECONDS)
             pauses.cancel()
 
@@ -141,7 +141,7 @@ async def _report_end_by_operator(store: Store, name: str) -> bool:
 
 async def _describe_freshness(store: Store, name: str) -> str:
     line = describe(await read_progress(store, name))
-    if outlook := await read_outlook(store, name, time.time()):
+    if outlook := await read_freshness(store, name, time.time()):
         line += f", {outlook.freshness:.0%} fresh"
     troubles = await troubles_of_crawl(store, name)
     if troubles:
@@ -174,7 +174,9 @@ def _report_left_out(progress: Progress) -> None:
 
 async def _keep_telling_pauses(store: Store, name: str) -> None:
     async def is_paused(crawl: str) -> bool:
-        return (await patiently("command", partial(read_config, store, crawl))).state == "paused"
+        return (
+            await retry_while_unavailable("command", partial(read_config, store, crawl))
+        ).state == "paused"
 
     told = ""
     while True:
@@ -212,7 +214,7 @@ def _report_block(denied: Counter[str], follows: bool) -> None:
 async def _keep_showing(store: Store, name: str, show: Callable[[str], None]) -> None:
     samples: deque[tuple[float, int]] = deque(maxlen=round(_RATE_SECONDS / _REFRESH_SECONDS))
     while True:
-        progress = await patiently("command", partial(read_progress, store, name))
+        progress = await retry_while_unavailable("command", partial(read_progress, store, name))
         now, done = time.monotonic(), progress.fetched + progress.images
         samples.append((now, done))
         then, done_then = samples[0]

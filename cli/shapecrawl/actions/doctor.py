@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore
 from shapecrawl_store.interface import FORMAT_VERSION
 from shapecrawl_store.migrations.runner import NotMigrated

@@ -16,8 +16,8 @@ from shapecrawl_runtime.bus.kafka.clients import CONNECT_SECONDS, our_errors, st
 from shapecrawl_runtime.bus.kafka.inspection import FoundTopic, allowed_on_group, survey_topics
 from shapecrawl_runtime.bus.kafka.retention import retention_changes
 from shapecrawl_runtime.bus.kafka.topics import topic_config
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.topics import INDEXER_TOPICS, JSON_RECORD_BYTES, TOPICS
 
 

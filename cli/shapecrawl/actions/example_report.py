@@ -2,7 +2,7 @@
 
 from shapecrawl.actions.seed_report import explain, unfetched
 from shapecrawl.base import terminal
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, URLS, url_id
 

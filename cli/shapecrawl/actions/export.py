@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports import FORMATS, Format
 
 _BY_EXTENSION = {format.file.extension: format for format in FORMATS.values() if format.file}

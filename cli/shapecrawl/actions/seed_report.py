@@ -8,7 +8,7 @@ from w3lib.encoding import html_to_unicode
 
 from shapecrawl.base import terminal
 from shapecrawl.inputs.seeds import parse_seeds
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 

@@ -10,7 +10,7 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.pipeline import Pipeline, open_pipeline
 from shapecrawl.modes.services import probed
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
-from shapecrawl_control.client import Request, Requests
+from shapecrawl_control.client import ControlClient, Request
 from shapecrawl_indexer.frontier.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
@@ -72,7 +72,7 @@ class _Writer:
 @contextlib.asynccontextmanager
 async def _in_cluster(settings: Settings) -> AsyncIterator[tuple[Store, Apply]]:
     async with open_pipeline(settings, None) as pipeline, reporting_lag(pipeline.bus):
-        yield pipeline.store, Requests(pipeline.bus, pipeline.store).apply
+        yield pipeline.store, ControlClient(pipeline.bus, pipeline.store).apply
 
 
 @contextlib.asynccontextmanager

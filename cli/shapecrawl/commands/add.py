@@ -8,7 +8,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl.base.terminal import counted
 from shapecrawl.options.images import OutlinesOption
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

@@ -7,10 +7,10 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, option
 from shapecrawl.options.crawl import CrawlOptions, changes, checked_name
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
-    from shapecrawl.actions.crawl import Attendance
+    from shapecrawl.actions.crawl import CrawlSession
     from shapecrawl_runtime.settings import Settings
     from shapecrawl_schemas.crawls import CrawlConfig
 
@@ -32,10 +32,10 @@ class Crawl(Command, CrawlOptions):
     follow: Annotated[bool, option("--follow", "Stay after the pass, and keep revisiting.")] = False
 
     def __post_init__(self) -> None:
-        self._attendance: Attendance | None = None
+        self._attendance: CrawlSession | None = None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.actions.crawl import Attendance
+        from shapecrawl.actions.crawl import CrawlSession
         from shapecrawl.actions.seed_report import read_seeds
         from shapecrawl_control.client import CrawlChange
         from shapecrawl_web.urls import seed_url
@@ -60,7 +60,7 @@ class Crawl(Command, CrawlOptions):
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)
 
-        self._attendance = Attendance(settings, name, plan, follows=self.follow)
+        self._attendance = CrawlSession(settings, name, plan, follows=self.follow)
         await self._attendance.run()
         return 0
 

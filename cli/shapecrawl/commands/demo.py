@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl.commands.search import show_results
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

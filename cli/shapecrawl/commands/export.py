@@ -12,7 +12,7 @@ from shapecrawl.base.command import Command, option
 from shapecrawl.base.terminal import counted
 from shapecrawl.options.search import FilterOptions
 from shapecrawl.options.units import parse_size
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

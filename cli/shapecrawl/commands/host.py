@@ -10,7 +10,7 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.commands.request_base import RequestCommand
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_control.hosts import HostSummary

@@ -7,7 +7,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import option
 from shapecrawl.base.terminal import counted
 from shapecrawl.commands.request_base import RequestCommand
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

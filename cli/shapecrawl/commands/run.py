@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import typer
 
 from shapecrawl.base.command import Command
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl.modes.services import Stages
@@ -37,7 +37,7 @@ class Run(Command):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.services import Stages, probed_loops
         from shapecrawl_runtime.bus.kafka.bus import KafkaBus
-        from shapecrawl_runtime.service.crawl_configs import Crawls
+        from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
         from shapecrawl_runtime.service.lag import reporting_lag
         from shapecrawl_runtime.service.loop import ServiceLoop
         from shapecrawl_runtime.workers.tuning import share_one_heap
@@ -58,7 +58,7 @@ class Run(Command):
             async with contextlib.AsyncExitStack() as held:
                 bus = await KafkaBus.connect(settings)
                 held.push_async_callback(bus.close)
-                crawls = Crawls(bus)
+                crawls = CrawlConfigs(bus)
                 loops: list[ServiceLoop] = []
                 # Probes are answered first, since opening the store may be a long migration.
                 await held.enter_async_context(probed_loops(settings, loops))

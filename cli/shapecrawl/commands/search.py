@@ -8,7 +8,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.base.terminal import counted
 from shapecrawl.options.search import FilterOptions
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl.inputs.images import Tracer

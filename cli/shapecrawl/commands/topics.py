@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.options.roles import RoleOption
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_runtime.settings import Settings

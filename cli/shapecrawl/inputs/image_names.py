@@ -15,7 +15,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from shapecrawl.base import terminal
 from shapecrawl_control.crawls import stored_crawls
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Above, In, StartsWith, Store, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, REMOVALS, RESOLUTIONS, URLS, UrlRow, url_id

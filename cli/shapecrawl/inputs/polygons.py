@@ -10,7 +10,7 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from shapecrawl.inputs.spreadsheet_errors import leading_error
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point
 
 _MOST_BYTES = 2**22

@@ -11,8 +11,8 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
-from shapecrawl_runtime.service.crawl_configs import Crawls
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
@@ -50,7 +50,7 @@ async def cluster_pipeline(settings: Settings) -> AsyncIterator[Pipeline]:
         held.push_async_callback(bus.close)
         store = await open_store(settings, write=False)
         held.push_async_callback(store.close)
-        crawls = Crawls(bus)
+        crawls = CrawlConfigs(bus)
         async with asyncio.TaskGroup() as tasks:
             helpers = [tasks.create_task(job) for job in (crawls.run(), _report_idle_services(bus, settings))]
             await crawls.loaded.wait()
@@ -64,7 +64,7 @@ async def _report_idle_services(bus: Bus, settings: Settings) -> None:
     earlier: dict[str, Backlog] = {}
     await asyncio.sleep(1)
     while True:
-        latest = await patiently(metrics.CONTROL, partial(backlogs, bus))
+        latest = await retry_while_unavailable(metrics.CONTROL, partial(backlogs, bus))
         for service, before in earlier.items():
             if before.waiting and latest[service].done == before.done and service not in reported:
                 reported.add(service)

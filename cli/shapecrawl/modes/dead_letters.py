@@ -15,12 +15,12 @@ from pathlib import Path
 from shapecrawl.base import terminal
 from shapecrawl_control.dead_letters import Letter, key_text
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.base import Binary
 from shapecrawl_schemas.dead_letters import DeadLetter
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import BadRecord, decode
 from shapecrawl_schemas.topics import DEAD_LETTERS, TOPICS
 

@@ -18,16 +18,17 @@ from shapecrawl.modes.dead_letters import DeadLetterFile
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.services import Stages, probed_loops
 from shapecrawl.modes.spool import Inbox, Parcels
-from shapecrawl_control.client import Requests
+from shapecrawl_control.client import ControlClient
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.lag import reporting_lag
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
 from shapecrawl_store.factory import open_store
@@ -114,7 +115,7 @@ async def embedded_pipeline(
         pool = worker_pool(settings)
         held.push_async_callback(pool.close)
 
-        fuse, crawls = _Fuse(), Crawls(bus)
+        fuse, crawls = _Fuse(), CrawlConfigs(bus)
         store, build = cast(Store, _Fused(opened, fuse)), Stages(settings, bus, crawls)
         stages = [
             *([build.fetcher(), build.parser(pool)] if fetching else []),
@@ -134,7 +135,7 @@ async def embedded_pipeline(
             while not all(loop.ready for loop in loops):
                 await asyncio.sleep(_TICK)
             try:
-                inbox, requests = Inbox(settings.data), Requests(bus, store)
+                inbox, requests = Inbox(settings.data), ControlClient(bus, store)
                 await inbox.empty(requests, take_on)
                 helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
                 helpers.append(tasks.create_task(Parcels(settings.data).serve(bus, store)))

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Store
 
@@ -16,7 +16,7 @@ class Pipeline:
     bus: Bus
     store: Store
     """To read. Only the indexer writes."""
-    crawls: Crawls
+    crawls: CrawlConfigs
     take_on: Callable[[str], None] = lambda name: None
     """Lets one more crawl run in this process."""
     alive: Callable[[], bool] = lambda: True

@@ -7,12 +7,12 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.service.stage import Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
 
 
@@ -20,7 +20,7 @@ from shapecrawl_store.interface import Store
 class Stages:
     settings: Settings
     bus: Bus
-    crawls: Crawls
+    crawls: CrawlConfigs
 
     def fetcher(self) -> Stage:
         from shapecrawl_fetcher.service import FetcherStage

@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from shapecrawl.base import terminal
-from shapecrawl_control.client import Confirmation, CrawlChange, Request, Requests, takes_long
+from shapecrawl_control.client import Confirmation, ControlClient, CrawlChange, Request, takes_long
 from shapecrawl_control.completion import wait_for_added
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
@@ -41,19 +41,19 @@ class Inbox:
         partial.write_bytes(_FORMAT.dump_json(request))
         return partial.replace(partial.with_suffix(".json"))
 
-    async def empty(self, requests: Requests, take_on: Callable[[str], None]) -> None:
+    async def empty(self, requests: ControlClient, take_on: Callable[[str], None]) -> None:
         """`take_on` is told of each crawl that a request starts."""
         async with asyncio.TaskGroup() as long_jobs:
             await self._open_letters(requests, take_on, long_jobs)
 
-    async def serve(self, requests: Requests, take_on: Callable[[str], None]) -> None:
+    async def serve(self, requests: ControlClient, take_on: Callable[[str], None]) -> None:
         async with asyncio.TaskGroup() as long_jobs:
             while True:
                 await asyncio.sleep(POLL_SECONDS)
                 await self._open_letters(requests, take_on, long_jobs)
 
     async def _open_letters(
-        self, requests: Requests, take_on: Callable[[str], None], long_jobs: asyncio.TaskGroup
+        self, requests: ControlClient, take_on: Callable[[str], None], long_jobs: asyncio.TaskGroup
     ) -> None:
         for path in sorted(set(self._folder.glob("*.json")) - self._under_way):
             try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from shapecrawl.base.command import option
 from shapecrawl.options.images import DETECTOR_HELP, FACES_HELP, HELP, Effort
 from shapecrawl.options.units import is_off, parse_seconds, parse_size
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_schemas.crawls import CrawlSettings

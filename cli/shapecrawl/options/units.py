@@ -2,7 +2,7 @@
 
 import re
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 
 _NUMBER = r"(\d{1,15}(?:\.\d{1,9})?|\.\d{1,9})"
 _BYTES = re.compile(rf"{_NUMBER}\s*(?:([kmgt])(i?))?(b|bits?|bytes?)?(/s|ps)?", re.I)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 from typing import Protocol
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import Record
 from shapecrawl_schemas.topics import TOPICS
 

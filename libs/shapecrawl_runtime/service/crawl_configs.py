@@ -11,7 +11,7 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
 from shapecrawl_schemas.records import BadRecord, Record, decode, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
@@ -19,7 +19,7 @@ from shapecrawl_schemas.topics import CRAWLS_CONFIG
 _REVISION_WAIT = 15
 
 
-class Crawls:
+class CrawlConfigs:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._known: dict[str, CrawlConfig] = {}
@@ -62,7 +62,7 @@ class Crawls:
         return self.current(name)
 
     async def run(self) -> None:
-        await patiently("config", self._follow)
+        await retry_while_unavailable("config", self._follow)
 
     async def _follow(self) -> None:
         async with contextlib.aclosing(self._bus.follow(CRAWLS_CONFIG.name)) as changes:

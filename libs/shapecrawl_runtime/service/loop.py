@@ -17,7 +17,7 @@ from typing import Any
 from shapecrawl_runtime.bus.interface import Bus, Offsets, Partition, RecordTooLarge, Subscription
 from shapecrawl_runtime.service.dead_letters import give_up
 from shapecrawl_runtime.service.offsets import OffsetTracker
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.service.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
@@ -126,14 +126,14 @@ class ServiceLoop:
     async def _subscribe_and_take(self) -> None:
         topics = [topic.name for topic in self.stage.topics]
         subscribe = partial(self._bus.subscribe, self.stage.name, topics, self)
-        self._subscription = await patiently(self.stage.name, subscribe)
+        self._subscription = await retry_while_unavailable(self.stage.name, subscribe)
         while True:
             await self._take(self._subscription)
 
     async def _prepare_and_work(self, assignment: Assignment) -> None:
-        await patiently(self.stage.name, partial(self.stage.assigned, assignment))
+        await retry_while_unavailable(self.stage.name, partial(self.stage.assigned, assignment))
         self._prepared.set()
-        await patiently(self.stage.name, self.stage.work)
+        await retry_while_unavailable(self.stage.name, self.stage.work)
 
     async def _take(self, subscription: Subscription) -> None:
         size = self.stage.batch_size
@@ -144,12 +144,14 @@ class ServiceLoop:
                 await self._room.wait()
             else:
                 # A start may take any time. A member that did not poll would be expelled, and start anew.
-                await patiently(self.stage.name, subscription.keep_alive)
+                await retry_while_unavailable(self.stage.name, subscription.keep_alive)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_POLL_SECONDS):
                         await self._room.wait()
             return
-        records = await patiently(self.stage.name, partial(subscription.poll, free * size, _POLL_SECONDS))
+        records = await retry_while_unavailable(
+            self.stage.name, partial(subscription.poll, free * size, _POLL_SECONDS)
+        )
         for record in records:
             self._tracker.taken(record)
         for start in range(0, len(records), size):
@@ -186,7 +188,7 @@ class ServiceLoop:
 
     async def _handle(self, batch: Sequence[Delivery[Any]]) -> None:
         try:
-            await patiently(self.stage.name, partial(self.stage.handle, batch))
+            await retry_while_unavailable(self.stage.name, partial(self.stage.handle, batch))
         except LeftToNextOwner:
             raise
         except (Exception, asyncio.CancelledError) as error:
@@ -219,7 +221,7 @@ class ServiceLoop:
         async def publish(max_value_bytes: int) -> None:
             records = give_up(record, name, reason, detail, max_value_bytes)
             # Urgent, because the indexer would otherwise wait for room in its own queue.
-            await patiently(name, partial(self._bus.publish, records, urgent=True))
+            await retry_while_unavailable(name, partial(self._bus.publish, records, urgent=True))
 
         try:
             await publish(self._settings.max_body_bytes)

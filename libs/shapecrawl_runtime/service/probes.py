@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_schemas.errors import ShapecrawlError
 
 
 @contextlib.asynccontextmanager

@@ -13,7 +13,7 @@ T = TypeVar("T")
 _LONGEST_WAIT = 5.0
 
 
-async def patiently(stage: str, action: Callable[[], Awaitable[T]]) -> T:
+async def retry_while_unavailable(stage: str, action: Callable[[], Awaitable[T]]) -> T:
     wait = 0.2
     while True:
         try:
@@ -25,7 +25,7 @@ async def patiently(stage: str, action: Callable[[], Awaitable[T]]) -> T:
             wait = min(2 * wait, _LONGEST_WAIT)
 
 
-async def to_its_end(job: Coroutine[Any, Any, None], grace: float) -> None:
+async def shield_with_grace(job: Coroutine[Any, Any, None], grace: float) -> None:
     """A cancellation reaches the job only `grace` seconds later."""
     task = asyncio.create_task(job)
     try:

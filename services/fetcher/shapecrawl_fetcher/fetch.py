@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from shapecrawl_fetcher.base.outcomes import Setback, StaleConnection
+from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
 from shapecrawl_fetcher.http import challenges
 from shapecrawl_fetcher.http.client import Client
-from shapecrawl_fetcher.http.responses import Head, conditions, setback_of
+from shapecrawl_fetcher.http.responses import Head, conditions, outcome_of
 from shapecrawl_fetcher.http.sniffing import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
 from shapecrawl_fetcher.http.transfer import Transfer
 from shapecrawl_fetcher.politeness import robots
@@ -38,7 +38,7 @@ class Visit:
     ticket: Ticket
     wanted: Wanted
     body: bytes = b""
-    setback: Setback | None = None
+    setback: FetchOutcome | None = None
     transfer: Transfer | None = None
     """The last request made, for the URL or for robots.txt."""
     allowed: bool = False
@@ -49,7 +49,7 @@ class Visit:
     """The directives that are obeyed."""
 
 
-class Visitor:
+class Fetcher:
     def __init__(
         self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings
     ) -> None:
@@ -64,15 +64,15 @@ class Visitor:
         host, origin = host_of(visit.url), origin_of(visit.url)
         try:
             if visit.wanted.kind == "image" and not visit.wanted.images:
-                raise Setback("filtered", "no_images", "the crawl takes no images")
+                raise FetchOutcome("filtered", "no_images", "the crawl takes no images")
             async with self._gate.turn(host, visit.ticket):
                 try:
                     await self._take_turn(host, origin, visit)
-                except Setback as setback:
+                except FetchOutcome as setback:
                     _count_refusals(visit, setback.reason)
                     raise
                 _count_refusals(visit, "")
-        except Setback as setback:
+        except FetchOutcome as setback:
             # A copy, because the traceback would keep a half-read body alive.
             visit.setback = replace(setback)
         if visit.allowed or isinstance(self._cache.get(origin, time.monotonic()), Robots):
@@ -85,7 +85,7 @@ class Visitor:
         visit.transfer = None
         visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
         if not rules.allows(visit.url):
-            raise Setback("refused", "robots", f"{origin}/robots.txt forbids it")
+            raise FetchOutcome("refused", "robots", f"{origin}/robots.txt forbids it")
         visit.allowed = True
         visit.body = await self._get_resource(visit)
 
@@ -93,7 +93,7 @@ class Visitor:
         read = partial(self._read_resource, visit)
         try:
             return await self._get(visit.url, conditions(visit.ticket.task), visit, read)
-        except Setback as setback:
+        except FetchOutcome as setback:
             if setback.outcome != "unchanged":
                 raise
             assert visit.transfer and visit.transfer.head
@@ -119,7 +119,7 @@ class Visitor:
         async with self._gate.request(host, visit.ticket):
             transfer = visit.transfer = Transfer(visit.ticket.claim, self._bandwidth)
             async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
-                setback = setback_of(head, url, time.time(), conditional=bool(headers))
+                setback = outcome_of(head, url, time.time(), conditional=bool(headers))
                 setback = await _challenge_in(transfer, head, setback) or setback
                 if setback and (setback.reason == "throttled" or setback.wait):
                     # The indexer backs the host off, but cannot recall the tasks that are already here.
@@ -136,7 +136,7 @@ class Visitor:
         wanted, media_type, limit = visit.wanted, head.media_type, self._settings.max_body_bytes
         self._note_directives(visit, head)
         if not wanted.by_type(media_type):
-            raise Setback("filtered", "type", f"the type {media_type[:100]!r} is not wanted")
+            raise FetchOutcome("filtered", "type", f"the type {media_type[:100]!r} is not wanted")
         if wanted.kind != "sitemap" and media_type.startswith("image/") and forbids_image(visit.opt_outs):
             if is_html(media_type, await transfer.peek(SNIFF_BYTES)):
                 raise _unwanted_body(media_type)
@@ -157,17 +157,17 @@ class Visitor:
         if packed := await transfer.read_packed(limit, SITEMAP_BYTES):
             return packed
         detail = f"the sitemap is over the limit of {SITEMAP_BYTES:,} bytes, or of {limit:,} as gzip"
-        raise Setback("filtered", "too_large", detail)
+        raise FetchOutcome("filtered", "too_large", detail)
 
     async def _robots(self, origin: str, visit: Visit) -> Robots:
         known = self._cache.get(origin, visit.ticket.arrived_at)
-        if isinstance(known, Setback):
+        if isinstance(known, FetchOutcome):
             raise replace(known)
         known = known or Redirected(f"{origin}/robots.txt", 0)
         while isinstance(known, Redirected):
             try:
                 known = await self._ask_robots(known, visit)
-            except Setback as setback:
+            except FetchOutcome as setback:
                 # Each challenge is counted, so each stands for a request.
                 if setback.outcome != "deferred" and setback.reason != "challenge":
                     # Good only for the tasks that have already arrived. A retry asks again.
@@ -181,7 +181,7 @@ class Visitor:
     async def _ask_robots(self, step: Redirected, visit: Visit) -> Robots | Redirected:
         try:
             body = await self._get(step.url, {}, visit, _read_robots)
-        except Setback as setback:
+        except FetchOutcome as setback:
             if setback.outcome == "deferred" or setback.reason in _HOST_FAILURES:
                 raise
             if setback.reason == "challenge":
@@ -192,18 +192,20 @@ class Visitor:
             if head and (setback.reason == "empty" or (300 <= head.status < 500 and head.status != 429)):
                 return Robots()
             detail = f"robots.txt cannot be read: {setback.detail}"
-            raise Setback("failed", "robots_unavailable", detail, retry=True, wait=setback.wait) from None
+            raise FetchOutcome(
+                "failed", "robots_unavailable", detail, retry=True, wait=setback.wait
+            ) from None
         parse = partial(Robots, body, url=step.url)
         return parse() if len(body) <= _QUICK_ROBOTS_BYTES else await asyncio.to_thread(parse)
 
 
-async def _challenge_in(transfer: Transfer, head: Head, setback: Setback | None) -> Setback | None:
+async def _challenge_in(transfer: Transfer, head: Head, setback: FetchOutcome | None) -> FetchOutcome | None:
     """In the headers, or in the body of an error."""
     try:
         challenges.check_head(head)
         if head.status >= 400 and may_be_html(head.media_type):
             challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
-    except Setback as challenge:
+    except FetchOutcome as challenge:
         # Its Retry-After still holds.
         return replace(challenge, wait=setback.wait if setback else None)
     return None
@@ -222,13 +224,13 @@ def _heeds_opt_outs(visit: Visit) -> bool:
     return visit.wanted.kind == "page" and bool(visit.opt_outs)
 
 
-def _unwanted_body(media_type: str) -> Setback:
-    return Setback("filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format")
+def _unwanted_body(media_type: str) -> FetchOutcome:
+    return FetchOutcome("filtered", "type", f"the body, sent as {media_type[:100]!r}, is in no wanted format")
 
 
 async def _read_robots(transfer: Transfer, _: Head) -> bytes:
     return await transfer.read(robots.MAX_BYTES)
 
 
-def _too_large(limit: int) -> Setback:
-    return Setback("filtered", "too_large", f"the body is over the limit of {limit:,} bytes")
+def _too_large(limit: int) -> FetchOutcome:
+    return FetchOutcome("filtered", "too_large", f"the body is over the limit of {limit:,} bytes")

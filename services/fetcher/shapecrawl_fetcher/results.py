@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.fetch import Visit
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image
 from shapecrawl_schemas.crawls import CrawlSettings
@@ -45,7 +45,7 @@ def visit_result(visit: Visit, crawl: CrawlSettings, now: float) -> Result:
     assert fetch
     try:
         return _body(visit, fetch, crawl)
-    except Setback as setback:
+    except FetchOutcome as setback:
         return _status(visit, setback, fetch, now)
 
 
@@ -53,13 +53,13 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
     assert visit.transfer and visit.transfer.head and fetch.body_hash
     task, body = visit.ticket.task, visit.body
     if fetch.body_hash == task.last_hash and not visit.opt_outs:
-        raise Setback("unchanged", "same_hash")
+        raise FetchOutcome("unchanged", "same_hash")
     try:
         image = probe(body) if task.kind != "sitemap" and looks_like_image(body) else None
     except ImageError as error:
         # Text may start as an image does: "BMW".
         if not visit.wanted.is_document(visit.transfer.head.media_type, body):
-            raise Setback("filtered", error.reason, str(error)) from None
+            raise FetchOutcome("filtered", error.reason, str(error)) from None
         image = None
     if image is None:
         if visit.opt_outs and task.kind == "page":
@@ -67,7 +67,7 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
         page = RawPage(**task.reference(), kind=task.kind, fetch=fetch)
         return Result(encode(PAGES_RAW, task.url, page, body), "page")
     if not visit.wanted.images:
-        raise Setback("filtered", "type", "it is an image, and the crawl takes none")
+        raise FetchOutcome("filtered", "type", "it is an image, and the crawl takes none")
     check_image(visit.opt_outs)
     _check_filters(image.format, image.width, image.height, crawl)
     found = FoundImage(
@@ -90,14 +90,16 @@ def _under_opt_outs(fetch: Fetch, opt_outs: list[str]) -> Fetch:
 def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSettings) -> None:
     names = [name.strip(" .").lower() for name in crawl.formats]
     if names and image_format not in [_FORMAT_SPELLINGS.get(name, name) for name in names]:
-        raise Setback("filtered", "format", f"it is {image_format}, and the crawl takes {', '.join(names)}")
+        raise FetchOutcome(
+            "filtered", "format", f"it is {image_format}, and the crawl takes {', '.join(names)}"
+        )
     if min(width, height) < crawl.min_size:
-        raise Setback("filtered", "too_small", f"{width} x {height} pixels is under {crawl.min_size}")
+        raise FetchOutcome("filtered", "too_small", f"{width} x {height} pixels is under {crawl.min_size}")
     if crawl.max_size and min(width, height) > crawl.max_size:
-        raise Setback("filtered", "too_big", f"{width} x {height} pixels is over {crawl.max_size}")
+        raise FetchOutcome("filtered", "too_big", f"{width} x {height} pixels is over {crawl.max_size}")
 
 
-def _status(visit: Visit, setback: Setback, fetch: Fetch | None, now: float) -> Result:
+def _status(visit: Visit, setback: FetchOutcome, fetch: Fetch | None, now: float) -> Result:
     if fetch and fetch.directives and setback.outcome != "unchanged" and setback.reason not in visit.opt_outs:
         # They may be those of a page that stands in for the resource.
         fetch = fetch.model_copy(update={"directives": None})

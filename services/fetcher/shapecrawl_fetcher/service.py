@@ -7,8 +7,8 @@ from functools import partial
 
 from aiohttp.abc import AbstractResolver
 
-from shapecrawl_fetcher.base.memory_budget import Claim, Room
-from shapecrawl_fetcher.fetch import Visit, Visitor
+from shapecrawl_fetcher.base.memory_budget import MemoryBudget, Reservation
+from shapecrawl_fetcher.fetch import Fetcher, Visit
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.sniffing import Wanted
 from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
@@ -16,8 +16,8 @@ from shapecrawl_fetcher.politeness.gate import Gate, Ticket
 from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_fetcher.results import Result, seed_result, unusable, visit_result
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.service.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
@@ -32,7 +32,7 @@ class FetcherStage(Stage):
     topics = (URLS_TODO,)
 
     def __init__(
-        self, bus: Bus, crawls: Crawls, settings: Settings, resolver: AbstractResolver | None = None
+        self, bus: Bus, crawls: CrawlConfigs, settings: Settings, resolver: AbstractResolver | None = None
     ) -> None:
         # Most tasks only wait for their host, and must not keep other hosts' tasks in the topic.
         self.concurrency = max(4096, 2 * settings.window, 2 * settings.connections)
@@ -43,17 +43,17 @@ class FetcherStage(Stage):
         self._pacing = Pacing()
         # A cluster's fetcher outlives each pass.
         self._gate = Gate(self._pacing, horizon=math.inf if settings.clustered else settings.horizon)
-        self._room = Room(settings.connections)
+        self._room = MemoryBudget(settings.connections)
         self._share = 0.0
         self._client: Client | None = None
-        self._visitor: Visitor
+        self._visitor: Fetcher
         metrics.start_fetcher(settings.opt_outs)
 
     async def assigned(self, assignment: Assignment) -> None:
         if self._client is None:
             self._client = Client(self._settings, self._resolver)
             bandwidth = Bandwidth(self._bytes_a_second)
-            self._visitor = Visitor(self._client, self._gate, self._pacing, bandwidth, self._settings)
+            self._visitor = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings)
         self._share = len(assignment.partitions) / await self._bus.partitions(URLS_TODO.name)
         self._gate.open(assignment.confirmed)
 
@@ -82,7 +82,7 @@ class FetcherStage(Stage):
         if url is None:
             raise unusable(task)
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
-        ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Claim(self._room))
+        ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Reservation(self._room))
         visit = Visit(
             url, ticket, Wanted(task.kind, crawl.images, seed=task.kind == "page" and task.page is None)
         )
@@ -100,7 +100,7 @@ class FetcherStage(Stage):
 
     async def _publish(self, result: Result) -> None:
         # An outage is waited out here, since the loop's own retry would ask the site again.
-        await patiently(self.name, partial(self._bus.publish, [result.record]))
+        await retry_while_unavailable(self.name, partial(self._bus.publish, [result.record]))
         metrics.FETCHES.labels(result.outcome, result.reason).inc()
         if result.outcome == "failed":
             metrics.ERRORS.labels(self.name, result.reason).inc()

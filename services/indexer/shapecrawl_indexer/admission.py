@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.focused.reprioritise import Steering
-from shapecrawl_indexer.focused.scorer import Guide
+from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import pace
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import hastened
 from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
-from shapecrawl_indexer.urls.filters import placed
+from shapecrawl_indexer.urls.filters import filtered
 from shapecrawl_indexer.urls.scope import Scope
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.transitions import waiting_queue
@@ -31,34 +31,34 @@ _TICK = 1e-6
 
 
 class Admission:
-    def __init__(self, ledger: Ledger, bus: Bus, traps: Traps) -> None:
-        self._ledger = ledger
+    def __init__(self, crawl_db: CrawlDb, bus: Bus, traps: Traps) -> None:
+        self._crawl_db = crawl_db
         self._bus = bus
         self._traps = traps
-        self._scope = Scope(ledger.store)
-        self._steering = Steering(ledger)
+        self._scope = Scope(crawl_db.store)
+        self._steering = Steering(crawl_db)
         self._labels: dict[str, str] = {}
         self.seen = Seen()
         self._reviewed: dict[str, tuple[int, int]] = {}
 
-    async def guide(self, config: CrawlConfig) -> Guide:
-        guide = await self._steering.guide(config)
-        if self._labels.setdefault(config.name, guide.label) != guide.label:
-            self._labels[config.name] = guide.label
+    async def scorer(self, config: CrawlConfig) -> LinkScorer:
+        scorer = await self._steering.scorer(config)
+        if self._labels.setdefault(config.name, scorer.label) != scorer.label:
+            self._labels[config.name] = scorer.label
             self.seen = Seen()  # Its priorities are on another scale.
-        return guide
+        return scorer
 
     async def admit(self, config: CrawlConfig, candidates: Iterable[Candidate]) -> dict[str, UrlRow]:
         """Returns the rows that were already stored and have changed."""
-        guide = await self.guide(config)
-        fresh, standings = self.seen.sift(config.name, candidates, adds_up=guide.strategy.adds_up)
+        scorer = await self.scorer(config)
+        fresh, standings = self.seen.sift(config.name, candidates, adds_up=scorer.strategy.adds_up)
         mine: defaultdict[str, list[Candidate]] = defaultdict(list)
         hosts, passed_on, now = {}, [], time.time()
         for candidate in fresh:
             if resolve(candidate.url) != candidate.url:
                 continue
             host = host_of(candidate.url)
-            if self._ledger.shard.owns(host):
+            if self._crawl_db.shard.owns(host):
                 mine[url_id(config.name, candidate.url)].append(candidate)
                 hosts[candidate.url] = host
             else:
@@ -79,82 +79,84 @@ class Admission:
 
     async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
         """Let in what was skipped under an earlier scope, depth or detour, and keep what waits in order."""
-        ledger = self._ledger
+        crawl_db = self._crawl_db
         await self._steering.tend(config, time.time())
         # A seed that another indexer took in can bring our hosts into its domain.
-        shared = config.settings.scope == "domain" and len(ledger.shard.partitions) < ledger.shard.count
+        shared = config.settings.scope == "domain" and len(crawl_db.shard.partitions) < crawl_db.shard.count
         state = config.revision, await self._scope.size(config.name) if shared else 0
         if self._reviewed.get(config.name) == state and not scope_grew:
             return
-        skipped = {"crawl": config.name, "slot": ledger.shard}
-        outside = await ledger.store.count(URLS, {**skipped, "queue": "outside"}, by=["host"])
+        skipped = {"crawl": config.name, "slot": crawl_db.shard}
+        outside = await crawl_db.store.count(URLS, {**skipped, "queue": "outside"}, by=["host"])
         for host in await self._scope.inside(config, (host for (host,) in outside)):
             where = {"crawl": config.name, "queue": "outside", "host": host}
-            while rows := await ledger.store.find(URLS, where, limit=_REVIEW_BATCH):
+            while rows := await crawl_db.store.find(URLS, where, limit=_REVIEW_BATCH):
                 await self._place_anew(config, rows)
         if state[0] != self._reviewed.get(config.name, (None,))[0]:
-            async for rows in scan(ledger.store, URLS, {**skipped, "queue": "aside"}, _REVIEW_BATCH):
+            async for rows in scan(crawl_db.store, URLS, {**skipped, "queue": "aside"}, _REVIEW_BATCH):
                 await self._place_anew(config, rows)
         self._reviewed[config.name] = state
 
     async def drop_unwanted(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> set[str]:
         """Of these waiting rows, the ids of those that are no longer let in, or no longer come first."""
         moved = {row.id: row for row in await self._place_anew(config, rows)}
-        fallen = await self._steering.demote(await self.guide(config), [r for r in rows if r.id not in moved])
+        fallen = await self._steering.demote(
+            await self.scorer(config), [r for r in rows if r.id not in moved]
+        )
         return fallen | {row.id for row in moved.values() if row.queue not in READY_QUEUES}
 
     async def _place_anew(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> list[UrlRow]:
         inside = await self._scope.inside(config, (row.host for row in rows if row.kind == "page"))
-        guide, settings = await self.guide(config), config.settings
+        scorer, settings = await self.scorer(config), config.settings
         pairs = [
-            (row, placed(guide.current(row), settings, self._traps, inside=row.host in inside))
+            (row, filtered(scorer.current(row), settings, self._traps, inside=row.host in inside))
             for row in rows
         ]
         moved = [(old, new) for old, new in pairs if new is not old]
-        await self._ledger.change(moved)
+        await self._crawl_db.change(moved)
         return [new for _, new in moved]
 
     async def _store(
         self, config: CrawlConfig, by_id: dict[str, list[Candidate]], hosts: dict[str, str], now: float
     ) -> dict[str, UrlRow]:
-        ledger, guide = self._ledger, await self.guide(config)
+        crawl_db, scorer = self._crawl_db, await self.scorer(config)
         seeds = [candidate for alike in by_id.values() for candidate in alike if candidate.seed]
         sites = {hosts[seed.url] for seed in seeds}
         if config.settings.drop_www:
             sites |= {host.removeprefix("www.") for host in sites}
         grew = bool(sites) and await self._scope.extend(config.name, sites)
         inside = await self._scope.inside(config, hosts.values())
-        stored = await ledger.store.get(URLS, by_id.keys())
+        stored = await crawl_db.store.get(URLS, by_id.keys())
         added, changed, revived = [], [], set()
         for number, (row_id, alike) in enumerate(by_id.items()):
             host, old = hosts[alike[0].url], stored.get(row_id)
             if old:
-                row, others = guide.current(old), alike
+                row, others = scorer.current(old), alike
             else:
-                row = new_row(row_id, config.name, host, alike[0], now + number * _TICK, guide.label)
+                row = new_row(row_id, config.name, host, alike[0], now + number * _TICK, scorer.label)
                 others = alike[1:]
             if others:
-                row = improved(row, others, adds_up=guide.strategy.adds_up)
-                row = guide.ranked(row) if guide.strategy.adds_up else row
+                row = improved(row, others, adds_up=scorer.strategy.adds_up)
+                row = scorer.ranked(row) if scorer.strategy.adds_up else row
             if old is None or row.state == "skipped" or row.queue in READY_QUEUES:
-                row = placed(row, config.settings, self._traps, inside=host in inside)
+                row = filtered(row, config.settings, self._traps, inside=host in inside)
             if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)
                 if old.queue in ("resting", "revisits"):
                     row = replace(row, state="queued", reason="", detail="", priority=0)
                     row.queue = waiting_queue(row)
-                    row = guide.ranked(row) if guide.steers else row
+                    row = scorer.ranked(row) if scorer.steers else row
             elif old and old.queue == "resting" and row.modified_at > old.modified_at:
                 row = replace(row, due=hastened(row, now, config.settings))
             if old is None:
                 added.append(row)
             elif row != old:
                 changed.append((old, row))
-        await ledger.hosts.load(revived)
+        await crawl_db.hosts.load(revived)
         for host in revived:
-            ledger.hosts.set(pace.given_another_chance(ledger.hosts[host]))
-        await ledger.add(added)
-        await ledger.change(changed)
+            crawl_db.hosts.set(pace.given_another_chance(crawl_db.hosts[host]))
+        await crawl_db.add(added)
+        await crawl_db.change(changed)
         if grew:
             await self.review(config, scope_grew=True)
         return {row.id: row for _, row in changed}

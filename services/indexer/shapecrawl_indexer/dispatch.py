@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls.outlinks import leads_to_sitemaps
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
@@ -25,12 +25,17 @@ TASKS_PER_ROUND = 256
 _DUE_PER_ROUND = 1000
 
 
-class Issuer:
+class Dispatcher:
     def __init__(
-        self, ledger: Ledger, admission: Admission, revisits: Revisits, crawls: Crawls, settings: Settings
+        self,
+        crawl_db: CrawlDb,
+        admission: Admission,
+        revisits: Revisits,
+        crawls: CrawlConfigs,
+        settings: Settings,
     ) -> None:
         self._revisits = revisits
-        self._ledger = ledger
+        self._crawl_db = crawl_db
         self._admission = admission
         self._crawls = crawls
         self._settings = settings
@@ -38,17 +43,17 @@ class Issuer:
     async def requeue_due(self, crawls: Sequence[str], now: float) -> None:
         """Retries whose time has come, and leases that ran out. A reissue keeps its visit number."""
         where = {"queue": In(["retry", "leased"]), "crawl": In(crawls), "due": AtMost(now)}
-        rows = await self._ledger.store.find(
-            URLS, {**where, "slot": self._ledger.shard}, limit=_DUE_PER_ROUND
+        rows = await self._crawl_db.store.find(
+            URLS, {**where, "slot": self._crawl_db.shard}, limit=_DUE_PER_ROUND
         )
-        await self._ledger.change([(row, replace(row, queue=waiting_queue(row))) for row in rows])
+        await self._crawl_db.change([(row, replace(row, queue=waiting_queue(row))) for row in rows])
 
     async def choose(self, crawls: Iterable[str], now: float) -> list[UrlRow]:
         """The rows to issue next. The frontier counts them as out from here on."""
-        store, frontier = self._ledger.store, self._ledger.frontier
+        store, frontier = self._crawl_db.store, self._crawl_db.frontier
         rooms = await self._rooms(crawls, now)
         while True:
-            await self._feed_lanes()
+            await self._refill_queues()
             leases = self._take(rooms, now)
             stored = await store.get(URLS, [lease.id for lease in leases])
             rows = []
@@ -59,7 +64,7 @@ class Issuer:
                 else:
                     frontier.settle(lease.id)
             rows = await self._still_wanted(rows)
-            if rows or not (leases or frontier.hungry(1)):
+            if rows or not (leases or frontier.needs_refill(1)):
                 self._revisits.spend(row for row in rows if row.queue == "revisits")
                 return rows
 
@@ -69,7 +74,9 @@ class Issuer:
     async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
         """A quick result may have closed the visit already, and then nothing is written."""
         fields = {"queue": "leased", "due": now + self._settings.lease}
-        await self._ledger.store.update(URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows])
+        await self._crawl_db.store.update(
+            URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows]
+        )
 
     async def _still_wanted(self, rows: Sequence[UrlRow]) -> list[UrlRow]:
         """A crawl's bounds may have narrowed, or a trap shown itself, since a URL was queued."""
@@ -78,29 +85,29 @@ class Issuer:
             alike = [row for row in rows if row.crawl == crawl]
             dropped |= await self._admission.drop_unwanted(self._crawls.current(crawl), alike)
         for url_id in dropped:
-            self._ledger.frontier.settle(url_id)
+            self._crawl_db.frontier.settle(url_id)
         return [row for row in rows if row.id not in dropped]
 
-    async def _feed_lanes(self) -> None:
-        frontier = self._ledger.frontier
-        for lane in frontier.hungry(_LANES_PER_ROUND):
+    async def _refill_queues(self) -> None:
+        frontier = self._crawl_db.frontier
+        for lane in frontier.needs_refill(_LANES_PER_ROUND):
             where, limit = {"crawl": lane.crawl, "queue": lane.queue, "host": lane.host}, lane.capacity
-            rows = await self._ledger.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
-            frontier.feed(lane, rows, more=len(rows) == limit)
+            rows = await self._crawl_db.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
+            frontier.refill(lane, rows, more=len(rows) == limit)
 
     async def _rooms(self, crawls: Iterable[str], now: float) -> dict[str, Room]:
         rooms = {}
         for crawl in crawls:
             config = self._crawls.current(crawl)
-            counts = await self._ledger.tallies.total(crawl) if has_limits(config.settings) else Counter()
+            counts = await self._crawl_db.counters.total(crawl) if has_limits(config.settings) else Counter()
             rooms[crawl] = room_of(config, counts, now)
         return rooms
 
     def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
         """In steps that no crawl's pages and images can overrun together."""
-        frontier, leases = self._ledger.frontier, list[Lease]()
+        frontier, leases = self._crawl_db.frontier, list[Lease]()
         free = min(self._settings.window - len(frontier.leases), TASKS_PER_ROUND)
-        revisits = {crawl: self._revisits.allowance(crawl) for crawl in rooms}
+        revisits = {crawl: self._revisits.tokens(crawl) for crawl in rooms}
         while True:
             step, allowances = free - len(leases), dict[CrawlQueue, float]()
             for crawl, room in rooms.items():
@@ -119,7 +126,7 @@ class Issuer:
                 revisits[lease.crawl] -= lease.queue == "revisits"
 
     def _task(self, row: UrlRow, now: float) -> Task:
-        hosts = self._ledger.hosts
+        hosts = self._crawl_db.hosts
         # Only a stored copy can be unchanged.
         held = row.state == "fetched"
         ends_at = deadline(self._crawls.current(row.crawl)) if row.state == "queued" else math.inf
@@ -129,7 +136,7 @@ class Issuer:
             visit=row.visit,
             revision=self._crawls.current(row.crawl).revision,
             kind=row.kind,
-            delay=hosts.delay(row.host, self._ledger.frontier.crawls_on(row.host)),
+            delay=hosts.delay(row.host, self._crawl_db.frontier.crawls_on(row.host)),
             not_before=hosts[row.host].held_until,
             # Well before the lease ends, so that a task and its reissue are not both fetched.
             expires=min(now + self._settings.lease / 2, ends_at),

@@ -12,11 +12,11 @@ from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.transitions import REMOVED, waiting_queue
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_store.interface import Above, In, Store, Where
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.table import R, Table
@@ -37,19 +37,21 @@ BATCH = 200
 
 
 class Rechecks:
-    def __init__(self, ledger: Ledger, admission: Admission, revisits: Revisits, crawls: Crawls) -> None:
+    def __init__(
+        self, crawl_db: CrawlDb, admission: Admission, revisits: Revisits, crawls: CrawlConfigs
+    ) -> None:
         self._revisits = revisits
-        self._ledger = ledger
-        self._store = ledger.store
+        self._crawl_db = crawl_db
+        self._store = crawl_db.store
         self._admission = admission
         self._crawls = crawls
-        self._resolutions = Resolutions(ledger.store)
+        self._resolutions = Resolutions(crawl_db.store)
         self._last_purge = 0.0
 
     async def advance(self) -> int:
         """One batch, the longest waiting first. Returns its size."""
         await self._notice_purges()
-        asked = await self._store.find(RECHECKS, {"slot": self._ledger.shard}, order=["at"], limit=BATCH)
+        asked = await self._store.find(RECHECKS, {"slot": self._crawl_db.shard}, order=["at"], limit=BATCH)
         if asked:
             changed = await self._look(asked)
             for at in {one.at for one in asked}:
@@ -71,7 +73,7 @@ class Rechecks:
         unshown = set(images) - await _named_in(self._store, SIGHTINGS, "resolution", images, {})
         unshown -= await _named_in(self._store, RESOLUTIONS, "via", unshown, {"unshown": False})
         resolutions = await self._store.get(RESOLUTIONS, rows.keys())
-        await self._ledger.hosts.load(row.host for row in rows.values())
+        await self._crawl_db.hosts.load(row.host for row in rows.values())
 
         for host in {one.purged for one in asked if one.purged}:
             doomed = [rows.pop(one.source) for one in asked if one.purged == host and one.source in unshown]
@@ -93,7 +95,7 @@ class Rechecks:
             new = self._shown_or_not(new, unshown=row.id in unshown)
             if new != row:
                 pairs.append((row, new))
-        await self._ledger.change(pairs)
+        await self._crawl_db.change(pairs)
         self._retire([new for _, new in pairs if new.unshown or new.id in dangling])
         await self._resolutions.delete(dangling.values())
         kept = [one for one in resolutions.values() if one.id not in dangling]
@@ -103,7 +105,7 @@ class Rechecks:
     async def _delete(self, rows: Sequence[UrlRow], resolutions: Sequence[ResolutionRow], host: str) -> None:
         """URLs that only a purged host showed. Rows go last, since a repeat finds the rest by them."""
         await Resolutions(self._store, Marks(self._store, grace=False, purged=host)).delete(resolutions)
-        await self._ledger.remove(rows)
+        await self._crawl_db.remove(rows)
         await release_arrivals(self._store, {"source": In([row.id for row in rows])})
         self._retire(rows)
         self._admission.seen = Seen()
@@ -121,7 +123,7 @@ class Rechecks:
 
     def _retire(self, rows: Sequence[UrlRow]) -> None:
         self._revisits.retire(rows)
-        self._ledger.hosts.forget_answers(rows)
+        self._crawl_db.hosts.forget_answers(rows)
 
 
 def _next_visit(row: UrlRow) -> float:

@@ -15,8 +15,8 @@ from shapecrawl_indexer.content.duplicates import originals_of
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_indexer.content.writer import Contents
-from shapecrawl_indexer.frontier.blocks import Denials
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.blocks import Blocks
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.doubts import Doubts
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls import outlinks
@@ -24,7 +24,7 @@ from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS, REMOVED, Result, after_result, is_same_page
 from shapecrawl_indexer.urls.traps import Traps
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
@@ -89,26 +89,26 @@ def _as_status(
 class Results:
     def __init__(
         self,
-        ledger: Ledger,
+        crawl_db: CrawlDb,
         admission: Admission,
         revisits: Revisits,
-        denials: Denials,
+        denials: Blocks,
         traps: Traps,
-        crawls: Crawls,
+        crawls: CrawlConfigs,
         settings: Settings,
     ) -> None:
         self._revisits = revisits
-        self._ledger = ledger
+        self._crawl_db = crawl_db
         self._admission = admission
         self._denials = denials
         self._traps = traps
         self._crawls = crawls
         self._settings = settings
-        self._contents = Contents(ledger.store)
-        self._doubts = Doubts(ledger, crawls, settings)
+        self._contents = Contents(crawl_db.store)
+        self._doubts = Doubts(crawl_db, crawls, settings)
 
     async def apply(self, events: Sequence[Result]) -> None:
-        store, contents = self._ledger.store, self._contents
+        store, contents = self._crawl_db.store, self._contents
         events, effects, now = await self._since_purge(events), _Effects(), time.time()
         ids = [url_id(event.crawl, event.url) if answers_task(event) else "" for event in events]
         rows = await store.get(URLS, set(filter(None, ids)))
@@ -118,8 +118,8 @@ class Results:
         visits: dict[str, _Visit] = {}
         for row_id, event in zip(ids, events, strict=True):
             if isinstance(event, UrlStatus) and event.outcome == "discovered":
-                guide = await self._admission.guide(self._crawls.current(event.crawl))
-                effects.candidates[event.crawl].append(guide.received(outlinks.announced(event)))
+                scorer = await self._admission.scorer(self._crawls.current(event.crawl))
+                effects.candidates[event.crawl].append(scorer.received(outlinks.announced(event)))
             elif not row_id:
                 effects.add_untasked(event)
             elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in visits:
@@ -146,11 +146,11 @@ class Results:
 
     async def _since_purge(self, events: Sequence[Result]) -> list[Result]:
         """Without the older news of a purged host, and without the links that its pages gave."""
-        hosts, names = self._ledger.hosts, [host_of(event.url) for event in events]
+        hosts, names = self._crawl_db.hosts, [host_of(event.url) for event in events]
         await hosts.load(names)
         sources = [_linking_host(event) for event in events]
         # From the store, since another indexer owns them.
-        linking = await self._ledger.store.get(HOSTS, set(filter(None, sources)))
+        linking = await self._crawl_db.store.get(HOSTS, set(filter(None, sources)))
         kept = []
         for name, source, event in zip(names, sources, events, strict=True):
             purged_at = max(hosts[name].purged_at, linking[source].purged_at if source in linking else 0)
@@ -181,16 +181,16 @@ class Results:
         if row.kind == "image" and is_held(row):
             return  # More likely a notice than a page that has taken the image's place.
         found, config = effects.candidates[row.crawl], self._crawls.current(row.crawl)
-        guide = await self._admission.guide(config)
+        scorer = await self._admission.scorer(config)
         if page.kind == "sitemap":
             led_to = list(outlinks.in_sitemap(row, page))
             effects.sitemaps.append((row, page))
         else:
             led_to = list(outlinks.on_page(row, page, config.settings, self._barren(row, page)))
-        guide.score(row, page, led_to, partial(self._admission.seen.has, row.crawl))
+        scorer.score(row, page, led_to, partial(self._admission.seen.has, row.crawl))
         found.extend(led_to)
         if page.last and page.kind == "page" and outlinks.leads_to_sitemaps(row, config.settings):
-            found.extend(map(guide.received, outlinks.sitemaps_of(row, page.fetch)))
+            found.extend(map(scorer.received, outlinks.sitemaps_of(row, page.fetch)))
 
     async def _weigh(self, visits: Sequence[_Visit], pages: dict[str, PageRow], now: float) -> None:
         """All are heard before any is believed, since each tells of its host."""
@@ -209,7 +209,7 @@ class Results:
 
     async def _note(self, visit: _Visit, effects: _Effects) -> None:
         row, result = visit.row, visit.result
-        guide = await self._admission.guide(self._crawls.current(row.crawl))
+        scorer = await self._admission.scorer(self._crawls.current(row.crawl))
         if isinstance(result, ParsedPage):
             if result.kind == "page" and not is_same_page(row, result):
                 if not visit.doubted:
@@ -222,12 +222,12 @@ class Results:
         elif result.outcome == "redirected":
             target = outlinks.target_of(row.url, result.location)
             if target and not (visit.doubted and row.kind == "image"):
-                found = guide.received(outlinks.redirect_target(row, target, result.at))
+                found = scorer.received(outlinks.redirect_target(row, target, result.at))
                 effects.candidates[row.crawl].append(found)
                 if row.kind == "image":
                     effects.redirects.append((row, target))
         elif result.outcome in ("gone", "filtered"):
-            guide.came_to_nothing(row)
+            scorer.came_to_nothing(row)
         if row.visits and not visit.doubted and self._ends_its_content(visit):
             (effects.opted_out if self._opts_out(result) else effects.withdrawn).append(row)
 
@@ -257,27 +257,27 @@ class Results:
         for _ in range(MOST_HOPS):
             if url is None or url == row.url:
                 break
-            onward = (await self._ledger.store.get(URLS, [key := url_id(row.crawl, url)])).get(key)
+            onward = (await self._crawl_db.store.get(URLS, [key := url_id(row.crawl, url)])).get(key)
             url = outlinks.target_of(url, onward.location) if onward and onward.location else None
         return url == row.url or row.hops >= MOST_HOPS
 
     async def _close(self, visits: Sequence[_Visit], effects: _Effects, now: float) -> None:
-        ledger, pairs = self._ledger, []
-        originals = await originals_of(ledger.store, effects.pages)
+        crawl_db, pairs = self._crawl_db, []
+        originals = await originals_of(crawl_db.store, effects.pages)
         for visit in visits:
             row, result = visit.row, visit.result
             status = result if isinstance(result, UrlStatus) else None
-            ledger.hosts.observe(row.host, row.crawl, result.fetch, status)
+            crawl_db.hosts.observe(row.host, row.crawl, result.fetch, status)
             doubted = visit.loss if visit.doubted else None
             closed = after_result(row, result, now, self._settings.retry_delay, doubted)
             closed.duplicate_of = originals.get(row.id, row.duplicate_of)
             pairs.append((row, closed))
         believed = [visit.row for visit in visits if visit.loss and not visit.doubted]
-        ledger.hosts.forget_answers([*believed, *effects.withdrawn, *effects.opted_out])
+        crawl_db.hosts.forget_answers([*believed, *effects.withdrawn, *effects.opted_out])
         resting = [(old, new) for old, new in pairs if new.queue == "resting" and not new.unshown]
         await self._revisits.plan(resting, now)
         self._doubts.hasten([new for _, new in resting])
-        await ledger.change(pairs)
+        await crawl_db.change(pairs)
         await self._doubts.call_witnesses([new for _, new in resting if new.missing], now)
         await self._denials.follow_up()
         await self._release_files(visits, effects)
@@ -290,7 +290,7 @@ class Results:
             if failed or visit.doubted:
                 sources.append(visit.row.id)
         if sources:
-            await release_arrivals(self._ledger.store, {"source": In(sources)})
+            await release_arrivals(self._crawl_db.store, {"source": In(sources)})
 
 
 def _linking_host(event: Result) -> str:

@@ -17,13 +17,13 @@ from shapecrawl_indexer.jobs.record_history import Recorder
 from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_indexer.jobs.seeds import unwrap_seed
 from shapecrawl_indexer.jobs.train_classifier import Examples
-from shapecrawl_indexer.partition_state import Desk, Owner
+from shapecrawl_indexer.partition_state import Components, PartitionState
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_runtime.service.crawl_configs import Crawls
-from shapecrawl_runtime.service.retry import patiently, to_its_end
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
+from shapecrawl_runtime.service.retry import retry_while_unavailable, shield_with_grace
 from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.base import DEFAULT_CRAWL
@@ -46,14 +46,14 @@ class IndexerStage(Stage):
     name = "indexer"
     topics = (*INDEXER_TOPICS, CRAWLS_CONFIG)
     batch_size = 200
-    _owner: Owner
+    _state: PartitionState
     _confirmed: Callable[[], bool]
 
     def __init__(
         self,
         bus: Bus,
         store: Store,
-        crawls: Crawls,
+        crawls: CrawlConfigs,
         settings: Settings,
         *,
         only: Collection[str] | None = None,
@@ -71,11 +71,13 @@ class IndexerStage(Stage):
     async def assigned(self, assignment: Assignment) -> None:
         self._confirmed = assignment.confirmed
         await self._crawls.loaded.wait()
-        await patiently(self.name, partial(restore_configs, self._store, self._bus, self._crawls))
+        await retry_while_unavailable(
+            self.name, partial(restore_configs, self._store, self._bus, self._crawls)
+        )
         owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
         shard = Shard(await self._bus.partitions(URLS_STATUS.name), owned)
-        self._owner = Owner(shard, self._bus, self._store, self._crawls, self._settings)
-        async with self._owner.desk():
+        self._state = PartitionState(shard, self._bus, self._store, self._crawls, self._settings)
+        async with self._state.desk():
             pass
 
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
@@ -89,21 +91,21 @@ class IndexerStage(Stage):
             await self._crawls.at_revision(name, revision)
         requeues = []
         for command in (event for event in events if isinstance(event, Command)):
-            if not self._owner.shard.owns(command.subject):
+            if not self._state.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
             if command.action == "requeue":
                 requeues.append(command)
                 continue
-            async with self._owner.desk() as desk:
+            async with self._state.desk() as desk:
                 if command.action == "review":
                     await keep_review(self._store, command)
                 elif command.image:
                     await obey_removal(self._store, command, {*self._crawls.known, DEFAULT_CRAWL})
                 elif command.action != "rank":
-                    await obey(command, desk.ledger)
+                    await obey(command, desk.crawl_db)
                 elif command.subject not in self._crawls.deleted:
                     await note_request(self._store, command)
-        async with self._owner.desk() as desk:
+        async with self._state.desk() as desk:
             # Decided at the desk, so that nothing is written after this indexer has let go of a crawl.
             results = [result for result in results if not self._is_disowned(result)]
             for name in {config.name for config in configs}:
@@ -114,8 +116,8 @@ class IndexerStage(Stage):
             await desk.denials.review({*(one.name for one in configs), *(one.crawl for one in results)})
             await desk.results.apply(results)
             await requeue(requeues, desk, self._crawls)
-            await desk.rereading.review(config.name for config in configs)
-            await desk.rereading.review_late(results)
+            await desk.refetcher.review(config.name for config in configs)
+            await desk.refetcher.review_late(results)
         self._news.set()
 
     def linger(self) -> float:
@@ -125,13 +127,15 @@ class IndexerStage(Stage):
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
             for loop in (self._issue, self._learn, self._list_images, self._recheck, self._do_chores):
-                loops.create_task(patiently(self.name, loop))
-            loops.create_task(patiently(self.name, partial(gauges.report_crawls, self._owner, self._crawls)))
+                loops.create_task(retry_while_unavailable(self.name, loop))
+            loops.create_task(
+                retry_while_unavailable(self.name, partial(gauges.report_crawls, self._state, self._crawls))
+            )
             loops.create_task(gauges.report_store(self._store))
 
     def _check(self, event: Result) -> None:
         if answers_task(event):
-            if not self._owner.shard.owns(host_of(event.url)):
+            if not self._state.shard.owns(host_of(event.url)):
                 raise BadRecord("a result's key must be its URL's host")
         elif isinstance(event, UrlStatus) and event.outcome == "discovered":
             if resolve(event.url) != event.url:
@@ -158,22 +162,22 @@ class IndexerStage(Stage):
             while not self._confirmed():  # Another indexer may be issuing the same URLs.
                 await asyncio.sleep(TIMER_SECONDS)
             self._news.clear()
-            async with self._owner.desk() as desk:
+            async with self._state.desk() as desk:
                 now, running = time.time(), self._running(desk)
                 if now >= timers_at:
                     timers_at = now + TIMER_SECONDS
                     for name in running:
                         await desk.admission.review(self._crawls.current(name))
-                    await desk.issuer.requeue_due(running, now)
-                await desk.rereading.review(running)
+                    await desk.dispatcher.requeue_due(running, now)
+                await desk.refetcher.review(running)
                 await desk.denials.review(running)
                 revisits_at = await desk.revisits.advance(running, now)
-                rows = await desk.issuer.choose(running, now)
-                tasks, self._tasks_out = desk.issuer.tasks(rows, now), len(desk.ledger.frontier.leases)
-                wake_at = min(timers_at, revisits_at, desk.ledger.frontier.next_alarm() or timers_at)
+                rows = await desk.dispatcher.choose(running, now)
+                tasks, self._tasks_out = desk.dispatcher.tasks(rows, now), len(desk.crawl_db.frontier.leases)
+                wake_at = min(timers_at, revisits_at, desk.crawl_db.frontier.next_alarm() or timers_at)
             if tasks:
                 grace = self._settings.drain_seconds if self._settings.clustered else 0
-                await to_its_end(self._send(tasks, rows, now), grace)
+                await shield_with_grace(self._send(tasks, rows, now), grace)
             else:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(wake_at - time.time()):
@@ -183,25 +187,25 @@ class IndexerStage(Stage):
         """Broken off between its two steps, it would have the tasks issued and fetched again."""
 
         async def mark() -> None:
-            async with self._owner.desk() as desk:
-                await desk.issuer.mark_leased(rows, now)
+            async with self._state.desk() as desk:
+                await desk.dispatcher.mark_leased(rows, now)
 
-        await patiently(self.name, partial(self._bus.publish, tasks))
-        await patiently(self.name, mark)
+        await retry_while_unavailable(self.name, partial(self._bus.publish, tasks))
+        await retry_while_unavailable(self.name, mark)
 
-    def _running(self, desk: Desk) -> list[str]:
-        names = desk.ledger.tallies.crawls if self._only is None else self._only
+    def _running(self, desk: Components) -> list[str]:
+        names = desk.crawl_db.counters.crawls if self._only is None else self._only
         return [name for name in sorted(names) if self._crawls.runs(name)]
 
     async def _learn(self) -> None:
-        await Examples(self._owner, self._bus, self._store, self._crawls, self._settings).run(self._only)
+        await Examples(self._state, self._bus, self._store, self._crawls, self._settings).run(self._only)
 
     async def _do_chores(self) -> None:
         """One at a time, so that a crawl is never ranked or recorded while it is deleted."""
         chores = (
-            Deleter(self._owner, self._store, self._crawls),
-            Ranker(self._owner, self._store),
-            Recorder(self._owner, self._store, self._crawls),
+            Deleter(self._state, self._store, self._crawls),
+            Ranker(self._state, self._store),
+            Recorder(self._state, self._store, self._crawls),
         )
         while True:
             for chore in chores:
@@ -210,7 +214,7 @@ class IndexerStage(Stage):
 
     async def _list_images(self) -> None:
         """One loop, so that an image is never listed while it is being discarded."""
-        store, shard, settings = self._store, self._owner.shard, self._settings
+        store, shard, settings = self._store, self._state.shard, self._settings
         while True:
             started = time.monotonic()
             full = [
@@ -225,7 +229,7 @@ class IndexerStage(Stage):
 
     async def _recheck(self) -> None:
         while True:
-            async with self._owner.desk() as desk:
+            async with self._state.desk() as desk:
                 looked_at = await desk.rechecks.advance()
             if looked_at:
                 self._news.set()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shapecrawl_parser.job import parse
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
@@ -20,7 +20,7 @@ class ParserStage(Stage):
     name = "parser"
     topics = (PAGES_RAW,)
 
-    def __init__(self, bus: Bus, crawls: Crawls, settings: Settings, pool: WorkerPool) -> None:
+    def __init__(self, bus: Bus, crawls: CrawlConfigs, settings: Settings, pool: WorkerPool) -> None:
         self._bus = bus
         self._crawls = crawls
         self._pool = pool

@@ -8,11 +8,11 @@ from typing import get_args
 
 import uvicorn
 
-from shapecrawl_runtime.errors import ShapecrawlError
-from shapecrawl_runtime.service.retry import patiently
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.workers.pool import WorkerPool
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.app import build_app
 from shapecrawl_search.api.auth import check_exposure
 from shapecrawl_search.api.context import Backend, Indexer
@@ -78,7 +78,7 @@ async def serve(
         answering = asyncio.create_task(server.serve([listener]))
         try:
             while not answering.done():
-                await patiently("search", indexes.catch_up)
+                await retry_while_unavailable("search", indexes.catch_up)
                 ready.set()
                 await asyncio.sleep(_FOLLOW_SECONDS)
         finally:

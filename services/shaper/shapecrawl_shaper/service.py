@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
@@ -24,7 +24,7 @@ class ShaperStage(Stage):
     name = "shaper"
     topics = (IMAGES_FOUND,)
 
-    def __init__(self, bus: Bus, crawls: Crawls, settings: Settings, pool: WorkerPool) -> None:
+    def __init__(self, bus: Bus, crawls: CrawlConfigs, settings: Settings, pool: WorkerPool) -> None:
         """The pool may be shared, so closing it is left to the caller."""
         self._bus = bus
         self._crawls = crawls

@@ -20,8 +20,9 @@ from aiokafka.errors import (
 from shapecrawl_runtime.bus.interface import RecordTooLarge
 from shapecrawl_runtime.bus.kafka.aiokafka_patches import notice_group_errors, notice_resets
 from shapecrawl_runtime.bus.kafka.diagnostics import why_refused
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 
 CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 3

@@ -7,8 +7,9 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
 
 from shapecrawl_runtime.bus.kafka.retention import retention_config, update_retention
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
 
 

@@ -11,7 +11,7 @@ PLACE_BYTES = 2**20
 SHARED_BYTES = 128 * 2**20
 
 
-class Room:
+class MemoryBudget:
     def __init__(self, places: int, shared_bytes: int = SHARED_BYTES) -> None:
         self.places = asyncio.Semaphore(places)
         self._free_bytes = shared_bytes
@@ -30,10 +30,10 @@ class Room:
         self._freed.set()
 
 
-class Claim:
+class Reservation:
     """What one task holds of the room."""
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: MemoryBudget) -> None:
         self._room = room
         self._has_place = False
         self._reserved = 0

@@ -6,7 +6,7 @@ from shapecrawl_schemas.urls import Outcome
 
 
 @dataclass
-class Setback(Exception):
+class FetchOutcome(Exception):
     """Becomes the task's record on `urls.status`. The fields are those of `UrlStatus`."""
 
     outcome: Outcome
@@ -18,5 +18,5 @@ class Setback(Exception):
     """Seconds from now during which the host must not be asked."""
 
 
-class StaleConnection(Setback):
+class StaleConnection(FetchOutcome):
     """The server had closed a kept-alive connection, which says nothing about the URL."""

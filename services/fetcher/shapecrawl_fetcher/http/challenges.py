@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from lxml import etree
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http.responses import Head
 from shapecrawl_fetcher.http.sniffing import is_html
 
@@ -139,5 +139,5 @@ def _joined(page: etree._Element, path: str) -> str:
     return " ".join(" ".join(_found(page, path)).split())
 
 
-def _challenge(head: Head, vendor: str) -> Setback:
-    return Setback("failed", "challenge", f"HTTP {head.status} with a bot challenge ({vendor})")
+def _challenge(head: Head, vendor: str) -> FetchOutcome:
+    return FetchOutcome("failed", "challenge", f"HTTP {head.status} with a bot challenge ({vendor})")

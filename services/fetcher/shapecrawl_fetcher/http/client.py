@@ -19,7 +19,7 @@ from aiohttp.abc import AbstractResolver
 from aiohttp.http import HttpProcessingError
 from httpx_aiohttp import AiohttpTransport
 
-from shapecrawl_fetcher.base.outcomes import Setback, StaleConnection
+from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
 from shapecrawl_fetcher.http.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import ACCEPT_ENCODING
 from shapecrawl_fetcher.http.resolver import Resolver, connect_without_threads
@@ -109,15 +109,15 @@ class Client:
         try:
             response = await self._transport.handle_async_request(httpx.Request("GET", url, headers=headers))
         except _Disconnected:
-            kind = Setback if dialling.opened else StaleConnection
+            kind = FetchOutcome if dialling.opened else StaleConnection
             raise kind("failed", "disconnected", "the server hung up without an answer", retry=True) from None
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, UnicodeError) as error:
             if dialling.refusal and not dialling.opened:
-                raise Setback("refused", "address", dialling.refusal) from None
+                raise FetchOutcome("refused", "address", dialling.refusal) from None
             failure = _failure(error)
             if self._proxy and failure.reason == "dns":
                 # The name is the proxy's, which says nothing of the URL.
-                failure = Setback("failed", "connect", f"the proxy {failure.detail}", retry=True)
+                failure = FetchOutcome("failed", "connect", f"the proxy {failure.detail}", retry=True)
             raise failure from None
         if self._proxy and response.status_code == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
             await response.aclose()
@@ -142,7 +142,7 @@ class Client:
                 raise _failure(error) from None
         for address in addresses:
             if cause := refusal(address, self._allowed):
-                raise Setback("refused", "address", cause)
+                raise FetchOutcome("refused", "address", cause)
 
     def _guarded_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, target = address
@@ -211,16 +211,18 @@ def _hush(closed: asyncio.Future[None]) -> None:
         closed.exception()
 
 
-def _not_found(host: str, error: OSError) -> Setback:
+def _not_found(host: str, error: OSError) -> FetchOutcome:
     lasting = error.errno == socket.EAI_NONAME
-    return Setback("failed", "dns", f"{host} was not found: {error.strerror}", retry=not lasting)
+    return FetchOutcome("failed", "dns", f"{host} was not found: {error.strerror}", retry=not lasting)
 
 
-def _proxy_refusal(status: int) -> Setback:
-    return Setback("failed", "connect", f"the proxy (SHAPECRAWL_PROXY) answered HTTP {status}", retry=True)
+def _proxy_refusal(status: int) -> FetchOutcome:
+    return FetchOutcome(
+        "failed", "connect", f"the proxy (SHAPECRAWL_PROXY) answered HTTP {status}", retry=True
+    )
 
 
-def _failure(error: Exception) -> Setback:
+def _failure(error: Exception) -> FetchOutcome:
     cause = error.__cause__ if isinstance(error, httpx.HTTPError) else error
     if isinstance(cause, aiohttp.ClientConnectorDNSError):
         return _not_found(cause.host, cause.os_error)
@@ -229,16 +231,18 @@ def _failure(error: Exception) -> Setback:
     if isinstance(cause, aiohttp.ClientConnectorCertificateError):
         fault = cause.certificate_error
         text = fault.verify_message if isinstance(fault, ssl.SSLCertVerificationError) else fault
-        return Setback("failed", "tls", f"the certificate of {cause.host} is not trusted: {text}")
+        return FetchOutcome("failed", "tls", f"the certificate of {cause.host} is not trusted: {text}")
     if isinstance(cause, aiohttp.ClientSSLError):
-        return Setback("failed", "tls", f"no TLS with {cause.host}: {cause.strerror}", retry=True)
+        return FetchOutcome("failed", "tls", f"no TLS with {cause.host}: {cause.strerror}", retry=True)
     if isinstance(cause, aiohttp.ClientConnectorError):
         detail = f"no connection to {cause.host}:{cause.port}: {cause.strerror or cause.os_error}"
-        return Setback("failed", "connect", detail, retry=True)
+        return FetchOutcome("failed", "connect", detail, retry=True)
     if isinstance(cause, aiohttp.ClientConnectionError):
-        return Setback("failed", "connect", str(cause), retry=True)
+        return FetchOutcome("failed", "connect", str(cause), retry=True)
     if isinstance(cause, aiohttp.ClientResponseError):
-        return Setback("failed", "bad_response", f"the answer is not valid HTTP: {cause.message[:100]!r}")
+        return FetchOutcome(
+            "failed", "bad_response", f"the answer is not valid HTTP: {cause.message[:100]!r}"
+        )
     if isinstance(cause, httpx.InvalidURL | aiohttp.InvalidURL | UnicodeError):
-        return Setback("failed", "bad_url", f"the URL cannot be requested: {cause}")
-    return Setback("failed", "bad_response", repr(cause))
+        return FetchOutcome("failed", "bad_url", f"the URL cannot be requested: {cause}")
+    return FetchOutcome("failed", "bad_response", repr(cause))

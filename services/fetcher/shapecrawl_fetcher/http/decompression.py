@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import brotli
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 
 ACCEPT_ENCODING = "gzip, deflate, br"
 
@@ -75,7 +75,9 @@ def inflater_for(content_encoding: str) -> Inflater:
     words = [word.strip() for word in content_encoding.lower().split(",")]
     codings = [word for word in words if word in _INFLATERS]
     if len(codings) > 1 or "zstd" in words or "compress" in words:
-        raise Setback("failed", "bad_encoding", f"we did not ask for the coding {content_encoding[:50]!r}")
+        raise FetchOutcome(
+            "failed", "bad_encoding", f"we did not ask for the coding {content_encoding[:50]!r}"
+        )
     return _INFLATERS[codings[0]]() if codings else Inflater()
 
 
@@ -87,5 +89,5 @@ def _window_bits(start: bytes) -> int:
     return zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS
 
 
-def _damaged(error: Exception) -> Setback:
-    return Setback("failed", "bad_encoding", f"the compressed body is damaged: {error}")
+def _damaged(error: Exception) -> FetchOutcome:
+    return FetchOutcome("failed", "bad_encoding", f"the compressed body is damaged: {error}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from email.utils import parsedate_tz
 from urllib.parse import quote_from_bytes
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_schemas.urls import Task
 from shapecrawl_web.urls import resolve
 
@@ -74,31 +74,31 @@ def conditions(task: Task) -> dict[str, str]:
     return {name: value for name, value in echoed.items() if value and _VALIDATOR.fullmatch(value)}
 
 
-def setback_of(head: Head, url: str, now: float, *, conditional: bool = False) -> Setback | None:
+def outcome_of(head: Head, url: str, now: float, *, conditional: bool = False) -> FetchOutcome | None:
     """None if the body is the resource."""
     status, detail = head.status, f"HTTP {head.status}"
     if status in (204, 205):
-        return Setback("filtered", "empty", detail)
+        return FetchOutcome("filtered", "empty", detail)
     if 200 <= status < 300 and status != 206:
         return None
     if status == 304 and conditional:
-        return Setback("unchanged", "not_modified")
+        return FetchOutcome("unchanged", "not_modified")
     if status in _REDIRECTS:
         if location := head.location(url):
-            return Setback("redirected", location=location)
+            return FetchOutcome("redirected", location=location)
         target = head.header("location")[:100]
-        return Setback("failed", "bad_redirect", f"{detail} to {target!r}, which is no http(s) URL")
+        return FetchOutcome("failed", "bad_redirect", f"{detail} to {target!r}, which is no http(s) URL")
     if status in (404, 410):
-        return Setback("gone", "not_found" if status == 404 else "gone", detail)
+        return FetchOutcome("gone", "not_found" if status == 404 else "gone", detail)
     if status in (429, 503):
-        return Setback("failed", "throttled", detail, retry=True, wait=head.retry_after(now))
+        return FetchOutcome("failed", "throttled", detail, retry=True, wait=head.retry_after(now))
     if status in (401, 403, 407, 451):
-        return Setback("failed", "forbidden", detail)
+        return FetchOutcome("failed", "forbidden", detail)
     if 400 <= status < 500:
-        return Setback("failed", "client_error", detail, retry=status in (408, 425))
+        return FetchOutcome("failed", "client_error", detail, retry=status in (408, 425))
     if 500 <= status < 600:
-        return Setback("failed", "server_error", detail, retry=status not in _LASTING_SERVER_ERRORS)
-    return Setback("failed", "bad_response", f"{detail} does not answer the request")
+        return FetchOutcome("failed", "server_error", detail, retry=status not in _LASTING_SERVER_ERRORS)
+    return FetchOutcome("failed", "bad_response", f"{detail} does not answer the request")
 
 
 def _timestamp(http_date: str) -> float | None:

@@ -11,8 +11,8 @@ import aiohttp
 import httpx
 from aiohttp.http import HttpProcessingError
 
-from shapecrawl_fetcher.base.memory_budget import Claim
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.memory_budget import Reservation
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.decompression import inflater_for
 from shapecrawl_fetcher.http.responses import Head
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Transfer:
     """Its fields tell how far it came, also after a failure."""
 
-    def __init__(self, claim: Claim, bandwidth: Bandwidth) -> None:
+    def __init__(self, claim: Reservation, bandwidth: Bandwidth) -> None:
         self.started_at: float | None = None
         self.seconds = 0.0
         self.head: Head | None = None
@@ -60,8 +60,8 @@ class Transfer:
         except TimeoutError:
             limit = f"{timeout:g} s (SHAPECRAWL_FETCH_TIMEOUT)"
             if self.head is None:
-                raise Setback("failed", "timeout", f"no answer within {limit}", retry=True) from None
-            raise Setback("failed", "too_slow", f"the body did not end within {limit}") from None
+                raise FetchOutcome("failed", "timeout", f"no answer within {limit}", retry=True) from None
+            raise FetchOutcome("failed", "too_slow", f"the body did not end within {limit}") from None
         finally:
             self.seconds += time.monotonic() - started
             self._body.clear()
@@ -77,7 +77,7 @@ class Transfer:
     async def peek(self, enough: int) -> bytes:
         """As `read`, but only what comes quickly, and without failing. The body is then dropped."""
         self._deadline.reschedule(asyncio.get_running_loop().time() + 2 * PEEK_SECONDS)
-        with suppress(TimeoutError, Setback):
+        with suppress(TimeoutError, FetchOutcome):
             async with asyncio.timeout(PEEK_SECONDS):
                 await self.read(enough)
         return bytes(self._body)
@@ -128,7 +128,9 @@ class Transfer:
                 received += len(chunk)
                 # A compressed stream can go on for ever and inflate to nothing.
                 if received > self._most_received:
-                    raise Setback("filtered", "too_large", f"over {self._most_received:,} bytes were sent")
+                    raise FetchOutcome(
+                        "filtered", "too_large", f"over {self._most_received:,} bytes were sent"
+                    )
                 await self._pay_for(len(chunk))
                 for piece in inflater.feed(chunk):
                     yield piece
@@ -138,5 +140,5 @@ class Transfer:
             raise _cut_off()
 
 
-def _cut_off() -> Setback:
-    return Setback("failed", "cut_off", "the body broke off before its end", retry=True)
+def _cut_off() -> FetchOutcome:
+    return FetchOutcome("failed", "cut_off", "the body broke off before its end", retry=True)

@@ -12,7 +12,7 @@ _BURST_SECONDS = 0.1
 _RATE_POLL = 0.25
 
 
-class Ledger:
+class TokenBucket:
     """No I/O; times are handed in."""
 
     def __init__(self) -> None:
@@ -43,7 +43,7 @@ class Ledger:
 class Bandwidth:
     def __init__(self, rate: Callable[[], float | None]) -> None:
         self._rate = rate
-        self._ledger = Ledger()
+        self._ledger = TokenBucket()
 
     @property
     def capped(self) -> bool:

@@ -15,8 +15,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from shapecrawl_fetcher.base.memory_budget import Claim
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.memory_budget import Reservation
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.politeness.blocks import Refusals
 from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_schemas.urls import Task
@@ -43,7 +43,7 @@ class Ticket:
 
     task: Task
     crawl_runs: Callable[[], bool]
-    claim: Claim
+    claim: Reservation
     arrived_at: float = field(default_factory=time.monotonic)
     queue: HostQueue = field(default_factory=HostQueue)
     knows_robots: bool = False
@@ -96,7 +96,7 @@ class Gate:
             reached = True
             try:
                 yield
-            except Setback as setback:
+            except FetchOutcome as setback:
                 reached = setback.outcome != "refused"
                 raise
             finally:
@@ -165,5 +165,5 @@ class Gate:
             return self._pacing.free_at_across_runs(host, delay, robots_gap=min(delay, ROBOTS_GAP))
         return self._pacing.free_at(host, delay)
 
-    def _deferral(self, reason: str, host: str, ticket: Ticket) -> Setback:
-        return Setback("deferred", reason, wait=self._until_free(host, ticket))
+    def _deferral(self, reason: str, host: str, ticket: Ticket) -> FetchOutcome:
+        return FetchOutcome("deferred", reason, wait=self._until_free(host, ticket))

@@ -16,7 +16,7 @@ from urllib.parse import quote_from_bytes
 
 from protego import Protego
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_web.urls import resolve
 
 AGENT = "shapecrawl"
@@ -126,7 +126,7 @@ class Redirected:
     hops: int
 
 
-Knowledge = Robots | Redirected | Setback
+Knowledge = Robots | Redirected | FetchOutcome
 
 
 class RobotsCache:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
-from shapecrawl_fetcher.base.outcomes import Setback
+from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.politeness.robots import AGENT
 
 MOST_WORDS = 32
@@ -41,4 +41,4 @@ def check_image(opt_outs: Iterable[str]) -> None:
     """Raises if one of the response's opt-outs forbids taking it."""
     for word in opt_outs:
         if forbids_image([word]):
-            raise Setback("filtered", word, f"its X-Robots-Tag says {word}")
+            raise FetchOutcome("filtered", word, f"its X-Robots-Tag says {word}")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from shapecrawl_indexer.focused.scorer import Guide, purpose_of
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.focused.scorer import LinkScorer, purpose_of
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Above, In, NotIn, scan
 from shapecrawl_store.tables import FRONTS, LESSONS, URLS, FrontRow, LessonRow, UrlRow
@@ -21,7 +21,7 @@ _MOST_INDEXERS = 1000
 
 @dataclass
 class _Course:
-    guide: Guide
+    scorer: LinkScorer
     revision: int
     in_order: bool = False
     swept_to: str = ""
@@ -33,101 +33,103 @@ class _Course:
 
 
 class Steering:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, crawl_db: CrawlDb) -> None:
+        self._crawl_db = crawl_db
         self._courses: dict[str, _Course] = {}
 
-    async def guide(self, config: CrawlConfig) -> Guide:
+    async def scorer(self, config: CrawlConfig) -> LinkScorer:
         course = self._courses.get(config.name)
         if course is None or course.revision != config.revision:
-            if course is None or course.guide.purpose != purpose_of(config):
-                course = self._courses[config.name] = _Course(Guide(config), config.revision)
+            if course is None or course.scorer.purpose != purpose_of(config):
+                course = self._courses[config.name] = _Course(LinkScorer(config), config.revision)
                 await self._merge_lessons(config.name, course, own=True)
             course.revision = config.revision
-            self._ledger.frontier.focus_on(
-                config.name, config.settings.focus if course.guide.steers else None
+            self._crawl_db.frontier.focus_on(
+                config.name, config.settings.focus if course.scorer.steers else None
             )
-        return course.guide
+        return course.scorer
 
     async def tend(self, config: CrawlConfig, now: float) -> None:
         """To be called a few times a second."""
-        guide, course = await self.guide(config), self._courses[config.name]
+        scorer, course = await self.scorer(config), self._courses[config.name]
         if not course.in_order:
-            await self._reorder(config.name, guide)
+            await self._reorder(config.name, scorer)
             course.in_order = True
-        if guide.strategy.learns:
+        if scorer.strategy.learns:
             await self._sweep(config.name, course)
             if now >= course.share_at:
                 await self._share_lessons(config.name, course, now)
-        if guide.steers and self._has_peers:
+        if scorer.steers and self._has_peers:
             await self._share_front(config.name, course, now)
 
-    async def demote(self, guide: Guide, rows: Sequence[UrlRow]) -> set[str]:
+    async def demote(self, scorer: LinkScorer, rows: Sequence[UrlRow]) -> set[str]:
         """Of rows that are about to go out, puts back those that a learner now thinks less of."""
-        if not guide.strategy.learns:
+        if not scorer.strategy.learns:
             return set()
-        fallen = [(old, new) for old, new in _reranked(guide, rows) if new.priority < old.priority]
-        await self._ledger.change(fallen)
+        fallen = [(old, new) for old, new in _reranked(scorer, rows) if new.priority < old.priority]
+        await self._crawl_db.change(fallen)
         return {row.id for row, _ in fallen}
 
     @property
     def _has_peers(self) -> bool:
-        return len(self._ledger.shard.partitions) < self._ledger.shard.count
+        return len(self._crawl_db.shard.partitions) < self._crawl_db.shard.count
 
     def _own_id(self, crawl: str) -> str:
-        return f"{crawl}/{min(self._ledger.shard.partitions, default=-1)}"
+        return f"{crawl}/{min(self._crawl_db.shard.partitions, default=-1)}"
 
-    async def _reorder(self, crawl: str, guide: Guide) -> None:
+    async def _reorder(self, crawl: str, scorer: LinkScorer) -> None:
         """After a change of strategy or subject, even one that a crash cut short."""
-        where = {"crawl": crawl, "state": "queued", "slot": self._ledger.shard}
-        stale = {"kind": In(["page", "sitemap"]), "ranked_by": NotIn([guide.label])}
-        async for rows in scan(self._ledger.store, URLS, where | stale, _BATCH):
-            await self._ledger.change([(row, new) for row in rows if (new := guide.current(row)) is not row])
+        where = {"crawl": crawl, "state": "queued", "slot": self._crawl_db.shard}
+        stale = {"kind": In(["page", "sitemap"]), "ranked_by": NotIn([scorer.label])}
+        async for rows in scan(self._crawl_db.store, URLS, where | stale, _BATCH):
+            await self._crawl_db.change(
+                [(row, new) for row in rows if (new := scorer.current(row)) is not row]
+            )
 
     async def _sweep(self, crawl: str, course: _Course) -> None:
         """Rank anew the hosts that just gave images, and all rows in turn: a few for each lesson."""
-        guide, store = course.guide, self._ledger.store
+        scorer, store = course.scorer, self._crawl_db.store
         rows: list[UrlRow] = []
-        while guide.fruitful_hosts:
-            lane = {"crawl": crawl, "queue": "pages", "host": guide.fruitful_hosts.pop()}
+        while scorer.fruitful_hosts:
+            lane = {"crawl": crawl, "queue": "pages", "host": scorer.fruitful_hosts.pop()}
             rows += await store.find(URLS, lane, order=["-priority"], limit=_ROWS_PER_FRUITFUL_HOST)
-        if due := min((guide.lessons - course.swept_lessons) * _ROWS_PER_LESSON, _BATCH):
+        if due := min((scorer.lessons - course.swept_lessons) * _ROWS_PER_LESSON, _BATCH):
             where = {
                 "crawl": crawl,
                 "state": "queued",
                 "id": Above(course.swept_to),
-                "slot": self._ledger.shard,
+                "slot": self._crawl_db.shard,
             }
             rows += (turn := await store.find(URLS, where, order=["id"], limit=due))
-            course.swept_to, course.swept_lessons = turn[-1].id if len(turn) == due else "", guide.lessons
-        await self._ledger.change(_reranked(guide, list({row.id: row for row in rows}.values())))
+            course.swept_to, course.swept_lessons = turn[-1].id if len(turn) == due else "", scorer.lessons
+        await self._crawl_db.change(_reranked(scorer, list({row.id: row for row in rows}.values())))
 
     async def _share_lessons(self, crawl: str, course: _Course, now: float) -> None:
-        guide = course.guide
+        scorer = course.scorer
         size = await self._merge_lessons(crawl, course, own=False) if self._has_peers else 0
-        if guide.lessons > course.saved_lessons and (saved := guide.strategy.save()):
-            row = LessonRow(f"{self._own_id(crawl)}/{guide.strategy.name}", crawl, guide.label, saved, now)
-            await self._ledger.store.put(LESSONS, [row])
+        if scorer.lessons > course.saved_lessons and (saved := scorer.strategy.save()):
+            row = LessonRow(f"{self._own_id(crawl)}/{scorer.strategy.name}", crawl, scorer.label, saved, now)
+            await self._crawl_db.store.put(LESSONS, [row])
             size += len(saved)
-        course.saved_lessons, course.share_at = guide.lessons, now + size / _SAVED_BYTES_A_SECOND
+        course.saved_lessons, course.share_at = scorer.lessons, now + size / _SAVED_BYTES_A_SECOND
 
     async def _merge_lessons(self, crawl: str, course: _Course, *, own: bool) -> int:
         """Returns the bytes read."""
-        guide = course.guide
-        if not guide.strategy.learns:
+        scorer = course.scorer
+        if not scorer.strategy.learns:
             return 0
-        where = {"crawl": crawl, "label": guide.label, "at": Above(course.merged_to)}
-        others = {} if own else {"id": NotIn([f"{self._own_id(crawl)}/{guide.strategy.name}"])}
-        rows = await self._ledger.store.find(LESSONS, where | others, limit=_MOST_INDEXERS)
+        where = {"crawl": crawl, "label": scorer.label, "at": Above(course.merged_to)}
+        others = {} if own else {"id": NotIn([f"{self._own_id(crawl)}/{scorer.strategy.name}"])}
+        rows = await self._crawl_db.store.find(LESSONS, where | others, limit=_MOST_INDEXERS)
         for row in sorted(rows, key=lambda row: row.at):
-            guide.strategy.merge(row.saved)
+            scorer.strategy.merge(row.saved)
             course.merged_to = row.at
             course.swept_lessons -= _ROWS_PER_LESSON
         return sum(len(row.saved) for row in rows)
 
     async def _share_front(self, crawl: str, course: _Course, now: float) -> None:
-        store, focus = self._ledger.store, self._ledger.frontier.focuses[crawl]
-        own = FrontRow(self._own_id(crawl), crawl, course.guide.label, focus.best(), now)
+        store, focus = self._crawl_db.store, self._crawl_db.frontier.focuses[crawl]
+        own = FrontRow(self._own_id(crawl), crawl, course.scorer.label, focus.best(), now)
         if own.priorities or course.has_front:
             await store.put(FRONTS, [own])
         course.has_front = bool(own.priorities)
@@ -137,8 +139,8 @@ class Steering:
         focus.elsewhere = sorted((priority for row in others for priority in row.priorities), reverse=True)
 
 
-def _reranked(guide: Guide, rows: Sequence[UrlRow]) -> list[tuple[UrlRow, UrlRow]]:
-    pairs = ((row, guide.ranked(row)) for row in rows if row.queue == "pages")
+def _reranked(scorer: LinkScorer, rows: Sequence[UrlRow]) -> list[tuple[UrlRow, UrlRow]]:
+    pairs = ((row, scorer.ranked(row)) for row in rows if row.queue == "pages")
     return [
         (old, new) for old, new in pairs if abs(new.priority - old.priority) > _NOTICEABLE * abs(old.priority)
     ]

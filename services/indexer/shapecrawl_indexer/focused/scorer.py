@@ -13,9 +13,9 @@ from shapecrawl_indexer.strategies.classic import AFTER_TWO_LEVELS
 from shapecrawl_indexer.strategies.guard import BOUND
 from shapecrawl_indexer.strategies.registry import default_name, load_strategy
 from shapecrawl_indexer.urls.candidates import Candidate
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.pages import Link, ParsedPage
 from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.tables import UrlRow
@@ -31,7 +31,7 @@ def purpose_of(config: CrawlConfig) -> tuple[str, str]:
     return settings.strategy or default_name(settings), settings.subject_id(config.classifier)
 
 
-class Guide:
+class LinkScorer:
     def __init__(self, config: CrawlConfig) -> None:
         settings = config.settings
         self.purpose = name, self._subject_id = purpose_of(config)

@@ -10,10 +10,10 @@ from dataclasses import replace
 from typing import get_args
 
 from shapecrawl_indexer.frontier import host_health
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.urls.losses import Result
 from shapecrawl_indexer.urls.transitions import waiting_queue
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import UrlStatus
@@ -25,15 +25,15 @@ _LAST_IN_LINE = -1e6
 _MOST_UNASKED_TRIES = 3
 
 
-class Denials:
-    def __init__(self, ledger: Ledger, crawls: Crawls) -> None:
-        self._ledger = ledger
+class Blocks:
+    def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
+        self._crawl_db = crawl_db
         self._crawls = crawls
         self._reviewed: dict[str, float] = {}
         self._lifted: dict[str, float] = {}
 
     def hear(self, row: UrlRow, result: Result) -> None:
-        hosts, fetch = self._ledger.hosts, result.fetch
+        hosts, fetch = self._crawl_db.hosts, result.fetch
         before = hosts[row.host]
         if isinstance(result, UrlStatus) and (weight := host_health.denial_weight(row, result)):
             hosts.set(host_health.after_denial(before, fetch.at if fetch else result.at, weight))
@@ -46,11 +46,11 @@ class Denials:
 
     async def follow_up(self) -> None:
         """For the blocks that sites have lifted."""
-        crawls = self._ledger.tallies.crawls - self._crawls.deleted.keys()
+        crawls = self._crawl_db.counters.crawls - self._crawls.deleted.keys()
         while self._lifted:
             host, since = self._lifted.popitem()
             where = {"crawl": In(crawls), **_REFUSED, "host": host, "visited_at": Above(since)}
-            async for rows in scan(self._ledger.store, URLS, where):
+            async for rows in scan(self._crawl_db.store, URLS, where):
                 await self._queue_again([row for row in rows if row.visits < _MOST_UNASKED_TRIES])
 
     async def review(self, names: Iterable[str]) -> None:
@@ -61,7 +61,7 @@ class Denials:
                 self._reviewed[config.name] = config.started_at
 
     async def _start_anew(self, config: CrawlConfig) -> None:
-        store, hosts, own = self._ledger.store, self._ledger.hosts, {"slot": self._ledger.shard}
+        store, hosts, own = self._crawl_db.store, self._crawl_db.hosts, {"slot": self._crawl_db.shard}
         where = {"crawl": config.name, **_REFUSED, "visited_at": AtMost(config.started_at), **own}
         async for rows in scan(store, URLS, where):
             await hosts.load(row.host for row in rows)
@@ -80,7 +80,7 @@ class Denials:
                 new = replace(row, state="queued", reason="", detail="")
                 new.priority = 0 if row.seed else _LAST_IN_LINE - row.visits
                 pairs.append((row, replace(new, queue=waiting_queue(new))))
-        await self._ledger.change(pairs)
+        await self._crawl_db.change(pairs)
 
 
 def _may_be_blocked(row: UrlRow, host: HostRow) -> bool:

@@ -25,7 +25,7 @@ def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool, uns
         yield "matches"
 
 
-class Tallies:
+class Counters:
     def __init__(self, store: Store, shard: Shard) -> None:
         self._store = store
         self._shard = shard

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapecrawl_indexer.frontier.counters import Tallies
+from shapecrawl_indexer.frontier.counters import Counters
 from shapecrawl_indexer.frontier.hosts import Hosts
 from shapecrawl_indexer.frontier.scheduler import Frontier, Lease
 from shapecrawl_indexer.urls.transitions import waiting_queue
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow
@@ -17,13 +17,13 @@ from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow
 _MOST_LEASES = 1_000_000
 
 
-class Ledger:
-    def __init__(self, store: Store, shard: Shard, crawls: Crawls, settings: Settings) -> None:
+class CrawlDb:
+    def __init__(self, store: Store, shard: Shard, crawls: CrawlConfigs, settings: Settings) -> None:
         self.store = store
         self.shard = shard
         self._crawls = crawls
         self.hosts = Hosts(store, crawls, settings)
-        self.tallies = Tallies(store, shard)
+        self.counters = Counters(store, shard)
         self.frontier = Frontier(
             self.hosts.window, lambda crawl: crawls.current(crawl).settings.discovery_share
         )
@@ -33,7 +33,7 @@ class Ledger:
     async def load(self, *, reissue: bool) -> None:
         """`reissue` says that the tasks that were out have been lost with the bus."""
         deleted = self._crawls.deleted
-        await self.tallies.recount(without=deleted)
+        await self.counters.recount(without=deleted)
         lanes = await self.store.count(
             URLS, {"queue": In(READY_QUEUES), "slot": self.shard}, by=("crawl", "host", "queue")
         )
@@ -53,7 +53,7 @@ class Ledger:
         """Rows that are not in the store."""
         await self.store.insert(URLS, rows)
         for row in rows:
-            self.tallies.count(row, +1)
+            self.counters.count(row, +1)
         await self._offer(rows)
 
     async def change(self, pairs: Sequence[tuple[UrlRow, UrlRow]]) -> None:
@@ -65,7 +65,7 @@ class Ledger:
         if await self.store.update(URLS, changes) < len(changes):
             raise Unavailable("Another indexer changed the same URLs.")
         for old, new in pairs:
-            self.tallies.move(old, new)
+            self.counters.move(old, new)
             if old.queue == "pages":
                 self.frontier.withdraw(old)
             if new.visit != old.visit or (old.queue == "leased" and new.queue != "leased"):
@@ -75,13 +75,13 @@ class Ledger:
     async def remove(self, rows: Sequence[UrlRow]) -> None:
         await self.store.delete(URLS, {"id": In([row.id for row in rows])})
         for row in rows:
-            self.tallies.count(row, -1)
+            self.counters.count(row, -1)
             self.frontier.withdraw(row)
             self.frontier.settle(row.id)
 
     async def save(self) -> None:
         self.frontier.reconsider(await self.hosts.save())
-        await self.tallies.save()
+        await self.counters.save()
         self.hosts.keep_only(self.frontier.hosts)
 
     async def _offer(self, rows: Sequence[UrlRow]) -> None:

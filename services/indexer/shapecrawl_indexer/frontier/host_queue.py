@@ -17,7 +17,7 @@ _URLS_IN_MEMORY, _SHORTEST_LANE = 200_000, 16
 
 
 @dataclass(slots=True, eq=False)
-class Lane:
+class HostQueue:
     crawl: str
     host: str
     queue: Queue
@@ -44,7 +44,7 @@ class Lane:
         self.best, self.more = sorted(map(_order, rows)), more
 
 
-def lane_capacity(window: int, hosts: int) -> int:
+def queue_capacity(window: int, hosts: int) -> int:
     """For a host that may have `window` tasks out, among so many hosts."""
     return min(4 * window + 8, max(_SHORTEST_LANE, _URLS_IN_MEMORY // hosts))
 

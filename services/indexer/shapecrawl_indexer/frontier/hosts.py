@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_runtime.bus.partitioning import slot_of
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import Fetch, UrlStatus
@@ -17,7 +17,7 @@ _SPARE_HOSTS = 2000
 
 
 class Hosts:
-    def __init__(self, store: Store, crawls: Crawls, settings: Settings) -> None:
+    def __init__(self, store: Store, crawls: CrawlConfigs, settings: Settings) -> None:
         self._store = store
         self._crawls = crawls
         self._settings = settings

@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shapecrawl_indexer.frontier.host_queue import Lane, Order, lane_capacity
+from shapecrawl_indexer.frontier.host_queue import HostQueue, Order, queue_capacity
 from shapecrawl_indexer.frontier.pace import Window
 from shapecrawl_indexer.frontier.top_pages import PAGES_PER_HOST, Focus
 from shapecrawl_store.tables import Queue, UrlRow
@@ -32,7 +32,7 @@ class Lease(NamedTuple):
     queue: Queue
 
 
-_Place = tuple[int, Order, int, Lane]
+_Place = tuple[int, Order, int, HostQueue]
 
 
 @dataclass(slots=True)
@@ -58,7 +58,7 @@ class _Line:
 
 @dataclass(slots=True)
 class _Host:
-    lanes: dict[CrawlQueue, Lane] = field(default_factory=dict)
+    lanes: dict[CrawlQueue, HostQueue] = field(default_factory=dict)
     out: Counter[str] = field(default_factory=Counter)
     served: dict[str, int] = field(default_factory=dict)
     splits: defaultdict[str, _Split] = field(default_factory=lambda: defaultdict(_Split))
@@ -81,7 +81,7 @@ class Frontier:
         self._window_of = window_of
         self._hosts: dict[str, _Host] = {}
         self._changed: set[str] = set()
-        self._hungry: dict[Lane, None] = {}
+        self._to_refill: dict[HostQueue, None] = {}
         self._turns: dict[str, _Line] = {}
         self._alarms: list[tuple[float, str]] = []
         self._open: set[CrawlQueue] = set()
@@ -112,25 +112,25 @@ class Frontier:
         lane = self._hosts[row.host].lanes.get((row.crawl, row.queue)) if row.host in self._hosts else None
         if lane and lane.withdraw(row):
             self._changed.add(lane.host)
-            self._note_hunger(lane)
+            self._note_refill(lane)
 
     def expect(self, crawl: str, host: str, queue: Queue) -> None:
         """The store holds URLs for this lane that it has not been offered."""
         lane = self._lane(crawl, host, queue)
         lane.refill((), more=True)
-        self._hungry[lane] = None
+        self._to_refill[lane] = None
 
     def offer(self, row: UrlRow) -> None:
         """The row waits in its queue, and is already stored."""
         self._lane(row.crawl, row.host, row.queue).offer(row)
 
-    def hungry(self, most: int) -> list[Lane]:
-        return list(itertools.islice(self._hungry, most))
+    def needs_refill(self, most: int) -> list[HostQueue]:
+        return list(itertools.islice(self._to_refill, most))
 
-    def feed(self, lane: Lane, rows: Collection[UrlRow], *, more: bool) -> None:
+    def refill(self, lane: HostQueue, rows: Collection[UrlRow], *, more: bool) -> None:
         """The lane's best rows in the store."""
         lane.refill(rows, more=more)
-        self._hungry.pop(lane, None)
+        self._to_refill.pop(lane, None)
         self._changed.add(lane.host)
 
     def reconsider(self, hosts: Iterable[str]) -> None:
@@ -156,14 +156,14 @@ class Frontier:
     def take(self, now: float, room: int, allowances: Mapping[CrawlQueue, float]) -> list[Lease]:
         """Up to `room` leases, and from each queue of each crawl no more than its allowance."""
         left = dict(allowances)
-        self._set_open({key for key, allowance in left.items() if allowance > 0})
+        self._set_open({key for key, tokens in left.items() if tokens > 0})
         while self._alarms and self._alarms[0][0] <= now:
             self._changed.add(heapq.heappop(self._alarms)[1])
         taken: list[Lease] = []
         while len(taken) < room and (lane := self._next_lane(now)):
             url_id = lane.best.pop(0)[2]
             host = self._host(lane.host)
-            self._note_hunger(lane)
+            self._note_refill(lane)
             if url_id in self.leases:
                 continue
             host.served[lane.crawl] = next(self._clock)
@@ -178,19 +178,19 @@ class Frontier:
                 self._set_open(self._open - {(lane.crawl, lane.queue)})
         return taken
 
-    def _focus_of(self, lane: Lane) -> Focus | None:
+    def _focus_of(self, lane: HostQueue) -> Focus | None:
         return self.focuses.get(lane.crawl) if lane.queue == "pages" else None
 
-    def _note_hunger(self, lane: Lane) -> None:
+    def _note_refill(self, lane: HostQueue) -> None:
         if lane.more and len(lane.best) < (PAGES_PER_HOST if self._focus_of(lane) else 1):
-            self._hungry[lane] = None
+            self._to_refill[lane] = None
 
     def _set_open(self, opened: set[CrawlQueue]) -> None:
         if toggled := opened ^ self._open:
             self._open = opened
             self._changed.update(name for name, host in self._hosts.items() if toggled & host.lanes.keys())
 
-    def _next_lane(self, now: float) -> Lane | None:
+    def _next_lane(self, now: float) -> HostQueue | None:
         while self._changed:
             self._place(self._changed.pop(), now)
         for crawl, line in list(self._turns.items()):
@@ -233,7 +233,7 @@ class Frontier:
         previous, host.places = host.places, {}
         window = self._window_of(name, self.crawls_on(name))
         for lane in host.lanes.values():
-            lane.capacity = lane_capacity(window.tasks, len(self._hosts))
+            lane.capacity = queue_capacity(window.tasks, len(self._hosts))
         lanes = [lane for key, lane in host.lanes.items() if key in self._open]
         steered = {lane.crawl: lane for lane in lanes if self._focus_of(lane)} if self.focuses else {}
         host.steered = steered.keys()
@@ -247,14 +247,14 @@ class Frontier:
                 host.alarm = window.ready_at
                 heapq.heappush(self._alarms, (window.ready_at, name))
             return
-        chosen: list[tuple[str | None, Lane]] = list(steered.items())
+        chosen: list[tuple[str | None, HostQueue]] = list(steered.items())
         if others := [lane for lane in lanes if lane not in steered.values()]:
             chosen.append((None, self._whose_turn(host, others)))
         for key, lane in sorted(chosen, key=lambda pair: host.served.get(pair[1].crawl, 0)):
             if lane.best:  # Else it is about to be fed, and keeps its turn.
                 self._line_up(host, key, lane, previous.get(key))
 
-    def _whose_turn(self, host: _Host, lanes: list[Lane]) -> Lane:
+    def _whose_turn(self, host: _Host, lanes: list[HostQueue]) -> HostQueue:
         crawl = min((lane.crawl for lane in lanes), key=lambda crawl: host.served.get(crawl, 0))
         new = not self._is_contested(host, crawl) or host.splits[crawl].favours_new(self._share_of(crawl))
         return min(
@@ -262,7 +262,7 @@ class Frontier:
             key=lambda lane: ((lane.queue == "revisits") == new, _RANK[lane.queue]),
         )
 
-    def _line_up(self, host: _Host, key: str | None, lane: Lane, previous: _Place | None) -> None:
+    def _line_up(self, host: _Host, key: str | None, lane: HostQueue, previous: _Place | None) -> None:
         if previous and previous[3] is lane and previous[1] == lane.best[0]:
             host.places[key] = previous
             return
@@ -288,9 +288,9 @@ class Frontier:
             self._hosts[name] = _Host()
         return self._hosts[name]
 
-    def _lane(self, crawl: str, name: str, queue: Queue) -> Lane:
+    def _lane(self, crawl: str, name: str, queue: Queue) -> HostQueue:
         lanes = self._host(name).lanes
         if (crawl, queue) not in lanes:
-            capacity = lane_capacity(self._window_of(name, [crawl]).tasks, len(self._hosts))
-            lanes[crawl, queue] = Lane(crawl, name, queue, capacity)
+            capacity = queue_capacity(self._window_of(name, [crawl]).tasks, len(self._hosts))
+            lanes[crawl, queue] = HostQueue(crawl, name, queue, capacity)
         return lanes[crawl, queue]

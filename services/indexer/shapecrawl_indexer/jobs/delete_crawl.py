@@ -8,8 +8,8 @@ from shapecrawl_indexer.content.discard import end_grace
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
-from shapecrawl_indexer.partition_state import Owner
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_indexer.partition_state import PartitionState
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import ARRIVALS, RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow
@@ -18,8 +18,8 @@ _BATCH = 200
 
 
 class Deleter:
-    def __init__(self, owner: Owner, store: Store, crawls: Crawls) -> None:
-        self._owner = owner
+    def __init__(self, owner: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
+        self._state = owner
         self._store = store
         self._crawls = crawls
         self._finished: dict[str, int] = {}
@@ -31,15 +31,15 @@ class Deleter:
 
     async def _do_our_part(self, config: CrawlConfig) -> bool:
         """False while other indexers' receipts are missing."""
-        name, shard, revision = config.name, self._owner.shard, config.deleted_revision or config.revision
+        name, shard, revision = config.name, self._state.shard, config.deleted_revision or config.revision
         parts = [f"{name}/{partition}" for partition in range(shard.count)]
         receipts = await self._store.get(RECEIPTS, [name, *parts])
         signed = {row.id for row in receipts.values() if row.revision >= revision}
         if name in signed:
             return True
         if own := {parts[partition] for partition in shard.partitions} - signed:
-            async with self._owner.desk() as desk:
-                desk.ledger.outdated = True
+            async with self._state.desk() as desk:
+                desk.crawl_db.outdated = True
             await self._store.put(RECEIPTS, [ReceiptRow(part, revision) for part in own])
         if not shard.owns(name):
             return True

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from shapecrawl_indexer.frontier import host_health, pace
-from shapecrawl_indexer.partition_state import Desk, Owner
+from shapecrawl_indexer.partition_state import Components, PartitionState
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_store.interface import Above, Store
@@ -26,14 +26,14 @@ def start_counters() -> None:
     metrics.start(metrics.BACKOFFS, (*pace.HOSTS_FAULTS, *_TROUBLES))
 
 
-async def report_crawls(owner: Owner, crawls: Crawls) -> None:
+async def report_crawls(owner: PartitionState, crawls: CrawlConfigs) -> None:
     """Until the partitions go, and the gauges with them."""
     try:
         while True:
             async with owner.desk() as desk:
                 set_crawl_gauges(desk, crawls, time.time())
             for trouble, since in _TROUBLES.items():
-                hosts = await desk.ledger.store.count(HOSTS, {since: Above(0), "slot": owner.shard})
+                hosts = await desk.crawl_db.store.count(HOSTS, {since: Above(0), "slot": owner.shard})
                 metrics.TROUBLED_HOSTS.labels(trouble).set(sum(hosts.values()))
             await asyncio.sleep(_CRAWLS_SECONDS)
     finally:
@@ -54,13 +54,13 @@ async def report_store(store: Store) -> None:
         await asyncio.sleep(_STORE_SECONDS)
 
 
-def set_crawl_gauges(desk: Desk, crawls: Crawls, now: float) -> None:
-    tallies = desk.ledger.tallies
-    names = tallies.crawls - crawls.deleted.keys()
+def set_crawl_gauges(desk: Components, crawls: CrawlConfigs, now: float) -> None:
+    counters = desk.crawl_db.counters
+    names = counters.crawls - crawls.deleted.keys()
     named = _worth_a_label(names | crawls.known.keys(), crawls)
     values: defaultdict[Any, Counter[tuple[str, ...]]] = defaultdict(Counter)
     for name in names:
-        label, counts = name if name in named else metrics.OTHER_CRAWLS, tallies.own(name)
+        label, counts = name if name in named else metrics.OTHER_CRAWLS, counters.own(name)
         for kind in metrics.KINDS:
             values[metrics.FRONTIER][label, kind] += counts[f"{kind}:queued"]
             for state in get_args(State):
@@ -76,7 +76,7 @@ def set_crawl_gauges(desk: Desk, crawls: Crawls, now: float) -> None:
         metrics.replace(gauge, values[gauge])
 
 
-def _worth_a_label(names: Iterable[str], crawls: Crawls) -> set[str]:
+def _worth_a_label(names: Iterable[str], crawls: CrawlConfigs) -> set[str]:
     """By their settings, which all indexers share: those that run, then the last to be changed."""
 
     known = crawls.known

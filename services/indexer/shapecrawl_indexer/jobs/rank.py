@@ -12,7 +12,7 @@ import time
 from array import array
 from collections.abc import Iterable, Iterator
 
-from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.urls.outlinks import target_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_runtime.errors import Unavailable
@@ -67,8 +67,8 @@ async def note_request(store: Store, command: Command) -> None:
 
 
 class Ranker:
-    def __init__(self, owner: Owner, store: Store) -> None:
-        self._owner = owner
+    def __init__(self, owner: PartitionState, store: Store) -> None:
+        self._state = owner
         self._store = store
         self._heeded: dict[str, float] = {}
 
@@ -76,10 +76,10 @@ class Ranker:
         async for rows in scan(self._store, RANKINGS):
             for row in rows:
                 if self._heeded.setdefault(row.crawl, row.answers) != row.answers:
-                    async with self._owner.desk() as desk:
+                    async with self._state.desk() as desk:
                         desk.revisits.forget(row.crawl)
                     self._heeded[row.crawl] = row.answers
-                if row.asked_at > row.answers and self._owner.shard.owns(row.crawl):
+                if row.asked_at > row.answers and self._state.shard.owns(row.crawl):
                     await self._answer(row)
 
     async def _answer(self, request: RankingRow) -> None:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 
 from shapecrawl_control.progress import MOST_POINTS, point_now, read_history
-from shapecrawl_indexer.partition_state import Owner
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_indexer.partition_state import PartitionState
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import HISTORY, HistoryRow
 
@@ -27,8 +27,8 @@ def surplus(points: Sequence[HistoryRow]) -> list[HistoryRow]:
 
 
 class Recorder:
-    def __init__(self, owner: Owner, store: Store, crawls: Crawls) -> None:
-        self._owner = owner
+    def __init__(self, owner: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
+        self._state = owner
         self._store = store
         self._crawls = crawls
         self._due: dict[tuple[str, int], float] = {}
@@ -37,7 +37,7 @@ class Recorder:
     async def advance(self) -> None:
         due, now = {}, time.time()
         for name, config in self._crawls.known.items():
-            if self._owner.shard.owns(name) and self._crawls.runs(name):
+            if self._state.shard.owns(name) and self._crawls.runs(name):
                 key = name, config.revision
                 due[key] = self._due.get(key, 0)
                 if now >= due[key]:

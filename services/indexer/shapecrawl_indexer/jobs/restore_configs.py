@@ -3,14 +3,14 @@
 import contextlib
 
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.tables import CRAWLS
 
 
-async def restore_configs(store: Store, bus: Bus, crawls: Crawls) -> None:
+async def restore_configs(store: Store, bus: Bus, crawls: CrawlConfigs) -> None:
     stored = [row.config async for rows in scan(store, CRAWLS) for row in rows]
     if not (unknown := [one for one in stored if one.revision and not crawls.current(one.name).revision]):
         return

@@ -12,13 +12,13 @@ from functools import partial
 
 from shapecrawl_control.progress import held_hosts
 from shapecrawl_indexer.focused.classifier import train
-from shapecrawl_indexer.frontier.crawl_db import Ledger
-from shapecrawl_indexer.partition_state import Owner
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
+from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.urls.candidates import Candidate, new_row
 from shapecrawl_indexer.urls.outlinks import target_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS, waiting_queue
 from shapecrawl_runtime.bus.interface import Bus
-from shapecrawl_runtime.service.crawl_configs import Crawls, publish_revision
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs, publish_revision
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import Classifier, CrawlConfig
@@ -35,8 +35,10 @@ _QUIET_SECONDS, _CLUSTER_QUIET_SECONDS = 0.2, 1.5
 
 
 class Examples:
-    def __init__(self, owner: Owner, bus: Bus, store: Store, crawls: Crawls, settings: Settings) -> None:
-        self._owner = owner
+    def __init__(
+        self, owner: PartitionState, bus: Bus, store: Store, crawls: CrawlConfigs, settings: Settings
+    ) -> None:
+        self._state = owner
         self._bus = bus
         self._store = store
         self._crawls = crawls
@@ -55,22 +57,22 @@ class Examples:
         name, now = config.name, time.time()
         if self._tried.get(name, (None,))[0] != config.revision:
             self._tried[name], self._busy_at[name] = (config.revision, set()), now
-        async with self._owner.desk() as desk:
-            examples = await self._examples(config, desk.ledger)
+        async with self._state.desk() as desk:
+            examples = await self._examples(config, desk.crawl_db)
             sample = await self._sample(config, examples, {"seed": True}, _SEEDS_IN_SAMPLE)
             if await self._are_in([*examples, *sample], now) and await self._texts(examples):
                 # Only now are all the links known that the rest is drawn from.
                 near = {"depth": AtMost(1), "kind": "page"}
                 sample += await self._sample(config, [*examples, *sample], near, _size(config) - len(sample))
-            waiting = [row for row in sample if row.state == "queued" and desk.ledger.shard.owns(row.host)]
-            await desk.ledger.change([(row, _sent_ahead(row)) for row in waiting if not row.ahead])
+            waiting = [row for row in sample if row.state == "queued" and desk.crawl_db.shard.owns(row.host)]
+            await desk.crawl_db.change([(row, _sent_ahead(row)) for row in waiting if not row.ahead])
         quiet = _CLUSTER_QUIET_SECONDS if self._settings.clustered else _QUIET_SECONDS
         if not await self._are_in([*examples, *sample], now):
             self._busy_at[name] = now
-        elif now - self._busy_at[name] >= quiet and self._owner.shard.owns(_trainer_key(config)):
+        elif now - self._busy_at[name] >= quiet and self._state.shard.owns(_trainer_key(config)):
             await self._publish(config, await self._texts(examples), await self._texts(sample))
 
-    async def _examples(self, config: CrawlConfig, ledger: Ledger) -> list[UrlRow]:
+    async def _examples(self, config: CrawlConfig, crawl_db: CrawlDb) -> list[UrlRow]:
         """Each example's row, or that where its redirects end. Ours are asked for once in each revision."""
         urls, ends = set(filter(None, map(canonical_link, config.settings.like))), []
         tried = self._tried[config.name][1]
@@ -83,9 +85,9 @@ class Examples:
                 if row.state == "redirected":
                     urls.update(filter(None, [target_of(url, row.location)]))
                     continue
-                if row.state != "fetched" and row_id not in tried and ledger.shard.owns(host):
+                if row.state != "fetched" and row_id not in tried and crawl_db.shard.owns(host):
                     row = _sent_ahead(row)
-                    await (ledger.change([(old, row)]) if old else ledger.add([row]))
+                    await (crawl_db.change([(old, row)]) if old else crawl_db.add([row]))
                     tried.add(row_id)
                 ends.append(row)
         return ends

@@ -12,10 +12,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.frontier import host_health
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import LONGEST_DOUBT
 from shapecrawl_indexer.urls.losses import Loss, Result, is_held, whole
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import UrlStatus
@@ -26,8 +26,8 @@ _WITNESSES, _WITNESSES_OF_ANOTHER_KIND = 6, 2
 
 
 class Doubts:
-    def __init__(self, ledger: Ledger, crawls: Crawls, settings: Settings) -> None:
-        self._ledger = ledger
+    def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs, settings: Settings) -> None:
+        self._crawl_db = crawl_db
         self._crawls = crawls
         self._settings = settings
         self._patience = settings.give_up_hours * 3600
@@ -38,7 +38,7 @@ class Doubts:
         if answer is None:
             return
         repeated = bool(row.missing or row.reason or row.failures)
-        hosts = self._ledger.hosts
+        hosts = self._crawl_db.hosts
         host = host_health.with_answer(
             hosts[row.host], answer, repeated=repeated, forget_before=now - 2 * self._patience
         )
@@ -53,21 +53,21 @@ class Doubts:
             return False
         if self._is_given_up(row, now):
             return True
-        if host_health.ails(self._ledger.hosts[row.host], row.kind):
+        if host_health.ails(self._crawl_db.hosts[row.host], row.kind):
             return False
         return not await self._unheard_witnesses(row, answering)
 
     def hasten(self, rows: Sequence[UrlRow]) -> None:
         """What an ailing host failed to give is asked for again soon. The rows are still to be written."""
         for row in rows:
-            if is_held(row) and row.reason and self._ledger.hosts[row.host].ailing_since:
+            if is_held(row) and row.reason and self._crawl_db.hosts[row.host].ailing_since:
                 row.due = min(row.due, self._soonest(row, LONGEST_DOUBT))
 
     async def call_witnesses(self, doubted: Sequence[UrlRow], now: float) -> None:
         by_age = sorted(doubted, key=lambda row: row.missing_since)
         for row in {(row.crawl, row.host, row.kind): row for row in by_age}.values():
             resting = [one for one in await self._unheard_witnesses(row, ()) if one.queue == "resting"]
-            await self._ledger.change(
+            await self._crawl_db.change(
                 [(one, replace(one, due=min(one.due, max(now, self._soonest(one))))) for one in resting]
             )
 
@@ -75,12 +75,12 @@ class Doubts:
         return (row.visited_at or 0) + max(wait, self._crawls.current(row.crawl).settings.min_revisit)
 
     def _is_given_up(self, row: UrlRow, now: float) -> bool:
-        since = self._ledger.hosts[row.host].ailing_since
+        since = self._crawl_db.hosts[row.host].ailing_since
         return since > 0 and now - since >= self._patience
 
     async def _unheard_witnesses(self, row: UrlRow, answering: Collection[str]) -> list[UrlRow]:
         kind = "image" if row.kind == "image" else "page"
-        answers = self._ledger.hosts[row.host].answers
+        answers = self._crawl_db.hosts[row.host].answers
         heard = [one for one in answers if one.at >= row.missing_since and one.url_id != row.id]
         wanted = _WITNESSES - sum(one.kind == kind for one in heard)
         where = {
@@ -92,11 +92,11 @@ class Doubts:
             "visited_at": AtMost(row.missing_since),
             "id": NotIn([row.id, *answering, *(one.url_id for one in heard)]),
         }
-        witnesses = await self._ledger.store.find(URLS, {**where, "kind": kind}, limit=wanted)
+        witnesses = await self._crawl_db.store.find(URLS, {**where, "kind": kind}, limit=wanted)
         if len(witnesses) < wanted and all(one.loss for one in heard):
             others = {**where, "kind": "page" if kind == "image" else "image"}
             limit = _WITNESSES_OF_ANOTHER_KIND - sum(one.kind != kind for one in heard)
-            witnesses += await self._ledger.store.find(URLS, others, limit=limit)
+            witnesses += await self._crawl_db.store.find(URLS, others, limit=limit)
         return witnesses
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from shapecrawl_indexer.recrawl import change_rate
 from shapecrawl_indexer.recrawl.change_rate import Floats
-from shapecrawl_indexer.recrawl.token_bucket import Allowance
+from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow
 
@@ -56,9 +56,9 @@ class Plan(NamedTuple):
 
 
 class Schedule:
-    def __init__(self, settings: CrawlSettings, allowance: Allowance) -> None:
+    def __init__(self, settings: CrawlSettings, tokens: TokenBucket) -> None:
         self.settings = settings
-        self.allowance = allowance
+        self.tokens = tokens
         self.mean_interval = float(_DEFAULT_MEAN_INTERVAL)
         self.level = 0.0
         self.sample: dict[str, UrlRow] = {}
@@ -98,7 +98,7 @@ class Schedule:
         self._worth = change_rate.worth_of_waiting(self._intervals)
         # Without a budget to keep to, a longest interval under the usual mean is simply obeyed.
         round_seconds = self.mean_interval if settings.budget else min(self.mean_interval, longest)
-        self.allowance.set_budget(max(urls, 1) / round_seconds, round_seconds)
+        self.tokens.set_budget(max(urls, 1) / round_seconds, round_seconds)
         if rows:
             self._learn_priors(rows)
             self.level = self._level_for(self._table(rows, self._beliefs(rows)))
@@ -177,7 +177,7 @@ class Schedule:
         low, high = np.log(max(table.min(), 1e-300)) - 1, np.log(max(table.max(), 1e-300)) + 1
         for _ in range(20):
             middle = (low + high) / 2
-            if (1 / self._intervals_at(table, np.exp(middle))).mean() > self.allowance.demand:
+            if (1 / self._intervals_at(table, np.exp(middle))).mean() > self.tokens.demand:
                 low = middle
             else:
                 high = middle

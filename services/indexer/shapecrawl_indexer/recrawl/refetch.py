@@ -7,9 +7,9 @@ has been read again it stays as it was judged, so a failed fetch loses nothing.
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.urls.transitions import Result, waiting_queue
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_store.interface import NotIn, scan
@@ -19,9 +19,9 @@ _BATCH = 1000
 _ASKED = "asked "
 
 
-class Rereading:
-    def __init__(self, ledger: Ledger, crawls: Crawls) -> None:
-        self._ledger = ledger
+class Refetcher:
+    def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
+        self._crawl_db = crawl_db
         self._crawls = crawls
         self._reviewed: dict[str, int] = {}
 
@@ -41,9 +41,9 @@ class Rereading:
                     "state": "fetched",
                     "kind": kinds,
                     "subject": NotIn([subject, _ASKED + subject]),
-                    "slot": self._ledger.shard,
+                    "slot": self._crawl_db.shard,
                 }
-                async for rows in scan(self._ledger.store, URLS, where, _BATCH):
+                async for rows in scan(self._crawl_db.store, URLS, where, _BATCH):
                     await self._ask_again(rows, subject)
             self._reviewed[config.name] = config.revision
 
@@ -54,7 +54,7 @@ class Rereading:
             for result in results
             if result.visit is not None and result.revision < self._crawls.current(result.crawl).revision
         }
-        for row in (await self._ledger.store.get(URLS, late)).values() if late else ():
+        for row in (await self._crawl_db.store.get(URLS, late)).values() if late else ():
             subject = _subject(self._crawls.current(row.crawl), row.kind)
             if row.state == "fetched" and subject is not None:
                 await self._ask_again([row], subject)
@@ -67,7 +67,7 @@ class Rereading:
                 new = replace(row, subject=_ASKED + subject, etag=None, last_modified=None, body_hash=None)
                 new.ahead, new.priority = True, 0
                 pairs.append((row, replace(new, queue=waiting_queue(new))))
-        await self._ledger.change(pairs)
+        await self._crawl_db.change(pairs)
 
 
 def _subject(config: CrawlConfig, kind: Kind) -> str | None:

@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from shapecrawl_control.freshness import Outlook, outlook_of
-from shapecrawl_indexer.frontier.crawl_db import Ledger
+from shapecrawl_control.freshness import Freshness, freshness_of
+from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import SAMPLE_SIZE, Schedule
-from shapecrawl_indexer.recrawl.token_bucket import Allowance
-from shapecrawl_runtime.service.crawl_configs import Crawls
+from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_store.interface import Above, AtMost
 from shapecrawl_store.tables import URLS, UrlRow
@@ -36,16 +36,16 @@ class _Crawl:
 
 
 class Revisits:
-    def __init__(self, ledger: Ledger, crawls: Crawls) -> None:
-        self._ledger = ledger
+    def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
+        self._crawl_db = crawl_db
         self._crawls = crawls
         self._known: dict[str, _Crawl] = {}
 
-    def outlook(self, name: str, now: float) -> Outlook | None:
-        return outlook_of(self._known[name].schedule.sample.values(), now) if name in self._known else None
+    def outlook(self, name: str, now: float) -> Freshness | None:
+        return freshness_of(self._known[name].schedule.sample.values(), now) if name in self._known else None
 
-    def allowance(self, name: str) -> int:
-        return self._known[name].schedule.allowance.available if name in self._known else 0
+    def tokens(self, name: str) -> int:
+        return self._known[name].schedule.tokens.available if name in self._known else 0
 
     def forget(self, name: str) -> None:
         """Its URLs' importance has changed, so the sample is to be drawn again."""
@@ -59,7 +59,7 @@ class Revisits:
 
     def spend(self, rows: Iterable[UrlRow]) -> None:
         for row in rows:
-            self._known[row.crawl].schedule.allowance.spend(1)
+            self._known[row.crawl].schedule.tokens.spend(1)
 
     async def plan(self, visits: Sequence[tuple[UrlRow, UrlRow]], now: float) -> None:
         """Each row before and after its visit. The latter is given its next visit and its rate."""
@@ -90,17 +90,17 @@ class Revisits:
                 step = crawl.schedule.mean_interval / _STEPS_A_ROUND
                 crawl.step_at = now + min(max(step, _SHORTEST_STEP), _LONGEST_STEP)
                 await self._replan(name, crawl)
-                await self._wake(name, crawl.schedule.allowance, now)
+                await self._wake(name, crawl.schedule.tokens, now)
             next_at = min(next_at, crawl.step_at)
         return next_at
 
     async def _crawl(self, name: str, now: float) -> _Crawl:
         settings = self._crawls.current(name).settings
         if name not in self._known:
-            self._known[name] = _Crawl(Schedule(settings, Allowance(now, _PAUSE)))
-            if _visited(self._ledger.tallies.own(name)):
-                where = {"crawl": name, "visits": Above(0), "unshown": False, "slot": self._ledger.shard}
-                for row in await self._ledger.store.find(URLS, where, order=["id"], limit=SAMPLE_SIZE):
+            self._known[name] = _Crawl(Schedule(settings, TokenBucket(now, _PAUSE)))
+            if _visited(self._crawl_db.counters.own(name)):
+                where = {"crawl": name, "visits": Above(0), "unshown": False, "slot": self._crawl_db.shard}
+                for row in await self._crawl_db.store.find(URLS, where, order=["id"], limit=SAMPLE_SIZE):
                     self._known[name].schedule.note(row)
         crawl = self._known[name]
         if crawl.schedule.settings is not settings and crawl.schedule.settings != settings:
@@ -109,23 +109,23 @@ class Revisits:
 
     async def _tune(self, name: str, crawl: _Crawl, uncounted: int = 0) -> None:
         if crawl.schedule.needs_tuning or not crawl.tuned:
-            tallies = self._ledger.tallies
-            own, total = _visited(tallies.own(name)), _visited(await tallies.total(name))
+            counters = self._crawl_db.counters
+            own, total = _visited(counters.own(name)), _visited(await counters.total(name))
             crawl.schedule.tune(own + uncounted, total + uncounted)
             crawl.tuned, crawl.checked = True, False
 
-    async def _wake(self, name: str, allowance: Allowance, now: float) -> None:
-        allowance.refill(now)
-        if room := min(allowance.available, _BATCH):
-            where = {"queue": "resting", "crawl": name, "due": AtMost(now), "slot": self._ledger.shard}
-            rows = await self._ledger.store.find(URLS, where, order=["due"], limit=room)
-            await self._ledger.change(
+    async def _wake(self, name: str, tokens: TokenBucket, now: float) -> None:
+        tokens.refill(now)
+        if room := min(tokens.available, _BATCH):
+            where = {"queue": "resting", "crawl": name, "due": AtMost(now), "slot": self._crawl_db.shard}
+            rows = await self._crawl_db.store.find(URLS, where, order=["due"], limit=room)
+            await self._crawl_db.change(
                 [(row, replace(row, queue="revisits", priority=-row.due)) for row in rows]
             )
 
     async def _replan(self, name: str, crawl: _Crawl) -> None:
         """A batch at a time. The sample goes last, so that after a crash it still shows the need."""
-        store, schedule = self._ledger.store, crawl.schedule
+        store, schedule = self._crawl_db.store, crawl.schedule
         if crawl.replanned_to is None and not crawl.checked:
             crawl.checked = True
             if schedule.is_outdated():
@@ -136,7 +136,7 @@ class Revisits:
             "crawl": name,
             "id": Above(crawl.replanned_to),
             "visits": Above(0),
-            "slot": self._ledger.shard,
+            "slot": self._crawl_db.shard,
         }
         rows = await store.find(URLS, where, order=["id"], limit=_BATCH)
         crawl.replanned_to = rows[-1].id if len(rows) == _BATCH else None
@@ -147,7 +147,7 @@ class Revisits:
             replace(row, due=due, rate=rate)
             for row, (due, rate) in zip(rows, schedule.plans(rows), strict=True)
         ]
-        await self._ledger.change(list(zip(rows, planned, strict=True)))
+        await self._crawl_db.change(list(zip(rows, planned, strict=True)))
         schedule.sample.update({row.id: row for row in planned if row.id in schedule.sample})
 
 

@@ -10,7 +10,7 @@ _LEAST_DEMAND, _MOST_DEMAND = 0.9, 1.5
 _EASING = 0.004
 
 
-class Allowance:
+class TokenBucket:
     def __init__(self, now: float, longest_step: float) -> None:
         """Time between two refills beyond `longest_step` is a pause, and earns nothing."""
         self.demand = 1.03

@@ -6,8 +6,8 @@ from shapecrawl_indexer.strategies.classic import BestFirst, Breadth, Depth, Imp
 from shapecrawl_indexer.strategies.guard import Guard
 from shapecrawl_indexer.strategies.interface import Strategy
 from shapecrawl_indexer.strategies.learned import Learned
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_schemas.errors import ShapecrawlError
 
 ENTRY_POINTS = "shapecrawl.strategies"
 BUILT_IN: dict[str, type[Strategy]] = {

@@ -12,7 +12,7 @@ from shapecrawl_store.tables import Queue, UrlRow
 USUAL_DETOUR = 5
 
 
-def placed(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
+def filtered(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
     """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
     obstacle = _obstacle(row, settings, traps, inside)
     if row.visits and row.state != "skipped":

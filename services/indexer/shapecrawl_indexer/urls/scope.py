@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Store
 from shapecrawl_store.table import row_id
@@ -17,7 +17,7 @@ def _site(scope: str, host: str) -> str:
 class Scope:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: Recent[str, bool] = Recent(50_000)
+        self._known: BoundedCache[str, bool] = BoundedCache(50_000)
 
     async def extend(self, crawl: str, seed_hosts: Iterable[str]) -> bool:
         """Returns whether the scope grew. Both forms are kept, so that the setting can change later."""

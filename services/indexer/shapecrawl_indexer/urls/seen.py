@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from shapecrawl_indexer.urls.candidates import Candidate, Standing
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_schemas.urls import Kind
 
 _REMEMBERED = 200_000
@@ -18,7 +18,7 @@ class Seen:
     """
 
     def __init__(self) -> None:
-        self._standings: Recent[int, Standing] = Recent(_REMEMBERED)
+        self._standings: BoundedCache[int, Standing] = BoundedCache(_REMEMBERED)
 
     def has(self, crawl: str, url: str, kind: Kind) -> bool:
         return self._standings.get(hash((crawl, url, kind))) is not None

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 
 from shapecrawl_indexer.urls.bloom_filter import Novelty
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_store.tables import UrlRow
 
@@ -34,7 +34,7 @@ _OPEN_ENDED = "*"
 class Traps:
     def __init__(self) -> None:
         self._words = Novelty()
-        self._barren: Recent[tuple[str, str], int] = Recent(50_000)
+        self._barren: BoundedCache[tuple[str, str], int] = BoundedCache(50_000)
 
     def observe(self, row: UrlRow, page: ParsedPage, *, new_images: bool) -> int:
         """Note a fetched page. Returns how many barren pages in a row end with it."""

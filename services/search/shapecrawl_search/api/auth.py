@@ -5,8 +5,8 @@ import ipaddress
 from collections.abc import Mapping
 from typing import Literal
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.session_files import Sessions
 from shapecrawl_web.urls import host_of
 

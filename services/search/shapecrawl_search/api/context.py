@@ -13,10 +13,10 @@ from typing import Annotated, Any, TypeVar, cast
 import fastapi
 
 from shapecrawl_control.client import Request
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.api.executors import Lanes, Turns
+from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.retrieval.searcher import Searcher
@@ -36,9 +36,9 @@ class _Kept:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-class Surveys:
+class ResponseCache:
     def __init__(self) -> None:
-        self._kept: Recent[Hashable, _Kept] = Recent(64)
+        self._kept: BoundedCache[Hashable, _Kept] = BoundedCache(64)
 
     async def get(self, key: Hashable, survey: Callable[[], Awaitable[T]]) -> T:
         if (kept := self._kept.get(key)) is None:
@@ -52,8 +52,6 @@ class Surveys:
     def forget(self) -> None:
         self._kept.clear()
 
-
-T = TypeVar("T")
 
 _READY_SECONDS = 3
 _APPLY_SECONDS = 10
@@ -79,12 +77,12 @@ class Backend:
     indexes: Indexes
     indexer: Indexer
     uploads: Uploads
-    search_lanes: Lanes
-    survey_lanes: Lanes
+    search_lanes: QueryExecutor
+    survey_lanes: QueryExecutor
     ready: asyncio.Event
     """The indexes have caught up with the store."""
-    surveys: Surveys = field(default_factory=Surveys)
-    downloads: Turns = field(default_factory=lambda: Turns(_MOST_DOWNLOADS, "exports"))
+    surveys: ResponseCache = field(default_factory=ResponseCache)
+    downloads: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_DOWNLOADS, "exports"))
 
     async def until_ready(self) -> None:
         with contextlib.suppress(TimeoutError):

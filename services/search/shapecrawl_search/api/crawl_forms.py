@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation, ValidationError
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.errors import faults_by_field
 from shapecrawl_search.api.routing import Asked
 from shapecrawl_search.model.query import typed_detectors, typed_filters

@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from shapecrawl_runtime.errors import ShapecrawlError, Unavailable
+from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import StoreRefused
 
 _MOST_FIELDS = 20

@@ -17,7 +17,7 @@ Job = Callable[[Store], Coroutine[Any, Any, T]]
 MOST_WAITING = 64
 
 
-class Turns:
+class ConcurrencyLimit:
     """Refuses work at once when too much of it waits."""
 
     def __init__(self, most: int, what: str) -> None:
@@ -57,9 +57,9 @@ class _Lane:
         self._thread.shutdown()
 
 
-class Lanes:
+class QueryExecutor:
     def __init__(self, lanes: list[_Lane]) -> None:
-        self._turns = Turns(MOST_WAITING, "queries")
+        self._turns = ConcurrencyLimit(MOST_WAITING, "queries")
         self._free: asyncio.Queue[_Lane] = asyncio.LifoQueue()
         for lane in lanes:
             self._free.put_nowait(lane)
@@ -74,10 +74,10 @@ class Lanes:
 
 
 @contextlib.asynccontextmanager
-async def open_lanes(settings: Settings, count: int) -> AsyncIterator[Lanes]:
+async def open_lanes(settings: Settings, count: int) -> AsyncIterator[QueryExecutor]:
     lanes = [_Lane(settings) for _ in range(count)]
     try:
-        yield Lanes(lanes)
+        yield QueryExecutor(lanes)
     finally:
         for lane in lanes:
             await lane.close()

@@ -9,9 +9,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.base import Sha256
 from shapecrawl_schemas.detections import Detection, FoundObject
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.api.errors import blaming
 from shapecrawl_search.api.middleware import PREFIX

@@ -5,10 +5,10 @@ import hashlib
 
 from fastapi import Request
 
-from shapecrawl_runtime.cache import Recent
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_search.api.errors import Refusal
-from shapecrawl_search.api.executors import Turns
+from shapecrawl_search.api.executors import ConcurrencyLimit
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import Extraction, extract
 
@@ -20,8 +20,8 @@ _SENDING_SECONDS = 60
 class Uploads:
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
-        self._kept: Recent[str, Extraction] = Recent(_KEPT)
-        self._turns = Turns(_AT_ONCE, "uploads")
+        self._kept: BoundedCache[str, Extraction] = BoundedCache(_KEPT)
+        self._turns = ConcurrencyLimit(_AT_ONCE, "uploads")
 
     def get(self, sha256: str) -> Extraction | None:
         return self._kept.get(sha256)

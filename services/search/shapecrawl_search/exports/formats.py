@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports.coco import COCO
 from shapecrawl_search.exports.csv import CSV
 from shapecrawl_search.exports.folder import FOLDER

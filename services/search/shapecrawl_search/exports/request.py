@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports.documents import Records
 from shapecrawl_search.model.query import Filters
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from shapecrawl_control.crawls import stored_crawl
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.detections import Box
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports.broken_links import broken_link_documents
 from shapecrawl_search.exports.documents import (
     FIELDS,

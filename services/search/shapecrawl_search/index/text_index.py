@@ -8,7 +8,7 @@ from pathlib import Path
 import tantivy
 from filelock import FileLock
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index.text_query import word_query
 from shapecrawl_search.index.text_schema import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, document
 from shapecrawl_search.model.catalogue import ListedImage

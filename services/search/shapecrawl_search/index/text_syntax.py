@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_web.terms import words
 
 MOST_CHARACTERS = 2000

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shapecrawl_runtime.errors import ShapecrawlError
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detectors.registry import detectors_for

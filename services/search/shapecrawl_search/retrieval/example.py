@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.model.query import Example
 from shapecrawl_store.tables import ImageRow

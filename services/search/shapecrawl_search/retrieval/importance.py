@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Above, Store
 from shapecrawl_store.tables import LISTINGS, PAGES, RANKINGS, URLS, url_id
 

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from shapecrawl_runtime.errors import ShapecrawlError
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.catalogue import look_up

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from shapecrawl_control import crawls as crawl_list
 from shapecrawl_control import limits
 from shapecrawl_control.client import CrawlChange
-from shapecrawl_control.freshness import Outlook
+from shapecrawl_control.freshness import Freshness
 from shapecrawl_control.host_troubles import Trouble
 from shapecrawl_control.progress import point_now, read_history
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings, CrawlState
@@ -59,12 +59,12 @@ class Crawl(BaseModel):
     filtered: int
     skipped: int
     bytes: int
-    revisits: Outlook | None
+    revisits: Freshness | None
     left_out: list[LeftOut]
     troubled_hosts: list[Trouble] = Field(description="Its hosts that are ailing, or that block the crawler.")
 
 
-class Crawls(BaseModel):
+class CrawlConfigs(BaseModel):
     crawls: list[Crawl]
     paused: bool = Field(description="Everything is paused, by `shapecrawl pause`.")
     strategies: list[str]
@@ -100,10 +100,10 @@ class History(BaseModel):
 
 
 @router.get("")
-async def list_crawls(backend: Served) -> Crawls:
-    async def read() -> Crawls:
+async def list_crawls(backend: Served) -> CrawlConfigs:
+    async def read() -> CrawlConfigs:
         configs = await crawl_list.stored_crawls(backend.store)
-        return Crawls(
+        return CrawlConfigs(
             crawls=[await _summary(backend, config) for config in configs.values()],
             paused=(await crawl_list.overall_config(backend.store)).state == "paused",
             strategies=list(backend.indexer.strategies),
