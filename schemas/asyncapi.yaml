@@ -3,8 +3,8 @@ asyncapi: 3.0.0
 info:
   title: shapecrawl
   version: 0.1.0
-  description: The Kafka topics of a cluster. SHAPECRAWL_PREFIX goes before each address. docs/topics.md is the
-    guide.
+  description: The Kafka topics of a cluster. SHAPECRAWL_PREFIX goes before each address. docs/reference/topics.md
+    is the guide.
 defaultContentType: application/json
 channels:
   urls.todo:

@@ -1,4 +1,4 @@
-"""docs/metrics.md, from the catalogue."""
+"""docs/reference/metrics.md, from the catalogue."""
 
 import itertools
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ def metrics_page() -> str:
         "# Metrics",
         "",
         "What `/metrics` gives, beside the client library's `process_*` and `python_*`.",
-        "[Monitoring](monitoring.md) says how to read them. `python -m scripts.reference` writes this page.",
+        "[Monitoring](../operations/monitoring.md) says how to read them. `python -m scripts.reference` writes this page.",
     ]
     for source, entries in itertools.groupby(metrics.CATALOGUE, lambda entry: entry.source):
         lines += ["", f"## {source}", "", "| metric | type | labels | meaning |", "|---|---|---|---|"]
@@ -30,7 +30,7 @@ def metrics_page() -> str:
     }
     lines += ["", "## Labels", "", "| label | values |", "|---|---|"]
     lines += [f"| {label} | {text} |" for label, text in values.items()]
-    lines += ["", "The [fetcher](../services/fetcher/README.md) explains its outcomes and reasons."]
+    lines += ["", "The [fetcher](../../services/fetcher/README.md) explains its outcomes and reasons."]
     lines += ["The words of `SHAPECRAWL_OPT_OUTS` are reasons of `filtered` too."]
     lines += ["", "| `outcome` | `reason` |", "|---|---|"]
     lines += [f"| `{outcome}` | {_words(reasons)} |" for outcome, reasons in metrics.FETCH_REASONS.items()]

@@ -39,8 +39,8 @@ def settings_page() -> str:
 
 def generated() -> dict[Path, str]:
     return {
-        ROOT / "docs" / "settings.md": settings_page(),
-        ROOT / "docs" / "metrics.md": metrics_page(),
+        ROOT / "docs" / "reference" / "settings.md": settings_page(),
+        ROOT / "docs" / "reference" / "metrics.md": metrics_page(),
         ROOT / "deploy" / "helm" / "shapecrawl" / "values.schema.json": chart_schema(),
         **{ROOT / "deploy" / "grafana" / name: text for name, text in dashboards().items()},
     }

@@ -1,5 +1,5 @@
 # Values for a Strimzi Kafka named `kafka` in the release's namespace, whose listener on port 9093 has TLS and
-# SCRAM-SHA-512. docs/kubernetes.md has the steps.
+# SCRAM-SHA-512. docs/operations/kubernetes.md has the steps.
 kafka:
   brokers: kafka-kafka-bootstrap.crawl.svc:9093
   security: sasl_ssl

@@ -25,7 +25,7 @@ tests:
           - exp_labels: {severity: critical, stage: parser}
             exp_annotations: &parser-stalled
               summary: Records wait for the parser stage, and it finishes none.
-              runbook: docs/runbook.md#shapecrawlstagestalled
+              runbook: docs/operations/runbook.md#shapecrawlstagestalled
 
   - name: with all its consumers dead a stage is stalled and its lag grows, whatever another installation does
     interval: 1m
@@ -54,7 +54,7 @@ tests:
           - exp_labels: {severity: warning, namespace: a, stage: parser}
             exp_annotations:
               summary: The lag of the parser stage has been growing for half an hour.
-              runbook: docs/runbook.md#shapecrawllaggrowing
+              runbook: docs/operations/runbook.md#shapecrawllaggrowing
 
   - name: lag that jumps at the start of a crawl, or that drains, is not growing
     interval: 1m
@@ -77,7 +77,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: No service reports lag, so a stalled stage would go unnoticed.
-              runbook: docs/runbook.md#shapecrawllagunknown
+              runbook: docs/operations/runbook.md#shapecrawllagunknown
 
   - name: a service that stays down counts; a restart and another program do not
     interval: 1m
@@ -93,7 +93,7 @@ tests:
           - exp_labels: {severity: warning, job: prod-shapecrawl-parser, instance: "a:9100"}
             exp_annotations:
               summary: prod-shapecrawl-parser at a:9100 does not answer.
-              runbook: docs/runbook.md#shapecrawlservicedown
+              runbook: docs/operations/runbook.md#shapecrawlservicedown
 
   - name: outages and store errors count when they last, and not for a failover
     interval: 1m
@@ -112,14 +112,14 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: Services keep waiting for Kafka, the store or a disk.
-              runbook: docs/runbook.md#shapecrawloutage
+              runbook: docs/operations/runbook.md#shapecrawloutage
       - alertname: ShapecrawlStoreErrors
         eval_time: 28m
         exp_alerts:
           - exp_labels: {severity: critical, reason: unavailable}
             exp_annotations:
               summary: Calls to the store keep failing as unavailable.
-              runbook: docs/runbook.md#shapecrawlstoreerrors
+              runbook: docs/operations/runbook.md#shapecrawlstoreerrors
 
   # 10 MB a minute is 43 GB in three days.
   - name: a growing store counts when its room will not last
@@ -139,7 +139,7 @@ tests:
           - exp_labels: {severity: warning, namespace: tight}
             exp_annotations: &store-growing
               summary: At its present growth the store runs out of room within three days.
-              runbook: docs/runbook.md#shapecrawlstoregrowing
+              runbook: docs/operations/runbook.md#shapecrawlstoregrowing
           - exp_labels: {severity: warning, namespace: untold-fast}
             exp_annotations: *store-growing
 
@@ -156,7 +156,7 @@ tests:
           - exp_labels: {severity: warning, stage: parser, reason: worker_lost}
             exp_annotations:
               summary: The parser stage gave up on records as worker_lost.
-              runbook: docs/runbook.md#shapecrawldeadletters
+              runbook: docs/operations/runbook.md#shapecrawldeadletters
       - {alertname: ShapecrawlDeadLetters, eval_time: 45m, exp_alerts: []}
 
   - name: throttling counts as a share of requests, and not when it is a handful
@@ -177,7 +177,7 @@ tests:
           - exp_labels: {severity: warning, namespace: often}
             exp_annotations:
               summary: Sites answer more than 5% of requests with 429 or 503.
-              runbook: docs/runbook.md#shapecrawlthrottled
+              runbook: docs/operations/runbook.md#shapecrawlthrottled
 
   - name: freshness counts when it is low and has fallen, with each indexer weighed by its copies
     interval: 1m
@@ -198,7 +198,7 @@ tests:
           - exp_labels: {severity: warning, crawl: falling}
             exp_annotations:
               summary: The copies of the crawl falling are going stale faster than they are revisited.
-              runbook: docs/runbook.md#shapecrawlfreshnessfalling
+              runbook: docs/operations/runbook.md#shapecrawlfreshnessfalling
 
   - name: a loss is told for an hour, also one that was counted before the first scrape
     interval: 1m
@@ -213,11 +213,11 @@ tests:
           - exp_labels: {severity: critical, stage: parser, topic: pages.raw}
             exp_annotations:
               summary: Kafka deleted records of pages.raw before the parser stage read them.
-              runbook: docs/runbook.md#shapecrawlrecordslost
+              runbook: docs/operations/runbook.md#shapecrawlrecordslost
           - exp_labels: {severity: critical, stage: fetcher, topic: urls.todo}
             exp_annotations:
               summary: Kafka deleted records of urls.todo before the fetcher stage read them.
-              runbook: docs/runbook.md#shapecrawlrecordslost
+              runbook: docs/operations/runbook.md#shapecrawlrecordslost
       - {alertname: ShapecrawlRecordsLost, eval_time: 140m, exp_alerts: []}
 
   - name: a bad hour is not told, but six are; a denial is told while it is new
@@ -235,7 +235,7 @@ tests:
           - exp_labels: {severity: warning, namespace: b}
             exp_annotations:
               summary: Hosts have been ailing for six hours, and their images leave if they do not recover.
-              runbook: docs/runbook.md#shapecrawlhostsailing
+              runbook: docs/operations/runbook.md#shapecrawlhostsailing
       - {alertname: ShapecrawlHostsDenied, eval_time: 20m, exp_alerts: []}
       - alertname: ShapecrawlHostsDenied
         eval_time: 40m
@@ -243,5 +243,5 @@ tests:
           - exp_labels: {severity: warning, namespace: a}
             exp_annotations:
               summary: More hosts deny the crawler than six hours ago.
-              runbook: docs/runbook.md#shapecrawlhostsdenied
+              runbook: docs/operations/runbook.md#shapecrawlhostsdenied
       - {alertname: ShapecrawlHostsDenied, eval_time: 400m, exp_alerts: []}

@@ -1,4 +1,4 @@
-# Each alert has an entry in docs/runbook.md and tests in rules.test.yaml.
+# Each alert has an entry in docs/operations/runbook.md and tests in rules.test.yaml.
 # `namespace` keeps several installations apart, and may be absent.
 groups:
   - name: shapecrawl
@@ -28,7 +28,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Records wait for the {{ $labels.stage }} stage, and it finishes none.
-          runbook: docs/runbook.md#shapecrawlstagestalled
+          runbook: docs/operations/runbook.md#shapecrawlstagestalled
 
       # `for` is longer than the offset, so that the one step at a crawl's start does not count.
       - alert: ShapecrawlLagGrowing
@@ -37,7 +37,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The lag of the {{ $labels.stage }} stage has been growing for half an hour.
-          runbook: docs/runbook.md#shapecrawllaggrowing
+          runbook: docs/operations/runbook.md#shapecrawllaggrowing
 
       - alert: ShapecrawlLagUnknown
         expr: absent(shapecrawl_lag_records)
@@ -45,7 +45,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No service reports lag, so a stalled stage would go unnoticed.
-          runbook: docs/runbook.md#shapecrawllagunknown
+          runbook: docs/operations/runbook.md#shapecrawllagunknown
 
       - alert: ShapecrawlServiceDown
         expr: up{job=~".*shapecrawl.*"} == 0
@@ -53,7 +53,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job }} at {{ $labels.instance }} does not answer."
-          runbook: docs/runbook.md#shapecrawlservicedown
+          runbook: docs/operations/runbook.md#shapecrawlservicedown
 
       - alert: ShapecrawlOutage
         expr: sum by (namespace) (rate(shapecrawl_outages_total[2m])) > 0
@@ -61,7 +61,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Services keep waiting for Kafka, the store or a disk.
-          runbook: docs/runbook.md#shapecrawloutage
+          runbook: docs/operations/runbook.md#shapecrawloutage
 
       - alert: ShapecrawlStoreErrors
         expr: sum by (namespace, reason) (rate(shapecrawl_store_errors_total[2m])) > 0
@@ -69,7 +69,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Calls to the store keep failing as {{ $labels.reason }}.
-          runbook: docs/runbook.md#shapecrawlstoreerrors
+          runbook: docs/operations/runbook.md#shapecrawlstoreerrors
 
       # Where the server does not tell its free space, 100 GB stands in.
       - alert: ShapecrawlStoreGrowing
@@ -80,14 +80,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: At its present growth the store runs out of room within three days.
-          runbook: docs/runbook.md#shapecrawlstoregrowing
+          runbook: docs/operations/runbook.md#shapecrawlstoregrowing
 
       - alert: ShapecrawlDeadLetters
         expr: sum by (namespace, stage, reason) (increase(shapecrawl_dead_letters_total[30m])) > 0
         labels: {severity: warning}
         annotations:
           summary: The {{ $labels.stage }} stage gave up on records as {{ $labels.reason }}.
-          runbook: docs/runbook.md#shapecrawldeadletters
+          runbook: docs/operations/runbook.md#shapecrawldeadletters
 
       # A loss is mostly found as a process starts, before its first scrape, where `increase` sees nothing.
       - alert: ShapecrawlRecordsLost
@@ -99,7 +99,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Kafka deleted records of {{ $labels.topic }} before the {{ $labels.stage }} stage read them.
-          runbook: docs/runbook.md#shapecrawlrecordslost
+          runbook: docs/operations/runbook.md#shapecrawlrecordslost
 
       - alert: ShapecrawlHostsAiling
         expr: sum by (namespace) (shapecrawl_troubled_hosts{trouble="ailing"}) > 0
@@ -107,7 +107,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Hosts have been ailing for six hours, and their images leave if they do not recover.
-          runbook: docs/runbook.md#shapecrawlhostsailing
+          runbook: docs/operations/runbook.md#shapecrawlhostsailing
 
       # A denied host stays so until someone acts, so only a rise is news.
       - alert: ShapecrawlHostsDenied
@@ -119,7 +119,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More hosts deny the crawler than six hours ago.
-          runbook: docs/runbook.md#shapecrawlhostsdenied
+          runbook: docs/operations/runbook.md#shapecrawlhostsdenied
 
       - alert: ShapecrawlThrottled
         expr: |
@@ -129,7 +129,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Sites answer more than 5% of requests with 429 or 503.
-          runbook: docs/runbook.md#shapecrawlthrottled
+          runbook: docs/operations/runbook.md#shapecrawlthrottled
 
       - alert: ShapecrawlFreshnessFalling
         expr: |
@@ -139,4 +139,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The copies of the crawl {{ $labels.crawl }} are going stale faster than they are revisited.
-          runbook: docs/runbook.md#shapecrawlfreshnessfalling
+          runbook: docs/operations/runbook.md#shapecrawlfreshnessfalling

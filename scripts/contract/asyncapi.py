@@ -24,7 +24,7 @@ def document(version: str) -> dict:
             "title": "shapecrawl",
             "version": version,
             "description": "The Kafka topics of a cluster. SHAPECRAWL_PREFIX goes before each address. "
-            "docs/topics.md is the guide.",
+            "docs/reference/topics.md is the guide.",
         },
         "defaultContentType": "application/json",
         "channels": channels,

@@ -57,7 +57,7 @@ def write(
     if found and not (release and breaking):
         raise Refused(
             "\n  ".join(["Nothing was written, since this breaks the released contract:", *found])
-            + "\nSee 'The contract of the events' in docs/development.md."
+            + "\nSee 'The contract of the events' in docs/internals/contributing.md."
         )
     files = generated()
     for name in published(folder).keys() - files.keys():

@@ -1,4 +1,4 @@
-# docs/kubernetes.md is the guide. Every Secret named here is one that you have made, in the release's
+# docs/operations/kubernetes.md is the guide. Every Secret named here is one that you have made, in the release's
 # namespace. An empty `secret` means "none".
 
 image:
@@ -32,7 +32,7 @@ mongo:
   # Certificate and key in one file, for tlsCertificateKeyFile=/etc/shapecrawl/mongo-client/client.pem.
   certificate: {secret: "", key: tls-combined.pem}
 
-# Any variable of docs/settings.md that has no value of its own here.
+# Any variable of docs/reference/settings.md that has no value of its own here.
 settings:
   SHAPECRAWL_LOG_FORMAT: json
 

@@ -1,4 +1,4 @@
-"""The catalogue of metrics, from which docs/metrics.md is written.
+"""The catalogue of metrics, from which docs/reference/metrics.md is written.
 
 - Labels take a few fixed values: never a host, a URL or an error's text.
 - Every metric has a label, so a process shows only the series that it starts.

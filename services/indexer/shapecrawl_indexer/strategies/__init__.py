@@ -1,4 +1,4 @@
-"""The order in which a crawl fetches its pages. These names are public; see docs/steering.md."""
+"""The order in which a crawl fetches its pages. These names are public; see docs/guides/steering.md."""
 
 from shapecrawl_indexer.strategies.interface import Lead, Learner, Page, Strategy
 
