@@ -1,1 +1,1 @@
-"""Measurements of the product, each beside its target or a peer. `python -m benchmarks` lists them."""
+"""Measurements of the product, grouped by subject. `python -m benchmarks` lists them."""

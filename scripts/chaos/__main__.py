@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.servers import own_servers
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.servers import own_servers
+from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.cluster import crawl_in_cluster
 from scripts.chaos.embedded import crawl_embedded
 from scripts.chaos.outcome import Outcome, differences

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from benchmarks.servers import Servers
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.servers import Servers
+from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.faults import SESSION_SECONDS, Faults
 from scripts.chaos.outcome import Outcome, outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.outcome import outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
 from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks.servers import Servers
+from benchmarks.support.servers import Servers
 from scripts.chaos.broker import Broker
 from scripts.cluster import CRAWLING_SERVICES, SERVICES, Service
 from scripts.servers import Server

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from benchmarks.endless import prose
-from benchmarks.web import Hit, host_name
+from benchmarks.support.endless import prose
+from benchmarks.support.web import Hit, host_name
 from tests.support.pictures import blob_png
 
 _PATH = re.compile(r"/([0-9]+)\.(html|png)")

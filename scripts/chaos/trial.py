@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.outcome import Outcome
 from scripts.chaos.site import Site
 from tests.support.deployment import eventually

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from benchmarks.web import Hit
+from benchmarks.support.web import Hit
 from scripts.chaos.outcome import differences
 from scripts.chaos.site import bad_manners
 from scripts.servers import kafka_jars, mongod

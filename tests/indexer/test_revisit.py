@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import freshness
+from benchmarks.crawling import freshness
 from shapecrawl_control.freshness import freshness_of
 from shapecrawl_indexer.recrawl import change_rate
 from shapecrawl_indexer.recrawl.policy import DAY, Schedule, hastened

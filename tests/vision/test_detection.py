@@ -7,7 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from benchmarks.faces import VARIANTS, accuracy, count_right, labelled
+from benchmarks.vision.faces import VARIANTS, accuracy, count_right, labelled
 from shapecrawl_schemas.detections import MOST_DETECTIONS
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.records import encode

@@ -6,9 +6,9 @@ from functools import partial
 
 from pymongo import MongoClient
 
-from benchmarks.frontier import SIZES, crawling
-from benchmarks.servers import own_servers
-from benchmarks.usage import watch
+from benchmarks.speed.frontier import SIZES, crawling
+from benchmarks.support.servers import own_servers
+from benchmarks.support.usage import watch
 from scripts.cluster import CRAWLING_SERVICES
 
 STRETCHES = 5

@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.endless import EndlessWeb
-from benchmarks.servers import Servers, own_servers, scratch
-from benchmarks.usage import ROUNDS, watch
-from benchmarks.web import LoopbackWeb, host_name
+from benchmarks.support.endless import EndlessWeb
+from benchmarks.support.servers import Servers, own_servers, scratch
+from benchmarks.support.usage import ROUNDS, watch
+from benchmarks.support.web import LoopbackWeb, host_name
 from scripts.cluster import CRAWLING_SERVICES
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_runtime.settings import Settings

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.clip_art import Truth, changed, flattened, half_opaque, inked, sample, solidity
-from benchmarks.overlap import covered, intersection_over_union
-from benchmarks.product import added, debian_data, searching
-from benchmarks.stored import stored_images
+from benchmarks.support.clip_art import Truth, changed, flattened, half_opaque, inked, sample, solidity
+from benchmarks.support.product import added, debian_data, searching
+from benchmarks.support.stored import stored_images
+from benchmarks.vision.overlap import covered, intersection_over_union
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_vision.extraction import extract

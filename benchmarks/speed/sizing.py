@@ -9,8 +9,8 @@ import urllib.error
 import urllib.request
 from contextlib import suppress
 
-from benchmarks.servers import own_servers, scratch
-from benchmarks.usage import watch
+from benchmarks.support.servers import own_servers, scratch
+from benchmarks.support.usage import watch
 from scripts.cluster import SERVICES
 from scripts.servers import HOST, free_ports
 from tests.support.deployment import eventually

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.overlap import covered, intersection_over_union
-from benchmarks.product import added, public_data
-from benchmarks.stored import stored_images
+from benchmarks.support.product import added, public_data
+from benchmarks.support.stored import stored_images
+from benchmarks.vision.overlap import covered, intersection_over_union
 from shapecrawl_vision.base.arrays import Mask, Pixels
 from shapecrawl_vision.extraction import extract
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from unittest import mock
 
-from benchmarks.servers import own_servers, scratch
+from benchmarks.support.servers import own_servers, scratch
 from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_parser.job import parse

@@ -19,7 +19,9 @@ from shapecrawl_search.retrieval.searcher import Searcher
 def public_data(name: str) -> Path:
     folder = Path(os.environ.get("SHAPECRAWL_TEST_DATA", ""), name)
     if not folder.is_dir():
-        sys.exit(f"SHAPECRAWL_TEST_DATA must name a folder that holds {name}/; see docs/internals/contributing.md.")
+        sys.exit(
+            f"SHAPECRAWL_TEST_DATA must name a folder that holds {name}/; see docs/internals/contributing.md."
+        )
     return folder
 
 

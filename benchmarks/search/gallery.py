@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from benchmarks.product import added, debian_data, files_of, public_data, searching
+from benchmarks.support.product import added, debian_data, files_of, public_data, searching
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_vision.extraction import extract

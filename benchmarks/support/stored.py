@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.product import searching
+from benchmarks.support.product import searching
 from shapecrawl_store.tables import IMAGES, ImageRow
 
 

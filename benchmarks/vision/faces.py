@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
 
-from benchmarks.clip_art import inked, sample
-from benchmarks.product import debian_data, public_data
+from benchmarks.support.clip_art import inked, sample
+from benchmarks.support.product import debian_data, public_data
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
 

@@ -7,11 +7,12 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from benchmarks import image_sets, peers
-from benchmarks.product import embedded_environment
-from benchmarks.servers import scratch
-from benchmarks.usage import ROUNDS, Cost, cost_of, median
-from benchmarks.web import LoopbackWeb
+from benchmarks import peers
+from benchmarks.support import image_sets
+from benchmarks.support.product import embedded_environment
+from benchmarks.support.servers import scratch
+from benchmarks.support.usage import ROUNDS, Cost, cost_of, median
+from benchmarks.support.web import LoopbackWeb
 
 COUNT, HOSTS = 1000, 10
 PEER = "img2dataset"

@@ -19,7 +19,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from benchmarks.product import searching
+from benchmarks.support.product import searching
 from scripts.fit_projection import decoration, silhouette
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.model.query import Example, Query

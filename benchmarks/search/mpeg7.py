@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.product import added, files_of, public_data, searching
+from benchmarks.support.product import added, files_of, public_data, searching
 from shapecrawl_search.model.query import Example, Query
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_search.retrieval.searcher import Searcher

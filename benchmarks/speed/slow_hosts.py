@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.product import embedded_environment
+from benchmarks.support.product import embedded_environment
 from tests.support.web import Request, Route, Site, Web
 
 HOSTS = 50

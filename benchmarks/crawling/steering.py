@@ -24,10 +24,10 @@ from urllib.parse import urljoin
 
 from PIL import Image
 
-from benchmarks.product import debian_data
-from benchmarks.steering_crawls import Haul, Hunt, cluster, simulate
-from benchmarks.steering_curves import as_svg, as_text
-from benchmarks.steering_web import GeneratedWeb
+from benchmarks.crawling.steering_crawls import Haul, Hunt, cluster, simulate
+from benchmarks.crawling.steering_curves import as_svg, as_text
+from benchmarks.crawling.steering_web import GeneratedWeb
+from benchmarks.support.product import debian_data
 from shapecrawl_indexer.strategies.registry import BUILT_IN, default_name
 from shapecrawl_schemas.crawls import CrawlSettings
 from tests.support.web import Reply, Request, Route, Web

@@ -5,9 +5,9 @@ import statistics
 import time
 from collections import defaultdict
 
-from benchmarks.endless import EndlessWeb
-from benchmarks.servers import own_servers, scratch
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.endless import EndlessWeb
+from benchmarks.support.servers import own_servers, scratch
+from benchmarks.support.web import LoopbackWeb
 from tests.support.deployment import Deployment, eventually
 
 HOSTS, DELAY = 200, 1

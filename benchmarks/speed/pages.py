@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.product import debian_data, embedded_environment
-from benchmarks.servers import Servers, own_servers, scratch
-from benchmarks.usage import ROUNDS, Cost, cost_of, median, watch
-from benchmarks.web import LoopbackWeb
+from benchmarks.support.product import debian_data, embedded_environment
+from benchmarks.support.servers import Servers, own_servers, scratch
+from benchmarks.support.usage import ROUNDS, Cost, cost_of, median, watch
+from benchmarks.support.web import LoopbackWeb
 from scripts.cluster import CRAWLING_SERVICES
 
 OPTIONS = ("--no-images", "--delay", "0")

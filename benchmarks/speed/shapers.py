@@ -5,9 +5,9 @@ import hashlib
 import statistics
 import time
 
-from benchmarks import image_sets
-from benchmarks.servers import Servers, own_servers, scratch
-from benchmarks.usage import ROUNDS
+from benchmarks.support import image_sets
+from benchmarks.support.servers import Servers, own_servers, scratch
+from benchmarks.support.usage import ROUNDS
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import FoundImage

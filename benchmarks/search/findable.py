@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.product import embedded_environment
+from benchmarks.support.product import embedded_environment
 from scripts.servers import HOST, free_ports
 from shapecrawl.sample_site import serving, write_site
 from shapecrawl_store.backends.mongo import MongoStore

@@ -6,8 +6,8 @@ from itertools import cycle, islice
 
 from PIL import Image
 
-from benchmarks.clip_art import inked, sample
-from benchmarks.product import debian_data, public_data
+from benchmarks.support.clip_art import inked, sample
+from benchmarks.support.product import debian_data, public_data
 
 _LEAST_SIDE = 32
 

@@ -5,8 +5,8 @@ import random
 import statistics
 from pathlib import Path
 
-from benchmarks.mpeg7 import kind
-from benchmarks.product import added, files_of, public_data, searching
+from benchmarks.search.mpeg7 import kind
+from benchmarks.support.product import added, files_of, public_data, searching
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_search.retrieval.feedback import Marks, refined

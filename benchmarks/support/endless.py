@@ -4,7 +4,7 @@ import random
 import re
 from dataclasses import dataclass
 
-from benchmarks.web import host_name
+from benchmarks.support.web import host_name
 from tests.support.pictures import blob_png
 
 _LETTERS = random.Random(0)

@@ -1,0 +1,1 @@
+"""What a crawl chooses to fetch, and when."""

@@ -1,0 +1,1 @@
+"""Outlines and faces that are found in images."""
