@@ -1,10 +1,10 @@
 """Each host's pace, backlog, errors and hold, over all crawls or one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from shapecrawl_control.crawls import stored_crawls
+from shapecrawl_control.host_delay import delay_of
 from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.tables import HOSTS, URLS, HostRow
@@ -34,13 +34,8 @@ def hold_of(host: HostRow | None, now: float) -> Hold | None:
     return Hold(host.held_for, host.held_until) if host and host.held_until > now else None
 
 
-async def list_hosts(
-    store: Store, delay_of: Callable[[HostRow, float], float], now: float, of_crawl: str | None = None
-) -> list[HostSummary]:
-    """Held and troubled hosts first, then by backlog.
-
-    `delay_of` is the indexer's rule, given the crawls' own delay.
-    """
+async def list_hosts(store: Store, now: float, of_crawl: str | None = None) -> list[HostSummary]:
+    """Held and troubled hosts first, then by backlog."""
     delays = {name: config.settings.delay for name, config in (await stored_crawls(store)).items()}
     rows = {row.id: row async for batch in scan(store, HOSTS) for row in batch}
     states: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from shapecrawl_control.client import ControlClient
+from shapecrawl_control.ranking import ranking_document
 from shapecrawl_indexer.jobs import pagerank
 from shapecrawl_indexer.jobs.pagerank import WITHIN_SITE, analyse
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.errors import ShapecrawlError
-from shapecrawl_search.retrieval.importance import ranking_document
 from tests.indexer.workbench import image, page, status
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
-from shapecrawl.modes.pipeline import open_pipeline
+from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Parcels, WriterEnded
 from shapecrawl_control.completion import wait_for_added

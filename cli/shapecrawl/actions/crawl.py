@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from shapecrawl.actions.crawl_report import Pass, follow
 from shapecrawl.base import terminal
-from shapecrawl.modes.pipeline import Pipeline, open_pipeline
+from shapecrawl.modes.factory import open_pipeline
+from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
 from shapecrawl_control.client import ControlClient, CrawlChange

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 
-from shapecrawl.modes.pipeline import open_pipeline
+from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
 from shapecrawl_control.client import ControlClient, Request
 from shapecrawl_runtime.settings import Settings

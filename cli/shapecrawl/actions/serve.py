@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 from shapecrawl.base import terminal
-from shapecrawl.modes.pipeline import Pipeline, open_pipeline
+from shapecrawl.modes.factory import open_pipeline
+from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.services import probed
 from shapecrawl.modes.spool import POLL_SECONDS, Inbox
 from shapecrawl_control.client import ControlClient, Request
-from shapecrawl_indexer.frontier.pace import delay_of
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.lag import reporting_lag
@@ -40,7 +40,7 @@ async def run_search_service(settings: Settings) -> None:
                 log.info("serving", address=_address(listener))
             else:
                 terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
-            indexer = Indexer(apply, delay_of, strategy_names(), lambda typed: load_strategy(typed).name)
+            indexer = Indexer(apply, strategy_names(), lambda typed: load_strategy(typed).name)
             await serve(settings, listener, store, indexer, ready)
 
 

@@ -34,7 +34,7 @@ class Demo(Command):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl import sample_site
         from shapecrawl.actions.crawl_report import crawl_pass
-        from shapecrawl.modes.pipeline import open_pipeline
+        from shapecrawl.modes.factory import open_pipeline
         from shapecrawl_schemas.crawls import CrawlSettings
 
         with tempfile.TemporaryDirectory(prefix="shapecrawl-demo-") as temporary:

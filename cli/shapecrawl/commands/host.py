@@ -132,11 +132,10 @@ class List(Command, JsonOption):
         from shapecrawl.actions.status import show_troubles
         from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.hosts import list_hosts
-        from shapecrawl_indexer.frontier.pace import delay_of
 
         now = time.time()
         async with reading_store(settings) as store:
-            hosts = await list_hosts(store, delay_of, now)
+            hosts = await list_hosts(store, now)
         if self.json:
             for host in hosts:
                 terminal.show_json(dataclasses.asdict(host))

@@ -29,8 +29,8 @@ class Rank(RequestCommand, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import stored_crawl, stored_crawls
+        from shapecrawl_control.ranking import ranking_document
         from shapecrawl_schemas.crawls import Command
-        from shapecrawl_search.retrieval.importance import ranking_document
 
         async with reading_store(settings) as store:
             names = [(await stored_crawl(store, self.name)).name] if self.name else await stored_crawls(store)

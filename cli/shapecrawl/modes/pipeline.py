@@ -1,7 +1,6 @@
 """The running services as a command sees them, whether in this process or in a cluster."""
 
-from collections.abc import Callable, Collection
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from shapecrawl_runtime.bus.interface import Bus
@@ -21,19 +20,3 @@ class Pipeline:
     """Lets one more crawl run in this process."""
     alive: Callable[[], bool] = lambda: True
     """Whether the services in this process are."""
-
-
-def open_pipeline(
-    settings: Settings, crawls: Collection[str] | None, *, fetching: bool = False
-) -> AbstractAsyncContextManager[Pipeline]:
-    """Embedded, only these crawls run, or all for None. A cluster runs all that it knows.
-
-    With no crawls nothing is fetched, unless `fetching` says that some will be taken on.
-    """
-    if settings.clustered:
-        from shapecrawl.modes.cluster import cluster_pipeline
-
-        return cluster_pipeline(settings)
-    from shapecrawl.modes.embedded import embedded_pipeline
-
-    return embedded_pipeline(settings, crawls, fetching=fetching)

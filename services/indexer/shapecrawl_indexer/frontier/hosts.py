@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from shapecrawl_control.host_delay import delay_of
 from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
@@ -49,7 +50,7 @@ class Hosts:
         self._free_at.pop(name, None)
 
     def delay(self, name: str, crawls: Collection[str]) -> float:
-        return pace.delay_of(self._rows[name], self._least(crawls))
+        return delay_of(self._rows[name], self._least(crawls))
 
     def window(self, name: str, crawls: Collection[str]) -> pace.Window:
         return pace.window_of(self._rows[name], self._least(crawls), self._free_at.get(name, 0))
@@ -59,7 +60,7 @@ class Hosts:
         if fetch:
             row = pace.after_answer(row, fetch)
         if fetch and (fetch.seconds or fetch.http_status is not None):
-            self._free_at[name] = fetch.at + fetch.seconds + pace.delay_of(row, least)
+            self._free_at[name] = fetch.at + fetch.seconds + delay_of(row, least)
         if status and pace.is_hosts_fault(status):
             row = pace.after_failure(row, status, self._settings.retry_delay)
             metrics.BACKOFFS.labels(status.reason).inc(row.held_until > self._rows[name].held_until)

@@ -1,9 +1,10 @@
-"""A host's pace: its delay, its window, and how long it is left alone after failures. No I/O."""
+"""A host's pace: its window of tasks, and how long it is left alone after failures. No I/O."""
 
 import math
 from dataclasses import replace
 from typing import NamedTuple
 
+from shapecrawl_control.host_delay import delay_of
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import HostRow
 
@@ -11,8 +12,6 @@ PARK_AFTER_FAILURES = 5
 PARKED_SECONDS = 3600
 LONGEST_HOLD = 86_400
 
-_RESPONSES_PER_DELAY = 2
-_LONGEST_ADAPTIVE_DELAY = 30
 _SECONDS_OF_WORK = 3
 _WIDEST_WINDOW = 64
 _UNKNOWN_RESPONSE_SECONDS = 1.5
@@ -26,12 +25,6 @@ class Window(NamedTuple):
 
     tasks: int
     ready_at: float = 0
-
-
-def delay_of(host: HostRow, least: float) -> float:
-    """A least delay of 0 turns the adaptive delay off, but never the site's own."""
-    adaptive = min(_RESPONSES_PER_DELAY * host.response_seconds, _LONGEST_ADAPTIVE_DELAY) if least else 0
-    return max(least, adaptive, host.crawl_delay, host.least_delay)
 
 
 def window_of(host: HostRow, least: float, free_at: float) -> Window:

@@ -21,7 +21,6 @@ from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import HostRow
 
 T = TypeVar("T")
 
@@ -64,7 +63,6 @@ class Indexer:
 
     apply: Callable[[Request, float], Awaitable[bool]]
     """False if the request still waits after so many seconds."""
-    delay_of: Callable[[HostRow, float], float]
     strategies: Sequence[str]
     strategy_named: Callable[[str], str]
 

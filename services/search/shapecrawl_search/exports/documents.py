@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
 from shapecrawl_control.freshness import next_visit
+from shapecrawl_control.ranking import MEASURES
 from shapecrawl_search.model.catalogue import ListedImage, Sources, findings_of
 from shapecrawl_search.model.licensing import licensing_of
 from shapecrawl_search.model.query import Filters
 from shapecrawl_search.retrieval.face_review import reviewed_images
-from shapecrawl_search.retrieval.importance import MEASURES
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.private_paths import shared_urls
 from shapecrawl_store.tables import PAGES, URLS

@@ -37,7 +37,7 @@ async def list_hosts(
     """Held and troubled hosts first, then by backlog."""
 
     async def read(store: Store) -> list[host_list.HostSummary]:
-        return await host_list.list_hosts(store, backend.indexer.delay_of, time.time(), crawl)
+        return await host_list.list_hosts(store, time.time(), crawl)
 
     hosts = await backend.surveys.get(("hosts", crawl), lambda: backend.survey_lanes.run(read))
     return Hosts(hosts=hosts[offset : offset + limit], total=len(hosts))
