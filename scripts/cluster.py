@@ -14,9 +14,11 @@ from filelock import FileLock, Timeout
 
 from scripts.cache import Unavailable
 from scripts.servers import HOST, Kafka, Mongo, Server, ServerFailed, free_ports, interrupt_on_termination
+from shapecrawl_schemas import services
 
-CRAWLING_SERVICES = ("fetcher", "parser", "shaper", "indexer")
-SERVICES = (*CRAWLING_SERVICES, "search")
+_REQUIRED = [service for service in services.SERVICES.values() if not service.optional]
+SERVICES = tuple(service.name for service in _REQUIRED)
+CRAWLING_SERVICES = tuple(service.name for service in _REQUIRED if service.groups)
 # The command must agree with the services on these.
 _SHARED_SETTINGS = ("SHAPECRAWL_PREFIX", "SHAPECRAWL_DATABASE", "SHAPECRAWL_ALLOW_NETS")
 

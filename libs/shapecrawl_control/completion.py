@@ -8,7 +8,8 @@ from typing import Any
 from shapecrawl_control.progress import has_work, read_tallies
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEXER_TOPICS, Topic
+from shapecrawl_schemas.services import GROUPS
+from shapecrawl_schemas.topics import Topic
 from shapecrawl_store.interface import Above, Between, Store, Where
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables import ARRIVALS, LISTINGS, RECHECKS
@@ -33,30 +34,31 @@ async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl
         before = await read_tallies(store, crawl)
         if await idle():
             if bus:
-                await caught_up(bus, "indexer", (*INDEXER_TOPICS, CRAWLS_CONFIG))
+                await caught_up(bus, "indexer")
             await _drained(store, RECHECKS, "at")  # A recheck may queue a URL again.
             await asyncio.sleep(_QUIET_SECONDS if settings.clustered or not bus else 0)
             if await idle() and await read_tallies(store, crawl) == before:
                 if bus and settings.clustered:
-                    await caught_up(bus, "originals", [IMAGES_FOUND])
+                    await caught_up(bus, "originals")
                 return await wait_until_listed(store)
         await asyncio.sleep(2 * _POLL_SECONDS)
 
 
 async def wait_for_added(bus: Bus, store: Store, *, clustered: bool = False) -> None:
     """Until all that is on `images.found` now has been stored and listed."""
-    await caught_up(bus, "shaper", [IMAGES_FOUND])
+    await caught_up(bus, "shaper")
     if clustered:  # Embedded, the shaper's stage stores the originals too.
-        await caught_up(bus, "originals", [IMAGES_FOUND])
-    await caught_up(bus, "indexer", INDEXER_TOPICS)
+        await caught_up(bus, "originals")
+    await caught_up(bus, "indexer")
     await wait_until_listed(store)
 
 
-async def caught_up(bus: Bus, group: str, topics: Sequence[Topic[Any]]) -> None:
-    names = [topic.name for topic in topics]
-    ends = await bus.end_offsets(names)
+async def caught_up(bus: Bus, group: str, only: Sequence[Topic[Any]] = ()) -> None:
+    """Until the group has finished every record that its topics, or `only` those, hold now."""
+    topics = [topic.name for topic in only] or GROUPS[group].reads
+    ends = await bus.end_offsets(topics)
     while True:
-        committed = await bus.committed(group, names)
+        committed = await bus.committed(group, topics)
         if all(committed.get(partition, 0) >= end for partition, end in ends.items()):
             return
         await asyncio.sleep(_POLL_SECONDS)

@@ -15,7 +15,7 @@ from benchmarks.support.servers import Servers
 from scripts.chaos.broker import Broker
 from scripts.cluster import CRAWLING_SERVICES, SERVICES, Service
 from scripts.servers import Server
-from shapecrawl_runtime.service.lag import INPUTS
+from shapecrawl_schemas.services import GROUPS
 from shapecrawl_schemas.topics import TOPICS, URLS_TODO
 from tests.support.deployment import Deployment, eventually
 
@@ -54,7 +54,7 @@ class Faults:
                 (chance.choice(CRAWLING_SERVICES), signal.SIGTERM),
             ]
         group = chance.choice(CRAWLING_SERVICES)
-        topic, scaled = chance.choice(INPUTS[group]), chance.choice(CRAWLING_SERVICES)
+        topic, scaled = chance.choice(GROUPS[group].reads), chance.choice(CRAWLING_SERVICES)
         faults: list[Fault] = [
             *((f"{number.name} {name}", partial(self._end, name, number)) for name, number in ended),
             ("freeze a fetcher", self._freeze),

@@ -5,10 +5,10 @@ import tomllib
 import pytest
 import yaml
 
-from scripts.cluster import SERVICES
 from scripts.reference import ROOT
 from shapecrawl_runtime.bus.kafka.acls import acls
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
+from shapecrawl_schemas.services import SERVICES
 from tests.support.chart import CHART, LEAST, MOST, OPERATORS, helm, of_kind, pods, rendered
 
 
@@ -63,7 +63,7 @@ def test_wrong_values_are_refused_with_their_cause(wrong, cause):
 
 
 def test_every_pod_is_confined_and_has_time_to_drain(everything):
-    assert pods(everything).keys() == {*SERVICES, "warc", "setup"}
+    assert pods(everything).keys() == {*SERVICES, "setup"}
     known = {ENV_PREFIX + name.upper() for name in Settings.model_fields}
     for pod in pods(everything).values():
         spec = pod["spec"]
@@ -104,7 +104,7 @@ def test_selectors_pick_their_own_pods(everything):
         and each["spec"]["ports"][0]["name"] == monitor["endpoints"][0]["port"]
         for name in selected(each["spec"]["selector"], everything)
     ]
-    assert sorted(scraped) == sorted([*SERVICES, "warc"])
+    assert sorted(scraped) == sorted(SERVICES)
 
 
 def test_only_fetchers_may_reach_the_web(everything):

@@ -10,8 +10,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from scripts.cluster import SERVICES
+from scripts.cluster import SERVICES as REQUIRED_SERVICES
 from scripts.reference import ROOT
+from shapecrawl_schemas.services import SERVICES
 from tests.support.chart import IMAGE, STRIMZI, call, pods, rendered
 from tests.support.containers import Container, running
 from tests.support.deployment import Deployment, eventually
@@ -95,7 +96,7 @@ def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, tmp
     eventually(lambda: tries.append(execute(job)) or tries[-1].returncode == 0 or len(tries) > 3)
     assert tries[-1].returncode == 0, tries[-1].stderr
 
-    assert containers.keys() == {*SERVICES, "warc"}
+    assert containers.keys() == SERVICES.keys()
     with running(containers.values()):
         for name, container in containers.items():
             [spec] = templates[name]["spec"]["containers"]
@@ -133,7 +134,7 @@ def test_composes_containers_become_ready(cluster_env, tmp_path):
         for name, each in services.items()
     }
     command = containers.pop("shapecrawl")
-    assert containers.keys() == set(SERVICES)
+    assert containers.keys() == set(REQUIRED_SERVICES)
     with running(containers.values()):
         for name, container in containers.items():
             _, _, *check = services[name]["healthcheck"]["test"]

@@ -17,11 +17,11 @@ from scripts.servers import free_ports
 from shapecrawl.actions.doctor import check_mongo
 from shapecrawl.actions.doctor_kafka import check_kafka
 from shapecrawl.options.roles import Role
-from shapecrawl_runtime.bus.kafka.acls import GROUPS
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import Record
+from shapecrawl_schemas.services import GROUPS
 from shapecrawl_schemas.topics import TOPICS
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png

@@ -11,13 +11,14 @@ from aiokafka.errors import (
 )
 
 from shapecrawl.actions.doctor import Finding, verdict
-from shapecrawl_runtime.bus.kafka.acls import GROUPS, Acl, acls
+from shapecrawl_runtime.bus.kafka.acls import Acl, acls
 from shapecrawl_runtime.bus.kafka.clients import CONNECT_SECONDS, our_errors, start_admin, stop
 from shapecrawl_runtime.bus.kafka.inspection import FoundTopic, allowed_on_group, survey_topics
 from shapecrawl_runtime.bus.kafka.retention import retention_changes
 from shapecrawl_runtime.bus.kafka.topics import topic_config
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.services import GROUPS
 from shapecrawl_schemas.topics import INDEXER_TOPICS, JSON_RECORD_BYTES, TOPICS
 
 

@@ -122,15 +122,15 @@ def _why_held(host: HostRow) -> str:
 
 
 async def _from_kafka(settings: Settings) -> dict[str, Any]:
-    from shapecrawl.modes.cluster import backlogs
     from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+    from shapecrawl_runtime.service.lag import read_lags
 
     bus = await KafkaBus.connect(settings)
     try:
-        return {
-            "backlogs": {service: backlog.waiting for service, backlog in (await backlogs(bus)).items()},
-            "dead_letters": await bus.count_kept(DEAD_LETTERS.name),
-        }
+        backlogs: dict[str, int] = {}
+        for (group, _topic), waiting in (await read_lags(bus)).items():
+            backlogs[group] = backlogs.get(group, 0) + waiting
+        return {"backlogs": backlogs, "dead_letters": await bus.count_kept(DEAD_LETTERS.name)}
     finally:
         await bus.close()
 

@@ -9,21 +9,14 @@ import typer
 
 from shapecrawl.base.command import Command
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.services import SERVICES
 
 if TYPE_CHECKING:
-    from shapecrawl.modes.services import Stages
     from shapecrawl_runtime.service.loop import ServiceLoop
-    from shapecrawl_runtime.service.stage import Stage
     from shapecrawl_runtime.settings import Settings
 
 
-class Service(StrEnum):
-    fetcher = "fetcher"
-    parser = "parser"
-    shaper = "shaper"
-    indexer = "indexer"
-    search = "search"
-    warc = "warc"
+ServiceName = StrEnum("ServiceName", list(SERVICES))  # type: ignore[misc]
 
 
 @dataclass(kw_only=True)
@@ -32,7 +25,7 @@ class Run(Command):
 
     log_level: ClassVar[str] = "info"
 
-    service: Annotated[Service, typer.Argument(metavar="|".join(Service), case_sensitive=False)]
+    service: Annotated[ServiceName, typer.Argument(metavar="|".join(SERVICES), case_sensitive=False)]
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.services import Stages, probed_loops
@@ -47,10 +40,10 @@ class Run(Command):
                 "`run` starts one service of a cluster, so set SHAPECRAWL_KAFKA and SHAPECRAWL_MONGO. "
                 "Without them, `shapecrawl crawl URL` runs all services in one process."
             )
-        if self.service is Service.indexer:
+        if self.service == "indexer":
             share_one_heap()  # motor reads and writes in a pool of threads.
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how a service is meant to end.
-            if self.service is Service.search:
+            if self.service == "search":
                 from shapecrawl.actions.serve import run_search_service
 
                 await run_search_service(settings)
@@ -62,30 +55,12 @@ class Run(Command):
                 loops: list[ServiceLoop] = []
                 # Probes are answered first, since opening the store may be a long migration.
                 await held.enter_async_context(probed_loops(settings, loops))
-                stages = await self._stages(Stages(settings, bus, crawls), held)
+                stages = await Stages(settings, bus, crawls).of_service(self.service, held)
                 loops += [ServiceLoop(stage, bus, settings) for stage in stages]
                 async with reporting_lag(bus), asyncio.TaskGroup() as tasks:
                     tasks.create_task(crawls.run())
                     await _until_drained(loops, [tasks.create_task(loop.run()) for loop in loops])
         return 0
-
-    async def _stages(self, build: "Stages", held: contextlib.AsyncExitStack) -> list["Stage"]:
-        from shapecrawl_runtime.workers.pool import WorkerPool
-
-        settings = build.settings
-        if self.service is Service.fetcher:
-            return [build.fetcher()]
-        if self.service is Service.warc:
-            return [build.warc()]
-        if self.service is Service.indexer:
-            from shapecrawl_store.factory import open_store
-
-            store = await open_store(settings, write=True)
-            held.push_async_callback(store.close)
-            return [build.originals(store), build.indexer(store)]
-        pool = WorkerPool(settings.workers or 1, settings.work_timeout)
-        held.push_async_callback(pool.close)
-        return [build.parser(pool) if self.service is Service.parser else build.shaper(pool)]
 
 
 async def _until_drained(loops: Sequence["ServiceLoop"], running: Sequence[asyncio.Task[None]]) -> None:

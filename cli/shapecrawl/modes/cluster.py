@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from shapecrawl.base import terminal
 from shapecrawl.modes.pipeline import Pipeline
@@ -16,15 +15,8 @@ from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_schemas.topics import IMAGES_FOUND, INDEXER_TOPICS, PAGES_RAW, URLS_TODO, Topic
+from shapecrawl_schemas.services import SERVICES, Group
 from shapecrawl_store.factory import open_store
-
-_INPUTS: dict[str, tuple[Topic[Any], ...]] = {
-    "fetcher": (URLS_TODO,),
-    "parser": (PAGES_RAW,),
-    "shaper": (IMAGES_FOUND,),
-    "indexer": INDEXER_TOPICS,
-}
 
 
 @dataclass(frozen=True)
@@ -33,14 +25,11 @@ class Backlog:
     waiting: int
 
 
-async def backlogs(bus: Bus) -> dict[str, Backlog]:
-    """The records that each service has finished, and those that wait for it."""
-    found = {}
-    for service, topics in _INPUTS.items():
-        names = [topic.name for topic in topics]
-        done = sum((await bus.committed(service, names)).values())
-        found[service] = Backlog(done, sum((await bus.end_offsets(names)).values()) - done)
-    return found
+async def _backlog(bus: Bus, group: Group) -> Backlog:
+    """The records that a group has finished, and those that wait for it."""
+    done = sum((await bus.committed(group.name, group.reads)).values())
+    published = sum((await bus.end_offsets(group.reads)).values())
+    return Backlog(done, published - done)
 
 
 @contextlib.asynccontextmanager
@@ -60,19 +49,23 @@ async def cluster_pipeline(settings: Settings) -> AsyncIterator[Pipeline]:
 
 
 async def _report_idle_services(bus: Bus, settings: Settings) -> None:
-    reported: set[str] = set()
+    """Warn once of each service that has work and does none."""
+    watched = {name: service for name, service in SERVICES.items() if not service.optional}
+    warn = log.warning if settings.log_format == "json" else terminal.warn
     earlier: dict[str, Backlog] = {}
     await asyncio.sleep(1)
     while True:
-        latest = await retry_while_unavailable(metrics.CONTROL, partial(backlogs, bus))
-        for service, before in earlier.items():
-            if before.waiting and latest[service].done == before.done and service not in reported:
-                reported.add(service)
-                warn = log.warning if settings.log_format == "json" else terminal.warn
-                warn(
-                    f"No {service} seems to be running: none has finished a record for "
-                    f"{settings.session_timeout:g} s, with {latest[service].waiting:,} waiting. "
-                    f"Start `shapecrawl run {service}` with the same settings. The work stays submitted."
-                )
-        earlier = latest
+        for name, service in list(watched.items()):
+            for group in service.groups:
+                latest = await retry_while_unavailable(metrics.CONTROL, partial(_backlog, bus, group))
+                before = earlier.get(group.name)
+                earlier[group.name] = latest
+                if before and before.waiting and latest.done == before.done:
+                    warn(
+                        f"No {name} seems to be running: none has finished a record for "
+                        f"{settings.session_timeout:g} s, with {latest.waiting:,} waiting. "
+                        f"Start `shapecrawl run {name}` with the same settings. The work stays submitted."
+                    )
+                    del watched[name]
+                    break
         await asyncio.sleep(settings.session_timeout)

@@ -22,6 +22,34 @@ class Stages:
     bus: Bus
     crawls: CrawlConfigs
 
+    async def of_service(self, name: str, held: contextlib.AsyncExitStack) -> list[Stage]:
+        """A stage for each of the service's groups. `held` closes what they need."""
+        match name:
+            case "fetcher":
+                return [self.fetcher()]
+            case "parser":
+                return [self.parser(self._pool(held))]
+            case "shaper":
+                return [self.shaper(self._pool(held))]
+            case "indexer":
+                store = await self._store(held)
+                return [self.originals(store), self.indexer(store)]
+            case "warc":
+                return [self.warc()]
+        raise LookupError(f"the service {name} has no stages")
+
+    def _pool(self, held: contextlib.AsyncExitStack) -> WorkerPool:
+        pool = WorkerPool(self.settings.workers or 1, self.settings.work_timeout)
+        held.push_async_callback(pool.close)
+        return pool
+
+    async def _store(self, held: contextlib.AsyncExitStack) -> Store:
+        from shapecrawl_store.factory import open_store
+
+        store = await open_store(self.settings, write=True)
+        held.push_async_callback(store.close)
+        return store
+
     def fetcher(self) -> Stage:
         from shapecrawl_fetcher.service import FetcherStage
 

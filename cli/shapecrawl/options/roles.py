@@ -5,16 +5,9 @@ from enum import StrEnum
 from typing import Annotated
 
 from shapecrawl.base.command import option
+from shapecrawl_schemas.services import ROLES
 
-
-class Role(StrEnum):
-    fetcher = "fetcher"
-    parser = "parser"
-    shaper = "shaper"
-    indexer = "indexer"
-    search = "search"
-    warc = "warc"
-    operator = "operator"
+Role = StrEnum("Role", ROLES)  # type: ignore[misc]
 
 
 @dataclass(kw_only=True)
@@ -31,4 +24,4 @@ class RoleOption:
 
     @property
     def roles(self) -> list[str]:
-        return [role.value for role in self.role or Role]
+        return [str(role) for role in self.role or ROLES]

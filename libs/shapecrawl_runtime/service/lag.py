@@ -4,23 +4,18 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.bus.interface import Bus, Lags
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEXER_TOPICS, PAGES_RAW, URLS_TODO
+from shapecrawl_schemas.services import GROUPS, OPTIONAL_GROUPS
 
-INPUTS = {
-    "fetcher": [URLS_TODO.name],
-    "parser": [PAGES_RAW.name],
-    "shaper": [IMAGES_FOUND.name],
-    "indexer": [topic.name for topic in (*INDEXER_TOPICS, CRAWLS_CONFIG)],
-    "originals": [IMAGES_FOUND.name],
-    "warc": [PAGES_RAW.name, IMAGES_FOUND.name],
-}
-# The others count even if they have never started, as when a first installation fails.
-OPTIONAL = frozenset({"warc"})
 _EVERY_SECONDS = 10
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
+
+
+async def read_lags(bus: Bus) -> Lags:
+    """A group that is not optional counts even if it has never run, as when a first installation fails."""
+    return await bus.lags({name: group.reads for name, group in GROUPS.items()}, OPTIONAL_GROUPS)
 
 
 @contextlib.asynccontextmanager
@@ -36,8 +31,8 @@ async def _report(bus: Bus) -> None:
     failing = False
     while True:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                metrics.replace(metrics.LAG, await bus.lags(INPUTS, OPTIONAL))
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                metrics.replace(metrics.LAG, await read_lags(bus))
             failing = False
         except Exception as error:
             # An old figure would pass for a current one.

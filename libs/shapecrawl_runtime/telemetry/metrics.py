@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
+from shapecrawl_schemas.services import FAILURE_TOPICS, GROUPS, REQUEST_TOPICS
+
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 M = TypeVar("M", Counter, Gauge, Histogram)
@@ -137,12 +139,6 @@ _FAILURES = {
     "fetcher": FETCH_REASONS["failed"],
     "shaper": [*_UNREADABLE.split(), "no_detector", "detector_failed"],
 }
-_OUTPUTS = {
-    "fetcher": ("pages.raw", "images.found"),
-    "parser": ("pages.parsed",),
-    "shaper": ("shapes.extracted",),
-    "indexer": ("urls.todo", "images.indexed", "crawls.config"),
-}
 
 
 def start(metric: Counter | Gauge | Histogram, *values: Iterable[str]) -> None:
@@ -154,7 +150,9 @@ def start(metric: Counter | Gauge | Histogram, *values: Iterable[str]) -> None:
 def start_stage(stage: str, topics: Sequence[str]) -> None:
     start(RECORDS_IN, [stage], topics)
     start(LOST_RECORDS, [stage], topics)
-    start(RECORDS_OUT, [stage], (*_OUTPUTS.get(stage, ()), "urls.status", "dead.letters"))
+    start(RECORDS_OUT, [stage], FAILURE_TOPICS)
+    if stage in GROUPS:
+        start(RECORDS_OUT, [stage], GROUPS[stage].writes)
     start(ERRORS, [stage], (*_FAILURES.get(stage, ()), *DEAD_LETTER_REASONS))
     start(DEAD_LETTERS, [stage], DEAD_LETTER_REASONS)
     start(OUTAGES, [stage, "config"])
@@ -174,7 +172,7 @@ def start_fetcher(opt_outs: Iterable[str]) -> None:
 
 def start_search(ways: Iterable[str]) -> None:
     start(SEARCHES, ways)
-    start(RECORDS_OUT, [CONTROL], ("crawls.config", "index.commands", "urls.status"))
+    start(RECORDS_OUT, [CONTROL], REQUEST_TOPICS)
     start(OUTAGES, ["search", "config", CONTROL])
 
 
