@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shapecrawl_control.freshness import freshness_of
-from shapecrawl_indexer.recrawl.change_rate import observed
 from shapecrawl_indexer.recrawl.policy import DAY, Schedule
 from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
+from shapecrawl_indexer.urls.transitions import observed
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow, url_id
 

@@ -83,11 +83,11 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
         with mock.patch("time.time", lambda: start + haul.seconds):
             while idle < _IDLE_ROUNDS:
                 now = start + haul.seconds
-                async with owner.desk() as desk:
-                    await desk.results.apply(results)
-                    await desk.admission.review(config)
-                    while rows := await desk.dispatcher.choose([config.name], now):
-                        await desk.dispatcher.mark_leased(rows, now)
+                async with owner.locked() as parts:
+                    await parts.results.apply(results)
+                    await parts.admission.review(config)
+                    while rows := await parts.dispatcher.choose([config.name], now):
+                        await parts.dispatcher.mark_leased(rows, now)
                         for row in rows:
                             tasks[row.host].append(row)
                 results = []

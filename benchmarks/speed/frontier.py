@@ -31,7 +31,7 @@ async def fill(cluster: Deployment, web: LoopbackWeb, urls: int, hosts: int) -> 
         page, at = divmod(number, hosts)
         url, host = f"{web.origin(at)}/{page}.html", host_name(at)
         return UrlRow(
-            url_id("default", url), "default", url, host, slot_of(host), queue="pages", found_at=now + page
+            url_id("default", url), "default", url, host, slot_of(host), queue="pages", due=now + page
         )
 
     async def insert(starts: range) -> None:

@@ -121,7 +121,7 @@ async def _ahead(store: Store, row: UrlRow) -> int | None:
         return None
     lane = {"crawl": row.crawl, "queue": row.queue, "host": row.host}
     better = await store.count(URLS, {**lane, "priority": Above(row.priority)})
-    older = await store.count(URLS, {**lane, "priority": row.priority, "found_at": AtMost(row.found_at)})
+    older = await store.count(URLS, {**lane, "priority": row.priority, "due": AtMost(row.due)})
     return sum(better.values()) + max(sum(older.values()) - 1, 0)
 
 

@@ -49,6 +49,4 @@ def freshness_of(sample: Iterable[UrlRow], now: float) -> Freshness | None:
 
 def next_visit(row: UrlRow) -> float | None:
     """When the URL is or was due again, if it is to be."""
-    return (
-        row.due if row.queue in ("resting", "retry") else -row.priority if row.queue == "revisits" else None
-    )
+    return row.due if row.queue in ("resting", "retry", "revisits") else None

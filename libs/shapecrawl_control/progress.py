@@ -105,7 +105,7 @@ async def has_work(store: Store, crawl: str, now: float, horizon: float) -> bool
     # In the order in which a URL moves, so that it cannot slip between two questions.
     return (
         await any_url({"queue": "retry", "due": AtMost(now + horizon), **new, **within_reach})
-        or await any_url({"queue": In(["images"] if limit else ["images", "pages"]), **within_reach})
+        or await any_url({"queue": In(["ahead", "images", *([] if limit else ["pages"])]), **within_reach})
         or await any_url({"queue": "leased", **new})
         or await any_url({"queue": "leased", "ahead": True})
     )

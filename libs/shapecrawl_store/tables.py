@@ -10,8 +10,10 @@ from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.table import Row, Table, row_id
 
 State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
-Queue = Literal["pages", "images", "revisits", "leased", "retry", "resting", "outside", "aside", "none"]
-READY_QUEUES: tuple[Queue, ...] = ("pages", "images", "revisits")
+Queue = Literal[
+    "ahead", "pages", "images", "revisits", "leased", "retry", "resting", "outside", "aside", "none"
+]
+READY_QUEUES: tuple[Queue, ...] = ("ahead", "pages", "images", "revisits")
 
 
 def url_id(crawl: str, url: str) -> str:
@@ -32,9 +34,9 @@ class UrlRow(Row):
     detail: str = ""
     queue: Queue = "none"
     due: float = 0
-    """When a lease runs out, or a retry or the next visit is due."""
+    """When a lease runs out, or a retry or the next visit is due. In a ready queue, since when it is due."""
     priority: float = 0
-    """The highest in a queue goes first. For a revisit it is minus the time when it became due."""
+    """The highest in a queue goes first, and among equals the earliest `due`."""
     found_at: float = 0
     depth: int = 0
     hops: int = 0
@@ -57,7 +59,7 @@ class UrlRow(Row):
     subject: str = ""
     """Stands for what it was last read with: a page's topic, examples and match, or an image's detectors."""
     ahead: bool = False
-    """It waits with the images, before the crawl's pages: it is to be learned from, or to be judged anew."""
+    """Its next visit comes before the crawl's others: it is to be learned from, or to be judged anew."""
     fetched: bool = False
     """At least once."""
     refusal: str = ""
@@ -410,7 +412,7 @@ URLS = Table(
     "urls",
     UrlRow,
     indexes=(
-        ("crawl", "queue", "host", "-priority", "found_at"),
+        ("crawl", "queue", "host", "-priority", "due"),
         ("queue", "crawl", "due"),
         ("crawl", "state", "id"),
     ),

@@ -29,6 +29,7 @@ from shapecrawl_store.tables import (
     SIGHTINGS,
     TABLES,
     URLS,
+    UrlRow,
     facet_of,
 )
 from tests.contracts.stores import directly, restore
@@ -163,6 +164,23 @@ async def test_the_indexes_end_as_declared_and_an_operators_own_stays(settings):
     for table in TABLES:
         declared = {tuple(name.lstrip("-") for name in index) for index in table.indexes}
         assert indexed_fields(settings, table) == declared | ({("etag",)} if table is URLS else set())
+
+
+async def test_waiting_urls_keep_their_order_and_those_sent_ahead_get_their_own_queue(settings):
+    store = await open_store(settings, write=True)
+    waiting = [
+        UrlRow("revisit", "c", "", "", 0, queue="revisits", priority=-70, due=600, found_at=1),
+        UrlRow("example", "c", "", "", 0, queue="images", ahead=True, found_at=2),
+        UrlRow("page", "c", "", "", 0, queue="pages", priority=-3, due=600, found_at=3),
+    ]
+    await store.insert(URLS, waiting)
+    for _ in range(2):
+        async for _ in steps.order_queues_by_due(store, ""):
+            pass
+    rows = await store.find(URLS, {}, order=["found_at"], limit=9)
+    await store.close()
+    expected = [("revisits", 0, 70), ("ahead", 0, 2), ("pages", -3, 3)]
+    assert [(row.queue, row.priority, row.due) for row in rows] == expected
 
 
 async def test_a_kill_before_every_write_loses_nothing_and_repeats_one_batch(settings, monkeypatch):

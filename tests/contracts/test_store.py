@@ -279,7 +279,7 @@ async def test_the_frontier_and_a_scan_read_no_more_rows_than_they_return(store,
 
     mine = Shard(4, frozenset({0}))
     for where, order in [
-        ({"crawl": "c", "queue": "pages", "host": "h2"}, ["-priority", "found_at"]),
+        ({"crawl": "c", "queue": "pages", "host": "h2"}, ["-priority", "due"]),
         ({"queue": "resting", "crawl": "c", "due": AtMost(20)}, []),
         ({"queue": "resting", "crawl": "c", "due": AtMost(1500), "slot": mine}, ["due"]),
         ({"crawl": "c", "id": Above("0500")}, ["id"]),

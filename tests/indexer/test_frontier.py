@@ -61,11 +61,11 @@ def test_every_url_goes_out_once_and_best_first_on_its_host(script):
     frontier, stored, out, issued = Frontier(lambda host, crawls: Window(2)), {}, [], []
 
     def issue():
-        for lane in frontier.needs_refill(10):
+        for waiting in frontier.needs_refill(10):
             best = sorted(
-                (one for one in stored.values() if one.host == lane.host), key=lambda r: -r.priority
+                (one for one in stored.values() if one.host == waiting.host), key=lambda r: -r.priority
             )
-            frontier.refill(lane, best[: lane.capacity], more=len(best) >= lane.capacity)
+            frontier.refill(waiting, best[: waiting.capacity], more=len(best) >= waiting.capacity)
         for lease in frontier.take(0, 4 - len(out), OPEN):
             taken = stored.pop(lease.id)
             assert all(one.priority <= taken.priority for one in stored.values() if one.host == taken.host)
@@ -103,4 +103,4 @@ def test_many_hosts_share_the_memory_for_waiting_urls():
     for host in range(5000):
         frontier.expect("x", str(host), "pages")
     frontier.take(0, 1, OPEN)
-    assert sum(lane.capacity for lane in frontier.needs_refill(5000)) == 200_000
+    assert sum(waiting.capacity for waiting in frontier.needs_refill(5000)) == 200_000

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from benchmarks.crawling import freshness
 from shapecrawl_control.freshness import freshness_of
-from shapecrawl_indexer.recrawl import change_rate
 from shapecrawl_indexer.recrawl.policy import DAY, Schedule, hastened
 from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import UrlRow, url_id
 
@@ -33,7 +33,7 @@ def schedule_of(rows, mean=DAY, **settings):
 def watched(rate, chance, visits=40, mean=DAY):
     history = []
     for wait in chance.uniform(0.2, 1.8, visits):
-        history = change_rate.observed(history, wait * mean, chance.random() > np.exp(-rate * wait))
+        history = transitions.observed(history, wait * mean, chance.random() > np.exp(-rate * wait))
     return history
 
 
@@ -46,8 +46,8 @@ def crowd(mean=DAY):
 def test_a_history_is_bounded_and_always_gives_a_plan_within_the_bounds(visits):
     history = []
     for seconds, changed in visits:
-        history = change_rate.observed(history, seconds, changed)
-    assert len(history) <= change_rate.MOST_OBSERVATIONS
+        history = transitions.observed(history, seconds, changed)
+    assert len(history) <= transitions.MOST_OBSERVATIONS
     row = visited(0, history)
     (plan,) = schedule_of([row], min_revisit=60, max_revisit=5 * DAY).plans([row])
     assert 60 <= plan.due <= 5 * DAY * 1.0001 and 0 <= plan.rate < np.inf

@@ -3,7 +3,6 @@ import time
 
 from shapecrawl_control.completion import wait_for_pass
 from shapecrawl_control.progress import held_hosts
-from shapecrawl_indexer.service import TIMER_SECONDS
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import decode, encode
@@ -177,9 +176,9 @@ async def test_a_record_that_makes_no_sense_is_a_dead_letter_and_spares_its_batc
 
 async def test_an_indexer_issues_nothing_while_the_group_does_not_vouch_for_it(indexer):
     task = await started(indexer)
-    confirmed, indexer.loop.stage._confirmed = indexer.loop.stage._confirmed, lambda: False
-    await asyncio.sleep(2 * TIMER_SECONDS)
+    indexer.stage.vouched_for = False
+    await indexer.tasks(0)
     await indexer.send(page(task, [A + "1"]))
     await indexer.tasks(0)
-    indexer.loop.stage._confirmed = confirmed
+    indexer.stage.vouched_for = True
     assert (await indexer.task()).url == A + "1"

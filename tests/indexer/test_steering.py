@@ -45,9 +45,9 @@ class Rig:
         await self.crawls.at_revision("default", revision)
 
     async def apply(self, *events):
-        async with self.owner.desk() as desk:
-            await desk.results.apply(events)
-            await desk.admission.review(self.config)
+        async with self.owner.locked() as parts:
+            await parts.results.apply(events)
+            await parts.admission.review(self.config)
 
     async def seed(self, url):
         await self.apply(UrlStatus(url=url, outcome="discovered", at=1, discovery=Discovery(seed=True)))
@@ -60,9 +60,9 @@ class Rig:
 
     async def issue(self):
         await self.apply()
-        async with self.owner.desk() as desk:
-            rows = await desk.dispatcher.choose(["default"], time.time())
-            await desk.dispatcher.mark_leased(rows, time.time())
+        async with self.owner.locked() as parts:
+            rows = await parts.dispatcher.choose(["default"], time.time())
+            await parts.dispatcher.mark_leased(rows, time.time())
         return [row.url for row in rows]
 
     async def order(self):
@@ -78,8 +78,8 @@ class Rig:
         return (await self.store.get(URLS, [key := url_id("default", url)]))[key]
 
     async def opinion(self, url):
-        async with self.owner.desk() as desk:
-            return (await desk.admission.scorer(self.config)).strategy.priority(Lead(url))
+        async with self.owner.locked() as parts:
+            return (await parts.admission.scorer(self.config)).strategy.priority(Lead(url))
 
 
 @pytest.fixture
@@ -182,8 +182,8 @@ async def test_lessons_reach_the_urls_that_wait_and_outlast_a_restart(rig):
         await rig.answer(f"{A}dull/{n}")
         await rig.answer(f"{A}room/{n}", images=6)
     assert (await rig.row(A + "room/8")).priority > (await rig.row(A + "dull/8")).priority + 0.3
-    await asyncio.sleep(0.02)
-    await rig.apply()
+    async with rig.owner.locked() as parts:  # Late enough for its next snapshot to be due.
+        await parts.admission._steering.tend(rig.config, time.time() + 60)
     known = await rig.opinion(A + "room/new")
     rig.owner = rig.new_owner()
     assert await rig.opinion(A + "room/new") == pytest.approx(known, abs=0.001)

@@ -81,10 +81,10 @@ def _exit():
 OPEN = {(crawl, queue): math.inf for crawl in "xy" for queue in ("pages", "images")}
 
 
-def focused(pages, *lanes, window=lambda host, crawls: Window(1)):
+def focused(pages, *queues, window=lambda host, crawls: Window(1)):
     frontier = Frontier(window)
     frontier.focus_on("x", pages)
-    for crawl, host, priority in lanes:
+    for crawl, host, priority in queues:
         for n in range(3):
             frontier.offer(UrlRow(f"{crawl}{host}{n}", crawl, "", host, 0, queue="pages", priority=priority))
     return frontier

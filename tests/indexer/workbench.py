@@ -1,6 +1,7 @@
 """An indexer on the in-memory bus, with the means to answer its tasks by hand."""
 
 import asyncio
+import dataclasses
 import hashlib
 import time
 
@@ -61,6 +62,20 @@ class Quiet:
     async def revoked(self): ...
 
 
+class CountingStage(IndexerStage):
+    """Counts the rounds in which it looks for tasks to issue."""
+
+    rounds = 0
+    vouched_for = True
+
+    async def assigned(self, assignment):
+        def confirmed():  # Asked at the start of each round.
+            self.rounds += 1
+            return self.vouched_for and assignment.confirmed()
+
+        await super().assigned(dataclasses.replace(assignment, confirmed=confirmed))
+
+
 class Workbench:
     def __init__(self, store, settings):
         self.store = store
@@ -70,9 +85,8 @@ class Workbench:
     async def start(self):
         self.bus = MemoryBus(self.settings)
         self.crawls = CrawlConfigs(self.bus)
-        self.loop = ServiceLoop(
-            IndexerStage(self.bus, self.store, self.crawls, self.settings), self.bus, self.settings
-        )
+        self.stage = CountingStage(self.bus, self.store, self.crawls, self.settings)
+        self.loop = ServiceLoop(self.stage, self.bus, self.settings)
         self.readers = {
             topic: await self.bus.subscribe(topic.name, [topic.name], Quiet())
             for topic in (topics.URLS_TODO, topics.IMAGES_INDEXED, topics.DEAD_LETTERS)
@@ -122,7 +136,10 @@ class Workbench:
         async with asyncio.timeout(20):
             while len(records) < number:
                 records += await reader.poll(1000, 0.1)
-        records += await reader.poll(1000, 0.03 if number else 0.3)
+        # Once a second round has begun, a whole one has run and has published what it found.
+        rounds = self.stage.rounds
+        await until(lambda: self.stage.rounds >= rounds + 2)
+        records += await reader.poll(1000, 0)
         tasks = [decode(topics.URLS_TODO, record) for record in records]
         assert len(tasks) == number, [task.url for task in tasks]
         return {task.url: task for task in tasks}
@@ -143,7 +160,7 @@ class Workbench:
         return {row.id: row.appearances for row in await self.store.find(LISTINGS, {"live": True}, limit=999)}
 
     async def published(self, topic):
-        return await self.readers[topic].poll(10_000, 0.01)
+        return await self.readers[topic].poll(10_000, 0)
 
 
 async def until(condition):

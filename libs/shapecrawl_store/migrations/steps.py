@@ -16,6 +16,7 @@ from shapecrawl_store.tables import (
     ARRIVALS,
     IMAGES,
     LISTINGS,
+    READY_QUEUES,
     RECHECKS,
     SIGHTINGS,
     TABLES,
@@ -48,6 +49,7 @@ Step = Callable[[Migratable, str], AsyncIterator[str]]
 async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[str]:
     """They are named here, so that an index which an operator has added stays."""
     await store.drop_index(SIGHTINGS, ("resolution", "id"))
+    await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
     yield ""
 
 
@@ -102,6 +104,20 @@ async def record_unowned_files(store: Migratable, after: str) -> AsyncIterator[s
         yield hashes[-1]
 
 
+async def order_queues_by_due(store: Migratable, after: str) -> AsyncIterator[str]:
+    """A revisit's time was kept as its priority, and what was sent ahead waited among the images."""
+    async for rows in scan(store, URLS, {"queue": In(READY_QUEUES)}, size=BATCH, after=after):
+        changes = []
+        for row in rows:
+            if row.queue != "revisits":
+                fields = {"queue": "ahead" if row.ahead else row.queue, "due": row.found_at}
+            else:
+                fields = {"priority": 0, "due": -row.priority if row.priority < 0 else row.due}
+            changes.append(Change(row.id, fields, when={"visit": row.visit, "queue": row.queue}))
+        await store.update(URLS, changes)
+        yield rows[-1].id
+
+
 async def _ids(store: Migratable, table: Table[Any], after: str) -> AsyncIterator[list[str]]:
     while ids := await store.ids(table, after, BATCH):
         yield ids
@@ -116,4 +132,5 @@ STEPS: dict[int, Step] = {
     4: mark_listings_dirty,
     5: recheck_unshown_urls,
     6: record_unowned_files,
+    7: order_queues_by_due,
 }

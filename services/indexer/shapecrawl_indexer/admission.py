@@ -1,4 +1,9 @@
-"""Letting seeds, links and images into the frontier, once each."""
+"""Letting seeds, links and images into the frontier, once each.
+
+A URL has one row in a crawl, which only its host's owner writes. A URL on another indexer's host is passed on
+as `discovered`. Finding a URL again can only improve its row. One that a filter keeps out gets a row too, so
+that `why` can explain it and a change of the crawl's bounds can let it in.
+"""
 
 import time
 from collections import defaultdict
@@ -10,11 +15,11 @@ from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import pace
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import hastened
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
 from shapecrawl_indexer.urls.filters import filtered
 from shapecrawl_indexer.urls.scope import Scope
 from shapecrawl_indexer.urls.seen import Seen
-from shapecrawl_indexer.urls.transitions import waiting_queue
 from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_schemas.crawls import CrawlConfig
@@ -143,8 +148,7 @@ class Admission:
             if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)
                 if old.queue in ("resting", "revisits"):
-                    row = replace(row, state="queued", reason="", detail="", priority=0)
-                    row.queue = waiting_queue(row)
+                    row = transitions.queued_again(row)
                     row = scorer.ranked(row) if scorer.steers else row
             elif old and old.queue == "resting" and row.modified_at > old.modified_at:
                 row = replace(row, due=hastened(row, now, config.settings))

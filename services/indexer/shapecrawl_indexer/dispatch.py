@@ -1,17 +1,20 @@
-"""Turning the frontier's choices into tasks, and putting back what has become due."""
+"""Turning the frontier's choices into tasks, and putting back what has become due.
+
+A task is published before its row is marked as leased, so a crash repeats work and loses none. No more first
+visits are out than a crawl's limits have room for.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
 from shapecrawl_indexer.recrawl.scheduler import Revisits
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.outlinks import leads_to_sitemaps
-from shapecrawl_indexer.urls.transitions import waiting_queue
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record, encode
@@ -20,7 +23,7 @@ from shapecrawl_schemas.urls import Task
 from shapecrawl_store.interface import AtMost, Change, In
 from shapecrawl_store.tables import URLS, UrlRow
 
-_LANES_PER_ROUND = 100
+_QUEUES_PER_ROUND = 100
 TASKS_PER_ROUND = 256
 _DUE_PER_ROUND = 1000
 
@@ -46,7 +49,7 @@ class Dispatcher:
         rows = await self._crawl_db.store.find(
             URLS, {**where, "slot": self._crawl_db.shard}, limit=_DUE_PER_ROUND
         )
-        await self._crawl_db.change([(row, replace(row, queue=waiting_queue(row))) for row in rows])
+        await self._crawl_db.change([(row, transitions.enqueued(row)) for row in rows])
 
     async def choose(self, crawls: Iterable[str], now: float) -> list[UrlRow]:
         """The rows to issue next. The frontier counts them as out from here on."""
@@ -58,8 +61,9 @@ class Dispatcher:
             stored = await store.get(URLS, [lease.id for lease in leases])
             rows = []
             for lease in leases:
-                # A lane may still name a row that has moved to another queue.
-                if (row := stored.get(lease.id)) and row.queue == lease.queue:
+                # A host queue may still name a row that has moved to another queue.
+                row = stored.get(lease.id)
+                if row and row.queue == lease.queue:
                     rows.append(row)
                 else:
                     frontier.settle(lease.id)
@@ -73,7 +77,7 @@ class Dispatcher:
 
     async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
         """A quick result may have closed the visit already, and then nothing is written."""
-        fields = {"queue": "leased", "due": now + self._settings.lease}
+        fields = transitions.leased(until=now + self._settings.lease)
         await self._crawl_db.store.update(
             URLS, [Change(row.id, fields, {"visit": row.visit}) for row in rows]
         )
@@ -90,10 +94,13 @@ class Dispatcher:
 
     async def _refill_queues(self) -> None:
         frontier = self._crawl_db.frontier
-        for lane in frontier.needs_refill(_LANES_PER_ROUND):
-            where, limit = {"crawl": lane.crawl, "queue": lane.queue, "host": lane.host}, lane.capacity
-            rows = await self._crawl_db.store.find(URLS, where, order=["-priority", "found_at"], limit=limit)
-            frontier.refill(lane, rows, more=len(rows) == limit)
+        for host_queue in frontier.needs_refill(_QUEUES_PER_ROUND):
+            where, limit = (
+                {"crawl": host_queue.crawl, "queue": host_queue.queue, "host": host_queue.host},
+                host_queue.capacity,
+            )
+            rows = await self._crawl_db.store.find(URLS, where, order=["-priority", "due"], limit=limit)
+            frontier.refill(host_queue, rows, more=len(rows) == limit)
 
     async def _rooms(self, crawls: Iterable[str], now: float) -> dict[str, Room]:
         rooms = {}
@@ -111,15 +118,18 @@ class Dispatcher:
         while True:
             step, allowances = free - len(leases), dict[CrawlQueue, float]()
             for crawl, room in rooms.items():
-                pages, images = frontier.out[crawl, "pages"], frontier.out[crawl, "images"]
-                if 0 < (left := room.together - pages - images) < step:
+                pages = frontier.out[crawl, "pages"]
+                left = room.together - pages - frontier.out[crawl, "images"] - frontier.out[crawl, "ahead"]
+                if 0 < left < step:
                     step = int(left)
                 allowances[crawl, "pages"] = min(room.pages - pages, left)
-                allowances[crawl, "images"] = left
+                allowances[crawl, "images"] = allowances[crawl, "ahead"] = left
                 allowances[crawl, "revisits"] = revisits[crawl]
-                if (config := self._crawls.current(crawl)).settings.awaits_examples(config.classifier):
+                config = self._crawls.current(crawl)
+                if config.settings.awaits_examples(config.classifier):
                     allowances[crawl, "pages"] = allowances[crawl, "revisits"] = 0
-            leases += (taken := frontier.take(now, step, allowances))
+            taken = frontier.take(now, step, allowances)
+            leases += taken
             if len(taken) < step or len(leases) >= free:
                 return leases
             for lease in taken:

@@ -1,4 +1,7 @@
-"""An indexer's memory of its partitions, and the lock that makes its loops take turns with it."""
+"""An indexer's memory of its partitions, and the lock that makes its loops take turns with it.
+
+All of it can be read again from the store, and is whenever a write may have failed.
+"""
 
 import asyncio
 import contextlib
@@ -29,7 +32,7 @@ class Components:
     revisits: Revisits
     dispatcher: Dispatcher
     refetcher: Refetcher
-    denials: Blocks
+    blocks: Blocks
     rechecks: Rechecks
 
 
@@ -43,17 +46,17 @@ class PartitionState:
         self._crawls = crawls
         self._settings = settings
         self._lock = asyncio.Lock()
-        self._desk: Components | None = None
+        self._parts: Components | None = None
         self._tasks_lost = not settings.clustered
 
     @contextlib.asynccontextmanager
-    async def desk(self) -> AsyncIterator[Components]:
+    async def locked(self) -> AsyncIterator[Components]:
         async with self._lock:
-            desk, self._desk = self._desk or await self._load(), None
-            yield desk
-            await desk.crawl_db.save()
+            parts, self._parts = self._parts or await self._load(), None
+            yield parts
+            await parts.crawl_db.save()
             # Not reached after a fault: a write may or may not have happened, so memory is read afresh.
-            self._desk = None if desk.crawl_db.outdated else desk
+            self._parts = None if parts.crawl_db.outdated else parts
 
     async def _load(self) -> Components:
         crawl_db = CrawlDb(self._store, self.shard, self._crawls, self._settings)
@@ -62,14 +65,14 @@ class PartitionState:
         traps = Traps()
         admission = Admission(crawl_db, self._bus, traps)
         revisits = Revisits(crawl_db, self._crawls)
-        denials = Blocks(crawl_db, self._crawls)
+        blocks = Blocks(crawl_db, self._crawls)
         return Components(
             crawl_db,
             admission,
-            Results(crawl_db, admission, revisits, denials, traps, self._crawls, self._settings),
+            Results(crawl_db, admission, revisits, blocks, traps, self._crawls, self._settings),
             revisits,
             Dispatcher(crawl_db, admission, revisits, self._crawls, self._settings),
             Refetcher(crawl_db, self._crawls),
-            denials,
+            blocks,
             Rechecks(crawl_db, admission, revisits, self._crawls),
         )

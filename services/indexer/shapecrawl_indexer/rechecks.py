@@ -14,8 +14,9 @@ from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.scheduler import Revisits
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.seen import Seen
-from shapecrawl_indexer.urls.transitions import REMOVED, waiting_queue
+from shapecrawl_indexer.urls.transitions import REMOVED
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_store.interface import Above, In, Store, Where
 from shapecrawl_store.removals import removed_among
@@ -85,13 +86,16 @@ class Rechecks:
         dangling = {one.id: one for one in resolutions.values() if one.sha256 in hashes - present}
         once_removed = {row.content_hash or "" for row in rows.values() if row.reason == REMOVED}
         removed = await removed_among(self._store, hashes | once_removed)
+        let_in = {
+            row.id for row in rows.values() if row.state == "filtered" and row.content_hash not in removed
+        }
         pairs = []
         for row in rows.values():
             new = _without_traces(row, {one.purged for one in asked if one.source == row.id})
-            if row.id in dangling:
-                new = _without_copy(new, dangling[row.id].sha256, removed)
-            elif (row.state, row.reason) == ("filtered", REMOVED) and row.content_hash not in removed:
-                new = _without_copy(new, "", removed)
+            if row.id in dangling and dangling[row.id].sha256 in removed:
+                new = transitions.copy_removed(new, dangling[row.id].sha256)
+            elif row.id in dangling or (row.reason == REMOVED and row.id in let_in):
+                new = transitions.copy_discarded(new)
             new = self._shown_or_not(new, unshown=row.id in unshown)
             if new != row:
                 pairs.append((row, new))
@@ -114,21 +118,12 @@ class Rechecks:
         if row.state == "skipped" or row.unshown == unshown:
             return row
         if unshown:
-            return replace(row, unshown=True, missing=False, missing_since=0, due=_next_visit(row))
-        if row.state == "queued":
-            return replace(row, unshown=False, queue=waiting_queue(row))
-        soonest = (row.visited_at or 0) + self._crawls.current(row.crawl).settings.min_revisit
-        due = row.due if row.state in ("fetched", "redirected") else min(row.due, soonest)
-        return replace(row, unshown=False, queue="resting", due=due)
+            return transitions.unshown(row)
+        return transitions.shown_again(row, self._crawls.current(row.crawl).settings.min_revisit)
 
     def _retire(self, rows: Sequence[UrlRow]) -> None:
         self._revisits.retire(rows)
         self._crawl_db.hosts.forget_answers(rows)
-
-
-def _next_visit(row: UrlRow) -> float:
-    """In the other queues it is due already, and `due` may be the end of a lease."""
-    return row.due if row.queue in ("resting", "none") else 0
 
 
 def _without_traces(row: UrlRow, purged: Collection[str]) -> UrlRow:
@@ -137,17 +132,6 @@ def _without_traces(row: UrlRow, purged: Collection[str]) -> UrlRow:
     if row.duplicate_of and host_of(row.duplicate_of) in purged:
         row = replace(row, duplicate_of=None)
     return row
-
-
-def _without_copy(row: UrlRow, sha256: str, removed: Collection[str]) -> UrlRow:
-    # The visit moves on, or a task that is out could still answer that nothing has changed.
-    row = replace(row, visit=row.visit + 1, etag=None, last_modified=None, body_hash=None, detail="")
-    row.missing, row.missing_since = False, 0
-    if sha256 in removed:
-        row.state, row.reason, row.content_hash = "filtered", REMOVED, sha256
-        return replace(row, queue="resting", due=_next_visit(row))
-    row = replace(row, state="queued", reason="", content_hash=None, priority=-row.depth)
-    return replace(row, queue=waiting_queue(row))
 
 
 async def _named_in(

@@ -92,7 +92,7 @@ class Results:
         crawl_db: CrawlDb,
         admission: Admission,
         revisits: Revisits,
-        denials: Blocks,
+        blocks: Blocks,
         traps: Traps,
         crawls: CrawlConfigs,
         settings: Settings,
@@ -100,7 +100,7 @@ class Results:
         self._revisits = revisits
         self._crawl_db = crawl_db
         self._admission = admission
-        self._denials = denials
+        self._blocks = blocks
         self._traps = traps
         self._crawls = crawls
         self._settings = settings
@@ -117,12 +117,13 @@ class Results:
         )
         visits: dict[str, _Visit] = {}
         for row_id, event in zip(ids, events, strict=True):
+            row = rows.get(row_id)
             if isinstance(event, UrlStatus) and event.outcome == "discovered":
                 scorer = await self._admission.scorer(self._crawls.current(event.crawl))
                 effects.candidates[event.crawl].append(scorer.received(outlinks.announced(event)))
             elif not row_id:
                 effects.add_untasked(event)
-            elif (row := rows.get(row_id)) and row.visit == event.visit and row_id not in visits:
+            elif row and row.visit == event.visit and row_id not in visits:
                 result = await self._understood(row, event, removed)
                 await self._follow_links(row, result, effects)
                 if not isinstance(result, ParsedPage) or result.last:
@@ -202,7 +203,7 @@ class Results:
                     drops = await self._contents.sitemap_drops_images(row)
                     visit.loss = dropped_by_sitemap(row, result) if drops else None
             self._doubts.hear(row, result, visit.loss, now)
-            self._denials.hear(row, result)
+            self._blocks.hear(row, result)
         answering = [visit.row.id for visit in visits if is_held(visit.row)]
         for visit in visits:
             visit.doubted = bool(visit.loss) and not await self._doubts.believes(visit.row, answering, now)
@@ -257,7 +258,8 @@ class Results:
         for _ in range(MOST_HOPS):
             if url is None or url == row.url:
                 break
-            onward = (await self._crawl_db.store.get(URLS, [key := url_id(row.crawl, url)])).get(key)
+            key = url_id(row.crawl, url)
+            onward = (await self._crawl_db.store.get(URLS, [key])).get(key)
             url = outlinks.target_of(url, onward.location) if onward and onward.location else None
         return url == row.url or row.hops >= MOST_HOPS
 
@@ -279,7 +281,7 @@ class Results:
         self._doubts.hasten([new for _, new in resting])
         await crawl_db.change(pairs)
         await self._doubts.call_witnesses([new for _, new in resting if new.missing], now)
-        await self._denials.follow_up()
+        await self._blocks.follow_up()
         await self._release_files(visits, effects)
 
     async def _release_files(self, visits: Sequence[_Visit], effects: _Effects) -> None:

@@ -1,4 +1,9 @@
-"""The indexer: results come in and are stored; tasks and changes to images go out."""
+"""The indexer: results come in and are stored; tasks and changes to images go out.
+
+`handle` applies a batch of records, and returns only when its effects are in the store. The loops of `work`
+run beside it for as long as the partitions are ours. All of them reach URL rows and hosts through
+`PartitionState.locked`, so they take turns. Nothing waits for room on a topic while it holds that lock.
+"""
 
 import asyncio
 import contextlib
@@ -8,11 +13,10 @@ from functools import partial
 from typing import Any
 
 from shapecrawl_indexer.content import discard, files, image_outbox
-from shapecrawl_indexer.content.removals import obey_removal
 from shapecrawl_indexer.jobs import gauges
-from shapecrawl_indexer.jobs.commands import keep_review, obey, requeue
+from shapecrawl_indexer.jobs.commands import obey, requeue
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
-from shapecrawl_indexer.jobs.rank import Ranker, note_request
+from shapecrawl_indexer.jobs.rank import Ranker
 from shapecrawl_indexer.jobs.record_history import Recorder
 from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_indexer.jobs.seeds import unwrap_seed
@@ -26,7 +30,6 @@ from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.retry import retry_while_unavailable, shield_with_grace
 from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.records import BadRecord, Record
@@ -77,7 +80,7 @@ class IndexerStage(Stage):
         owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
         shard = Shard(await self._bus.partitions(URLS_STATUS.name), owned)
         self._state = PartitionState(shard, self._bus, self._store, self._crawls, self._settings)
-        async with self._state.desk():
+        async with self._state.locked():
             pass
 
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
@@ -96,28 +99,21 @@ class IndexerStage(Stage):
             if command.action == "requeue":
                 requeues.append(command)
                 continue
-            async with self._state.desk() as desk:
-                if command.action == "review":
-                    await keep_review(self._store, command)
-                elif command.image:
-                    await obey_removal(self._store, command, {*self._crawls.known, DEFAULT_CRAWL})
-                elif command.action != "rank":
-                    await obey(command, desk.crawl_db)
-                elif command.subject not in self._crawls.deleted:
-                    await note_request(self._store, command)
-        async with self._state.desk() as desk:
-            # Decided at the desk, so that nothing is written after this indexer has let go of a crawl.
+            async with self._state.locked() as parts:
+                await obey(command, parts.crawl_db, self._crawls)
+        async with self._state.locked() as parts:
+            # Decided under the lock, so that nothing is written after this indexer has let go of a crawl.
             results = [result for result in results if not self._is_disowned(result)]
             for name in {config.name for config in configs}:
                 await self._store.put(CRAWLS, [CrawlRow(name, self._crawls.current(name))])
             configs = [config for config in configs if config.name not in self._crawls.deleted]
             for name in {config.name for config in configs}:
-                await desk.admission.review(self._crawls.current(name))
-            await desk.denials.review({*(one.name for one in configs), *(one.crawl for one in results)})
-            await desk.results.apply(results)
-            await requeue(requeues, desk, self._crawls)
-            await desk.refetcher.review(config.name for config in configs)
-            await desk.refetcher.review_late(results)
+                await parts.admission.review(self._crawls.current(name))
+            await parts.blocks.review({*(one.name for one in configs), *(one.crawl for one in results)})
+            await parts.results.apply(results)
+            await requeue(requeues, parts, self._crawls)
+            await parts.refetcher.review(config.name for config in configs)
+            await parts.refetcher.review_late(results)
         self._news.set()
 
     def linger(self) -> float:
@@ -162,19 +158,22 @@ class IndexerStage(Stage):
             while not self._confirmed():  # Another indexer may be issuing the same URLs.
                 await asyncio.sleep(TIMER_SECONDS)
             self._news.clear()
-            async with self._state.desk() as desk:
-                now, running = time.time(), self._running(desk)
+            async with self._state.locked() as parts:
+                now, running = time.time(), self._running(parts)
                 if now >= timers_at:
                     timers_at = now + TIMER_SECONDS
                     for name in running:
-                        await desk.admission.review(self._crawls.current(name))
-                    await desk.dispatcher.requeue_due(running, now)
-                await desk.refetcher.review(running)
-                await desk.denials.review(running)
-                revisits_at = await desk.revisits.advance(running, now)
-                rows = await desk.dispatcher.choose(running, now)
-                tasks, self._tasks_out = desk.dispatcher.tasks(rows, now), len(desk.crawl_db.frontier.leases)
-                wake_at = min(timers_at, revisits_at, desk.crawl_db.frontier.next_alarm() or timers_at)
+                        await parts.admission.review(self._crawls.current(name))
+                    await parts.dispatcher.requeue_due(running, now)
+                await parts.refetcher.review(running)
+                await parts.blocks.review(running)
+                revisits_at = await parts.revisits.advance(running, now)
+                rows = await parts.dispatcher.choose(running, now)
+                tasks, self._tasks_out = (
+                    parts.dispatcher.tasks(rows, now),
+                    len(parts.crawl_db.frontier.leases),
+                )
+                wake_at = min(timers_at, revisits_at, parts.crawl_db.frontier.next_alarm() or timers_at)
             if tasks:
                 grace = self._settings.drain_seconds if self._settings.clustered else 0
                 await shield_with_grace(self._send(tasks, rows, now), grace)
@@ -187,14 +186,14 @@ class IndexerStage(Stage):
         """Broken off between its two steps, it would have the tasks issued and fetched again."""
 
         async def mark() -> None:
-            async with self._state.desk() as desk:
-                await desk.dispatcher.mark_leased(rows, now)
+            async with self._state.locked() as parts:
+                await parts.dispatcher.mark_leased(rows, now)
 
         await retry_while_unavailable(self.name, partial(self._bus.publish, tasks))
         await retry_while_unavailable(self.name, mark)
 
-    def _running(self, desk: Components) -> list[str]:
-        names = desk.crawl_db.counters.crawls if self._only is None else self._only
+    def _running(self, parts: Components) -> list[str]:
+        names = parts.crawl_db.counters.crawls if self._only is None else self._only
         return [name for name in sorted(names) if self._crawls.runs(name)]
 
     async def _learn(self) -> None:
@@ -229,8 +228,8 @@ class IndexerStage(Stage):
 
     async def _recheck(self) -> None:
         while True:
-            async with self._state.desk() as desk:
-                looked_at = await desk.rechecks.advance()
+            async with self._state.locked() as parts:
+                looked_at = await parts.rechecks.advance()
             if looked_at:
                 self._news.set()
             await asyncio.sleep(0 if looked_at else TIMER_SECONDS)

@@ -1,4 +1,9 @@
-"""Bringing dirty listings up to date, and announcing each change on `images.indexed`."""
+"""Bringing dirty listings up to date, and announcing each change on `images.indexed`.
+
+This is where an image enters the index and leaves it. It is listed while it has a row, has not been removed,
+and has a sighting or was added by hand. A listing is stored before it is announced, and is clean only after
+the announcement, so a crash repeats an announcement and loses none.
+"""
 
 import math
 import time

@@ -91,8 +91,8 @@ class Steering:
         scorer, store = course.scorer, self._crawl_db.store
         rows: list[UrlRow] = []
         while scorer.fruitful_hosts:
-            lane = {"crawl": crawl, "queue": "pages", "host": scorer.fruitful_hosts.pop()}
-            rows += await store.find(URLS, lane, order=["-priority"], limit=_ROWS_PER_FRUITFUL_HOST)
+            waiting = {"crawl": crawl, "queue": "pages", "host": scorer.fruitful_hosts.pop()}
+            rows += await store.find(URLS, waiting, order=["-priority"], limit=_ROWS_PER_FRUITFUL_HOST)
         if due := min((scorer.lessons - course.swept_lessons) * _ROWS_PER_LESSON, _BATCH):
             where = {
                 "crawl": crawl,
@@ -100,7 +100,8 @@ class Steering:
                 "id": Above(course.swept_to),
                 "slot": self._crawl_db.shard,
             }
-            rows += (turn := await store.find(URLS, where, order=["id"], limit=due))
+            turn = await store.find(URLS, where, order=["id"], limit=due)
+            rows += turn
             course.swept_to, course.swept_lessons = turn[-1].id if len(turn) == due else "", scorer.lessons
         await self._crawl_db.change(_reranked(scorer, list({row.id: row for row in rows}.values())))
 

@@ -26,7 +26,7 @@ _NO_TRAIL, _NO_LINK = Trail(), Link("")
 
 
 def purpose_of(config: CrawlConfig) -> tuple[str, str]:
-    """The strategy and the subject. When either changes, the crawl needs a new guide."""
+    """The strategy and the subject. When either changes, the crawl needs a new scorer."""
     settings = config.settings
     return settings.strategy or default_name(settings), settings.subject_id(config.classifier)
 
@@ -91,7 +91,7 @@ class LinkScorer:
         return found
 
     def current(self, row: UrlRow) -> UrlRow:
-        """The row, ranked anew if another guide ranked it last."""
+        """The row, ranked anew if another scorer ranked it last."""
         if row.ranked_by == self.label or row.kind == "image":
             return row
         trail = row.trail or _NO_TRAIL
@@ -103,7 +103,7 @@ class LinkScorer:
         return self.ranked(replace(row, ranked_by=self.label, trail=trail))
 
     def ranked(self, row: UrlRow) -> UrlRow:
-        """A revisit's priority is its time, and stays."""
+        """Images and revisits are not ranked by links."""
         if row.kind == "image" or row.state not in ("queued", "skipped"):
             return row
         priority = self._priority(row)

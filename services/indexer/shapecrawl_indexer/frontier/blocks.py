@@ -6,13 +6,12 @@ where the refusals were for a closed section and will never end.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import get_args
 
 from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.losses import Result
-from shapecrawl_indexer.urls.transitions import waiting_queue
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import CrawlConfig
@@ -74,12 +73,11 @@ class Blocks:
                     hosts.set(host_health.after_access(hosts[host.id], config.started_at))
 
     async def _queue_again(self, rows: Sequence[UrlRow]) -> None:
-        pairs = []
-        for row in rows:
-            if row.queue in ("resting", "revisits"):
-                new = replace(row, state="queued", reason="", detail="")
-                new.priority = 0 if row.seed else _LAST_IN_LINE - row.visits
-                pairs.append((row, replace(new, queue=waiting_queue(new))))
+        pairs = [
+            (row, transitions.queued_again(row, priority=0 if row.seed else _LAST_IN_LINE - row.visits))
+            for row in rows
+            if row.queue in ("resting", "revisits")
+        ]
         await self._crawl_db.change(pairs)
 
 

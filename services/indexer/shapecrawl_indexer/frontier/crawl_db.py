@@ -1,12 +1,15 @@
-"""The one way to write URL rows, which keeps the frontier and the tallies in step with the store."""
+"""The one way to write URL rows, which keeps the frontier and the counters in step with the store.
+
+A row is written only if its visit number is still the one that was read, and memory changes only after the
+write. After a failed write nothing in memory is trusted: `PartitionState` loads it all again.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from shapecrawl_indexer.frontier.counters import Counters
 from shapecrawl_indexer.frontier.hosts import Hosts
 from shapecrawl_indexer.frontier.scheduler import Frontier, Lease
-from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
@@ -34,20 +37,20 @@ class CrawlDb:
         """`reissue` says that the tasks that were out have been lost with the bus."""
         deleted = self._crawls.deleted
         await self.counters.recount(without=deleted)
-        lanes = await self.store.count(
+        queues = await self.store.count(
             URLS, {"queue": In(READY_QUEUES), "slot": self.shard}, by=("crawl", "host", "queue")
         )
         leased = await self.store.find(URLS, {"queue": "leased", "slot": self.shard}, limit=_MOST_LEASES)
-        lanes = {lane: urls for lane, urls in lanes.items() if lane[0] not in deleted}
+        queues = {waiting: urls for waiting, urls in queues.items() if waiting[0] not in deleted}
         leased = [row for row in leased if row.crawl not in deleted]
-        await self.hosts.load([*(host for _, host, _ in lanes), *(row.host for row in leased)])
-        for crawl, host, queue in lanes:
+        await self.hosts.load([*(host for _, host, _ in queues), *(row.host for row in leased)])
+        for crawl, host, queue in queues:
             self.frontier.expect(crawl, host, queue)
         if reissue:
-            await self.change([(row, replace(row, queue=waiting_queue(row))) for row in leased])
+            await self.change([(row, transitions.enqueued(row)) for row in leased])
         else:
             for row in leased:
-                self.frontier.hold(Lease(row.id, row.crawl, row.host, waiting_queue(row)))
+                self.frontier.hold(Lease(row.id, row.crawl, row.host, transitions.ready_queue(row)))
 
     async def add(self, rows: Sequence[UrlRow]) -> None:
         """Rows that are not in the store."""
@@ -58,7 +61,6 @@ class CrawlDb:
 
     async def change(self, pairs: Sequence[tuple[UrlRow, UrlRow]]) -> None:
         """Each row as it was read and as it is to be. It is written only if its visit has not moved on."""
-        pairs = [(old, replace(new, queue="none") if new.unshown else new) for old, new in pairs]
         changes = [
             Change(old.id, fields, {"visit": old.visit}) for old, new in pairs if (fields := _news(old, new))
         ]

@@ -1,4 +1,4 @@
-"""A lane is one queue of one crawl on one host. No I/O.
+"""A host queue (a back queue) is one queue of one crawl on one host. No I/O.
 
 The store holds all its URLs. Here it holds only the best few, and knows whether there are more.
 """
@@ -13,7 +13,7 @@ Order = tuple[float, float, str]
 """The lowest goes first. It ends with the row's id."""
 
 # Shared among the hosts, for each of their queues.
-_URLS_IN_MEMORY, _SHORTEST_LANE = 200_000, 16
+_URLS_IN_MEMORY, _SHORTEST_QUEUE = 200_000, 16
 
 
 @dataclass(slots=True, eq=False)
@@ -46,8 +46,8 @@ class HostQueue:
 
 def queue_capacity(window: int, hosts: int) -> int:
     """For a host that may have `window` tasks out, among so many hosts."""
-    return min(4 * window + 8, max(_SHORTEST_LANE, _URLS_IN_MEMORY // hosts))
+    return min(4 * window + 8, max(_SHORTEST_QUEUE, _URLS_IN_MEMORY // hosts))
 
 
 def _order(row: UrlRow) -> Order:
-    return -row.priority, row.found_at, row.id
+    return -row.priority, row.due, row.id

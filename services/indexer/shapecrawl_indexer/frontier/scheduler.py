@@ -3,7 +3,7 @@
 - A host has no more tasks out than its window, and none before it is ready.
 - On one host crawls take turns, and so they do across hosts.
 - Within a crawl, new URLs and revisits split the tasks by its share, on each host and across hosts.
-- Of its new URLs images go first, then pages by priority, across all hosts.
+- Of its new URLs those that were sent ahead go first, then images, then pages by priority, across all hosts.
 - A steered crawl's pages also wait for its `Focus`. They stand in line apart from the rest of their host's
   work, which they would otherwise hold up.
 """
@@ -22,7 +22,7 @@ from shapecrawl_store.tables import Queue, UrlRow
 
 CrawlQueue = tuple[str, Queue]
 
-_RANK = {"images": 0, "pages": 1, "revisits": 2}
+_RANK = {"ahead": 0, "images": 1, "pages": 2, "revisits": 3}
 
 
 class Lease(NamedTuple):
@@ -58,7 +58,7 @@ class _Line:
 
 @dataclass(slots=True)
 class _Host:
-    lanes: dict[CrawlQueue, HostQueue] = field(default_factory=dict)
+    queues: dict[CrawlQueue, HostQueue] = field(default_factory=dict)
     out: Counter[str] = field(default_factory=Counter)
     served: dict[str, int] = field(default_factory=dict)
     splits: defaultdict[str, _Split] = field(default_factory=lambda: defaultdict(_Split))
@@ -96,7 +96,7 @@ class Frontier:
 
     def crawls_on(self, name: str) -> set[str]:
         host = self._hosts.get(name) or _Host()
-        return {*(crawl for crawl, queue in host.lanes if (crawl, queue) in self._open), *+host.out}
+        return {*(crawl for crawl, queue in host.queues if (crawl, queue) in self._open), *+host.out}
 
     def focus_on(self, crawl: str, pages: int | None) -> None:
         """Keep the crawl to so many of its best pages at a time, or let it take all the room there is."""
@@ -109,29 +109,31 @@ class Frontier:
 
     def withdraw(self, row: UrlRow) -> None:
         """The row no longer waits as it was offered."""
-        lane = self._hosts[row.host].lanes.get((row.crawl, row.queue)) if row.host in self._hosts else None
-        if lane and lane.withdraw(row):
-            self._changed.add(lane.host)
-            self._note_refill(lane)
+        host_queue = (
+            self._hosts[row.host].queues.get((row.crawl, row.queue)) if row.host in self._hosts else None
+        )
+        if host_queue and host_queue.withdraw(row):
+            self._changed.add(host_queue.host)
+            self._note_refill(host_queue)
 
     def expect(self, crawl: str, host: str, queue: Queue) -> None:
-        """The store holds URLs for this lane that it has not been offered."""
-        lane = self._lane(crawl, host, queue)
-        lane.refill((), more=True)
-        self._to_refill[lane] = None
+        """The store holds URLs for this queue that it has not been offered."""
+        host_queue = self._queue(crawl, host, queue)
+        host_queue.refill((), more=True)
+        self._to_refill[host_queue] = None
 
     def offer(self, row: UrlRow) -> None:
         """The row waits in its queue, and is already stored."""
-        self._lane(row.crawl, row.host, row.queue).offer(row)
+        self._queue(row.crawl, row.host, row.queue).offer(row)
 
     def needs_refill(self, most: int) -> list[HostQueue]:
         return list(itertools.islice(self._to_refill, most))
 
-    def refill(self, lane: HostQueue, rows: Collection[UrlRow], *, more: bool) -> None:
-        """The lane's best rows in the store."""
-        lane.refill(rows, more=more)
-        self._to_refill.pop(lane, None)
-        self._changed.add(lane.host)
+    def refill(self, host_queue: HostQueue, rows: Collection[UrlRow], *, more: bool) -> None:
+        """The queue's best rows in the store."""
+        host_queue.refill(rows, more=more)
+        self._to_refill.pop(host_queue, None)
+        self._changed.add(host_queue.host)
 
     def reconsider(self, hosts: Iterable[str]) -> None:
         """These hosts' windows may have changed."""
@@ -160,37 +162,39 @@ class Frontier:
         while self._alarms and self._alarms[0][0] <= now:
             self._changed.add(heapq.heappop(self._alarms)[1])
         taken: list[Lease] = []
-        while len(taken) < room and (lane := self._next_lane(now)):
-            url_id = lane.best.pop(0)[2]
-            host = self._host(lane.host)
-            self._note_refill(lane)
+        while len(taken) < room and (host_queue := self._next_queue(now)):
+            url_id = host_queue.best.pop(0)[2]
+            host = self._host(host_queue.host)
+            self._note_refill(host_queue)
             if url_id in self.leases:
                 continue
-            host.served[lane.crawl] = next(self._clock)
-            if focus := self._focus_of(lane):
+            host.served[host_queue.crawl] = next(self._clock)
+            if focus := self._focus_of(host_queue):
                 focus.sent(url_id, now)
-            elif self._is_contested(host, lane.crawl):
-                host.splits[lane.crawl].dealt(self._share_of(lane.crawl), new=lane.queue != "revisits")
-            taken.append(Lease(url_id, lane.crawl, lane.host, lane.queue))
+            elif self._is_contested(host, host_queue.crawl):
+                host.splits[host_queue.crawl].dealt(
+                    self._share_of(host_queue.crawl), new=host_queue.queue != "revisits"
+                )
+            taken.append(Lease(url_id, host_queue.crawl, host_queue.host, host_queue.queue))
             self.hold(taken[-1])
-            left[lane.crawl, lane.queue] -= 1
-            if left[lane.crawl, lane.queue] <= 0:
-                self._set_open(self._open - {(lane.crawl, lane.queue)})
+            left[host_queue.crawl, host_queue.queue] -= 1
+            if left[host_queue.crawl, host_queue.queue] <= 0:
+                self._set_open(self._open - {(host_queue.crawl, host_queue.queue)})
         return taken
 
-    def _focus_of(self, lane: HostQueue) -> Focus | None:
-        return self.focuses.get(lane.crawl) if lane.queue == "pages" else None
+    def _focus_of(self, host_queue: HostQueue) -> Focus | None:
+        return self.focuses.get(host_queue.crawl) if host_queue.queue == "pages" else None
 
-    def _note_refill(self, lane: HostQueue) -> None:
-        if lane.more and len(lane.best) < (PAGES_PER_HOST if self._focus_of(lane) else 1):
-            self._to_refill[lane] = None
+    def _note_refill(self, host_queue: HostQueue) -> None:
+        if host_queue.more and len(host_queue.best) < (PAGES_PER_HOST if self._focus_of(host_queue) else 1):
+            self._to_refill[host_queue] = None
 
     def _set_open(self, opened: set[CrawlQueue]) -> None:
         if toggled := opened ^ self._open:
             self._open = opened
-            self._changed.update(name for name, host in self._hosts.items() if toggled & host.lanes.keys())
+            self._changed.update(name for name, host in self._hosts.items() if toggled & host.queues.keys())
 
-    def _next_lane(self, now: float) -> HostQueue | None:
+    def _next_queue(self, now: float) -> HostQueue | None:
         while self._changed:
             self._place(self._changed.pop(), now)
         for crawl, line in list(self._turns.items()):
@@ -200,15 +204,17 @@ class Frontier:
             if not (line.new or line.revisits):
                 del self._turns[crawl]
             admitted = line.new if line.new and self._is_admitted(line.new[0], now) else []
-            if not (places := admitted or line.revisits):
+            places = admitted or line.revisits
+            if not places:
                 continue
             if admitted and line.revisits:
                 split, share = self._splits[crawl], self._share_of(crawl)
-                split.dealt(share, new=(new := split.favours_new(share)))
+                new = split.favours_new(share)
+                split.dealt(share, new=new)
                 places = line.new if new else line.revisits
-            self._turns[crawl], lane = self._turns.pop(crawl), heapq.heappop(places)[3]
-            del self._hosts[lane.host].places[crawl if self._focus_of(lane) else None]
-            return lane
+            self._turns[crawl], host_queue = self._turns.pop(crawl), heapq.heappop(places)[3]
+            del self._hosts[host_queue.host].places[crawl if self._focus_of(host_queue) else None]
+            return host_queue
         return None
 
     def _is_admitted(self, place: _Place, now: float) -> bool:
@@ -220,27 +226,34 @@ class Frontier:
         return host is not None and place in host.places.values()
 
     def _place(self, name: str, now: float) -> None:
-        """Put the host in line with the lane whose turn it is, if it has room."""
-        if not (host := self._hosts.get(name)):
+        """Put the host in line with the queue whose turn it is, if it has room."""
+        host = self._hosts.get(name)
+        if host is None:
             return
-        host.lanes = {key: lane for key, lane in host.lanes.items() if lane.best or lane.more}
+        host.queues = {
+            key: host_queue for key, host_queue in host.queues.items() if host_queue.best or host_queue.more
+        }
         for crawl in host.steered:
             if focus := self.focuses.get(crawl):
                 focus.waits(name, ())
-        if not host.lanes and not host.out.total():
+        if not host.queues and not host.out.total():
             del self._hosts[name]
             return
         previous, host.places = host.places, {}
         window = self._window_of(name, self.crawls_on(name))
-        for lane in host.lanes.values():
-            lane.capacity = queue_capacity(window.tasks, len(self._hosts))
-        lanes = [lane for key, lane in host.lanes.items() if key in self._open]
-        steered = {lane.crawl: lane for lane in lanes if self._focus_of(lane)} if self.focuses else {}
+        for host_queue in host.queues.values():
+            host_queue.capacity = queue_capacity(window.tasks, len(self._hosts))
+        queues = [host_queue for key, host_queue in host.queues.items() if key in self._open]
+        steered = (
+            {host_queue.crawl: host_queue for host_queue in queues if self._focus_of(host_queue)}
+            if self.focuses
+            else {}
+        )
         host.steered = steered.keys()
-        for crawl, lane in steered.items() if window.ready_at <= now else ():
-            best = lane.best[: min(2 * window.tasks, PAGES_PER_HOST)]
+        for crawl, host_queue in steered.items() if window.ready_at <= now else ():
+            best = host_queue.best[: min(2 * window.tasks, PAGES_PER_HOST)]
             self.focuses[crawl].waits(name, [-order[0] for order in best])
-        if not lanes or host.out.total() >= window.tasks:
+        if not queues or host.out.total() >= window.tasks:
             return
         if window.ready_at > now:
             if window.ready_at != host.alarm and window.ready_at < float("inf"):
@@ -248,36 +261,36 @@ class Frontier:
                 heapq.heappush(self._alarms, (window.ready_at, name))
             return
         chosen: list[tuple[str | None, HostQueue]] = list(steered.items())
-        if others := [lane for lane in lanes if lane not in steered.values()]:
+        if others := [host_queue for host_queue in queues if host_queue not in steered.values()]:
             chosen.append((None, self._whose_turn(host, others)))
-        for key, lane in sorted(chosen, key=lambda pair: host.served.get(pair[1].crawl, 0)):
-            if lane.best:  # Else it is about to be fed, and keeps its turn.
-                self._line_up(host, key, lane, previous.get(key))
+        for key, host_queue in sorted(chosen, key=lambda pair: host.served.get(pair[1].crawl, 0)):
+            if host_queue.best:  # Else it is about to be refilled, and keeps its turn.
+                self._line_up(host, key, host_queue, previous.get(key))
 
-    def _whose_turn(self, host: _Host, lanes: list[HostQueue]) -> HostQueue:
-        crawl = min((lane.crawl for lane in lanes), key=lambda crawl: host.served.get(crawl, 0))
+    def _whose_turn(self, host: _Host, queues: list[HostQueue]) -> HostQueue:
+        crawl = min((host_queue.crawl for host_queue in queues), key=lambda crawl: host.served.get(crawl, 0))
         new = not self._is_contested(host, crawl) or host.splits[crawl].favours_new(self._share_of(crawl))
         return min(
-            (lane for lane in lanes if lane.crawl == crawl),
-            key=lambda lane: ((lane.queue == "revisits") == new, _RANK[lane.queue]),
+            (host_queue for host_queue in queues if host_queue.crawl == crawl),
+            key=lambda host_queue: ((host_queue.queue == "revisits") == new, _RANK[host_queue.queue]),
         )
 
-    def _line_up(self, host: _Host, key: str | None, lane: HostQueue, previous: _Place | None) -> None:
-        if previous and previous[3] is lane and previous[1] == lane.best[0]:
+    def _line_up(self, host: _Host, key: str | None, host_queue: HostQueue, previous: _Place | None) -> None:
+        if previous and previous[3] is host_queue and previous[1] == host_queue.best[0]:
             host.places[key] = previous
             return
-        host.places[key] = (_RANK[lane.queue], lane.best[0], next(self._clock), lane)
-        line = self._turns.setdefault(lane.crawl, _Line())
-        places = line.revisits if lane.queue == "revisits" else line.new
+        host.places[key] = (_RANK[host_queue.queue], host_queue.best[0], next(self._clock), host_queue)
+        line = self._turns.setdefault(host_queue.crawl, _Line())
+        places = line.revisits if host_queue.queue == "revisits" else line.new
         heapq.heappush(places, host.places[key])
         if len(places) > 4 * len(self._hosts) + 64:
             places[:] = sorted(filter(self._is_current, places))
 
     def _is_contested(self, host: _Host, crawl: str) -> bool:
         """Whether both new URLs and revisits of the crawl wait for the host."""
-        if (crawl, "revisits") not in host.lanes:
+        if (crawl, "revisits") not in host.queues:
             return False
-        queues = {queue for name, queue in host.lanes if name == crawl and (name, queue) in self._open}
+        queues = {queue for name, queue in host.queues if name == crawl and (name, queue) in self._open}
         if crawl in self.focuses:
             queues.discard("pages")
         return "revisits" in queues and len(queues) > 1
@@ -288,9 +301,9 @@ class Frontier:
             self._hosts[name] = _Host()
         return self._hosts[name]
 
-    def _lane(self, crawl: str, name: str, queue: Queue) -> HostQueue:
-        lanes = self._host(name).lanes
-        if (crawl, queue) not in lanes:
+    def _queue(self, crawl: str, name: str, queue: Queue) -> HostQueue:
+        queues = self._host(name).queues
+        if (crawl, queue) not in queues:
             capacity = queue_capacity(self._window_of(name, [crawl]).tasks, len(self._hosts))
-            lanes[crawl, queue] = HostQueue(crawl, name, queue, capacity)
-        return lanes[crawl, queue]
+            queues[crawl, queue] = HostQueue(crawl, name, queue, capacity)
+        return queues[crawl, queue]

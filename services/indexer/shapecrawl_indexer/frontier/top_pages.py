@@ -37,7 +37,10 @@ class Focus:
             self._of_host[host] = priorities
 
     def admits(self, priority: float, now: float) -> bool:
-        while self._out and self._out[oldest := next(iter(self._out))] < now - _PATIENCE:
+        while self._out:
+            oldest = next(iter(self._out))
+            if self._out[oldest] >= now - _PATIENCE:
+                break
             del self._out[oldest]
         if len(self._out) >= self.pages:
             return False

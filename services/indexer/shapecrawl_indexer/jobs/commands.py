@@ -1,30 +1,43 @@
-"""What operators ask about a host.
+"""Carrying out what operators send on `index.commands`.
 
-Keeping what reviewers say of the faces that were found.
-
-Queueing a known URL once more, after its record became a dead letter.
-
-The row keeps its kind, depth and origin, and a URL without a row is ignored, so no crawl grows by it.
-A command names the visit that it is to start, so a second copy finds that visit under way or past.
+A command may come twice. One about a host, an image or a review counts only if it is later than the last
+that was applied. A requeue names the visit that it is to start, so a second copy finds that visit under way
+or past. It ignores a URL without a row, so no crawl grows by a replay.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.content.purge import purge_host
+from shapecrawl_indexer.content.removals import obey_removal
 from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
+from shapecrawl_indexer.jobs.rank import note_request
 from shapecrawl_indexer.partition_state import Components
-from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
+from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import IMAGES, REVIEWS, URLS, ReviewRow, UrlRow, url_id
 
 
-async def obey(command: Command, crawl_db: CrawlDb) -> None:
+async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
+    """Any action but `requeue`, which comes in batches."""
+    store = crawl_db.store
+    if command.action == "review":
+        await _keep_review(store, command)
+    elif command.image:
+        await obey_removal(store, command, {*crawls.known, DEFAULT_CRAWL})
+    elif command.action != "rank":
+        await _obey_for_host(command, crawl_db)
+    elif command.subject not in crawls.deleted:
+        await note_request(store, command)
+
+
+async def _obey_for_host(command: Command, crawl_db: CrawlDb) -> None:
     await crawl_db.hosts.load([command.subject])
     host = crawl_db.hosts[command.subject]
     if command.at <= host.commanded_at:
@@ -48,7 +61,7 @@ async def obey(command: Command, crawl_db: CrawlDb) -> None:
     crawl_db.hosts.set(replace(host, commanded_at=command.at))
 
 
-async def keep_review(store: Store, command: Command) -> None:
+async def _keep_review(store: Store, command: Command) -> None:
     """Unless it is a replay, or its image has left."""
     if command.review is None:
         raise BadRecord("the command holds no review")
@@ -57,7 +70,7 @@ async def keep_review(store: Store, command: Command) -> None:
         await store.put(REVIEWS, [ReviewRow(command.subject, command.review, command.at)])
 
 
-async def requeue(commands: Sequence[Command], desk: Components, crawls: CrawlConfigs) -> None:
+async def requeue(commands: Sequence[Command], parts: Components, crawls: CrawlConfigs) -> None:
     asked = {
         (url_id(visit.crawl, visit.url), visit.number, command.subject)
         for command in commands
@@ -65,23 +78,18 @@ async def requeue(commands: Sequence[Command], desk: Components, crawls: CrawlCo
     }
     if not asked:
         return
-    rows = await desk.crawl_db.store.get(URLS, {row_id for row_id, _, _ in asked})
-    await desk.crawl_db.change(
+    rows = await parts.crawl_db.store.get(URLS, {row_id for row_id, _, _ in asked})
+    await parts.crawl_db.change(
         [
-            (row, _queued(row, await desk.admission.scorer(crawls.current(row.crawl))))
+            (row, _queued(row, await parts.admission.scorer(crawls.current(row.crawl))))
             for row in rows.values()
-            if (row.id, row.visit, row.host) in asked and row.queue in ("resting", "revisits", "retry")
+            if (row.id, row.visit, row.host) in asked and row.queue in transitions.BETWEEN_VISITS
         ]
     )
 
 
 def _queued(row: UrlRow, scorer: LinkScorer) -> UrlRow:
-    # Without validators, or the fetcher would only answer that nothing has changed.
-    new = replace(row, etag=None, last_modified=None, body_hash=None, priority=0)
-    if row.state in ("failed", "queued"):
-        new = replace(new, state="queued", reason="", detail="")
-        new = scorer.ranked(new) if scorer.steers else new
-    else:
-        # What is held stays meanwhile, and the visit does not wait for the budget of revisits.
-        new.ahead = True
-    return replace(new, queue=waiting_queue(new))
+    if row.state not in ("failed", "queued"):
+        return transitions.sent_ahead(row)
+    row = transitions.queued_again(row)
+    return scorer.ranked(row) if scorer.steers else row

@@ -18,8 +18,8 @@ _BATCH = 200
 
 
 class Deleter:
-    def __init__(self, owner: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
-        self._state = owner
+    def __init__(self, state: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
+        self._state = state
         self._store = store
         self._crawls = crawls
         self._finished: dict[str, int] = {}
@@ -32,18 +32,18 @@ class Deleter:
     async def _do_our_part(self, config: CrawlConfig) -> bool:
         """False while other indexers' receipts are missing."""
         name, shard, revision = config.name, self._state.shard, config.deleted_revision or config.revision
-        parts = [f"{name}/{partition}" for partition in range(shard.count)]
-        receipts = await self._store.get(RECEIPTS, [name, *parts])
+        shares = [f"{name}/{partition}" for partition in range(shard.count)]
+        receipts = await self._store.get(RECEIPTS, [name, *shares])
         signed = {row.id for row in receipts.values() if row.revision >= revision}
         if name in signed:
             return True
-        if own := {parts[partition] for partition in shard.partitions} - signed:
-            async with self._state.desk() as desk:
-                desk.crawl_db.outdated = True
-            await self._store.put(RECEIPTS, [ReceiptRow(part, revision) for part in own])
+        if own := {shares[partition] for partition in shard.partitions} - signed:
+            async with self._state.locked() as parts:
+                parts.crawl_db.outdated = True
+            await self._store.put(RECEIPTS, [ReceiptRow(share, revision) for share in own])
         if not shard.owns(name):
             return True
-        if not (signed | own).issuperset(parts):
+        if not (signed | own).issuperset(shares):
             return False
         await self._remove_rows(name)
         await self._store.put(RECEIPTS, [ReceiptRow(name, revision)])

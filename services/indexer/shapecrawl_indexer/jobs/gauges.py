@@ -26,14 +26,14 @@ def start_counters() -> None:
     metrics.start(metrics.BACKOFFS, (*pace.HOSTS_FAULTS, *_TROUBLES))
 
 
-async def report_crawls(owner: PartitionState, crawls: CrawlConfigs) -> None:
+async def report_crawls(state: PartitionState, crawls: CrawlConfigs) -> None:
     """Until the partitions go, and the gauges with them."""
     try:
         while True:
-            async with owner.desk() as desk:
-                set_crawl_gauges(desk, crawls, time.time())
+            async with state.locked() as parts:
+                set_crawl_gauges(parts, crawls, time.time())
             for trouble, since in _TROUBLES.items():
-                hosts = await desk.crawl_db.store.count(HOSTS, {since: Above(0), "slot": owner.shard})
+                hosts = await parts.crawl_db.store.count(HOSTS, {since: Above(0), "slot": state.shard})
                 metrics.TROUBLED_HOSTS.labels(trouble).set(sum(hosts.values()))
             await asyncio.sleep(_CRAWLS_SECONDS)
     finally:
@@ -54,8 +54,8 @@ async def report_store(store: Store) -> None:
         await asyncio.sleep(_STORE_SECONDS)
 
 
-def set_crawl_gauges(desk: Components, crawls: CrawlConfigs, now: float) -> None:
-    counters = desk.crawl_db.counters
+def set_crawl_gauges(parts: Components, crawls: CrawlConfigs, now: float) -> None:
+    counters = parts.crawl_db.counters
     names = counters.crawls - crawls.deleted.keys()
     named = _worth_a_label(names | crawls.known.keys(), crawls)
     values: defaultdict[Any, Counter[tuple[str, ...]]] = defaultdict(Counter)
@@ -68,7 +68,7 @@ def set_crawl_gauges(desk: Components, crawls: CrawlConfigs, now: float) -> None
         if crawls.current(name).settings.has_subject:
             values[metrics.JUDGED][label,] += counts["page:fetched"]
             values[metrics.MATCHING][label,] += min(counts["matches"], counts["page:fetched"])
-        if name in named and crawls.runs(name) and (outlook := desk.revisits.outlook(name, now)):
+        if name in named and crawls.runs(name) and (outlook := parts.revisits.outlook(name, now)):
             for figure, gauge in metrics.OUTLOOK.items():
                 if (value := getattr(outlook, figure)) is not None:
                     values[gauge][name,] = value

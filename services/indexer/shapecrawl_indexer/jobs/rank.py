@@ -2,8 +2,6 @@
 
 A request is stored before its offset is committed, so a ranking that is cut off starts again. The work
 goes by batches and in a thread, and holds no lock: it sets fields of URL rows that nobody else writes.
-
-The links between a crawl's fetched pages, as numbers. No I/O.
 """
 
 import asyncio
@@ -42,7 +40,8 @@ class LinkGraph:
 
     def add_links(self, pages: Iterable[PageRow]) -> None:
         for page in pages:
-            if (source := self.pages.get(page.url)) is not None:
+            source = self.pages.get(page.url)
+            if source is not None:
                 ends = {self.pages.get(self.end_of(url), source) for url in page.links} - {source}
                 self.sources.extend([source] * len(ends))
                 self.targets.extend(ends)
@@ -67,8 +66,8 @@ async def note_request(store: Store, command: Command) -> None:
 
 
 class Ranker:
-    def __init__(self, owner: PartitionState, store: Store) -> None:
-        self._state = owner
+    def __init__(self, state: PartitionState, store: Store) -> None:
+        self._state = state
         self._store = store
         self._heeded: dict[str, float] = {}
 
@@ -76,8 +75,8 @@ class Ranker:
         async for rows in scan(self._store, RANKINGS):
             for row in rows:
                 if self._heeded.setdefault(row.crawl, row.answers) != row.answers:
-                    async with self._state.desk() as desk:
-                        desk.revisits.forget(row.crawl)
+                    async with self._state.locked() as parts:
+                        parts.revisits.forget(row.crawl)
                     self._heeded[row.crawl] = row.answers
                 if row.asked_at > row.answers and self._state.shard.owns(row.crawl):
                     await self._answer(row)
@@ -115,7 +114,8 @@ async def rank(store: Store, crawl: str) -> LinkGraph:
     images: dict[str, float] = {}
     async for sightings in scan(store, SIGHTINGS, {"crawl": crawl}, _BATCH):
         for sighting in sightings:
-            if (page := graph.pages.get(sighting.page)) is not None:
+            page = graph.pages.get(sighting.page)
+            if page is not None:
                 for key in (sighting.resolution, url_id(crawl, graph.end_of(sighting.image_url))):
                     images[key] = max(images.get(key, 0), by_name["importance"][page])
     # A page that is also named as an image keeps its own.

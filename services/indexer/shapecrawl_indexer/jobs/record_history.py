@@ -27,8 +27,8 @@ def surplus(points: Sequence[HistoryRow]) -> list[HistoryRow]:
 
 
 class Recorder:
-    def __init__(self, owner: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
-        self._state = owner
+    def __init__(self, state: PartitionState, store: Store, crawls: CrawlConfigs) -> None:
+        self._state = state
         self._store = store
         self._crawls = crawls
         self._due: dict[tuple[str, int], float] = {}

@@ -12,7 +12,8 @@ from shapecrawl_store.tables import CRAWLS
 
 async def restore_configs(store: Store, bus: Bus, crawls: CrawlConfigs) -> None:
     stored = [row.config async for rows in scan(store, CRAWLS) for row in rows]
-    if not (unknown := [one for one in stored if one.revision and not crawls.current(one.name).revision]):
+    unknown = [one for one in stored if one.revision and not crawls.current(one.name).revision]
+    if not unknown:
         return
     # Our copy may only be late, and an old revision must never follow a newer one on a compacted topic.
     async with contextlib.aclosing(bus.follow(CRAWLS_CONFIG.name)) as batches:

@@ -7,16 +7,16 @@ sends its own ahead, so nothing is lost with a process. The owner of the first e
 import asyncio
 import time
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from shapecrawl_control.progress import held_hosts
 from shapecrawl_indexer.focused.classifier import train
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.partition_state import PartitionState
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.candidates import Candidate, new_row
 from shapecrawl_indexer.urls.outlinks import target_of
-from shapecrawl_indexer.urls.transitions import MOST_HOPS, waiting_queue
+from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs, publish_revision
 from shapecrawl_runtime.settings import Settings
@@ -36,9 +36,9 @@ _QUIET_SECONDS, _CLUSTER_QUIET_SECONDS = 0.2, 1.5
 
 class Examples:
     def __init__(
-        self, owner: PartitionState, bus: Bus, store: Store, crawls: CrawlConfigs, settings: Settings
+        self, state: PartitionState, bus: Bus, store: Store, crawls: CrawlConfigs, settings: Settings
     ) -> None:
-        self._state = owner
+        self._state = state
         self._bus = bus
         self._store = store
         self._crawls = crawls
@@ -57,15 +57,15 @@ class Examples:
         name, now = config.name, time.time()
         if self._tried.get(name, (None,))[0] != config.revision:
             self._tried[name], self._busy_at[name] = (config.revision, set()), now
-        async with self._state.desk() as desk:
-            examples = await self._examples(config, desk.crawl_db)
+        async with self._state.locked() as parts:
+            examples = await self._examples(config, parts.crawl_db)
             sample = await self._sample(config, examples, {"seed": True}, _SEEDS_IN_SAMPLE)
             if await self._are_in([*examples, *sample], now) and await self._texts(examples):
                 # Only now are all the links known that the rest is drawn from.
                 near = {"depth": AtMost(1), "kind": "page"}
                 sample += await self._sample(config, [*examples, *sample], near, _size(config) - len(sample))
-            waiting = [row for row in sample if row.state == "queued" and desk.crawl_db.shard.owns(row.host)]
-            await desk.crawl_db.change([(row, _sent_ahead(row)) for row in waiting if not row.ahead])
+            waiting = [row for row in sample if row.state == "queued" and parts.crawl_db.shard.owns(row.host)]
+            await parts.crawl_db.change([(row, _sent_ahead(row)) for row in waiting if not row.ahead])
         quiet = _CLUSTER_QUIET_SECONDS if self._settings.clustered else _QUIET_SECONDS
         if not await self._are_in([*examples, *sample], now):
             self._busy_at[name] = now
@@ -138,10 +138,9 @@ def _trainer_key(config: CrawlConfig) -> str:
 
 
 def _sent_ahead(row: UrlRow) -> UrlRow:
-    row = replace(row, ahead=True, priority=0)
-    if row.state != "queued":
-        row.state, row.reason, row.detail = "queued", "", ""
-    return row if row.queue in ("leased", "retry") else replace(row, queue=waiting_queue(row))
+    if row.state != "queued" and row.queue != "leased":
+        row = transitions.queued_again(row)
+    return transitions.sent_ahead(row)
 
 
 def _taught(trained_for: CrawlConfig, classifier: Classifier, standing: CrawlConfig) -> CrawlConfig:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 RATES: Floats = np.logspace(-4, 3, 36)
-MOST_OBSERVATIONS = 40
 
 _LOG_RATES = np.log10(RATES)
 _SHIFT_AFTER = 150.0
@@ -35,14 +34,6 @@ def _normal(weights: Floats) -> Floats:
 
 VAGUE: Floats = _bumps(np.array([-0.7]), 1.5)[0]
 _BLUR = _bumps(_LOG_RATES, 0.12)
-
-
-def observed(history: Sequence[float], seconds: float, changed: bool) -> list[float]:
-    """A history is the seconds between visits, negative where nothing changed. A quiet run is one entry."""
-    seconds = max(round(seconds, 3), 0.001)
-    if not changed and history and history[-1] < 0:
-        return [*history[:-1], round(history[-1] - seconds, 3)]
-    return [*history, seconds if changed else -seconds][-MOST_OBSERVATIONS:]
 
 
 def as_matrix(histories: Sequence[Sequence[float]], unit: float) -> Floats:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
-from shapecrawl_indexer.urls.transitions import Result, waiting_queue
+from shapecrawl_indexer.urls import transitions
+from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import Kind
@@ -62,11 +63,8 @@ class Refetcher:
     async def _ask_again(self, rows: Sequence[UrlRow], subject: str) -> None:
         pairs = []
         for row in rows:
-            if row.queue in ("resting", "revisits", "retry") and row.subject.removeprefix(_ASKED) != subject:
-                # Without validators, or the fetcher would only answer that nothing has changed.
-                new = replace(row, subject=_ASKED + subject, etag=None, last_modified=None, body_hash=None)
-                new.ahead, new.priority = True, 0
-                pairs.append((row, replace(new, queue=waiting_queue(new))))
+            if row.queue in transitions.BETWEEN_VISITS and row.subject.removeprefix(_ASKED) != subject:
+                pairs.append((row, transitions.sent_ahead(replace(row, subject=_ASKED + subject))))
         await self._crawl_db.change(pairs)
 
 

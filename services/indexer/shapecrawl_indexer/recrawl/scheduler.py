@@ -12,6 +12,7 @@ from shapecrawl_control.freshness import Freshness, freshness_of
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import SAMPLE_SIZE, Schedule
 from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_store.interface import Above, AtMost
@@ -119,9 +120,7 @@ class Revisits:
         if room := min(tokens.available, _BATCH):
             where = {"queue": "resting", "crawl": name, "due": AtMost(now), "slot": self._crawl_db.shard}
             rows = await self._crawl_db.store.find(URLS, where, order=["due"], limit=room)
-            await self._crawl_db.change(
-                [(row, replace(row, queue="revisits", priority=-row.due)) for row in rows]
-            )
+            await self._crawl_db.change([(row, transitions.woken(row)) for row in rows])
 
     async def _replan(self, name: str, crawl: _Crawl) -> None:
         """A batch at a time. The sample goes last, so that after a crash it still shows the need."""

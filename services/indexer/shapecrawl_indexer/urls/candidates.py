@@ -50,7 +50,9 @@ class Candidate:
 
 def new_row(row_id: str, crawl: str, host: str, first: Candidate, now: float, ranked_by: str = "") -> UrlRow:
     found = {name: getattr(first, name) for name in DISCOVERY_FIELDS}
-    return UrlRow(row_id, crawl, first.url, host, slot_of(host), found_at=now, ranked_by=ranked_by, **found)
+    return UrlRow(
+        row_id, crawl, first.url, host, slot_of(host), found_at=now, due=now, ranked_by=ranked_by, **found
+    )
 
 
 def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> UrlRow:

@@ -1,10 +1,9 @@
 """Whether a URL is to be fetched, and if not, why. No I/O."""
 
 import math
-from dataclasses import replace
 from urllib.parse import unquote
 
-from shapecrawl_indexer.urls.transitions import waiting_queue
+from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_store.tables import Queue, UrlRow
@@ -16,24 +15,10 @@ def filtered(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool
     """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
     obstacle = _obstacle(row, settings, traps, inside)
     if row.visits and row.state != "skipped":
-        return _for_revisits(row, obstacle[1] if obstacle else None)
-    if obstacle:
-        reason, queue = obstacle
-        return (
-            row
-            if obstacle == (row.reason, row.queue)
-            else replace(row, state="skipped", reason=reason, queue=queue)
-        )
-    if row.state == "skipped":
-        return replace(row, state="queued", reason="", queue=waiting_queue(row))
-    return row if row.queue == waiting_queue(row) else replace(row, queue=waiting_queue(row))
-
-
-def _for_revisits(row: UrlRow, barred_to: Queue | None) -> UrlRow:
-    """What was fetched is kept when the bounds narrow, and is only not visited again."""
-    if barred_to in ("outside", "aside") and row.state != "queued":
-        return row if row.queue == barred_to else replace(row, queue=barred_to)
-    return replace(row, queue="resting") if row.queue in ("outside", "aside") else row
+        if obstacle and obstacle[1] in ("outside", "aside") and row.state != "queued":
+            return transitions.left_alone(row, obstacle[1])
+        return transitions.taken_back(row)
+    return transitions.skipped(row, *obstacle) if obstacle else transitions.admitted(row)
 
 
 def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:
@@ -75,7 +60,8 @@ def _holds(url: str, pattern: str) -> bool:
     *pieces, last = pattern.removesuffix("$").split("*")
     at = 0
     for piece in pieces:
-        if (at := url.find(piece, at)) < 0:
+        at = url.find(piece, at)
+        if at < 0:
             return False
         at += len(piece)
     return url[at:].endswith(last) if pattern.endswith("$") else last in url[at:]

@@ -81,7 +81,8 @@ def folders_above(url: str) -> Iterator[str]:
 
 def target_of(url: str, location: str | None) -> str | None:
     """Where a redirect sends us."""
-    if (location := location and resolve(location)) is None:
+    location = resolve(location) if location else None
+    if location is None:
         return None
     # A site that insists on a parameter that we drop would otherwise send us in a circle.
     return location if canonical(location) == url else canonical(location)

@@ -1,8 +1,22 @@
-"""What a result does to its URL's row. The one place that decides on retries. No I/O."""
+"""The state machine of a URL. Every change of a row's `state` and `queue` is made here. No I/O.
 
+`state` is what we know of the URL, and `queue` is what happens to it next. Each function takes a row and
+returns a new one, which `CrawlDb.change` writes. docs/internals/url-states.md has the diagram.
+
+- A row in a ready queue (`ahead`, `images`, `pages`, `revisits`) can be issued. The highest `priority` goes
+  first, and among equals the earliest `due`.
+- A row in `leased`, `retry` or `resting` waits until `due`.
+- A row in `outside` or `aside` waits for the crawl's bounds to change, and one in `none` for another link.
+- `visit` moves on whenever the result of a task that is out must no longer count.
+- An unshown row stays in `none`, whatever else happens to it.
+
+Retries are decided in `after_result`.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from shapecrawl_indexer.recrawl.change_rate import observed
 from shapecrawl_indexer.urls.losses import Loss, is_held, is_sites_word
 from shapecrawl_indexer.urls.losses import Result as Result
 from shapecrawl_schemas.images import ExtractedShapes
@@ -11,18 +25,100 @@ from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import Queue, State, UrlRow
 
 MOST_HOPS = 10
+MOST_OBSERVATIONS = 40
 REMOVED = "removed"
+BETWEEN_VISITS: tuple[Queue, ...] = ("resting", "revisits", "retry")
+
 _ATTEMPTS = 3
 _ATTEMPTS_WHEN_THROTTLED = 8
 _ENDS: dict[str, State] = {"refused": "refused", "filtered": "filtered", "gone": "gone", "failed": "failed"}
 
 
-def waiting_queue(row: UrlRow) -> Queue:
+def ready_queue(row: UrlRow) -> Queue:
+    """Where the row stands when it is ready to be issued."""
     if row.ahead:
-        return "images"
+        return "ahead"
     if row.visits and row.state != "queued":
         return "revisits"
     return "images" if row.kind == "image" else "pages"
+
+
+def enqueued(row: UrlRow) -> UrlRow:
+    """Ready to be issued, in its former place: after a deferral, a retry's wait or a lease that ran out."""
+    queue = ready_queue(row)
+    if queue == "revisits":
+        return _in(queue, row, priority=0, due=row.visited_at or 0)
+    return _in(queue, row, due=row.found_at)
+
+
+def leased(until: float) -> dict[str, object]:
+    """The fields of a row whose task has gone out. They are written without reading the row again."""
+    return {"queue": "leased", "due": until}
+
+
+def admitted(row: UrlRow) -> UrlRow:
+    """Nothing keeps the URL out of the crawl. The same object if it already stands where it should."""
+    if row.state == "skipped":
+        return enqueued(replace(row, state="queued", reason=""))
+    return row if row.queue == ready_queue(row) else enqueued(row)
+
+
+def skipped(row: UrlRow, reason: str, queue: Queue) -> UrlRow:
+    """A filter keeps the URL out. The same object if it already does so for this reason."""
+    if (row.reason, row.queue) == (reason, queue):
+        return row
+    return _in(queue, row, state="skipped", reason=reason)
+
+
+def left_alone(row: UrlRow, queue: Queue) -> UrlRow:
+    """The bounds have narrowed. What was fetched is kept, and is only not visited again."""
+    return row if row.queue == queue else _in(queue, row)
+
+
+def taken_back(row: UrlRow) -> UrlRow:
+    """The bounds include a visited URL again."""
+    return _in("resting", row) if row.queue in ("outside", "aside") else row
+
+
+def woken(row: UrlRow) -> UrlRow:
+    """Its revisit is due, and the budget allows it."""
+    return _in("revisits", row, priority=0)
+
+
+def queued_again(row: UrlRow, priority: float = 0) -> UrlRow:
+    """A URL that gave nothing gets another first visit: a seed given anew, a replay, or a block's end."""
+    return enqueued(replace(_unvalidated(row), state="queued", reason="", detail="", priority=priority))
+
+
+def sent_ahead(row: UrlRow) -> UrlRow:
+    """To be fetched in full before the crawl's other URLs, whatever the budget. Our copy stays meanwhile."""
+    row = replace(_unvalidated(row), ahead=True, priority=0)
+    return row if row.queue == "leased" else enqueued(row)
+
+
+def unshown(row: UrlRow) -> UrlRow:
+    """No page shows the image URL any more."""
+    return _in("none", row, unshown=True, missing=False, missing_since=0, due=_next_visit(row))
+
+
+def shown_again(row: UrlRow, min_revisit: float) -> UrlRow:
+    row = replace(row, unshown=False)
+    if row.state == "queued":
+        return enqueued(row)
+    if row.state in ("fetched", "redirected"):
+        return _in("resting", row)
+    return _in("resting", row, due=min(row.due, (row.visited_at or 0) + min_revisit))
+
+
+def copy_discarded(row: UrlRow) -> UrlRow:
+    """Its image is no longer stored, so it has to be fetched as if for the first time."""
+    return queued_again(_without_copy(row), priority=-row.depth)
+
+
+def copy_removed(row: UrlRow, sha256: str) -> UrlRow:
+    """An operator took its image out for good. The URL is still revisited, since it may give another."""
+    fields = {"state": "filtered", "reason": REMOVED, "detail": "", "content_hash": sha256}
+    return _in("resting", _without_copy(row), due=_next_visit(row), **fields)
 
 
 def after_result(
@@ -32,24 +128,49 @@ def after_result(
 
     `doubted` is what the result would take away, if that is not yet believed.
     """
-    closed = replace(row, visit=row.visit + 1)
+    row = replace(row, visit=row.visit + 1)
     if isinstance(result, UrlStatus):
-        if result.outcome == "deferred" or result.reason == "robots_unavailable":
+        if result.outcome == "deferred":
+            return enqueued(row)
+        if result.reason == "robots_unavailable":
             # The URL was never asked for, so it only waits for its host.
-            closed.queue = waiting_queue(row)
-            if row.state == "queued" and result.outcome != "deferred":
-                closed.reason, closed.detail = result.reason, result.detail
-            return closed
+            return enqueued(_explained(row, result))
         if result.outcome == "failed" and result.retry and _may_retry(row, result):
-            closed.failures += 1
             # Longer than the host's own back-off, so that its other URLs show whose fault it is.
-            closed.queue, closed.due = "retry", now + retry_delay * 2**row.failures * 1.25
-            if row.state == "queued":
-                closed.reason, closed.detail = result.reason, result.detail
-            return closed
-    closed.visits += 1
-    closed.visited_at, closed.failures, closed.reason, closed.detail = now, 0, "", ""
-    closed.queue, closed.ahead = "resting", False
+            wait = retry_delay * 2**row.failures * 1.25
+            return _in("retry", _explained(row, result), failures=row.failures + 1, due=now + wait)
+    return _visited(row, result, now, doubted)
+
+
+def _in(queue: Queue, row: UrlRow, **fields: Any) -> UrlRow:
+    new = replace(row, **fields)
+    new.queue = "none" if new.unshown else queue
+    return new
+
+
+def _unvalidated(row: UrlRow) -> UrlRow:
+    """With validators, the fetcher might only answer that nothing has changed."""
+    return replace(row, etag=None, last_modified=None, body_hash=None)
+
+
+def _without_copy(row: UrlRow) -> UrlRow:
+    # The visit moves on, or a task that is out could still answer that nothing has changed.
+    return replace(_unvalidated(row), visit=row.visit + 1, content_hash=None, missing=False, missing_since=0)
+
+
+def _next_visit(row: UrlRow) -> float:
+    """In the other queues it is due already, and `due` may be the end of a lease."""
+    return row.due if row.queue in ("resting", "none") else 0
+
+
+def _explained(row: UrlRow, status: UrlStatus) -> UrlRow:
+    """A URL that still waits for its first visit says why."""
+    return replace(row, reason=status.reason, detail=status.detail) if row.state == "queued" else row
+
+
+def _visited(row: UrlRow, result: Result, now: float, doubted: Loss | None) -> UrlRow:
+    closed = _in("resting", row, visits=row.visits + 1, visited_at=now, ahead=False)
+    closed.failures, closed.reason, closed.detail = 0, "", ""
     if result.fetch:
         closed.http_status, closed.size = result.fetch.http_status, row.size or result.fetch.size
         closed.changes_every = result.fetch.max_age or row.changes_every
@@ -123,3 +244,11 @@ def _note_observation(before: UrlRow, row: UrlRow, at: float) -> None:
         row.changes += changed
         row.history = observed(before.history, at - before.observed_at, changed)
     row.observed_at = at
+
+
+def observed(history: Sequence[float], seconds: float, changed: bool) -> list[float]:
+    """A history is the seconds between visits, negative where nothing changed. A quiet run is one entry."""
+    seconds = max(round(seconds, 3), 0.001)
+    if not changed and history and history[-1] < 0:
+        return [*history[:-1], round(history[-1] - seconds, 3)]
+    return [*history, seconds if changed else -seconds][-MOST_OBSERVATIONS:]
