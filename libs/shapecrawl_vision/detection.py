@@ -10,7 +10,7 @@ from shapecrawl_schemas.base import Descriptor
 from shapecrawl_schemas.detections import MOST_DETECTIONS, Box, Detection, Face, Findings, FoundObject
 from shapecrawl_vision.base.boxes import crop_box, scaled
 from shapecrawl_vision.base.errors import ImageError
-from shapecrawl_vision.descriptors import CROP_LOOKS
+from shapecrawl_vision.descriptors import CROP_DESCRIPTORS
 from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.detectors.interface import FACE, Detector
 from shapecrawl_vision.files.decoding import Picture, decode
@@ -48,7 +48,10 @@ def examine(data: bytes, detectors: Mapping[str, Detector], described: int = _MO
         if detector.kind == FACE:
             findings.face_detector, maybe_faces = name, [find.box for find in finds]
             findings.faces = [
-                Face(**dict(find), descriptors=_looks(picture, find.box) if number < described else {})
+                Face(
+                    **dict(find),
+                    descriptors=_crop_descriptors(picture, find.box) if number < described else {},
+                )
                 for number, find in enumerate(sure)
             ]
     del findings.objects[MOST_DETECTIONS:]
@@ -81,7 +84,7 @@ def _finds(picture: Picture, detector: Detector) -> list[Detection]:
     return sorted(finds, key=lambda find: (-find.box[2] * find.box[3], find.box))
 
 
-def _looks(picture: Picture, face: Box) -> dict[str, Descriptor]:
+def _crop_descriptors(picture: Picture, face: Box) -> dict[str, Descriptor]:
     format, *size = picture.info
     rows, columns, _ = picture.rgb.shape
     left, top, width, height = crop_box(face, size, (columns, rows))
@@ -89,5 +92,5 @@ def _looks(picture: Picture, face: Box) -> dict[str, Descriptor]:
     shape = max(1, round(width * zoom)), max(1, round(height * zoom))
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
     crop = cv2.resize(picture.rgb[top : top + height, left : left + width], shape, interpolation=method)
-    looks = describe(Picture(ImageInfo(format, *shape), crop, None))
-    return {name: looks[name] for name in CROP_LOOKS}
+    descriptors = describe(Picture(ImageInfo(format, *shape), crop, None))
+    return {name: descriptors[name] for name in CROP_DESCRIPTORS}

@@ -18,7 +18,7 @@ from shapecrawl_search.model.query import Filters
 from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
-from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.descriptors import DESCRIPTORS
 from shapecrawl_vision.shape_descriptors import vectors
 
 TRIANGLE = [(0, 0), (9, 0), (0, 9)]
@@ -328,10 +328,10 @@ async def test_a_clustered_index_keeps_its_recall_and_is_exact_among_chosen_imag
     assert indexes.nearest("shape", query, 10, []) == []
 
 
-@pytest.mark.parametrize("name", LOOKS)
+@pytest.mark.parametrize("name", DESCRIPTORS)
 async def test_each_look_is_a_space_and_a_malformed_vector_costs_only_itself(images, name):
     await images.trace(range(3))
-    look = LOOKS[name]
+    look = DESCRIPTORS[name]
     vector = images.vector(look.dimensions)
     for number, values in enumerate([vector, -vector, vector[:-1]]):
         descriptors = {name: Descriptor(version=look.version, values=values)}

@@ -25,17 +25,17 @@ from shapecrawl_store.tables import (
     ResolutionRow,
     url_id,
 )
-from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.descriptors import DESCRIPTORS
 
 
 def looks(**angles):
     """Each look is turned so far from the example's."""
-    turned = dict.fromkeys(LOOKS, 0) | angles
+    turned = dict.fromkeys(DESCRIPTORS, 0) | angles
     return {
         name: Descriptor(
             version=version, values=[np.cos(turned[name]), np.sin(turned[name]), *[0] * (length - 2)]
         )
-        for name, (version, length) in LOOKS.items()
+        for name, (version, length) in DESCRIPTORS.items()
     }
 
 

@@ -190,7 +190,7 @@ def _strategy(typed: str) -> str | None:
 
 
 def _detectors(typed: list[str]) -> list[str]:
-    from shapecrawl_search.model.query import typed_detectors
+    from shapecrawl_vision.detectors.registry import typed_detectors
 
     return typed_detectors(typed)
 

@@ -25,6 +25,6 @@ class OutlinesOption:
     detectors: Annotated[list[str] | None, option("--detector", DETECTOR_HELP, metavar="NAME")] = None
 
     def wanted_detectors(self) -> list[str]:
-        from shapecrawl_search.model.query import typed_detectors
+        from shapecrawl_vision.detectors.registry import typed_detectors
 
         return typed_detectors(self.detectors or (), faces=self.faces)

@@ -1,14 +1,19 @@
-"""How a whole image looks. Each look is a unit vector, and the inner product of two is their similarity."""
+"""Descriptors of a whole image. Each is a unit vector, and the inner product of two is their similarity."""
 
 from typing import NamedTuple
 
 
-class Look(NamedTuple):
+class DescriptorKind(NamedTuple):
     version: int
     """Goes up whenever the same picture would get other numbers."""
     dimensions: int
 
 
-LOOKS = {"colour": Look(1, 64), "texture": Look(1, 61), "copy": Look(1, 64), "pattern": Look(1, 64)}
-CROP_LOOKS = ("colour", "texture")
+DESCRIPTORS = {
+    "colour": DescriptorKind(1, 64),
+    "texture": DescriptorKind(1, 61),
+    "copy": DescriptorKind(1, 64),
+    "pattern": DescriptorKind(1, 64),
+}
+CROP_DESCRIPTORS = ("colour", "texture")
 """Those that a face's crop has too."""

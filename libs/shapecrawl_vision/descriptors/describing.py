@@ -1,17 +1,17 @@
-"""A picture's looks."""
+"""The descriptors of a whole picture."""
 
 import cv2
 
 from shapecrawl_schemas.images import Descriptor
 from shapecrawl_vision.base.arrays import Pixels
-from shapecrawl_vision.descriptors import LOOKS, colour, hashing, pattern, texture
+from shapecrawl_vision.descriptors import DESCRIPTORS, colour, hashing, pattern, texture
 from shapecrawl_vision.files.decoding import Picture
 
 _NEARLY_WHITE = 0.03
 
 
 def describe(picture: Picture) -> dict[str, Descriptor]:
-    """One for each of `LOOKS`."""
+    """One for each of `DESCRIPTORS`."""
     _, width, height = picture.info
     steps = texture.SIDE / texture.STEP / max(width, height)
     size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
@@ -29,7 +29,7 @@ def describe(picture: Picture) -> dict[str, Descriptor]:
         "pattern": pattern.pattern(edged),
     }
     return {
-        name: Descriptor(version=LOOKS[name].version, values=vector.astype(float).round(4).tolist())
+        name: Descriptor(version=DESCRIPTORS[name].version, values=vector.astype(float).round(4).tolist())
         for name, vector in vectors.items()
     }
 

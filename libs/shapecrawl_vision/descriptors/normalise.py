@@ -1,4 +1,4 @@
-"""Distances as inner products, so that one kind of index serves every look."""
+"""Distances as inner products, so that one kind of index serves every descriptor."""
 
 import numpy as np
 

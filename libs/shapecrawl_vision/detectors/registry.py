@@ -2,10 +2,12 @@
 
 import functools
 import importlib.util
+import re
 from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 
-from shapecrawl_schemas.detections import ANY_FACE_DETECTOR
+from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.detectors.interface import FACE, Detector
 
@@ -30,6 +32,18 @@ def detectors_for(names: Iterable[str]) -> dict[str, Detector]:
     if ANY_FACE_DETECTOR in wanted and not of_faces:
         chosen[default_name()] = _load(default_name())
     return chosen
+
+
+def typed_detectors(typed: Iterable[str], *, faces: bool = False) -> list[str]:
+    """Their own spellings, from names that may share a line. Refuses what cannot run here."""
+    names = sorted(set(re.findall(r"[^\s,;]+", " ".join(typed).lower())))
+    if len(names) > MOST_DETECTORS:
+        raise ShapecrawlError(f"Choose at most {MOST_DETECTORS} detectors.")
+    try:
+        detectors_for(names)
+    except ImageError as error:
+        raise ShapecrawlError(f"{error.message[0].upper()}{error.message[1:]}.") from None
+    return sorted({*names, *[ANY_FACE_DETECTOR] * faces})
 
 
 @functools.cache

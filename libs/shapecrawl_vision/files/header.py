@@ -42,6 +42,15 @@ RASTER_FORMATS = tuple(
     )
 )
 FORMATS = (*RASTER_FORMATS, "svg")
+FORMAT_SPELLINGS = {
+    **{name: name for name in FORMATS},
+    "jpg": "jpeg",
+    "jfif": "jpeg",
+    "tif": "tiff",
+    "svg+xml": "svg",
+    "apng": "png",
+}
+"""Each suffix or media subtype that stands for one of `FORMATS`."""
 _PIXEL_LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -58,6 +67,12 @@ class OpenImage(NamedTuple):
     image: Image.Image
     orientation: int
     """The EXIF orientation that the pixels still need, 1 to 8."""
+
+
+def format_name(spelling: str) -> str:
+    """Our name for a format written as `.JPG` or `image/svg+xml`. An unknown one is only tidied."""
+    name = spelling.strip().lower().removeprefix("image/").strip(" .")
+    return FORMAT_SPELLINGS.get(name, name)
 
 
 def looks_like_image(first_bytes: bytes) -> bool:

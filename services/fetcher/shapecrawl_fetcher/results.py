@@ -13,10 +13,8 @@ from shapecrawl_schemas.records import BadRecord, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
 from shapecrawl_vision.base.errors import ImageError
-from shapecrawl_vision.files.header import looks_like_image, probe
+from shapecrawl_vision.files.header import format_name, looks_like_image, probe
 from shapecrawl_web.urls import canonical_link, host_of
-
-_FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff"}
 
 
 class Result(NamedTuple):
@@ -89,7 +87,7 @@ def _under_opt_outs(fetch: Fetch, opt_outs: list[str]) -> Fetch:
 
 def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSettings) -> None:
     names = [name.strip(" .").lower() for name in crawl.formats]
-    if names and image_format not in [_FORMAT_SPELLINGS.get(name, name) for name in names]:
+    if names and image_format not in map(format_name, names):
         raise FetchOutcome(
             "filtered", "format", f"it is {image_format}, and the crawl takes {', '.join(names)}"
         )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
+from shapecrawl_vision.files.header import FORMAT_SPELLINGS, format_name
 
 # A URL runs to the next space. Unless it ends in a comma, descriptors run to a comma outside brackets.
 _CANDIDATE = re.compile(r"([^ \t\n\f\r,][^ \t\n\f\r]*+)(?:(?<=,)|((?:[^,(]++|\([^)]*+\)?)*+))")
@@ -36,14 +37,6 @@ def parse_srcset(srcset: str) -> list[Candidate]:
     return candidates
 
 
-_FORMAT_NAMED = {
-    **{name: name for name in ("avif", "bmp", "gif", "ico", "jpeg", "png", "svg", "tiff", "webp")},
-    "jpg": "jpeg",
-    "jfif": "jpeg",
-    "tif": "tiff",
-    "svg+xml": "svg",
-    "apng": "png",
-}
 _UNREADABLE = ("jxl", "heic", "heif", "jp2", "jxr", "vnd.ms-photo")
 _LAZY_SRCSET = ("data-srcset", "data-lazy-srcset", "data-original-set")
 _LAZY_SRC = (
@@ -66,14 +59,14 @@ _MOST_SOURCES = 50
 class Renditions:
     def __init__(self, references: References, formats: Iterable[str]) -> None:
         self._references = references
-        self._formats = {_FORMAT_NAMED.get(name, name) for name in (f.lower().lstrip(".") for f in formats)}
+        self._formats = {format_name(spelling) for spelling in formats}
 
     def wanted(self, url: str, media_type: str = "") -> bool:
         """False only if the type or the name shows a format that the crawl cannot use."""
         name = media_type.partition(";")[0].strip().lower().removeprefix("image/")
         name = name or url.partition("?")[0].rpartition(".")[2].lower()
-        if self._formats and name in _FORMAT_NAMED:
-            return _FORMAT_NAMED[name] in self._formats
+        if self._formats and name in FORMAT_SPELLINGS:
+            return FORMAT_SPELLINGS[name] in self._formats
         return name not in _UNREADABLE
 
     def of_image(self, image: Element) -> list[str]:
@@ -130,7 +123,7 @@ def _offers(element: Element) -> list[Candidate]:
 def _lazy_offers(element: Element) -> list[Candidate]:
     offers = parse_srcset(_first(element, _LAZY_SRCSET))
     maybe = _first(element, _MAYBE_SRC)
-    names_a_file = maybe.partition("?")[0].rpartition(".")[2].lower() in _FORMAT_NAMED
+    names_a_file = maybe.partition("?")[0].rpartition(".")[2].lower() in FORMAT_SPELLINGS
     if source := _first(element, _LAZY_SRC) or (maybe if names_a_file else ""):
         offers.append(Candidate(source))
     return offers

@@ -11,7 +11,8 @@ from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.errors import faults_by_field
 from shapecrawl_search.api.routing import Asked
-from shapecrawl_search.model.query import typed_detectors, typed_filters
+from shapecrawl_search.model.query import typed_filters
+from shapecrawl_vision.detectors.registry import typed_detectors
 from shapecrawl_web.terms import words
 from shapecrawl_web.urls import host_of, seed_url
 

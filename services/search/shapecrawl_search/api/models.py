@@ -47,6 +47,7 @@ def urls_of(listed: ListedImage, owner: bool) -> list[str]:
     return seen.urls if owner else shared_urls(seen.urls, seen)
 
 
+# The name is public: clients that are generated from the OpenAPI document use it.
 class Card(BaseModel):
     sha256: str
     width: int
@@ -120,7 +121,7 @@ class Narrowing(Asked):
             )
 
 
-class Question(Narrowing):
+class SearchRequest(Narrowing):
     shape: int | None = Field(default=None, ge=0)
     """Which of the example's shapes is meant. By default its main one."""
     by: By = "shape"
@@ -134,7 +135,7 @@ class Question(Narrowing):
     limit: int = Field(default=24, ge=1, le=200)
 
 
-class _WithExample(Question):
+class _WithExample(SearchRequest):
     like: Sha256 | None = None
     """A stored image, or the id of an upload."""
     face: int | None = Field(default=None, ge=0)

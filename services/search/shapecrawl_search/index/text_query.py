@@ -8,10 +8,10 @@ from tantivy import FieldType, Occur, Query
 from shapecrawl_search.index.text_schema import FIELD_WEIGHTS, SCHEMA
 from shapecrawl_search.index.text_syntax import And, Node, Not, Or, Text, parse
 from shapecrawl_search.model.query import Addressed, Filters
+from shapecrawl_vision.files.header import format_name
 from shapecrawl_web.terms import Word, words
 from shapecrawl_web.urls import host_of, seed_url
 
-_FORMAT_OF_SUFFIX = {"jpg": "jpeg", "tif": "tiff"}
 _LARGEST = 2**32
 
 
@@ -42,8 +42,7 @@ def _conditions(filters: Filters) -> list[Query]:
     if filters.host:
         conditions.append(_exactly("host", host_of(seed_url(filters.host))))
     if filters.format:
-        suffix = filters.format.strip().lower().removeprefix(".")
-        conditions.append(_exactly("format", _FORMAT_OF_SUFFIX.get(suffix, suffix)))
+        conditions.append(_exactly("format", format_name(filters.format)))
     if filters.min_size is not None or filters.max_size is not None:
         conditions.append(_between("size", filters.min_size, filters.max_size))
     if filters.counts_faces:

@@ -1,16 +1,12 @@
 """What can be asked of search."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_vision.base.errors import ImageError
-from shapecrawl_vision.detectors.registry import detectors_for
-from shapecrawl_vision.files.header import FORMATS
+from shapecrawl_vision.files.header import FORMATS, format_name
 from shapecrawl_web.urls import host_of, seed_url
 
 By = Literal["shape", "part", "colour", "texture", "copy"]
@@ -18,7 +14,6 @@ Addressed = Mapping[str, Sequence[str]]
 """For each address in a query's text, the hashes of its images."""
 
 MOST_RESULTS = 1000
-_FORMAT_SPELLINGS = {"jpg": "jpeg", "tif": "tiff", "svg+xml": "svg"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +48,7 @@ def typed_filters(
 ) -> Filters:
     """Filters from what people type: a host as a URL or in capitals, a format as `.JPG`."""
     if format:
-        format = format.strip().lower().removeprefix("image/").removeprefix(".")
-        format = _FORMAT_SPELLINGS.get(format, format)
+        format = format_name(format)
         if format not in FORMATS:
             raise ShapecrawlError(f"No image has the format {format}. Choose from {', '.join(FORMATS)}.")
     if min_size is not None and max_size is not None and min_size > max_size:
@@ -72,18 +66,6 @@ def typed_filters(
         min_faces,
         max_faces,
     )
-
-
-def typed_detectors(typed: Iterable[str], *, faces: bool = False) -> list[str]:
-    """Their own spellings, from names that may share a line. Refuses what cannot run here."""
-    names = sorted(set(re.findall(r"[^\s,;]+", " ".join(typed).lower())))
-    if len(names) > MOST_DETECTORS:
-        raise ShapecrawlError(f"Choose at most {MOST_DETECTORS} detectors.")
-    try:
-        detectors_for(names)
-    except ImageError as error:
-        raise ShapecrawlError(f"{error.message[0].upper()}{error.message[1:]}.") from None
-    return sorted({*names, *[ANY_FACE_DETECTOR] * faces})
 
 
 @dataclass(frozen=True)
@@ -117,5 +99,5 @@ class Query:
         return "shape" if self.by == "part" else crop_space(self.by) if self.crops else self.by
 
 
-def crop_space(look: str) -> str:
-    return f"crop-{look}"
+def crop_space(descriptor: str) -> str:
+    return f"crop-{descriptor}"

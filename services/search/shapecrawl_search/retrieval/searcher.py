@@ -17,7 +17,7 @@ from shapecrawl_search.retrieval.results import Result, folded
 from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_search.retrieval.turned_copies import pattern_of
 from shapecrawl_store.interface import Store
-from shapecrawl_vision.descriptors import CROP_LOOKS
+from shapecrawl_vision.descriptors import CROP_DESCRIPTORS
 from shapecrawl_vision.descriptors.copies import are_copies, is_comparable
 
 _Hit = ShapeHit | Neighbour
@@ -138,7 +138,7 @@ def _standing(hit: _Hit) -> float:
 
 
 def _sameness(example: Example, image: Example) -> float:
-    """Copies share a hash, so the other looks decide which of them is closest."""
+    """Copies share a hash, so the other descriptors decide which of them is closest."""
     return 1 - sum(
         weight * math.dist(ours.values, theirs.values) ** 2 / 2
         for name, weight in _COPY_WEIGHTS.items()
@@ -151,7 +151,7 @@ def _sameness(example: Example, image: Example) -> float:
 def _check(query: Query) -> None:
     if not 1 <= query.top <= MOST_RESULTS:
         raise ShapecrawlError(f"A query gives 1 to {MOST_RESULTS:,} results. `export images` has them all.")
-    if query.crops and not (query.example and query.by in CROP_LOOKS):
+    if query.crops and not (query.example and query.by in CROP_DESCRIPTORS):
         raise ShapecrawlError("Crops of faces are compared with an image, by colour or by texture.")
     if query.matcher not in MATCHER_NAMES:
         raise ShapecrawlError(f"There is no matcher {query.matcher}. Choose from {', '.join(MATCHER_NAMES)}.")

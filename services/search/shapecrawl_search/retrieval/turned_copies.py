@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from shapecrawl_schemas.images import Descriptor, Shape
-from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.descriptors import DESCRIPTORS
 
 MOST_TWINS = 4
 
@@ -22,7 +22,7 @@ _OF_PHOTOGRAPHS = ("saliency", "grabcut")
 def pattern_of(shapes: Sequence[Shape], descriptors: Mapping[str, Descriptor]) -> Sequence[float] | None:
     """None unless the image is a drawing with a current pattern."""
     pattern = descriptors.get("pattern")
-    if not pattern or pattern.version != LOOKS["pattern"].version:
+    if not pattern or pattern.version != DESCRIPTORS["pattern"].version:
         return None
     return pattern.values if shapes and shapes[0].method not in _OF_PHOTOGRAPHS else None
 

@@ -16,7 +16,7 @@ from shapecrawl_search.api.models import (
     Card,
     JsonQuestion,
     Outline,
-    Question,
+    SearchRequest,
     outlines_of,
     urls_of,
 )
@@ -73,7 +73,10 @@ async def search_with_json(question: JsonQuestion, backend: Served, owner: IsOwn
 
 @router.post("/image", openapi_extra=_IMAGE_BODY)
 async def search_with_image(
-    question: Annotated[Question, fastapi.Query()], request: fastapi.Request, backend: Served, owner: IsOwner
+    question: Annotated[SearchRequest, fastapi.Query()],
+    request: fastapi.Request,
+    backend: Served,
+    owner: IsOwner,
 ) -> Hits:
     """Find images like the one that is the request's body."""
     _, traced = await backend.uploads.receive(request)
@@ -122,13 +125,13 @@ async def _liked(backend: Backend, like: str) -> Extraction | ImageRow:
     raise Refusal(404, fault, {"like": fault})
 
 
-async def _answer(backend: Backend, question: Question, example: Example | None, owner: bool) -> Hits:
+async def _answer(backend: Backend, question: SearchRequest, example: Example | None, owner: bool) -> Hits:
     if example and question.shape:
         if question.shape >= len(example.shapes):
             raise invalid({"shape": f"The example has {len(example.shapes)}, counted from 0."})
         # Without the whole image's pattern, which would find its likes and not this shape's.
-        looks = {name: look for name, look in example.descriptors.items() if name != "pattern"}
-        example = replace(example, shapes=[example.shapes[question.shape]], descriptors=looks)
+        kept = {name: one for name, one in example.descriptors.items() if name != "pattern"}
+        example = replace(example, shapes=[example.shapes[question.shape]], descriptors=kept)
     query = Query(
         text=question.text, example=example, by=question.by, filters=question.filters(), crops=question.crops
     )

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapecrawl_schemas.images import Descriptor
-from shapecrawl_vision.descriptors import LOOKS
+from shapecrawl_vision.descriptors import DESCRIPTORS
 from shapecrawl_vision.descriptors.copies import are_copies, copy_groups
 from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.extraction import extract
@@ -42,9 +42,9 @@ def test_every_picture_has_unit_vectors(size, content):
     if content != "noise":
         pixels[:] = 0, 0, 0, 255 * (content == "black")
     found = looks(Image.fromarray(pixels))
-    assert found.keys() == LOOKS.keys()
+    assert found.keys() == DESCRIPTORS.keys()
     for name, descriptor in found.items():
-        assert len(descriptor.values) == LOOKS[name].dimensions <= 64
+        assert len(descriptor.values) == DESCRIPTORS[name].dimensions <= 64
         assert np.linalg.norm(descriptor.values) == pytest.approx(1, abs=1e-3)
 
 
