@@ -145,7 +145,8 @@ async def test_a_reader_waits_for_the_revision_that_an_event_names(bus):
     following = asyncio.create_task(crawls.run())
     assert (await crawls.at_revision("unconfigured", 0)).revision == 0
     waiting = asyncio.create_task(crawls.at_revision("a", 3))
-    await asyncio.sleep(0.05)
+    await bus.publish([config("other", 1)])
+    await crawls.at_revision("other", 1)
     assert not waiting.done()
     await bus.publish([config("a", 3), config("a", 1), config("b", 1)])
     assert (await waiting).revision == 3
@@ -163,11 +164,12 @@ async def test_a_commit_never_passes_a_record_that_is_still_in_hand(bus, setting
             await release.wait()
 
     stage = Noting(hold_the_third, concurrency=4)
-    async with running(stage, bus, settings):
+    async with running(stage, bus, settings) as loop:
         await bus.publish([task(number) for number in range(6)])
         await until(lambda: len(stage.finished) == 5)
         await until_committed(bus, 2)
-        await asyncio.sleep(0.3)
+        # One whole commit that begins after the later records are done.
+        await loop._commit()
         assert await committed(bus) == 2
         release.set()
         await until_committed(bus, 6)
