@@ -4,20 +4,29 @@ PYTHON ?= python3
 JOBS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint cluster chaos bench
+# The tests start hundreds of processes. None should compile the source anew, or start a thread for each core.
+unexport PYTHONDONTWRITEBYTECODE
+check test: export OMP_NUM_THREADS = 1
+
+.PHONY: demo check test lint cluster chaos bench
 
 demo: .venv/installed
 	$(BIN)/shapecrawl demo $(ARGS)
 
+check: lint
+	$(PYTEST) --quick $(ARGS)
+
 test: .venv/installed-dev
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m scripts.folder_sizes
 
 cluster: .venv/installed
 	exec $(BIN)/python -m scripts.cluster $(ARGS)

@@ -13,21 +13,43 @@ import pytest
 from scripts.cache import Unavailable
 from scripts.servers import Kafka, Mongo, Server
 from tests.support.servers import debian_files, delete_topics, drop_database, need, needing
+from tests.support.tiers import QUICK_VARIABLE, marks_of
 
 hypothesis.settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("repeatable")
 
 
-def pytest_configure() -> None:
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--quick", action="store_true", help="leave out the tests marked external or slow")
+
+
+def pytest_configure(config: pytest.Config) -> None:
     # A shell that is set up for a real cluster must not point the tests at it.
     for name in list(os.environ):
         if name.upper().startswith("SHAPECRAWL_") and not name.startswith("SHAPECRAWL_TEST_"):
             del os.environ[name]
+    os.environ[QUICK_VARIABLE] = "true" if config.getoption("quick") else ""
+
+
+# First, so that `-m` sees the marks.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Function]) -> None:
+    quick, others = [], []
+    for test in items:
+        for mark in marks_of(test):
+            test.add_marker(mark)
+        left_out = test.get_closest_marker("external") or test.get_closest_marker("slow")
+        (others if left_out else quick).append(test)
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=others)
+        items[:] = quick
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config) -> None:
     """Parallel test processes share one pair of servers. If it cannot start, their fixtures say why."""
+    if config.getoption("quick"):
+        return
     servers = ExitStack()
     config.add_cleanup(servers.close)
     for variable, kind in (("SHAPECRAWL_TEST_KAFKA", Kafka), ("SHAPECRAWL_TEST_MONGO", Mongo)):
@@ -40,12 +62,11 @@ def pytest_xdist_setupnodes(config: pytest.Config) -> None:
 
 
 def _named_or_started(variable: str, server: Server) -> Iterator[str]:
-    if address := os.environ.get(variable):
-        yield address
-        return
     with needing():
-        server.start()
-    yield server.address
+        address = os.environ.get(variable)
+        if not address:
+            server.start()
+    yield address or server.address
     server.kill()
 
 

@@ -1,4 +1,7 @@
-"""What tests need from outside the checkout. Without it a test is skipped, but in CI it fails."""
+"""What tests need from outside the checkout. Without it a test is skipped, but in CI it fails.
+
+The quick tier may ask for none of it, even if it is there.
+"""
 
 import os
 import shutil
@@ -13,6 +16,15 @@ from pymongo import MongoClient
 
 from scripts.cache import Unavailable
 from scripts.debian import unpacked
+from tests.support.tiers import QUICK_VARIABLE
+
+
+def _refuse_if_quick() -> None:
+    if os.environ.get(QUICK_VARIABLE):
+        pytest.fail(
+            "A quick test asked for something from outside the checkout. Mark it `pytest.mark.external`.",
+            pytrace=False,
+        )
 
 
 def _missing(reason: str) -> NoReturn:
@@ -23,17 +35,20 @@ def _missing(reason: str) -> NoReturn:
 
 def need(present: object, reason: str) -> None:
     """Go on only if `present` is true. `reason` says what is missing."""
+    _refuse_if_quick()
     if not present:
         _missing(reason)
 
 
 def need_program(name: str) -> str:
+    _refuse_if_quick()
     return shutil.which(name) or _missing(f"{name} is not on the PATH")
 
 
 @contextmanager
 def needing() -> Iterator[None]:
     """Treat a download that cannot be made as `need` does."""
+    _refuse_if_quick()
     try:
         yield
     except Unavailable as error:
