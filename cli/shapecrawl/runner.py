@@ -1,6 +1,7 @@
 """Running a command: its settings, its event loop and the signals that stop it.
 
-Noticing a mistyped SHAPECRAWL_* variable, which would otherwise do nothing in silence.
+- Ctrl-C and SIGTERM reach the command as a cancellation, so that it can stop cleanly.
+- A mistyped SHAPECRAWL_* variable is pointed out, since it would otherwise do nothing in silence.
 """
 
 import asyncio
@@ -31,7 +32,8 @@ def near_misses(present: Iterable[str], known: Collection[str]) -> dict[str, str
         # SHAPECRAWL_MONGO_URL and SHAPECRAWL_DATA_DIR are guesses, not slips of the finger.
         stem, _, ending = suffix.rpartition("_")
         guessed = [stem] if stem in suffixes and ending != "PORT" else []
-        if like := guessed or get_close_matches(suffix, suffixes, n=1, cutoff=0.75):
+        like = guessed or get_close_matches(suffix, suffixes, n=1, cutoff=0.75)
+        if like:
             misses[name] = _PREFIX + like[0]
     return misses
 
@@ -74,7 +76,8 @@ async def _until_signalled(command: Command, settings: Settings) -> int:
         if len(received) > 2:  # It is stuck in a call that cannot be cancelled.
             os._exit(128 + number)
         loop.call_soon_threadsafe(job.cancel)
-        if len(received) == 1 and (farewell := command.farewell(settings)):
+        farewell = command.farewell(settings) if len(received) == 1 else ""
+        if farewell:
             loop.call_soon_threadsafe(terminal.note, farewell)
 
     for number in (signal.SIGINT, signal.SIGTERM):

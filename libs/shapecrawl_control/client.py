@@ -1,4 +1,11 @@
-"""An operator's requests: sending them, and learning that the indexer has applied them."""
+"""An operator's requests: sending them, and learning that the indexer has applied them.
+
+- Requests travel on the bus. The store is only read, to see them take effect.
+- A request that was sent stands, even if its sender stops waiting.
+- A command is stamped later than the last one on its subject, so a slow clock cannot make it look like a
+  replay.
+- The name of a crawl that is being deleted is used again only once the deletion has ended.
+"""
 
 import asyncio
 import time
@@ -58,7 +65,10 @@ class CrawlChange(Model):
             whole = (settings or config.settings).model_dump() | self.amendments
             settings = CrawlSettings.model_validate(whole)
         new.state, new.settings = self.state or config.state, settings or config.settings
-        new.bandwidth = config.bandwidth if self.bandwidth is None else self.bandwidth or None
+        if self.bandwidth is None:
+            new.bandwidth = config.bandwidth
+        else:
+            new.bandwidth = self.bandwidth or None  # 0 lifts the cap.
         new.classifier = config.classifier_for(settings)
         anew = self.state == "running" or new.settings.max_time != config.settings.max_time
         new.started_at = now if anew else config.started_at or config.changed_at
@@ -92,11 +102,11 @@ class ControlClient:
     bus: Bus
     store: Store
 
-    async def apply(self, request: Request, patience: float | None = None) -> bool:
-        """False if the request was sent, but still waits after `patience` seconds."""
+    async def apply(self, request: Request, timeout: float | None = None) -> bool:
+        """False if the request was sent, but still waits after `timeout` seconds."""
         confirmation = await self.send(request)
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 await confirmation()
         except TimeoutError:
             return False
@@ -139,7 +149,8 @@ class ControlClient:
             try:
                 return await publish_revision(self.bus, change.name, revise)
             except _DeletionComesFirst as deletion:
-                await self._deleted(change.name, cleared := deletion.revision)
+                cleared = deletion.revision
+                await self._deleted(change.name, cleared)
 
     async def _submit(self, config: CrawlConfig, seeds: Sequence[str]) -> None:
         found = partial(

@@ -23,7 +23,7 @@ class CrawlSummary:
     limit: Limit | None
     done: bool
     """Whether its pass is: no first visit is under way or about to start."""
-    outlook: Freshness | None
+    freshness: Freshness | None
     troubles: list[Trouble]
     blocked: bool
     """Pages are unfetched because one of its own sites blocks the crawler."""
@@ -38,7 +38,7 @@ class CrawlSummary:
             "limit": self.limit,
             "settings": self.config.settings.model_dump(),
             **{name: figure for name, figure in vars(self.progress).items() if name != "counts"},
-            "revisits": dataclasses.asdict(self.outlook) if self.outlook else None,
+            "revisits": dataclasses.asdict(self.freshness) if self.freshness else None,
             "left_out": [dict(zip(fields, group, strict=True)) for group in left_out(self.progress)],
             "troubled_hosts": [dataclasses.asdict(trouble) for trouble in self.troubles],
         }

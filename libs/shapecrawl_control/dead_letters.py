@@ -1,7 +1,4 @@
-"""A dead letter together with the record that it is about.
-
-What replaying a dead letter comes to. No I/O.
-"""
+"""A dead letter with the record that it is about, and what replaying it would do. No I/O."""
 
 import contextlib
 import hashlib
@@ -34,7 +31,8 @@ class Letter:
     def about(self) -> UrlEvent | None:
         """The original event if it can be read and is about a URL, else what its headers tell."""
         headers = self.event.headers
-        if topic := TOPICS.get(self.event.topic):
+        topic = TOPICS.get(self.event.topic)
+        if topic:
             raw = {name: text.encode(errors="replace") for name, text in headers.items()}
             with contextlib.suppress(BadRecord):
                 event = decode(topic, Record(topic.name, None, self.value, raw))
@@ -95,7 +93,8 @@ def judge(letter: Letter, config: CrawlConfig, row: UrlRow | None, now: float) -
         return Verdict("impossible", f"The crawl {config.name} is deleted.")
     if about.revision and config.disowns(about.revision):
         return Verdict("impossible", f"It is from before the crawl {config.name} was deleted.")
-    if discovery := _discovery(about):
+    discovery = _discovery(about)
+    if discovery:
         if row and (row.seed or not discovery.seed):
             return Verdict("not_needed", "The crawl has the URL already.")
         found = UrlStatus(

@@ -50,7 +50,7 @@ class Fate:
 
 
 @dataclass(frozen=True)
-class Story:
+class UrlReport:
     url: str
     hold: Hold | None
     trouble: Trouble | None
@@ -60,7 +60,7 @@ class Story:
     explanation: list[str]
 
 
-async def story_of(store: Store, url: str, now: float) -> Story:
+async def explain_url(store: Store, url: str, now: float) -> UrlReport:
     """`url` is in canonical form."""
     configs, host = await stored_crawls(store), host_of(url)
     host_row = (await store.get(HOSTS, [host])).get(host)
@@ -100,7 +100,7 @@ async def story_of(store: Store, url: str, now: float) -> Story:
         remarks.append(trouble_sentence(trouble))
     if hold:
         remarks.append(hold_sentence(host, hold))
-    return Story(url, hold, trouble, fates, similar, remarks)
+    return UrlReport(url, hold, trouble, fates, similar, remarks)
 
 
 def _history(row: UrlRow) -> list[Observation]:
@@ -119,9 +119,9 @@ async def _rows(store: Store, crawls: Collection[str], urls: Collection[str]) ->
 async def _ahead(store: Store, row: UrlRow) -> int | None:
     if row.queue not in READY_QUEUES:
         return None
-    lane = {"crawl": row.crawl, "queue": row.queue, "host": row.host}
-    better = await store.count(URLS, {**lane, "priority": Above(row.priority)})
-    older = await store.count(URLS, {**lane, "priority": row.priority, "due": AtMost(row.due)})
+    queue = {"crawl": row.crawl, "queue": row.queue, "host": row.host}
+    better = await store.count(URLS, {**queue, "priority": Above(row.priority)})
+    older = await store.count(URLS, {**queue, "priority": row.priority, "due": AtMost(row.due)})
     return sum(better.values()) + max(sum(older.values()) - 1, 0)
 
 

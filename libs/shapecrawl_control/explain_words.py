@@ -91,7 +91,11 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield from _waiting(row, config, wait)
     else:
         yield f"Left out{when} ({row.reason or row.state}): {_cause(row)}."
-        if remedy := _REASONS.get(row.reason, ("", _AGAIN if row.state == "failed" else ""))[1]:
+        if row.reason in _REASONS:
+            _, remedy = _REASONS[row.reason]
+        else:
+            remedy = _AGAIN if row.state == "failed" else ""
+        if remedy:
             yield remedy
     if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)

@@ -1,6 +1,6 @@
-"""How far a crawl has come, and whether it has work left. Only reads, so any process may ask.
+"""How far a crawl has come, whether it has work left, and its figures over time.
 
-A crawl's figures over time. Only reads, so any process may ask.
+It only reads, so any process may ask.
 """
 
 from collections import Counter
@@ -121,7 +121,7 @@ async def read_history(store: Store, crawl: str) -> list[HistoryRow]:
 
 
 async def point_now(store: Store, crawl: str, now: float) -> HistoryRow:
-    progress, outlook = (
+    progress, estimate = (
         await read_progress(store, crawl),
         await read_freshness(store, crawl, now, _SAMPLE_SIZE),
     )
@@ -133,5 +133,5 @@ async def point_now(store: Store, crawl: str, now: float) -> HistoryRow:
         progress.fetched,
         progress.images,
         harvest_rate=min(progress.matches / progress.fetched, 1) if judged else None,
-        freshness=outlook.freshness if outlook else None,
+        freshness=estimate.freshness if estimate else None,
     )

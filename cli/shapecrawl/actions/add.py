@@ -1,4 +1,8 @@
-"""Sending local files down the pipeline, as if the fetcher had found them."""
+"""Sending local files down the pipeline, as if the fetcher had found them.
+
+The files go through this process, or through the spool of the one that holds the data folder.
+Sending a file twice does no harm, so the work starts over if that process ends first.
+"""
 
 import asyncio
 import contextlib
@@ -15,7 +19,7 @@ from shapecrawl.base.live_line import live_line
 from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
-from shapecrawl.modes.spool import POLL_SECONDS, Parcels, WriterEnded
+from shapecrawl.modes.spool import POLL_SECONDS, Spool, WriterEnded
 from shapecrawl_control.completion import wait_for_added
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_runtime.service.retry import retry_while_unavailable
@@ -65,14 +69,14 @@ async def add_files(
                         partial(wait_for_added, bus, store, clustered=settings.clustered),
                     )
                 )
-        parcels = Parcels(settings.data)
+        spool = Spool(settings.data)
         try:
             # The other process may not have made the store yet.
             with contextlib.suppress(StoreRefused, WriterEnded):
                 async with reading_store(settings) as store:
-                    return await through(Intake(store, parcels.leave, parcels.wait))
+                    return await through(Intake(store, spool.put_image, spool.wait_for_images))
         finally:
-            parcels.withdraw()
+            spool.withdraw_images()
         await asyncio.sleep(POLL_SECONDS)
 
 

@@ -16,7 +16,7 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
-from shapecrawl.modes.spool import POLL_SECONDS, Inbox
+from shapecrawl.modes.spool import POLL_SECONDS, Spool
 from shapecrawl_control.client import ControlClient, CrawlChange
 from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.bus.interface import Bus
@@ -39,7 +39,7 @@ class CrawlSession:
         self._follows = follows
         self._pass: Pass | None = None
         self._reported = False
-        self._letter: Path | None = None
+        self._spooled: Path | None = None
         self._claim = FileLock(settings.data / "attended" / f"{row_id(name)}.lock", timeout=0)
 
     async def run(self) -> None:
@@ -73,10 +73,11 @@ class CrawlSession:
             if self.handed_over:
                 self.handed_over = False
                 terminal.note("The other process has ended, so this one takes the crawl over.")
-            if self._pass:  # Opening the pipeline has emptied the inbox.
+            if self._pass:  # Opening the pipeline has applied the spooled request.
                 pipeline.take_on(self._name)
-                return await self._watch(self._pass, pipeline.store, pipeline.bus, self._letter_taken)
-            begun = await Pass.begin(pipeline.store, start := self._plan(dict(pipeline.crawls.known)))
+                return await self._watch(self._pass, pipeline.store, pipeline.bus, self._request_applied)
+            start = self._plan(dict(pipeline.crawls.known))
+            begun = await Pass.begin(pipeline.store, start)
             return await self._watch(begun, pipeline.store, pipeline.bus, partial(_submit, pipeline, start))
 
     async def _watch_other_process(self) -> bool:
@@ -85,9 +86,10 @@ class CrawlSession:
         async with reading_store(self._settings) as store, asyncio.TaskGroup() as tasks:
             if self._pass is None:
                 self._pass = await Pass.begin(store, self._plan(await stored_crawls(store)))
-                self._letter, self.handed_over = Inbox(data).leave(self._pass.start), True
+                self._spooled = Spool(data).put_request(self._pass.start)
+                self.handed_over = True
                 terminal.note(f"Another shapecrawl is at work in {data}, so the crawl is handed to it.")
-            watching = tasks.create_task(self._watch(self._pass, store, None, self._letter_taken))
+            watching = tasks.create_task(self._watch(self._pass, store, None, self._request_applied))
             while not watching.done() and writer_runs(data):
                 await asyncio.sleep(POLL_SECONDS)
             return not watching.cancel()
@@ -102,8 +104,8 @@ class CrawlSession:
         if self._follows:
             await follow(store, self._name)
 
-    async def _letter_taken(self) -> None:
-        while self._letter and self._letter.exists():
+    async def _request_applied(self) -> None:
+        while self._spooled and self._spooled.exists():
             await asyncio.sleep(POLL_SECONDS)
 
 

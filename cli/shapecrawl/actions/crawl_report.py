@@ -97,8 +97,10 @@ class Pass:
         terminal.note(f"Done in {summary}")
         if limit:
             terminal.note(limit_sentence(limit, config.settings))
-        elif remark := _remark(config.settings, after, advanced):
-            terminal.note(remark)
+        else:
+            remark = _remark(config.settings, after, advanced)
+            if remark:
+                terminal.note(remark)
 
 
 async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, seeds: Sequence[str]) -> None:
@@ -110,7 +112,8 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
 
 def warn_of_rejudging(stored: CrawlConfig, settings: CrawlSettings, pages: int) -> bool:
     subject = settings.subject_id(stored.classifier_for(settings))
-    if rejudged := pages > 0 and subject != stored.settings.subject_id(stored.classifier):
+    rejudged = pages > 0 and subject != stored.settings.subject_id(stored.classifier)
+    if rejudged:
         terminal.note(
             f"Its {counted(pages, 'page')} will be fetched again and judged anew. Images that no "
             "longer match leave the index; a new --name would keep them."
@@ -141,8 +144,9 @@ async def _report_end_by_operator(store: Store, name: str) -> bool:
 
 async def _describe_freshness(store: Store, name: str) -> str:
     line = describe(await read_progress(store, name))
-    if outlook := await read_freshness(store, name, time.time()):
-        line += f", {outlook.freshness:.0%} fresh"
+    estimate = await read_freshness(store, name, time.time())
+    if estimate:
+        line += f", {estimate.freshness:.0%} fresh"
     troubles = await troubles_of_crawl(store, name)
     if troubles:
         others = f", and {len(troubles) - 1:,} more in `shapecrawl status`" if len(troubles) > 1 else ""
@@ -237,7 +241,8 @@ def _remark(settings: CrawlSettings, progress: Progress, advanced: bool) -> str 
             "Nothing was due for a first visit. --follow keeps the pages fresh; a new --name starts afresh."
         )
     if settings.images and not progress.images:
-        if not (seen := sum(urls for kind, _, _, urls in left_out(progress) if kind == "image")):
+        seen = sum(urls for kind, _, _, urls in left_out(progress) if kind == "image")
+        if not seen:
             return "No image was fetched."
         return (
             f"No image was kept, and {seen:,} left out. "

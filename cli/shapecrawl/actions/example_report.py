@@ -9,7 +9,10 @@ from shapecrawl_store.tables import CRAWLS, URLS, url_id
 
 async def report_examples(store: Store, name: str) -> None:
     stored = (await store.get(CRAWLS, [name])).get(name)
-    if not stored or not (like := stored.config.settings.like) or not (learned := stored.config.classifier):
+    if not stored:
+        return
+    like, learned = stored.config.settings.like, stored.config.classifier
+    if not like or not learned:
         return
     lines = [f"The example {explain(url, end)}" for url, end in (await unfetched(store, name, like)).items()]
     rows = await store.get(URLS, [url_id(name, url) for url in like])

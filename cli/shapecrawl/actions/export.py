@@ -76,7 +76,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
         existed = path.exists()
         if existed and not path.is_dir():
             raise ShapecrawlError(f"{path} is a file, and this export is a folder.")
-        if existed and (held := next(path.iterdir(), None)):
+        held = next(path.iterdir(), None) if existed else None
+        if held:
             raise ShapecrawlError(f"{path} is not empty: it holds {held.name}. Name a new or empty folder.")
         # One that exists may be a mount point or the current folder, so it is filled and not replaced.
         partial = (path if existed else path.parent) / _partial_name()

@@ -10,7 +10,7 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.services import probed
-from shapecrawl.modes.spool import POLL_SECONDS, Inbox
+from shapecrawl.modes.spool import POLL_SECONDS, Spool
 from shapecrawl_control.client import ControlClient, Request
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
@@ -82,7 +82,7 @@ async def _in_folder(settings: Settings, writer: _Writer) -> AsyncIterator[tuple
         await writer.tried.wait()
         store = await _store_once_made(settings)
         try:
-            yield store, partial(_through_inbox, Inbox(settings.data))
+            yield store, partial(_through_spool, Spool(settings.data))
         finally:
             await store.close()
             writing.cancel()
@@ -98,18 +98,20 @@ async def _store_once_made(settings: Settings) -> Store:
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _through_inbox(inbox: Inbox, request: Request, patience: float) -> bool:
+async def _through_spool(spool: Spool, request: Request, timeout: float) -> bool:
     try:
-        letter = inbox.leave(request)
+        spooled = spool.put_request(request)
     except OSError as error:
         raise Unavailable(f"The request cannot be saved: {error.strerror}.") from error
     with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(patience):
-            while letter.exists():
+        async with asyncio.timeout(timeout):
+            while spooled.exists():
                 await asyncio.sleep(POLL_SECONDS / 4)
-    return not letter.exists()
+    return not spooled.exists()
 
 
 def _address(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}/"

@@ -32,7 +32,7 @@ class Crawl(Command, CrawlOptions):
     follow: Annotated[bool, option("--follow", "Stay after the pass, and keep revisiting.")] = False
 
     def __post_init__(self) -> None:
-        self._attendance: CrawlSession | None = None
+        self._session: CrawlSession | None = None
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.crawl import CrawlSession
@@ -60,14 +60,14 @@ class Crawl(Command, CrawlOptions):
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)
 
-        self._attendance = CrawlSession(settings, name, plan, follows=self.follow)
-        await self._attendance.run()
+        self._session = CrawlSession(settings, name, plan, follows=self.follow)
+        await self._session.run()
         return 0
 
     def farewell(self, settings: "Settings") -> str:
         if settings.clustered:
             return "No longer watching. The cluster goes on crawling, and the same command watches again."
-        if self._attendance and self._attendance.handed_over:
+        if self._session and self._session.handed_over:
             return (
                 "No longer watching. The other process goes on crawling, and the same command watches again."
             )

@@ -28,6 +28,7 @@ class Doctor(Command, RoleOption, JsonOption):
                 terminal.show_json(asdict(finding))
             else:
                 terminal.show(f"{'ok' if finding.ok else 'FAULT':<6} {finding.check:<12} {finding.message}")
-        if faults := sum(not finding.ok for finding in findings):
+        faults = sum(not finding.ok for finding in findings)
+        if faults:
             terminal.note(f"{terminal.counted(faults, 'fault')} to fix.")
         return 1 if faults else 0

@@ -3,7 +3,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -81,6 +81,11 @@ class Export(Command, FilterOptions):
     ] = False
     blur_faces: Annotated[bool, option("--blur-faces", "Blur the faces in the images.")] = False
 
+    def _faces(self) -> Literal["crop", "blur"] | None:
+        if self.crop_faces:
+            return "crop"
+        return "blur" if self.blur_faces else None
+
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.export import chosen_format, whole_file, whole_folder
         from shapecrawl.base.live_line import live_line
@@ -97,7 +102,7 @@ class Export(Command, FilterOptions):
             unattempted=self.all,
             images_as=self.images_as.value if self.images_as else None,
             shard_size=None if self.shard_size is None else _shard_size(self.shard_size),
-            faces="crop" if self.crop_faces else "blur" if self.blur_faces else None,
+            faces=self._faces(),
             by_owner=True,
         )
         format, single_file = chosen_format(self.format, out)

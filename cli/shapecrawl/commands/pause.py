@@ -46,7 +46,8 @@ class Resume(_Switch):
         from shapecrawl_control.crawls import overall_config, stored_crawls
 
         done = f"The crawl {self.name} may go on." if self.name else "The pause of everything is lifted."
-        if status := await self.switch(settings, "running", done):
+        status = await self.switch(settings, "running", done)
+        if status:
             return status
         async with reading_store(settings) as store:
             if (await overall_config(store)).state == "paused":

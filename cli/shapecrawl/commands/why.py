@@ -20,25 +20,25 @@ class Why(Command, JsonOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.readers import reading_store
-        from shapecrawl_control.explain_url import story_of
+        from shapecrawl_control.explain_url import explain_url
         from shapecrawl_web.urls import seed_url
 
         url = seed_url(self.url)
         async with reading_store(settings) as store:
-            story = await story_of(store, url, time.time())
+            report = await explain_url(store, url, time.time())
             # Without a scheme, either one is meant.
             rest = url.partition("://")[2]
-            twins = [other for other in story.similar if other.partition("://")[2] == rest]
+            twins = [other for other in report.similar if other.partition("://")[2] == rest]
             if twins and "://" not in self.url:
-                story = await story_of(store, twins[0], time.time())
+                report = await explain_url(store, twins[0], time.time())
         if self.json:
-            terminal.show_json(dataclasses.asdict(story))
+            terminal.show_json(dataclasses.asdict(report))
             return 0
-        terminal.show(story.url)
-        for fate in story.crawls:
+        terminal.show(report.url)
+        for fate in report.crawls:
             terminal.show(f"In the crawl {fate.crawl}:")
             for sentence in fate.explanation:
                 terminal.show(f"  {sentence}")
-        for sentence in story.explanation:
+        for sentence in report.explanation:
             terminal.show(sentence)
         return 0

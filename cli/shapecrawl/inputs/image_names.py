@@ -48,11 +48,13 @@ async def _images_of(store: Store, name: str, undo: bool) -> set[str]:
     if not name.strip():
         raise ShapecrawlError("A name is empty. Give an image's SHA-256, its URL or a path.")
     if _WEB.match(name):
-        if hashes := await _at_url(store, name):
+        hashes = await _at_url(store, name)
+        if hashes:
             return hashes
         raise ShapecrawlError(f"No image is stored from {name}. `shapecrawl why URL` tells what is known.")
     path = _path_of(name)
-    if hashes := await _at_path(store, path, undo):
+    hashes = await _at_path(store, path, undo)
+    if hashes:
         return hashes
     if os.path.exists(path):
         raise ShapecrawlError(f"No image {'was removed' if undo else 'is stored'} from {path}.")
@@ -60,7 +62,8 @@ async def _images_of(store: Store, name: str, undo: bool) -> set[str]:
     if prefix:
         return {await _with_prefix(store, prefix[1])}
     with contextlib.suppress(BadUrl):
-        if hashes := await _at_url(store, name):
+        hashes = await _at_url(store, name)
+        if hashes:
             return hashes
     raise ShapecrawlError(
         f"No image matches {name}. Give at least {SHORTEST_PREFIX} digits of its SHA-256, its URL, "

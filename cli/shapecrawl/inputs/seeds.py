@@ -1,8 +1,7 @@
 """Finding the URLs in a list or table of seeds. No I/O.
 
-One column holds the seeds. A cell without a scheme counts only if it could not be a word or a name.
-
-Splitting a list of seeds into rows and cells, though URLs may hold the separators. No I/O.
+- One column holds the seeds. A cell without a scheme counts only if it could not be a word or a name.
+- URLs may hold commas and semicolons, so a separator is not taken for granted.
 """
 
 import csv
@@ -143,9 +142,11 @@ def parse_seeds(text: str) -> SeedList:
                 found.urls.append(_url(row, column, header))
             except BadUrl as error:
                 found.remarks.append((row.line, str(error)))
-    if wide := next((row for row in rows if sum(map(bool, map(_likeness, row.cells))) > 1), None):
+    wide = next((row for row in rows if sum(map(bool, map(_likeness, row.cells))) > 1), None)
+    if wide:
         found.remarks.append((wide.line, f"Several cells hold addresses. Only column {column + 1} is read."))
-    if rows and header is None and (mark := doubtful_separator(lines)):
+    mark = doubtful_separator(lines) if rows and header is None else None
+    if mark:
         advice = f"If it starts another column, add a header such as url{mark}name."
         found.remarks.append((rows[0].line, f"Each {mark!r} is taken as part of its URL. {advice}"))
     return found
@@ -154,7 +155,10 @@ def parse_seeds(text: str) -> SeedList:
 def _column(rows: Sequence[Row], header: Row | None) -> int:
     scores: Counter[int] = Counter()
     for row in rows:
-        scores.update({at: score for at, cell in enumerate(row.cells) if (score := _likeness(cell))})
+        for at, cell in enumerate(row.cells):
+            score = _likeness(cell)
+            if score:
+                scores[at] += score
     headings = dict(enumerate(header.cells if header else ()))
 
     def standing(at: int) -> tuple[bool, bool, int, int]:
@@ -176,7 +180,8 @@ def _url(row: Row, column: int, header: Row | None) -> str:
         raise BadUrl(
             f"{_shown(row)} gives no web address. If it names a host, put http:// or https:// first."
         )
-    if "\ufffd" in (cell := _trimmed(cell)):
+    cell = _trimmed(cell)
+    if "\ufffd" in cell:
         raise BadUrl("The URL is not in UTF-8. Save the file as UTF-8.")
     return seed_url(cell)
 

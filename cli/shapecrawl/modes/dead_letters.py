@@ -1,8 +1,8 @@
-"""Where the embedded mode keeps its dead letters, since its bus keeps nothing.
+"""Where each mode keeps its dead letters, and reading them back.
 
-A full file takes the place of the one before it, so the two hold the newest letters.
-
-The dead letters of either mode, oldest first and one at a time, since each may hold 15 MB.
+- A cluster keeps them in a topic. The embedded mode keeps them in a file, since its bus keeps nothing.
+- A full file takes the place of the one before it, so the two hold the newest dead letters.
+- They are read oldest first and one at a time, since each may hold 15 MB.
 """
 
 import asyncio

@@ -17,8 +17,7 @@ from typing import Any, cast
 from shapecrawl.modes.dead_letters import DeadLetterFile
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.services import Stages, probed_loops
-from shapecrawl.modes.spool import Inbox, Parcels
-from shapecrawl_control.client import ControlClient
+from shapecrawl.modes.spool import SpoolReader
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.errors import Unavailable
@@ -103,7 +102,8 @@ async def embedded_pipeline(
     settings: Settings, names: Collection[str] | None, *, fetching: bool = False
 ) -> AsyncIterator[Pipeline]:
     taken_on = set(names or ())
-    only, fetching = None if names is None else taken_on, fetching or names is None or bool(names)
+    only = None if names is None else taken_on
+    fetching = fetching or names is None or bool(names)
     take_on = taken_on.add if fetching else lambda name: None
     async with contextlib.AsyncExitStack() as held:
         opened = await open_store(settings, write=True)
@@ -135,10 +135,10 @@ async def embedded_pipeline(
             while not all(loop.ready for loop in loops):
                 await asyncio.sleep(_TICK)
             try:
-                inbox, requests = Inbox(settings.data), ControlClient(bus, store)
-                await inbox.empty(requests, take_on)
-                helpers.append(tasks.create_task(inbox.serve(requests, take_on)))
-                helpers.append(tasks.create_task(Parcels(settings.data).serve(bus, store)))
+                spool = SpoolReader(settings.data, bus, store, take_on)
+                await spool.apply_waiting_requests()
+                helpers.append(tasks.create_task(spool.serve_requests()))
+                helpers.append(tasks.create_task(spool.serve_images()))
                 yield Pipeline(
                     settings, bus, store, crawls, take_on, lambda: all(loop.alive for loop in loops)
                 )

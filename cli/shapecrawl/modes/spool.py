@@ -1,9 +1,11 @@
-"""Requests for the process that writes to a data folder: one file each, removed once it is applied.
+"""The spool: files that other processes leave for the one that writes to a data folder.
 
-A file holds the change and no revision, so only the writer numbers them. It may be applied twice.
-Requests are applied in order, but a ranking or a deletion does not hold up those behind it.
-
-Added images for the process that writes to a data folder: one file each, removed once it is listed.
+- A file appears whole or not at all, and files are taken in the order in which they were left.
+- A file is removed only once it is applied, which is how its sender knows. So after a crash it may be
+  applied twice.
+- A request holds the change and no revision, so only the writer numbers them.
+- A ranking or a deletion does not hold up the requests behind it, and nor do added images.
+- A request outlives its sender. An added image is withdrawn by a sender that stops waiting.
 """
 
 import asyncio
@@ -27,38 +29,88 @@ from shapecrawl_store.interface import Store
 
 POLL_SECONDS = 0.1
 
-_FORMAT: TypeAdapter[Request] = TypeAdapter(Request)
+# These names are part of the data folder's format: files may wait there across an upgrade.
+_FOLDER, _REQUEST, _IMAGE = "inbox", ".json", ".image"
+_REQUEST_JSON: TypeAdapter[Request] = TypeAdapter(Request)
+_MOST_WAITING_IMAGES = 100
 
 
-class Inbox:
+class WriterEnded(Exception):
+    """Nobody is left to take the images that wait."""
+
+
+class Spool:
+    """The sender's side."""
+
     def __init__(self, data: Path) -> None:
-        self._folder = data / "inbox"
+        self._data = data
+        self._images: list[Path] = []
+
+    def put_request(self, request: Request) -> Path:
+        """The file exists until the request is applied."""
+        return self._put(_REQUEST_JSON.dump_json(request), _REQUEST)
+
+    async def put_image(self, record: Record) -> None:
+        await self.wait_for_images(_MOST_WAITING_IMAGES)
+        content = record.headers[EVENT_HEADER] + b"\n" + (record.value or b"")
+        self._images.append(self._put(content, _IMAGE))
+
+    async def wait_for_images(self, most: int = 0) -> None:
+        """Until no more than so many of this sender's are left."""
+        while len(self._images) > most:
+            if not writer_runs(self._data):
+                raise WriterEnded
+            await asyncio.sleep(POLL_SECONDS)
+            self._images = [path for path in self._images if path.exists()]
+
+    def withdraw_images(self) -> None:
+        for path in self._images:
+            path.unlink(missing_ok=True)
+
+    def _put(self, content: bytes, suffix: str) -> Path:
+        folder = self._data / _FOLDER
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.part"
+        partial.write_bytes(content)
+        return partial.replace(partial.with_suffix(suffix))
+
+
+class SpoolReader:
+    """The writer's side. `take_on` is told of each crawl that a request starts."""
+
+    def __init__(self, data: Path, bus: Bus, store: Store, take_on: Callable[[str], None]) -> None:
+        self._folder = data / _FOLDER
+        self._bus = bus
+        self._store = store
+        self._client = ControlClient(bus, store)
+        self._take_on = take_on
         self._under_way: set[Path] = set()
 
-    def leave(self, request: Request) -> Path:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        partial = self._folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.part"
-        partial.write_bytes(_FORMAT.dump_json(request))
-        return partial.replace(partial.with_suffix(".json"))
-
-    async def empty(self, requests: ControlClient, take_on: Callable[[str], None]) -> None:
-        """`take_on` is told of each crawl that a request starts."""
+    async def apply_waiting_requests(self) -> None:
         async with asyncio.TaskGroup() as long_jobs:
-            await self._open_letters(requests, take_on, long_jobs)
+            await self._apply_requests(long_jobs)
 
-    async def serve(self, requests: ControlClient, take_on: Callable[[str], None]) -> None:
+    async def serve_requests(self) -> None:
         async with asyncio.TaskGroup() as long_jobs:
             while True:
                 await asyncio.sleep(POLL_SECONDS)
-                await self._open_letters(requests, take_on, long_jobs)
+                await self._apply_requests(long_jobs)
 
-    async def _open_letters(
-        self, requests: ControlClient, take_on: Callable[[str], None], long_jobs: asyncio.TaskGroup
-    ) -> None:
-        for path in sorted(set(self._folder.glob("*.json")) - self._under_way):
+    async def serve_images(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            paths = self._waiting(_IMAGE)
+            if paths:
+                await self._add_images(paths)
+
+    def _waiting(self, suffix: str) -> list[Path]:
+        return sorted(set(self._folder.glob(f"*{suffix}")) - self._under_way)
+
+    async def _apply_requests(self, long_jobs: asyncio.TaskGroup) -> None:
+        for path in self._waiting(_REQUEST):
             try:
-                request = _FORMAT.validate_json(path.read_bytes())
-                confirmation = await requests.send(request)
+                request = _REQUEST_JSON.validate_json(path.read_bytes())
+                confirmation = await self._client.send(request)
             except FileNotFoundError:
                 continue
             except (ValidationError, OSError):
@@ -67,7 +119,7 @@ class Inbox:
                 continue
             self._under_way.add(path)
             if isinstance(request, CrawlChange) and request.starts:
-                take_on(request.name)
+                self._take_on(request.name)
             if takes_long(request):
                 long_jobs.create_task(self._remove_after(confirmation, path))
             else:
@@ -78,49 +130,13 @@ class Inbox:
         path.unlink(missing_ok=True)
         self._under_way.discard(path)
 
-
-_MOST_WAITING = 100
-
-
-class WriterEnded(Exception):
-    pass
-
-
-class Parcels:
-    def __init__(self, data: Path) -> None:
-        self._data = data
-        self._folder = data / "inbox"
-        self._left: list[Path] = []
-
-    async def leave(self, record: Record) -> None:
-        await self.wait(_MOST_WAITING)
-        self._folder.mkdir(exist_ok=True)
-        partial = self._folder / f"{time.time_ns():020}-{uuid.uuid4().hex[:8]}.part"
-        partial.write_bytes(record.headers[EVENT_HEADER] + b"\n" + (record.value or b""))
-        self._left.append(partial.replace(partial.with_suffix(".image")))
-
-    async def wait(self, most: int = 0) -> None:
-        """Until no more than so many of ours are left."""
-        while len(self._left) > most:
-            if not writer_runs(self._data):
-                raise WriterEnded
-            await asyncio.sleep(POLL_SECONDS)
-            self._left = [path for path in self._left if path.exists()]
-
-    def withdraw(self) -> None:
-        for path in self._left:
+    async def _add_images(self, paths: list[Path]) -> None:
+        for path in paths:
+            # The sender finds that it was not stored, and says so.
+            with contextlib.suppress(OSError, ValidationError, RecordTooLarge):
+                head, _, body = (await asyncio.to_thread(path.read_bytes)).partition(b"\n")
+                event = FoundImage.model_validate_json(head)
+                await self._bus.publish([encode(IMAGES_FOUND, event.sha256, event, body)])
+        await wait_for_added(self._bus, self._store)
+        for path in paths:
             path.unlink(missing_ok=True)
-
-    async def serve(self, bus: Bus, store: Store) -> None:
-        while True:
-            await asyncio.sleep(POLL_SECONDS)
-            if paths := sorted(self._folder.glob("*.image")):
-                for path in paths:
-                    # The sender finds that it was not stored, and says so.
-                    with contextlib.suppress(OSError, ValidationError, RecordTooLarge):
-                        head, _, body = (await asyncio.to_thread(path.read_bytes)).partition(b"\n")
-                        event = FoundImage.model_validate_json(head)
-                        await bus.publish([encode(IMAGES_FOUND, event.sha256, event, body)])
-                await wait_for_added(bus, store)
-                for path in paths:
-                    path.unlink(missing_ok=True)

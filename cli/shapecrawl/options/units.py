@@ -1,11 +1,14 @@
-"""Sizes, rates and times, as people type them."""
+"""Sizes, rates and times, as people type them. Anything doubtful is refused.
+
+Pydantic's `ByteSize` is not used: it reads `1,5MB` as 1 byte, and `4.1M` as 4,099,999.
+"""
 
 import re
 
 from shapecrawl_schemas.errors import ShapecrawlError
 
 _NUMBER = r"(\d{1,15}(?:\.\d{1,9})?|\.\d{1,9})"
-_BYTES = re.compile(rf"{_NUMBER}\s*(?:([kmgt])(i?))?(b|bits?|bytes?)?(/s|ps)?", re.I)
+_BYTES = re.compile(rf"{_NUMBER}\s*(?:([kmgt])(i?))?(b|bits?|bytes?)?(?P<per_second>/s|ps)?", re.I)
 _SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
@@ -24,11 +27,13 @@ def parse_rate(typed: str) -> int:
     """0 stands for no cap."""
     if is_off(typed):
         return 0
-    if not (found := _BYTES.fullmatch(typed.strip())):
+    found = _BYTES.fullmatch(typed.strip())
+    if not found:
         raise ShapecrawlError(f"{typed!r} is not a rate. Give bytes a second, as 500k or 1.5MB, or `off`.")
     if _reads_as_bits(found):
         raise ShapecrawlError(f"{typed!r} reads as bits. Give bytes a second, an eighth of that, as in 2MB.")
-    if not _LEAST_RATE <= (rate := _bytes(found)) <= _MOST_RATE:
+    rate = _bytes(found)
+    if not _LEAST_RATE <= rate <= _MOST_RATE:
         raise ShapecrawlError(
             f"{typed!r} is {rate:,} bytes a second, and a cap lies between 1k and 1000GB. "
             "`off` lifts it, and `shapecrawl pause` stops all requests."
@@ -37,7 +42,8 @@ def parse_rate(typed: str) -> int:
 
 
 def parse_size(typed: str) -> int:
-    if not (found := _BYTES.fullmatch(typed.strip())) or found[5]:
+    found = _BYTES.fullmatch(typed.strip())
+    if not found or found["per_second"]:
         raise ShapecrawlError(f"{typed!r} is not a size. Give bytes, as 500k or 1.5GB, or `off`.")
     if _reads_as_bits(found):
         raise ShapecrawlError(f"{typed!r} reads as bits. Give bytes, with a capital B, as in 2GB.")

@@ -189,7 +189,8 @@ def _form(backend: Backend) -> Form:
 
 
 async def _known(backend: Backend, name: str) -> CrawlConfig:
-    if config := (await crawl_list.stored_crawls(backend.store)).get(name):
+    config = (await crawl_list.stored_crawls(backend.store)).get(name)
+    if config:
         return config
     raise Refusal(404, f"There is no crawl named {name}.")
 
