@@ -8,6 +8,7 @@ import typer
 
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
+from shapecrawl.base.help import CONTEXT_SETTINGS, HelpCommand, HelpGroup
 from shapecrawl.commands import crawls, dead_letters, host
 from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
@@ -47,37 +48,53 @@ COMMANDS: tuple[type[Command], ...] = (
     Topics,
     Doctor,
 )
-HOST_COMMANDS: tuple[type[Command], ...] = (host.List, host.Block, host.Unblock, host.Slow, host.Purge)
-CRAWLS_COMMANDS: tuple[type[Command], ...] = (crawls.List, crawls.Change, crawls.Stop, crawls.Delete)
-LETTER_COMMANDS: tuple[type[Command], ...] = (dead_letters.List, dead_letters.Show, dead_letters.Replay)
+GROUPS: dict[str, tuple[str, tuple[type[Command], ...]]] = {
+    "host": (
+        "List, block, slow or purge hosts.",
+        (host.List, host.Block, host.Unblock, host.Slow, host.Purge),
+    ),
+    "crawls": (
+        "List, change, stop or delete crawls.",
+        (crawls.List, crawls.Change, crawls.Stop, crawls.Delete),
+    ),
+    "dead-letters": (
+        "List, show or replay records that could not be handled.",
+        (dead_letters.List, dead_letters.Show, dead_letters.Replay),
+    ),
+}
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = _group(COMMANDS, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    hosts = typer.Typer(no_args_is_help=True, help="List, block, slow or purge hosts.")
-    app.add_typer(hosts, name="host")
-    named = typer.Typer(no_args_is_help=True, help="List, change, stop or delete crawls.")
-    app.add_typer(named, name="crawls")
-    letters = typer.Typer(
-        no_args_is_help=True, help="List, show or replay records that could not be handled."
-    )
-    app.add_typer(letters, name="dead-letters")
-    groups = (app, COMMANDS), (hosts, HOST_COMMANDS), (named, CRAWLS_COMMANDS), (letters, LETTER_COMMANDS)
-    for group, commands in groups:
-        for command in commands:
-            group.command(command.__name__.lower(), help=inspect.getdoc(command))(_as_function(command))
+    for name, (help, commands) in GROUPS.items():
+        app.add_typer(_group(commands, help=help), name=name)
     return app
 
 
 def option_variables() -> set[str]:
+    grouped = [command for _, commands in GROUPS.values() for command in commands]
     return {
-        variable
-        for command in (*COMMANDS, *HOST_COMMANDS, *CRAWLS_COMMANDS, *LETTER_COMMANDS)
+        declaration.envvar
+        for command in (*COMMANDS, *grouped)
         for hint in get_type_hints(command, include_extras=True).values()
         for declaration in getattr(hint, "__metadata__", ())
-        if (variable := declaration.envvar)
+        if declaration.envvar
     }
+
+
+def _group(commands: tuple[type[Command], ...], **details: Any) -> typer.Typer:
+    group = typer.Typer(
+        cls=HelpGroup,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        context_settings=CONTEXT_SETTINGS,
+        **details,
+    )
+    for command in commands:
+        register = group.command(command.__name__.lower(), cls=HelpCommand, help=inspect.getdoc(command))
+        register(_as_function(command))
+    return group
 
 
 def _as_function(command: type[Command]) -> Callable[..., None]:
@@ -109,7 +126,9 @@ def _root(
     """Crawl the web politely, trace the outlines in its images, and find them by shape.
 
     Start with `shapecrawl demo`.
+
     Data goes to ./shapecrawl-data, or to SHAPECRAWL_DATA.
     Set SHAPECRAWL_KAFKA and SHAPECRAWL_MONGO to use a cluster instead.
+
     Each option has a variable: --max-pages is SHAPECRAWL_MAX_PAGES.
     """

@@ -107,7 +107,7 @@ class Show(Command, JsonOption):
 class Replay(RequestCommand, _Filters):
     """Queue the URLs of dead letters again. Doing so twice fetches nothing twice."""
 
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="As `list` shows them.")] = None
+    ids: Annotated[list[str] | None, typer.Argument(metavar="ID", help="As `list` shows them.")] = None
     all: Annotated[bool, option("--all", "Every dead letter.")] = False
 
     async def run(self, settings: "Settings") -> int:

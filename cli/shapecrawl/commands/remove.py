@@ -23,7 +23,7 @@ class Remove(RequestCommand):
     names: Annotated[
         list[str],
         typer.Argument(
-            metavar="SHA256|URL|PATH...",
+            metavar="SHA256|URL|PATH",
             help="An image's hash or the start of it, its URL, or a file or folder that was added.",
         ),
     ]
