@@ -8,9 +8,10 @@ from shapecrawl_control.progress import MOST_POINTS
 from shapecrawl_indexer.jobs.record_history import surplus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_search.api.executors import MOST_WAITING, open_lanes
+from shapecrawl_search.api.executors import MOST_WAITING, open_executor
 from shapecrawl_search.model.query import Query
-from shapecrawl_search.retrieval.feedback import Marks, page_of
+from shapecrawl_search.retrieval.feedback import Marks
+from shapecrawl_search.retrieval.paging import page_of
 from shapecrawl_search.retrieval.results import Result
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import HistoryRow
@@ -36,14 +37,14 @@ async def test_stuck_searches_leave_the_loop_free_and_too_many_are_refused(tmp_p
     async def stuck(_store):
         return go_on.wait(30)
 
-    async with open_lanes(settings, 2) as lanes:
-        waiting = [asyncio.create_task(lanes.run(stuck)) for _ in range(MOST_WAITING)]
-        await asyncio.sleep(0.1)
+    async with open_executor(settings, 2) as executor:
+        waiting = [asyncio.create_task(executor.run(stuck)) for _ in range(MOST_WAITING)]
+        await asyncio.sleep(0)  # Each task runs up to its first wait, and has then taken its place.
         with pytest.raises(Unavailable, match="Too many"):
-            await lanes.run(stuck)
+            await executor.run(stuck)
         go_on.set()
         assert all(await asyncio.gather(*waiting))
-        assert await lanes.run(stuck)
+        assert await executor.run(stuck)
 
 
 async def test_no_page_repeats_an_image_though_a_deeper_search_has_another_order():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_parser.images.sources import Candidate, parse_srcset
+from shapecrawl_parser.images.srcset import Candidate, parse_srcset
 from tests.parser.reading import SITE, parsed, paths
 
 

@@ -1,4 +1,4 @@
-from shapecrawl_parser.job import encode_in_parts
+from shapecrawl_parser.parts import encode_in_parts
 from shapecrawl_runtime.bus.interface import check_sizes
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import decode

@@ -38,7 +38,8 @@ def copy_groups(descriptors: Sequence[Mapping[str, Descriptor]]) -> list[int]:
         shares = np.sum(
             [(1 - vectors[name][near] @ vectors[name][row]) / _TOLERANCE[name] for name in vectors], 0
         )
-        if len(originals := near[shares <= 1]):
+        originals = near[shares <= 1]
+        if len(originals):
             groups[known[row]], leads[row] = known[originals[0]], False
     return groups
 

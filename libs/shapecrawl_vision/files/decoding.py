@@ -50,7 +50,8 @@ def decode(data: bytes, longest: int = LONGEST_SIDE) -> Picture:
     """Raises `ImageError`."""
     info, small = (_svg if checked_format(data) == "svg" else _raster)(data, longest)
     pixels: Pixels = np.asarray(small)
-    if (grow := math.ceil(_SHORTEST_SIDE / max(small.size))) > 1:
+    grow = math.ceil(_SHORTEST_SIDE / max(small.size))
+    if grow > 1:
         # An icon's soft edges then give an outline finer than its pixels.
         pixels = cv2.resize(pixels, None, fx=grow, fy=grow, interpolation=cv2.INTER_LINEAR)
     if small.mode == "RGB":

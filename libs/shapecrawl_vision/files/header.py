@@ -106,7 +106,8 @@ def checked_format(data: bytes) -> str:
 @contextmanager
 def open_image(data: bytes) -> Iterator[OpenImage]:
     """A raster within the limits, not yet decoded. Pillow's errors in the block become `ImageError`."""
-    if (name := checked_format(data)) == "svg":
+    name = checked_format(data)
+    if name == "svg":
         raise ImageError("not_an_image", "the file is an SVG, where pixels were expected")
     # Pillow warns of odd metadata, and of sizes that are below our limit.
     with reading(name), warnings.catch_warnings(action="ignore"), _open(data, name) as image:

@@ -38,7 +38,8 @@ def starts_as_svg(start: bytes) -> bool:
     """Also if `start` ends among the comments before the first element, which may yet be `svg`."""
     encoding = "utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     text = start[:_START_BYTES].decode(encoding, "ignore")
-    end = prologue.end() if (prologue := _PROLOGUE.match(text)) else 0
+    prologue = _PROLOGUE.match(text)
+    end = prologue.end() if prologue else 0
     rest = text[end:]
     undecided = "<" in text[:end] and len(start) >= 256 and len(rest) < 16 and ">" not in rest
     return undecided or bool(_ROOT.match(rest))

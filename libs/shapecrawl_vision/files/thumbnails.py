@@ -1,7 +1,4 @@
-"""A small JPEG of a picture, for lists of results.
-
-Making faces unrecognisable.
-"""
+"""A small JPEG of a picture for lists of results, and the blurring that makes faces unrecognisable."""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +18,8 @@ _CELLS = 3
 def blur(image: Image.Image, faces: Iterable[Box], size: Sequence[int]) -> None:
     """In place. The boxes are in pixels of a picture of this `size`."""
     for face in faces:
-        if box := scaled(widened(face, _MARGIN), size, image.size):
+        box = scaled(widened(face, _MARGIN), size, image.size)
+        if box:
             left, top, width, height = box
             cells = image.resize(
                 (_CELLS, _CELLS), Image.Resampling.BOX, (left, top, left + width, top + height)
@@ -42,7 +40,8 @@ def thumbnail(picture: Picture, blurred: Sequence[Box] = ()) -> bytes:
         shade = cv2.convertScaleAbs(255 - picture.alpha, alpha=_DARKENING)
         rgb = cv2.subtract(rgb, cv2.cvtColor(shade, cv2.COLOR_GRAY2RGB))
     if blurred:
-        blur(image := Image.fromarray(rgb), blurred, (width, height))
+        image = Image.fromarray(rgb)
+        blur(image, blurred, (width, height))
         rgb = np.asarray(image)
     zoom = min(1.0, THUMBNAIL_SIDE / max(width, height))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))

@@ -1,4 +1,9 @@
-"""Telling objects from their background: by transparency, or by a plain or gradient backdrop."""
+"""Telling objects from their background: by transparency, or by a plain or gradient backdrop.
+
+Each method gives a mask of the picture's size and says how certain it is, or gives None if the picture
+does not suit it. A backdrop is fitted to the rim alone, and must explain more than half of the rim, so
+an object may touch the border. Thresholds follow the picture's own contrast, so faint drawings are found.
+"""
 
 from dataclasses import dataclass
 

@@ -29,11 +29,15 @@ def is_photographic(rgb: Pixels) -> bool:
 def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     """None for a texture or a scene in which nothing stands out."""
     chances = subject_chances(rgb)
-    if (clarity := _clarity(chances)) < _LEAST_CLARITY:
+    clarity = _clarity(chances)
+    if clarity < _LEAST_CLARITY:
         return None
     chances = cv2.resize(chances, rgb.shape[1::-1])
     mask, method = _main_parts((chances > 0.5).view(np.uint8)), "saliency"
-    if not mask.any() or (unlikeness := _unlikeness(rgb, mask)) < _LEAST_UNLIKENESS:
+    if not mask.any():
+        return None
+    unlikeness = _unlikeness(rgb, mask)
+    if unlikeness < _LEAST_UNLIKENESS:
         return None
     certainty = float(np.interp(clarity, (_LEAST_CLARITY, 0.9), (0.4, 0.75)))
     certainty *= float(np.interp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1)))

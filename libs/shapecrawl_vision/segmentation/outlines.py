@@ -1,12 +1,11 @@
-"""Which regions of a picture are objects, and how sure that is.
+"""A picture's objects as shapes: simplified polygons in full-size pixels, with their vectors.
 
-A wrong outline with high confidence is worse than none. Confidence is the product of:
+The main object comes first. A wrong outline with high confidence is worse than none, so a picture may
+have no shape. Confidence is the product of:
 - the method's certainty about the background;
 - the share of the boundary that is a distinct edge, and not a fade or the picture's own border;
 - how tidy the scene is, since text and texture fall into many pieces;
 - how little the outline looks like part of a screenshot.
-
-A picture's objects as shapes: simplified polygons in full-size pixels, with their vectors.
 """
 
 from dataclasses import dataclass
@@ -57,7 +56,10 @@ def find_outlines(picture: Picture, *, refine: bool = True) -> list[Outline]:
 
 
 def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) -> list[Outline]:
-    if foreground is None or not (regions := regions_of(foreground.mask)):
+    if foreground is None:
+        return []
+    regions = regions_of(foreground.mask)
+    if not regions:
         return []
     largest = regions[0]
     if not _is_frame(largest, foreground.mask):
@@ -65,7 +67,8 @@ def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) 
         # Joined up, a screenshot's words and widgets would pass for objects.
         if not outlines or foreground.method in _PHOTOGRAPHIC or len(regions) > _MOST_JOINED:
             return outlines
-        if (whole := joined(foreground.mask)) is not foreground.mask:
+        whole = joined(foreground.mask)
+        if whole is not foreground.mask:
             outlines = _judge(regions_of(whole), foreground) or outlines
         return _with_islands(outlines, foreground)
     within = []
@@ -83,7 +86,8 @@ def _within_frame(picture: Picture, area: Mask) -> Foreground | None:
     for inset in (4, max(8, min(area.shape) // 14)):
         reach = np.ones((2 * inset + 1,) * 2, np.uint8)
         inner = cv2.erode(area, reach, borderType=cv2.BORDER_CONSTANT, borderValue=[0])
-        if foreground := by_backdrop(picture.rgb, inner):
+        foreground = by_backdrop(picture.rgb, inner)
+        if foreground:
             return foreground
     return None
 

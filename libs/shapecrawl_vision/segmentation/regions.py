@@ -1,9 +1,7 @@
-"""A mask's connected regions, with their holes.
+"""A mask's connected regions with their holes, and the joining of pieces that all but touch.
 
-Joining pieces that all but touch.
-
-Whether a hairline gap shows depends on size, angle and compression, so copies of a drawing would
-otherwise fall into different pieces.
+Whether a hairline gap shows depends on size, angle and compression, so without joining, copies of a
+drawing would fall into different pieces.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,4 @@
-"""Everything that a page holds. No I/O.
-
-The result of reading a page or a sitemap.
-"""
+"""Reading all that a page holds into a `PageContent`. No I/O."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -24,7 +21,9 @@ from shapecrawl_parser.html.text import HEADINGS, PageText, Span, tidy
 from shapecrawl_parser.images.context import Licences
 from shapecrawl_parser.images.extract import PageImages, Places, describe_images
 from shapecrawl_parser.images.sources import Renditions
-from shapecrawl_parser.scoring.relevance import Judgement, keywords, own_text
+from shapecrawl_parser.scoring.keywords import keywords
+from shapecrawl_parser.scoring.own_text import own_text
+from shapecrawl_parser.scoring.relevance import Judgement
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage
 from shapecrawl_schemas.urls import Kind
@@ -73,7 +72,8 @@ def read_page(
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
-    mark_what_passes(root, source := searchable(body))
+    source = searchable(body)
+    mark_what_passes(root, source)
     if settings.images:
         mark_backgrounds(root, source)
     text = PageText(root, source)
@@ -156,7 +156,8 @@ def _destinations(
 
 def _canonical(links: list[Span], references: References, settings: CrawlSettings) -> str | None:
     written = next((span.element.get("href") for span in links if span.tag == "link"), None)
-    if not written or not (url := references.url_of(written)):
+    url = references.url_of(written) if written else None
+    if not url:
         return None
     url = as_crawled(url, settings)
     return None if url == as_crawled(references.page or "", settings) else url
@@ -166,7 +167,8 @@ def _title(text: PageText) -> str:
     """The title element, else the first top heading. A drawing's own title is not the page's."""
     for span in text.tagged("title"):
         if next(span.element.iterancestors("svg"), None) is None:
-            if title := tidy(span.element.text, MAX_TITLE_LENGTH):
+            title = tidy(span.element.text, MAX_TITLE_LENGTH)
+            if title:
                 return title
             break
     headings = (text.inside(span, MAX_TITLE_LENGTH) for span in text.tagged("h1"))

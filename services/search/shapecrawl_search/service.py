@@ -16,7 +16,7 @@ from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.app import build_app
 from shapecrawl_search.api.auth import check_exposure
 from shapecrawl_search.api.context import Backend, Indexer
-from shapecrawl_search.api.executors import open_lanes
+from shapecrawl_search.api.executors import open_executor
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import By
@@ -58,9 +58,9 @@ async def serve(
         held.callback(indexes.close)
         pool = WorkerPool(1, settings.work_timeout)
         held.push_async_callback(pool.close)
-        searches = await held.enter_async_context(open_lanes(settings, settings.searches))
-        surveys = await held.enter_async_context(open_lanes(settings, 1))
-        backend = Backend(settings, store, indexes, indexer, Uploads(pool), searches, surveys, ready)
+        searches = await held.enter_async_context(open_executor(settings, settings.searches))
+        reports = await held.enter_async_context(open_executor(settings, 1))
+        backend = Backend(settings, store, indexes, indexer, Uploads(pool), searches, reports, ready)
         config = uvicorn.Config(
             build_app(backend),
             http="h11",

@@ -75,7 +75,8 @@ class Archive:
     def _start(self, now: float) -> _OpenFile:
         stamp = time.strftime("%Y%m%d%H%M%S", time.gmtime(now))
         path = self.folder / f"shapecrawl-{stamp}-{secrets.token_hex(6)}.warc.gz.open"
-        (lock := _lock_of(path)).acquire()
+        lock = _lock_of(path)
+        lock.acquire()
         path.touch()
         _sync(self.folder)
         return _OpenFile(path, lock, now)

@@ -66,7 +66,8 @@ def capture(event: RawPage | FoundImage, body: bytes) -> bytes:
 
 
 def _media_type(event: RawPage | FoundImage) -> str:
-    if served := _one_line(event.fetch.content_type):
+    served = _one_line(event.fetch.content_type)
+    if served:
         return served
     if isinstance(event, FoundImage):
         return _one_line("image/svg+xml" if event.format == "svg" else f"image/{event.format}")

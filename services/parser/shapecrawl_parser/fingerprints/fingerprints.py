@@ -1,6 +1,7 @@
-"""What of a page counts when it is compared with its last visit, and with other pages.
+"""A page's fingerprints, by which it is compared with its last visit and with other pages.
 
-Charikar's fingerprint of a text's shingles: like texts differ in few bits.
+What changes by itself is left out first. Near duplicates are found by Charikar's SimHash of the text's
+shingles, in which like texts differ in few bits.
 """
 
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,11 @@
-"""Text and URLs without what differs from one request to the next: clocks, counters and tokens."""
+"""Text and URLs without what differs from one request to the next: clocks, counters and tokens.
+
+Two visits that differ only in the forms known here give the same result, which is for comparing and is
+never shown. A date stays unless it is today's, is labelled as the present or has a time with seconds.
+A time of day stays if it is part of a schedule or a range.
+
+One pass of `_SUSPECT` finds the candidates, and `_volatile_lead` judges each by the text before it.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,7 +1,4 @@
-"""The pages that a page leads to, and how promising each looks.
-
-What the URLs written in one page mean.
-"""
+"""The links of a page: what their URLs mean, where they lead and how promising each looks."""
 
 import re
 from collections import defaultdict
@@ -43,7 +40,8 @@ class References:
             return self._known.setdefault(reference, self._canonical(reference))
 
     def _canonical(self, reference: str) -> str | None:
-        if plain := _PLAIN_PATH.fullmatch(reference):
+        plain = _PLAIN_PATH.fullmatch(reference)
+        if plain:
             start, path = plain.groups()
             if start not in self._folders:
                 self._folders[start] = canonical_link(start or "./", self._base)
@@ -111,7 +109,8 @@ def by_relation(text: PageText) -> defaultdict[str, list[Span]]:
     related = defaultdict(list)
     for tag in ("link", "a", "area"):
         for span in text.tagged(tag):
-            if rel := span.element.get("rel"):
+            rel = span.element.get("rel")
+            if rel:
                 for word in rel.lower().replace(",", " ").split():
                     related[word].append(span)
     return related
@@ -126,7 +125,8 @@ def describe_link(url: str, spans: list[Span], text: PageText, subject: Subject 
     """One link for all the places that lead to a URL: the best anchor, and the best surroundings."""
     if subject is None:
         for span in spans:
-            if anchor := anchor_text(span, text):
+            anchor = anchor_text(span, text)
+            if anchor:
                 return Link(url, anchor)
         return Link(url)
     link = Link(url)
@@ -141,7 +141,8 @@ def describe_link(url: str, spans: list[Span], text: PageText, subject: Subject 
 
 
 def anchor_text(span: Span, text: PageText) -> str:
-    if shown := text.inside(span, MAX_ANCHOR_LENGTH):
+    shown = text.inside(span, MAX_ANCHOR_LENGTH)
+    if shown:
         return shown
     element = span.element
     alts = " ".join(image.get("alt", "") for image in islice(element.iter("img", "area"), 3))

@@ -101,7 +101,8 @@ def _single_spaced(text: str) -> str:
     while start < len(text):
         space = _SPACE.search(text, start + _BLOCK_LENGTH)
         end = space.end() if space else len(text)
-        if block := " ".join(text[start:end].split()):
+        block = " ".join(text[start:end].split())
+        if block:
             blocks.append(block)
         start = end
     return " ".join(blocks)
@@ -132,13 +133,15 @@ class PageText:
         for piece in pieces:
             if piece[0] == "(":
                 element = next(elements)
-                span = Span(element, tag := element.tag, position, position)
+                tag = element.tag
+                span = Span(element, tag, position, position)
                 spans.append(span)
                 tagged[tag].append(span)
                 unfinished.append(span)
             else:
                 unfinished.pop().end = position
-            if text := piece[2:] if after_space and piece[1:2] == " " else piece[1:]:
+            text = piece[2:] if after_space and piece[1:2] == " " else piece[1:]
+            if text:
                 texts.append(text)
                 position += len(text)
                 after_space = text[-1] == " "

@@ -1,7 +1,4 @@
-"""Which caption belongs to an image.
-
-Which `rel=license` link belongs to an image.
-"""
+"""Which caption and which `rel=license` link belong to an image."""
 
 import re
 from functools import lru_cache
@@ -84,7 +81,8 @@ class Licences:
         self._of_box: dict[Element, str] = {}
         self._has_image: dict[Element, bool] = {}
         for span in links:
-            if url := references.url_of(span.element.get("href", "")):
+            url = references.url_of(span.element.get("href", ""))
+            if url:
                 box = self._box_of(span.element)
                 if box is None:
                     self.of_page = self.of_page or url

@@ -46,11 +46,13 @@ class PageImages:
         for span, urls in shown:
             self._take(urls).spans.append(span)
         for span in text.tagged(BACKGROUND):
-            if (element := span.element.getnext()) is not None:
+            element = span.element.getnext()
+            if element is not None:
                 for urls in self._renditions.of_background(element):
                     self._take(urls).spans.append(Span(element, BACKGROUND, span.start, span.start))
         for declared in (*_social_images(text), *json_ld_images(root)):
-            if urls := list(filter(None, map(self._renditions.url_of, declared.references))):
+            urls = list(filter(None, map(self._renditions.url_of, declared.references)))
+            if urls:
                 self._take(urls).declared.append(declared)
         for url, places in linked.items():
             if url in self._taken_as:

@@ -1,41 +1,13 @@
-"""Which of the files that an element offers is the one to take.
-
-The HTML standard's "parse a srcset attribute".
-"""
+"""Which of the files that an element offers is the one to take."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
+from shapecrawl_parser.images.srcset import Candidate, parse_srcset
 from shapecrawl_vision.files.header import FORMAT_SPELLINGS, format_name
-
-# A URL runs to the next space. Unless it ends in a comma, descriptors run to a comma outside brackets.
-_CANDIDATE = re.compile(r"([^ \t\n\f\r,][^ \t\n\f\r]*+)(?:(?<=,)|((?:[^,(]++|\([^)]*+\)?)*+))")
-_DESCRIPTOR = re.compile(r"[^ \t\n\f\r]+")
-_VALID = re.compile(r"0*[1-9][0-9]*[wh]|(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?x")
-
-
-class Candidate(NamedTuple):
-    reference: str
-    width: float = 0
-    """0 if not given."""
-    density: float = 1
-
-
-def parse_srcset(srcset: str) -> list[Candidate]:
-    """The candidates in order, without those whose descriptors are wrong."""
-    candidates = []
-    for reference, written in _CANDIDATE.findall(srcset):
-        descriptors = _DESCRIPTOR.findall(written)
-        units = "".join(sorted(descriptor[-1] for descriptor in descriptors))
-        if units in ("", "w", "x", "hw") and all(map(_VALID.fullmatch, descriptors)):
-            sizes = {descriptor[-1]: float(descriptor[:-1]) for descriptor in descriptors}
-            candidates.append(Candidate(reference.rstrip(","), sizes.get("w", 0), sizes.get("x", 1)))
-    return candidates
-
 
 _UNREADABLE = ("jxl", "heic", "heif", "jp2", "jxr", "vnd.ms-photo")
 _LAZY_SRCSET = ("data-srcset", "data-lazy-srcset", "data-original-set")
@@ -93,7 +65,8 @@ class Renditions:
     def of_background(self, element: Element) -> Iterator[list[str]]:
         """For each layer of an element's background, its URLs, the best first."""
         values = _BACKGROUND.findall(element.get("style", ""))
-        if lazy := _first(element, _LAZY_BACKGROUND):
+        lazy = _first(element, _LAZY_BACKGROUND)
+        if lazy:
             values = [lazy if "url(" in lazy else f'url("{lazy}")']
         for value in values:
             urls = [url for parts in _CSS_URL.findall(value) if (url := self.url_of("".join(parts)))]
@@ -124,6 +97,7 @@ def _lazy_offers(element: Element) -> list[Candidate]:
     offers = parse_srcset(_first(element, _LAZY_SRCSET))
     maybe = _first(element, _MAYBE_SRC)
     names_a_file = maybe.partition("?")[0].rpartition(".")[2].lower() in FORMAT_SPELLINGS
-    if source := _first(element, _LAZY_SRC) or (maybe if names_a_file else ""):
+    source = _first(element, _LAZY_SRC) or (maybe if names_a_file else "")
+    if source:
         offers.append(Candidate(source))
     return offers

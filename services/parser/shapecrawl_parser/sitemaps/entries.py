@@ -42,7 +42,8 @@ def entries(file: SitemapFile, base: str) -> Iterator[Link | PageImage]:
     for entry in _elements(file.data, _ENTRY_OF[file.form]):
         fields = _fields(entry)
         reference = _reference(entry, fields, file.form)
-        if not reference or not (url := canonical_link(reference, base)):
+        url = canonical_link(reference, base) if reference else None
+        if not url:
             continue
         yield Link(
             url,

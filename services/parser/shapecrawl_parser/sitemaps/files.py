@@ -36,7 +36,8 @@ def sitemap_in(body: bytes, expected: bool) -> SitemapFile | None:
         body = re.sub(rb"\A\s*<\?xml\s[^>]*>", b"", body)
     body = body.lstrip()
     head = body[:_HEAD]
-    if root := _ROOT.match(head):
+    root = _ROOT.match(head)
+    if root:
         return SitemapFile(root[1].decode(), body, cut) if root[1] in _XML_ROOTS else None
     if (expected or _URL_LINE.match(head)) and not re.search(rb"<[a-zA-Z!]", head):
         return SitemapFile("text", body, cut)

@@ -33,7 +33,8 @@ def check_exposure(settings: Settings) -> None:
 
 def is_cross_site(headers: Mapping[str, str]) -> bool:
     """Browsers send one of these headers with each request that changes something, and pages cannot."""
-    if site := headers.get("sec-fetch-site"):
+    site = headers.get("sec-fetch-site")
+    if site:
         return site not in ("same-origin", "none")
     origin = headers.get("origin")
     return origin is not None and origin.partition("://")[2].lower() != headers.get("host", "").lower()

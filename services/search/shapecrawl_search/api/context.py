@@ -1,56 +1,24 @@
-"""All that the routes work with.
-
-Answers that pages ask for again and again, kept for longer the more they cost.
-"""
+"""All that the routes work with."""
 
 import asyncio
 import contextlib
-import time
-from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 import fastapi
 
 from shapecrawl_control.client import Request
-from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
+from shapecrawl_search.api.response_cache import ResponseCache
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.interface import Store
 
 T = TypeVar("T")
-
-_REST = 10
-"""So however many pages poll, a survey takes about a tenth of the time."""
-
-
-@dataclass
-class _Kept:
-    answer: Any = None
-    until: float = 0
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-
-class ResponseCache:
-    def __init__(self) -> None:
-        self._kept: BoundedCache[Hashable, _Kept] = BoundedCache(64)
-
-    async def get(self, key: Hashable, survey: Callable[[], Awaitable[T]]) -> T:
-        if (kept := self._kept.get(key)) is None:
-            self._kept.put(key, kept := _Kept())
-        async with kept.lock:
-            if (began := time.monotonic()) >= kept.until:
-                kept.answer = await survey()
-                kept.until = began + _REST * (time.monotonic() - began)
-            return cast(T, kept.answer)
-
-    def forget(self) -> None:
-        self._kept.clear()
-
 
 _READY_SECONDS = 3
 _APPLY_SECONDS = 10
@@ -71,11 +39,11 @@ class Indexer:
 class Backend:
     settings: Settings
     store: Store
-    """For look-ups. Whatever takes longer goes to a lane."""
+    """For look-ups. Whatever takes longer goes to an executor."""
     indexes: Indexes
     indexer: Indexer
     uploads: Uploads
-    search_lanes: QueryExecutor
+    search_executor: QueryExecutor
     survey_lanes: QueryExecutor
     ready: asyncio.Event
     """The indexes have caught up with the store."""
@@ -90,7 +58,7 @@ class Backend:
 
     async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
         await self.until_ready()
-        return await self.search_lanes.run(lambda store: job(Searcher(store, self.indexes)))
+        return await self.search_executor.run(lambda store: job(Searcher(store, self.indexes)))
 
     async def apply(self, request: Request) -> bool:
         applied = await self.indexer.apply(request, _APPLY_SECONDS)

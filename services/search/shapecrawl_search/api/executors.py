@@ -33,10 +33,10 @@ class ConcurrencyLimit:
         self._left += 1
 
 
-class _Lane:
+class _Worker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="lane")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="query")
         self._runner = asyncio.Runner()
         self._store: Store | None = None
 
@@ -58,26 +58,26 @@ class _Lane:
 
 
 class QueryExecutor:
-    def __init__(self, lanes: list[_Lane]) -> None:
-        self._turns = ConcurrencyLimit(MOST_WAITING, "queries")
-        self._free: asyncio.Queue[_Lane] = asyncio.LifoQueue()
-        for lane in lanes:
-            self._free.put_nowait(lane)
+    def __init__(self, workers: list[_Worker]) -> None:
+        self._limit = ConcurrencyLimit(MOST_WAITING, "queries")
+        self._free: asyncio.Queue[_Worker] = asyncio.LifoQueue()
+        for worker in workers:
+            self._free.put_nowait(worker)
 
     async def run(self, job: Job[T]) -> T:
-        with self._turns:
-            lane = await self._free.get()
+        with self._limit:
+            worker = await self._free.get()
             try:
-                return await lane.run(job)
+                return await worker.run(job)
             finally:
-                self._free.put_nowait(lane)
+                self._free.put_nowait(worker)
 
 
 @contextlib.asynccontextmanager
-async def open_lanes(settings: Settings, count: int) -> AsyncIterator[QueryExecutor]:
-    lanes = [_Lane(settings) for _ in range(count)]
+async def open_executor(settings: Settings, count: int) -> AsyncIterator[QueryExecutor]:
+    workers = [_Worker(settings) for _ in range(count)]
     try:
-        yield QueryExecutor(lanes)
+        yield QueryExecutor(workers)
     finally:
-        for lane in lanes:
-            await lane.close()
+        for worker in workers:
+            await worker.close()

@@ -1,7 +1,4 @@
-"""An image as the API shows it.
-
-A search as a request words it, and the query that it means.
-"""
+"""The models that several routes share: an image as the API shows it, and a request to search."""
 
 import re
 from collections.abc import Sequence

@@ -21,7 +21,7 @@ class Uploads:
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
         self._kept: BoundedCache[str, Extraction] = BoundedCache(_KEPT)
-        self._turns = ConcurrencyLimit(_AT_ONCE, "uploads")
+        self._limit = ConcurrencyLimit(_AT_ONCE, "uploads")
 
     def get(self, sha256: str) -> Extraction | None:
         return self._kept.get(sha256)
@@ -29,7 +29,7 @@ class Uploads:
     async def receive(self, request: Request) -> tuple[str, Extraction]:
         if request.headers.get("content-type", "").lower().startswith("multipart/"):
             raise Refusal(415, "Send the image itself as the body, as `curl --data-binary @FILE` does.")
-        with self._turns:
+        with self._limit:
             try:
                 data = await asyncio.wait_for(request.body(), _SENDING_SECONDS)
             except TimeoutError:

@@ -15,7 +15,8 @@ from shapecrawl_web.urls import canonical_link
 
 async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:
     for crawl in await stored_crawls(store):
-        if not (broken := await _broken(store, crawl)):
+        broken = await _broken(store, crawl)
+        if not broken:
             continue
         holders = await _holders(store, crawl, broken)
         seeds = await _seeds(store, crawl, broken)
@@ -50,7 +51,8 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
                 sources[row.location if target == row.url else target].append(row.url)
     ends = list(broken)
     while ends:
-        for url in sources.pop(end := ends.pop(), ()):
+        end = ends.pop()
+        for url in sources.pop(end, ()):
             broken[url] = broken[end]
             ends.append(url)
     return broken

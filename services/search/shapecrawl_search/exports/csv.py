@@ -48,7 +48,11 @@ def _row(document: Document, fields: Mapping[str, FieldType]) -> list[object]:
             cells.append(f"{datetime.fromtimestamp(value, UTC):%Y-%m-%d %H:%M:%S}")
         else:
             kept = value[:_LONGEST_CELL]
-            while (units := len((cell := _text(kept)).encode("utf-16-le")) // 2) > _LONGEST_CELL:
+            while True:
+                cell = _text(kept)
+                units = len(cell.encode("utf-16-le")) // 2
+                if units <= _LONGEST_CELL:
+                    break
                 kept = kept[: len(kept) * _LONGEST_CELL // units]
             cells.append(cell)
             if len(kept) < len(value):

@@ -27,7 +27,8 @@ class Download:
 
 
 def format_named(name: str) -> Format:
-    if (format := FORMATS.get(name.strip().lower())) is None:
+    format = FORMATS.get(name.strip().lower())
+    if format is None:
         raise ShapecrawlError(f"There is no format named {name}. Choose from {', '.join(FORMATS)}.")
     return format
 

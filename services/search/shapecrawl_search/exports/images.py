@@ -65,7 +65,9 @@ def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[Image
     from shapecrawl_vision.outline_files import overlay
 
     found = probe(data).format
-    wanted = treatment.form if treatment.form in ("jpeg", "png") else "jpeg" if found == "jpeg" else "png"
+    wanted = "jpeg" if found == "jpeg" else "png"
+    if treatment.form in ("jpeg", "png"):
+        wanted = treatment.form
     if treatment.faces == "crop":
         crops = face_files.crops(_opaque(full_size(data)), traced.faces, traced.size)
         return [ImageFile(_encoded(crop, wanted), _extension(wanted), *crop.size, [], None) for crop in crops]

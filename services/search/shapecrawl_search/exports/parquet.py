@@ -40,7 +40,8 @@ async def _stream(export: Export) -> AsyncIterator[bytes]:
     with pq.ParquetWriter(outlet, schema, compression="zstd") as writer:
         async for rows in _batches(export):
             group.append(await asyncio.to_thread(pa.RecordBatch.from_pylist, rows, schema))
-            if (held := held + group[-1].nbytes) >= _GROUP_BYTES:
+            held += group[-1].nbytes
+            if held >= _GROUP_BYTES:
                 writer.write_table(pa.Table.from_batches(group))
                 group, held = [], 0
                 yield outlet.take()

@@ -176,7 +176,8 @@ class Export:
     async def _images(self, *, full_paths: bool) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):
             batch = await self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
-            if batch := await self._with_faces(batch):
+            batch = await self._with_faces(batch)
+            if batch:
                 sources = await sources_of(self._store, [listed.image.id for listed in batch])
                 for listed in batch:
                     yield (

@@ -17,7 +17,7 @@ LATEST_WRITE_SECONDS = 120
 
 
 @dataclass
-class Watermark:
+class Checkpoint:
     floor: float = -1
     """Every change stamped up to here has been seen."""
     seen: Counter[float] = field(default_factory=Counter)

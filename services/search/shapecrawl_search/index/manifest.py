@@ -9,7 +9,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from shapecrawl_search.index.checkpoint import Watermark
+from shapecrawl_search.index.checkpoint import Checkpoint
 
 _FILE = "manifest"
 BUILD_PREFIX = "build-"
@@ -19,7 +19,8 @@ class Manifest(BaseModel):
     versions: dict[str, int]
     build: str = Field(default_factory=lambda: BUILD_PREFIX + uuid.uuid4().hex)
     segments: list[str] = []
-    watermark: Watermark = Field(default_factory=Watermark)
+    watermark: Checkpoint = Field(default_factory=Checkpoint)
+    """The checkpoint, under the name that it has in the file."""
     deleted_since: float | None = None
     """The time of the oldest change whose deleted words are still in the word index's files."""
     files: dict[str, tuple[int, int]] = {}

@@ -1,4 +1,10 @@
-"""Reading from the store what the indexes have not yet seen."""
+"""Brings the indexes up to date with the store, which is only read.
+
+- Every change is taken in once it has landed, within the bound that `checkpoint` gives for late writes.
+- The checkpoint is saved together with the entries, so a kill repeats work and skips none.
+- Indexes that cannot have come from this store are reported to the caller, who builds them anew.
+- The words of an image that has left are erased from the files after a bounded time.
+"""
 
 import asyncio
 import time
@@ -19,35 +25,36 @@ _ROUNDS = 3
 
 async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | None) -> bool:
     """False if the indexes cannot have come from this store."""
-    mark = writer.watermark
-    witnesses = await store.get(LISTINGS, mark.witnesses)
-    recognised = mark.recognises({row.id: row.changed_at for row in witnesses.values()})
+    checkpoint = writer.checkpoint
+    witnesses = await store.get(LISTINGS, checkpoint.witnesses)
+    recognised = checkpoint.recognises({row.id: row.changed_at for row in witnesses.values()})
     if not recognised and not await _can_draw_level(store, writer):
         return False
     previous, done = None, 0
     # A listing that leaves a stamp can hide one that joins it, until the next round.
     for _ in range(_ROUNDS):
         now = time.time()
-        counted = await store.count(LISTINGS, {"changed_at": Above(mark.floor)}, by=["changed_at"])
+        counted = await store.count(LISTINGS, {"changed_at": Above(checkpoint.floor)}, by=["changed_at"])
         census = {stamp: count for (stamp,), count in counted.items()}
-        if mark.agrees_with(census):
+        if checkpoint.agrees_with(census):
             break
         if census == previous and not done:
             return False
         previous, done = census, 0
-        total = sum(max(0, count - mark.seen[stamp]) for stamp, count in census.items())
-        for stamps in mark.unread(census, BATCH_ROWS):
+        total = sum(max(0, count - checkpoint.seen[stamp]) for stamp, count in census.items())
+        for stamps in checkpoint.unread(census, BATCH_ROWS):
             async for listings in _stamped(store, stamps):
-                if news := writer.news_among(listings):
+                news = writer.news_among(listings)
+                if news:
                     images = await store.get(IMAGES, [listing.id for listing in news if listing.live])
                     await _in_thread(writer.put, news, images)
                     done += len(news)
                     if on_progress:
                         on_progress(done, max(done, total))
                 if writer.unsaved >= SAVE_EVERY:
-                    mark.advance(stamps[0], now)
+                    checkpoint.advance(stamps[0], now)
                     await _in_thread(writer.save)
-        mark.advance(max(census, default=mark.floor), now)
+        checkpoint.advance(max(census, default=checkpoint.floor), now)
     await _in_thread(writer.save)
     await _in_thread(writer.compact)
     if writer.words_are_overdue(time.time()):
@@ -68,7 +75,7 @@ async def _can_draw_level(store: Store, writer: IndexWriter) -> bool:
     matched = 0
     async for listings in scan(store, LISTINGS, size=BATCH_ROWS):
         held = writer.stamps(listings)
-        if any(writer.watermark.would_miss(held.get(row.id, 0), row.changed_at) for row in listings):
+        if any(writer.checkpoint.would_miss(held.get(row.id, 0), row.changed_at) for row in listings):
             return False
         matched += len(held)
     return matched == writer.saved

@@ -93,7 +93,8 @@ class WordIndex:
         with self._own_errors():
             searcher = self._searcher()
             # Tantivy reserves room for as many hits as are asked for.
-            if (limit := min(top, searcher.num_docs)) < 1:
+            limit = min(top, searcher.num_docs)
+            if limit < 1:
                 return []
             hits = searcher.search(query, limit, count=False, order_by_field=by).hits
             addresses = [address for _, address in hits]
@@ -136,7 +137,8 @@ class WordIndex:
     def _searcher(self) -> tantivy.Searcher:
         """Sees every commit so far, by any process: each one replaces this file."""
         meta = (self._folder / "meta.json").stat()
-        if (stamp := (meta.st_ino, meta.st_mtime_ns, meta.st_size)) != self._loaded:
+        stamp = (meta.st_ino, meta.st_mtime_ns, meta.st_size)
+        if stamp != self._loaded:
             self._index.reload()
             self._loaded = stamp
         return self._index.searcher()

@@ -1,4 +1,9 @@
-"""Typed text and filters as a tantivy query. Tantivy's own query syntax is never used."""
+"""Typed text and filters as a tantivy query.
+
+- Tantivy's own query syntax is never used, so typed text cannot name a field or break the query.
+- Filters decide which images match, and add nothing to a score.
+- A common word need not be present, unless it is quoted or the query has no other.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -31,7 +36,8 @@ def word_query(
     if not text.strip():
         wanted = _unscored(Query.all_query())
     else:
-        wanted = _query(tree, scope) if (tree := parse(text)) else Query.empty_query()
+        tree = parse(text)
+        wanted = _query(tree, scope) if tree else Query.empty_query()
     return _every([wanted, *map(_unscored, _conditions(filters))])
 
 

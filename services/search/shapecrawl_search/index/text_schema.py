@@ -52,7 +52,8 @@ def document(listed: ListedImage) -> tantivy.Document:
     texts: dict[str, list[str]] = {name: [] for name in FIELD_WEIGHTS}
     keywords: set[str] = set()
     for name, (field, repeats) in _PLACES.items():
-        if text := seen.words.get(name):
+        text = seen.words.get(name)
+        if text:
             texts[field] += [_terms(text)] * repeats
             if name in _BROWSED:
                 keywords.update(_keywords(text))

@@ -70,8 +70,10 @@ def _tokens(text: str) -> list[Text | str]:
             tokens.pop()  # As in print().
         elif found[0] in ("AND", "OR", "NOT", "(", ")"):
             tokens.append(found[0])
-        elif words(content := found["text"] or found["phrase"]):
-            tokens.append(Text(content, quoted=not found["text"]))
+        else:
+            content = found["text"] or found["phrase"]
+            if words(content):
+                tokens.append(Text(content, quoted=not found["text"]))
     return tokens
 
 
@@ -114,6 +116,7 @@ def _operand(tokens: list[Text | str], depth: int, after: str | None) -> Node:
 
 
 def _take(tokens: list[Text | str], operator: str) -> bool:
-    if found := tokens[-1:] == [operator]:
+    found = tokens[-1:] == [operator]
+    if found:
         tokens.pop()
     return found

@@ -1,9 +1,10 @@
-"""The vectors of many images, as a stack of folders that never change once written.
+"""The vectors of many images, as a stack of segments: folders that never change once written.
 
-An image's entry in a later segment hides its entries in earlier ones. An image that has left keeps
-an entry with no vectors, so the stack holds one current entry for each listing that it has seen.
-
-What a vector index answers with.
+- An image's entry in a later segment hides its entries in earlier ones.
+- An image that has left keeps an entry with no vectors, so the stack holds one current entry for each
+  listing that it has seen.
+- A merge keeps exactly the current entries. After it each segment is several times larger than all
+  later ones together, so the stack stays short.
 """
 
 import uuid

@@ -31,7 +31,7 @@ class IndexWriter:
     """Nothing counts until `save` has written the manifest."""
 
     def __init__(self, folder: Path, manifest: Manifest, segments: Sequence[Segment]) -> None:
-        self.watermark = manifest.watermark
+        self.checkpoint = manifest.watermark
         self._folder = folder
         self._build = folder / manifest.build
         self._manifest = manifest
@@ -60,14 +60,15 @@ class IndexWriter:
         """A listing with no image here has left."""
         stamps, words = self.stamps(listings), self._open_words()
         for listing in listings:
-            if image := images.get(listing.id):
+            image = images.get(listing.id)
+            if image:
                 words.put(ListedImage(image, listing.appearances))
             else:
                 words.remove(listing.id)
             self._entries[listing.id] = Entry(
                 listing.id, listing.changed_at, vectors_of(image) if image else {}
             )
-            self.watermark.record(stamps.get(listing.id), listing.changed_at)
+            self.checkpoint.record(stamps.get(listing.id), listing.changed_at)
 
     def save(self) -> None:
         oldest = min((entry.changed_at for entry in self._entries.values()), default=0)
@@ -128,7 +129,7 @@ class IndexWriter:
             for segment in self._segments[:1] + self._segments[-1:]
             for sha256 in segment.hashes[:: max(1, len(segment) // _WITNESSES_A_SEGMENT)]
         ]
-        self.watermark.witnesses = stamps_of(self._segments, witnesses)
+        self.checkpoint.witnesses = stamps_of(self._segments, witnesses)
         self._manifest.segments = [segment.name for segment in self._segments]
         parts = [self._build / WORDS, *(self._build / VECTORS / name for name in self._manifest.segments)]
         # Locks, and tantivy's bookkeeping in files that start with a dot, change without a commit.

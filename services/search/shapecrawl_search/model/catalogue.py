@@ -1,8 +1,7 @@
-"""The images that search lists, and where each was seen.
+"""Reading the images that search lists, where each was seen, and the newest images and pages.
 
-An image's faces and other objects, as results and exports show them.
-
-Images and pages, the newest first. Each page of them is a few look-ups in an index of the store.
+A listing is an image's index entry, a sighting links a page to an image URL, and a resolution maps
+that URL to the hash of its content.
 """
 
 import math

@@ -96,7 +96,9 @@ class Query:
     @property
     def space(self) -> str:
         """The kind of vector that is compared."""
-        return "shape" if self.by == "part" else crop_space(self.by) if self.crops else self.by
+        if self.by == "part":
+            return "shape"
+        return crop_space(self.by) if self.crops else self.by
 
 
 def crop_space(descriptor: str) -> str:

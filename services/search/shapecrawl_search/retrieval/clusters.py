@@ -15,7 +15,11 @@ _WIDEST = 0.5
 
 def shape_groups(images: Sequence[ListedImage]) -> list[list[ListedImage]]:
     """The largest first, each with its most typical member first. An image like no other is left out."""
-    shaped = [(one, vectors[0]) for one in images if 0 in (vectors := vectors_of(one.image)[SHAPE])]
+    shaped = []
+    for one in images:
+        vectors = vectors_of(one.image)[SHAPE]
+        if 0 in vectors:
+            shaped.append((one, vectors[0]))
     if len(shaped) < 2:
         return []
     matrix = np.stack([vector for _, vector in shaped])

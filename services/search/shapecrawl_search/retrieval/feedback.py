@@ -2,11 +2,6 @@
 
 The query's vector moves toward the images marked good and away from the bad ones, and brings more candidates.
 Each candidate then scores by how much nearer it is to a good image than to a bad one.
-
-A page of a query's results.
-
-A deeper search weighs more candidates and may order the first ones differently. So results come in fixed
-tiers, each adding only what the earlier ones lack, and no page repeats or skips an image.
 """
 
 from collections.abc import Sequence
@@ -17,7 +12,7 @@ import numpy as np
 from shapecrawl_search.index.ann import Vectors
 from shapecrawl_search.index.vector_spaces import SHAPE, vectors_of
 from shapecrawl_search.model.catalogue import look_up
-from shapecrawl_search.model.query import MOST_RESULTS, Query
+from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.results import Result, folded
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.tables import ImageRow
@@ -100,22 +95,3 @@ def _rescore(result: Result, good: Sequence[Vectors], bad: Sequence[Vectors], sp
 
 def _is_among(image: ImageRow, others: Sequence[ImageRow]) -> bool:
     return any(image.id == other.id or are_copies(other.descriptors, image.descriptors) for other in others)
-
-
-_TIERS = (50, 250, MOST_RESULTS)
-
-
-async def page_of(
-    searcher: Searcher, query: Query, marks: Marks, offset: int, limit: int
-) -> tuple[list[Result], int | None]:
-    """Also the next page's offset, if there is one."""
-    results: list[Result] = []
-    end = offset + limit
-    for top in _TIERS:
-        seen = {listed.image.id for result in results for listed in (result.listed, *result.copies)}
-        tier = await refined(searcher, replace(query, top=top), marks)
-        results += [result for result in tier if result.listed.image.id not in seen]
-        if len(results) > end or len(tier) < top:
-            break
-    del results[MOST_RESULTS:]
-    return results[offset:end], end if len(results) > end else None

@@ -82,7 +82,8 @@ class Searcher:
             best = max((score for _, score in found), default=0) or 1
             return [Neighbour(sha256, 0, score / best) for sha256, score in found]
         hits = await self._like(query.example, query, wanted, selection)
-        if words := selection.word_scores([hit.sha256 for hit in hits]):
+        words = selection.word_scores([hit.sha256 for hit in hits])
+        if words:
             return sorted((_blended(hit, words[hit.sha256]) for hit in hits), key=_standing, reverse=True)
         return hits
 
@@ -102,7 +103,8 @@ class Searcher:
                 sketch=example.sketch,
                 pattern=pattern_of(example.shapes, example.descriptors),
             )
-        if not (descriptor := example.descriptors.get(query.by)):
+        descriptor = example.descriptors.get(query.by)
+        if not descriptor:
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
         if query.by == "copy":
             return (await _copies(example, source))[:wanted]

@@ -219,6 +219,7 @@ def _best(
     for row in np.argsort(-scores, kind="stable").tolist():
         if len(hits) == top or scores[row] < lowest:
             break
-        if (sha256 := found[row].sha256) not in hits:
+        sha256 = found[row].sha256
+        if sha256 not in hits:
             hits[sha256] = ShapeHit(sha256, found[row].number, float(scores[row]), describe(row))
     return list(hits.values())

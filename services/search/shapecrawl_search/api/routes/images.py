@@ -149,7 +149,8 @@ async def get_original(sha256: Hash, backend: Served, owner: IsOwner) -> Respons
     With the read-only token it comes without its metadata, such as where a photograph was taken.
     """
     kind = (await listed_or_missing(backend.store, sha256)).image.format
-    if (data := await backend.store.blobs.get(sha256)) is None:
+    data = await backend.store.blobs.get(sha256)
+    if data is None:
         raise Refusal(404, "Only this image's thumbnail was kept.")
     if not owner:
         try:
@@ -167,6 +168,9 @@ async def get_original(sha256: Hash, backend: Served, owner: IsOwner) -> Respons
 
 
 async def listed_or_missing(store: Store, sha256: str) -> ListedImage:
-    if listed := (await look_up(store, [sha256])).get(sha256):
+    listed = (await look_up(store, [sha256])).get(sha256)
+    if listed:
         return listed
-    raise Refusal(404, "There is no such image. It may have left with its crawl or its host.")
+    raise Refusal(
+        404, "There is no such image. It may have been removed, or have left with its crawl or its host."
+    )

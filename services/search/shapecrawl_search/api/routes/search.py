@@ -24,7 +24,8 @@ from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import Example, Filters, Query
 from shapecrawl_search.retrieval.example import example_of, sketch_of
-from shapecrawl_search.retrieval.feedback import Marks, page_of
+from shapecrawl_search.retrieval.feedback import Marks
+from shapecrawl_search.retrieval.paging import page_of
 from shapecrawl_search.retrieval.results import Result
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.tables import ImageRow
@@ -104,7 +105,8 @@ def _shown(sha256: str, image: Extraction | ImageRow) -> Upload:
 async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -> Example | None:
     like = question.like
     with blaming("polygon"):
-        if (points := question.points()) is not None:
+        points = question.points()
+        if points is not None:
             if like:
                 raise invalid({"polygon": "Give either a polygon or `like`."})
             return sketch_of(points, closed=question.closed)

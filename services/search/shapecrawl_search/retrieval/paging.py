@@ -1,0 +1,30 @@
+"""A page of a query's results, which neither repeats nor skips an image.
+
+A deeper search weighs more candidates and may order the first ones differently. So results come in fixed
+tiers, each adding only what the earlier ones lack.
+"""
+
+from dataclasses import replace
+
+from shapecrawl_search.model.query import MOST_RESULTS, Query
+from shapecrawl_search.retrieval.feedback import Marks, refined
+from shapecrawl_search.retrieval.results import Result
+from shapecrawl_search.retrieval.searcher import Searcher
+
+_TIERS = (50, 250, MOST_RESULTS)
+
+
+async def page_of(
+    searcher: Searcher, query: Query, marks: Marks, offset: int, limit: int
+) -> tuple[list[Result], int | None]:
+    """Also the next page's offset, if there is one."""
+    results: list[Result] = []
+    end = offset + limit
+    for top in _TIERS:
+        seen = {listed.image.id for result in results for listed in (result.listed, *result.copies)}
+        tier = await refined(searcher, replace(query, top=top), marks)
+        results += [result for result in tier if result.listed.image.id not in seen]
+        if len(results) > end or len(tier) < top:
+            break
+    del results[MOST_RESULTS:]
+    return results[offset:end], end if len(results) > end else None
