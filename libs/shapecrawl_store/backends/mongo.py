@@ -14,7 +14,6 @@ from pymongo import IndexModel, ReadPreference, ReplaceOne, UpdateOne, WriteConc
 from pymongo.errors import ConfigurationError, OperationFailure
 
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_store.backends.mongo_errors import insert_missing, our_errors
 from shapecrawl_store.blobs.gridfs import GridFsBlobs
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
@@ -31,6 +30,7 @@ from shapecrawl_store.interface import (
     check_format,
 )
 from shapecrawl_store.migrations.runner import NotMigrated, log_progress, migrate, pending_steps
+from shapecrawl_store.mongo_errors import insert_missing, our_errors
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 

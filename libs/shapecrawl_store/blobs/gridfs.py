@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from shapecrawl_store.backends.mongo_errors import insert_missing, our_errors
+from shapecrawl_store.mongo_errors import insert_missing, our_errors
 
 _CHUNK_BYTES = 255 * 1024
 _SCAN_BATCH = 500

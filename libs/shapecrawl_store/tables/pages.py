@@ -1,0 +1,38 @@
+"""What pages held, and their fingerprints."""
+
+from dataclasses import dataclass, field
+
+from shapecrawl_store.table import Row, Table
+
+
+@dataclass(slots=True)
+class PageRow(Row):
+    """What a page held at its last visit. The id is its URL's."""
+
+    crawl: str
+    url: str
+    host: str
+    title: str = ""
+    text: str = ""
+    keywords: list[str] = field(default_factory=list)
+    relevance: float | None = None
+    links: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+    provisional: list[str] = field(default_factory=list)
+    """Further images, from an answer that awaits confirmation."""
+    matches: bool = False
+    at: float = 0
+
+
+@dataclass(slots=True)
+class FingerprintRow(Row):
+    """The first page of a crawl that had some piece of a fingerprint."""
+
+    crawl: str
+    host: str
+    url: str
+    simhash: str = ""
+
+
+PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id")))
+FINGERPRINTS = Table("fingerprints", FingerprintRow)
