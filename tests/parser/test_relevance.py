@@ -59,7 +59,9 @@ def test_a_word_in_a_menu_is_not_the_pages_own(html, matches):
 
 def test_an_image_is_the_more_relevant_the_closer_the_words_stand():
     filler = "<p>" + "Rain fell again. " * 30
-    page = parsed(f"<img src=1.png alt=owl>{filler}<p>Owl<img src=2.png>{filler}<img src=3.png>", topic="owl")
+    # Two neighbouring paragraphs with an image each would be a gallery, and "Owl" a caption.
+    html = f"<img src=1.png alt=owl>{filler}<p>Owl<img src=2.png>{filler}<p><img src=3.png>"
+    page = parsed(html, topic="owl")
     named, beside, far = (image.relevance for image in page.images)
     assert 1 >= named > beside > far > 0
 
