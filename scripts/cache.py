@@ -38,7 +38,8 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
 
 def find_program(*names: str, purpose: str) -> str:
     for name in names:
-        if path := shutil.which(name):
+        path = shutil.which(name)
+        if path:
             return path
     raise Unavailable(f"{purpose} needs {' or '.join(names)} on the PATH")
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_schemas.fetch_reasons import FETCH_REASONS
 
 
 def _words(words: Iterable[str]) -> str:
@@ -33,5 +34,5 @@ def metrics_page() -> str:
     lines += ["", "The [fetcher](../../services/fetcher/README.md) explains its outcomes and reasons."]
     lines += ["The words of `SHAPECRAWL_OPT_OUTS` are reasons of `filtered` too."]
     lines += ["", "| `outcome` | `reason` |", "|---|---|"]
-    lines += [f"| `{outcome}` | {_words(reasons)} |" for outcome, reasons in metrics.FETCH_REASONS.items()]
+    lines += [f"| `{outcome}` | {_words(reasons)} |" for outcome, reasons in FETCH_REASONS.items()]
     return "\n".join(lines) + "\n"

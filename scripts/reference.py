@@ -30,7 +30,8 @@ def settings_page() -> str:
         "|---|---|---|",
     ]
     for name, field in Settings.model_fields.items():
-        shown = f"`{typed}`" if (typed := _as_typed(field.default)) else ""
+        typed = _as_typed(field.default)
+        shown = f"`{typed}`" if typed else ""
         lines.append(
             f"| `{ENV_PREFIX}{name.upper()}` | {shown} | {' '.join((field.description or '').split())} |"
         )

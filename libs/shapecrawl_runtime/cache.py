@@ -16,8 +16,10 @@ class BoundedCache(Generic[K, V]):
 
     def get(self, key: K) -> V | None:
         value = self._young.get(key)
-        if value is None and (value := self._old.get(key)) is not None:
-            self.put(key, value)
+        if value is None:
+            value = self._old.get(key)
+            if value is not None:
+                self.put(key, value)
         return value
 
     def put(self, key: K, value: V) -> None:

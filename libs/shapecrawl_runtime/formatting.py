@@ -1,7 +1,4 @@
-"""Lengths of time, for people.
-
-Text from the web, made safe to show on a terminal.
-"""
+"""Text for people: lengths of time, and text from the web made safe to show on a terminal."""
 
 import json
 import re

@@ -22,7 +22,7 @@ from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_
 
 ENV_PREFIX = "SHAPECRAWL_"
 OPT_OUTS = ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
-_HEADER_ROOM = 64 * 1024
+_HEADER_BYTES = 64 * 1024
 _BROKER = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:(?P<port>[0-9]{1,5}))?", re.ASCII)
 _PROXY = re.compile(rf"https?://([^\s/?#@]+@)?{_BROKER.pattern}/?", re.ASCII | re.IGNORECASE)
 # What to say in place of a regular expression.
@@ -201,7 +201,8 @@ class Settings(BaseSettings):
     def _hard_to_guess(cls, value: SecretStr | None) -> SecretStr | None:
         if value is None:
             return None
-        if not re.fullmatch(r"[!-~]{16,1000}", text := value.get_secret_value().strip()):
+        text = value.get_secret_value().strip()
+        if not re.fullmatch(r"[!-~]{16,1000}", text):
             raise ValueError(
                 "Use 16 to 1,000 ASCII characters without spaces, as from `openssl rand -hex 16`"
             )
@@ -298,7 +299,7 @@ class Settings(BaseSettings):
 
     @property
     def max_body_bytes(self) -> int:
-        return min(MAX_BODY_BYTES, self.max_record_bytes - _HEADER_ROOM)
+        return min(MAX_BODY_BYTES, self.max_record_bytes - _HEADER_BYTES)
 
 
 def load_settings(**overrides: Any) -> Settings:

@@ -130,7 +130,8 @@ def seed_url(typed: str) -> str:
         # Not quoted, as it may hold a password.
         raise BadUrl("A URL with a user name or password before an @ cannot be crawled. Leave them out.")
     shown = repr(text if len(text) <= 100 else text[:100] + "…")
-    if fault := _typing_fault(text):
+    fault = _typing_fault(text)
+    if fault:
         raise BadUrl(f"{shown} is not a web address: {fault}.")
     if not _TYPED_SCHEME.match(text):
         text = _with_scheme(text.removeprefix("//"))

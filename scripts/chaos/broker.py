@@ -58,8 +58,9 @@ class Broker:
         name = self._prefix + topic
 
         def attempt() -> Any:
-            if error := (about := consumer.list_topics(name, _SECONDS).topics[name]).error:
-                raise KafkaException(error)
+            about = consumer.list_topics(name, _SECONDS).topics[name]
+            if about.error:
+                raise KafkaException(about.error)
             return use(consumer, [TopicPartition(name, number, 0) for number in about.partitions])
 
         try:

@@ -17,7 +17,7 @@ from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.faults import SESSION_SECONDS, Faults
 from scripts.chaos.outcome import Outcome, outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
-from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
+from scripts.chaos.trial import TIMEOUT_SECONDS, Trial, crawl_arguments, wait_for_share
 from scripts.cluster import CRAWLING_SERVICES, SERVICES
 from shapecrawl_indexer.dispatch import TASKS_PER_ROUND
 from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
@@ -42,7 +42,7 @@ def crawl_in_cluster(
                 wait_for_share(web, site, _DISTURBED_SHARE * number / len(schedule), crawl, faults.supervise)
                 print(f"{time.strftime('%X')} after {len(web.log)} requests: {name}", file=log)
                 fault()
-        eventually(lambda: faults.supervise() or crawl.poll() is not None, PATIENCE_SECONDS)
+        eventually(lambda: faults.supervise() or crawl.poll() is not None, TIMEOUT_SECONDS)
         problems = [] if crawl.returncode == 0 else ["the command failed"]
         outcome = asyncio.run(outcome_of(cluster))
         problems += [
@@ -62,8 +62,8 @@ def _needless_repeats(web: LoopbackWeb, faults: Faults) -> Iterator[str]:
             task, at = json.loads(record.value()), record.timestamp()[1] / 1000
             url, earlier = urlsplit(task["url"]), issued[task["url"], task["visit"]]
             allowed[url.hostname, url.path] += sum(
-                at <= setback.at and record.offset() >= setback.committed.get(record.partition(), 0)
-                for setback in faults.setbacks
+                at <= replay.at and record.offset() >= replay.committed.get(record.partition(), 0)
+                for replay in faults.replays
             )
             # Tasks are published before they are marked as out, one round at a time.
             for span in faults.interruptions if earlier else ():
@@ -101,7 +101,8 @@ def _unwell(cluster: Deployment, outcome: Outcome) -> Iterator[str]:
         try:
             service.check()
             eventually(service.is_ready)
-            if port := service.variables.get("SHAPECRAWL_SERVE_PORT"):
+            port = service.variables.get("SHAPECRAWL_SERVE_PORT")
+            if port:
                 url = f"http://127.0.0.1:{port}/api/v1/images?limit=1"
                 eventually(
                     lambda url=url: httpx.get(url, trust_env=False, timeout=30).json().get("total") == images

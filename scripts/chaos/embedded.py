@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.outcome import outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
-from scripts.chaos.trial import PATIENCE_SECONDS, Trial, crawl_arguments, wait_for_share
+from scripts.chaos.trial import TIMEOUT_SECONDS, Trial, crawl_arguments, wait_for_share
 from tests.support.deployment import Deployment
 
 # A file system of a given size, which only this command sees, and which needs no root.
@@ -36,16 +36,16 @@ def crawl_embedded(web: LoopbackWeb, site: Site, folder: Path, seed: int, *, kil
             crawl.wait()
             if number == 0:
                 problems += _fill_the_disk(
-                    deployment, arguments, room=chance.randrange(200, 600) * site.requests
+                    deployment, arguments, free_bytes=chance.randrange(200, 600) * site.requests
                 )
-        deployment.run(*arguments, timeout=PATIENCE_SECONDS)
+        deployment.run(*arguments, timeout=TIMEOUT_SECONDS)
         outcome = asyncio.run(outcome_of(deployment))
     return Trial(
         outcome, [*problems, *bad_manners(web.log, site.delay)], kills + bool(kills), repeats(web.log).total()
     )
 
 
-def _fill_the_disk(deployment: Deployment, arguments: list[object], room: int) -> list[str]:
+def _fill_the_disk(deployment: Deployment, arguments: list[object], free_bytes: int) -> list[str]:
     data, small = Path(deployment.settings["data"]), deployment.folder / "small"
     small.mkdir()
     used = sum(file.stat().st_size + _PAGE_BYTES for file in data.rglob("*"))
@@ -57,7 +57,7 @@ def _fill_the_disk(deployment: Deployment, arguments: list[object], room: int) -
         "-c",
         _ON_A_SMALL_DISK,
         "sh",
-        used + room,
+        used + free_bytes,
         data,
     ]
     done = subprocess.run(
@@ -65,7 +65,7 @@ def _fill_the_disk(deployment: Deployment, arguments: list[object], room: int) -
         env=os.environ | deployment.variables | {"SHAPECRAWL_DATA": str(small)},
         capture_output=True,
         text=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
     )
     shutil.rmtree(small)
     if done.returncode == 1 and "free space" in done.stderr and "Traceback" not in done.stderr:

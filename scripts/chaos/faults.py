@@ -26,7 +26,7 @@ Fault = tuple[str, Callable[[], None]]
 
 
 @dataclass(frozen=True)
-class Setback:
+class Replay:
     """Fetchers may repeat the tasks that existed by then, from these offsets of `urls.todo` on."""
 
     at: float
@@ -37,7 +37,7 @@ class Faults:
     def __init__(self, servers: Servers, cluster: Deployment, chance: random.Random) -> None:
         self._servers, self._cluster, self._chance = servers, cluster, chance
         self.broker = Broker(servers.kafka.address, cluster.settings["prefix"])
-        self.setbacks: list[Setback] = []
+        self.replays: list[Replay] = []
         self.interruptions: list[tuple[float, float]] = []
         """When an indexer may have published tasks without marking them as out."""
         self.wakings: list[float] = []
@@ -96,13 +96,14 @@ class Faults:
         else:
             service.stop()
         if name == "fetcher" and number == signal.SIGKILL:
-            self.setbacks.append(Setback(time.time(), self._committed()))
+            self.replays.append(Replay(time.time(), self._committed()))
         if name == "indexer" and number == signal.SIGKILL:
             self.interruptions.append((began, time.time()))
         service.launch()
 
     def _scale_down(self, name: str) -> None:
-        (service := self._one(name)).stop()
+        service = self._one(name)
+        service.stop()
         self._cluster.services.remove(service)
 
     def _freeze(self) -> None:
@@ -116,7 +117,7 @@ class Faults:
         finally:
             self.wakings.append(time.time())
             fetcher.process.send_signal(signal.SIGCONT)
-        self.setbacks.append(Setback(time.time(), committed))
+        self.replays.append(Replay(time.time(), committed))
 
     def _restart(self, server: Server, crashing: bool) -> None:
         committed, began = self._committed(), time.time()
@@ -125,7 +126,7 @@ class Faults:
         server.restart()
         self.interruptions.append((began, time.time()))
         if server is self._servers.kafka:
-            self.setbacks.append(Setback(time.time(), committed))
+            self.replays.append(Replay(time.time(), committed))
 
     def _litter(self) -> None:
         for topic in TOPICS:
@@ -140,6 +141,6 @@ class Faults:
             service.process.wait(60)
         self.broker.rewind(group, topic)
         if topic == URLS_TODO.name:
-            self.setbacks.append(Setback(time.time(), {}))
+            self.replays.append(Replay(time.time(), {}))
         for service in self._named(group):
             service.launch()

@@ -33,7 +33,11 @@ class Site:
         if path == "/robots.txt":
             wish = b"Crawl-delay: %g\n" % (1.5 * self.delay)
             return b"User-agent: *\nDisallow: /private/\n" + wish * _is_slow(host)
-        if not (found := _PATH.fullmatch(path)) or (number := int(found[1])) >= self.pages_a_host:
+        found = _PATH.fullmatch(path)
+        if not found:
+            return None
+        number = int(found[1])
+        if number >= self.pages_a_host:
             return None
         if found[2] == "png":
             return _picture(host + path)

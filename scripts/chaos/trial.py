@@ -10,7 +10,7 @@ from scripts.chaos.site import Site
 from tests.support.deployment import eventually
 
 # Less than a lease, so that no trial passes by that safety net.
-PATIENCE_SECONDS = 240
+TIMEOUT_SECONDS = 240
 
 
 class Trial(NamedTuple):
@@ -40,4 +40,4 @@ def wait_for_share(
         asked.update((hit.host, hit.path) for hit in web.log[len(asked) :])
         return len(asked) >= share * site.requests
 
-    eventually(reached, PATIENCE_SECONDS)
+    eventually(reached, TIMEOUT_SECONDS)

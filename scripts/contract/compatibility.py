@@ -73,7 +73,8 @@ def _compare(place: str, old, new) -> Iterator[str]:
         if old != new:
             yield f"{place}: was {old!r}, is {new!r}"
         return
-    if (before := _types(old)) != (after := _types(new)):
+    before, after = _types(old), _types(new)
+    if before != after:
         yield f"{place}: type was {' or '.join(before)}, is {' or '.join(after)}"
         return
     for word in sorted((old.keys() | new.keys()) - _WORDING - _NESTED):

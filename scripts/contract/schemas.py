@@ -18,7 +18,8 @@ class _Draft7(GenerateJsonSchema):
 
     def tuple_schema(self, schema) -> dict:
         described = super().tuple_schema(schema)
-        if places := described.pop("prefixItems", None):
+        places = described.pop("prefixItems", None)
+        if places:
             described["items"] = places[0] if places.count(places[0]) == len(places) else places
         return described
 

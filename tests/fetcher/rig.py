@@ -81,6 +81,10 @@ class Rig:
     async def assigned(self, partitions: object) -> None:
         pass
 
+    def waiting_for_a_place(self) -> int:
+        """The tasks that `connections` holds back. While there is one, no further request can start."""
+        return len(self.stage._memory.places._waiters or ())
+
     async def start(self) -> None:
         self._outputs = await self.bus.subscribe("test", _OUTPUTS, self)
         self._following = asyncio.create_task(self.crawls.run())

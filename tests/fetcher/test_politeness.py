@@ -6,6 +6,7 @@ import time
 from email.utils import formatdate
 
 import pytest
+from prometheus_client import REGISTRY
 
 from shapecrawl_fetcher import fetch
 from shapecrawl_fetcher.politeness import gate
@@ -50,7 +51,7 @@ async def test_hosts_are_asked_at_once_up_to_the_connections(web, start):
     sites = [web.site({"/": held_until(released)}) for _ in range(25)]
     await rig.send(*(site.url() for site in sites))
     await until(lambda: sum(request.path == "/" for request in web.log) >= 20)
-    await asyncio.sleep(0.1)
+    await until(lambda: rig.waiting_for_a_place() == 5)
     assert sum(request.path == "/" for request in web.log) == 20
     released.set()
     assert {verdict(result) for result in await rig.results(25)} == {"RawPage"}
@@ -66,11 +67,10 @@ async def test_robots_txt_is_read_once_and_obeyed(web, rig):
 
 
 async def test_robots_txt_is_refreshed(web, rig, monkeypatch):
-    monkeypatch.setattr(fetch, "ROBOTS_SECONDS", 0.05)
+    monkeypatch.setattr(fetch, "ROBOTS_SECONDS", 0)
     site = web.site({"/": "<p>"})
     assert await rig.verdict(site.url()) == "RawPage"
     site.routes["/robots.txt"] = "User-agent: shapecrawl\nDisallow: /"
-    await asyncio.sleep(0.06)
     assert await rig.verdict(site.url()) == "refused robots"
 
 
@@ -213,12 +213,19 @@ async def test_a_new_owner_waits_out_the_delay_even_of_a_host_it_knows(web, rig)
 
 async def test_the_gate_is_shut_while_membership_is_unconfirmed(web, rig, monkeypatch):
     site, confirmed = web.site({"/": "<p>"}), threading.Event()
-    await rig.stage.assigned(Assignment(frozenset(), confirmed.is_set))
+    asked = []
+
+    def is_confirmed():
+        asked.append(time.monotonic())
+        return confirmed.is_set()
+
+    await rig.stage.assigned(Assignment(frozenset(), is_confirmed))
     with monkeypatch.context() as patch:
         patch.setattr(gate, "LONGEST_WAIT", 0.05)
         assert await rig.verdict(site.url()) == "deferred unconfirmed"
+    asked.clear()
     await rig.send(site.url())
-    await asyncio.sleep(0.15)
+    await until(lambda: len(asked) >= 6)
     assert not site.log
     confirmed.set()
     assert [verdict(result) for result in await rig.results(1)] == ["RawPage"]
@@ -317,13 +324,13 @@ async def test_each_origin_has_its_own_groups_and_wildcards(web, rig):
 
 
 async def test_the_bandwidth_is_shared_and_counts_against_no_deadline(web, start):
-    rig = await start(fetch_timeout=0.8)
+    rig = await start(fetch_timeout=1)
     await rig.configure_all(bandwidth=100_000)
-    sites = [web.site({"/": b"a" * 80_000}) for _ in range(2)]
+    sites = [web.site({"/": b"a" * 100_000}) for _ in range(2)]
     await rig.send(*(site.url() for site in sites))
     results = await rig.results(2)
-    assert time.monotonic() - web.log[0].start >= 1.5
-    assert [(result.fetch.size, result.fetch.seconds < 0.8) for result in results] == [(80_000, True)] * 2
+    assert time.monotonic() - web.log[0].start >= 1.9
+    assert [(result.fetch.size, result.fetch.seconds < 1) for result in results] == [(100_000, True)] * 2
 
 
 async def test_a_fetcher_takes_the_bandwidth_of_its_partitions(web, rig, monkeypatch):
@@ -344,7 +351,9 @@ async def test_a_new_bandwidth_holds_for_a_transfer_under_way(web, rig, bandwidt
     await rig.send(site.url())
     await until(lambda: "/" in site.paths())
     result = asyncio.ensure_future(rig.results(1))
-    await asyncio.sleep(0.3)
+    await until(
+        lambda: REGISTRY.get_sample_value("shapecrawl_bandwidth_waiting_transfers", {"stage": "fetcher"})
+    )
     assert not result.done()
     await rig.configure_all(bandwidth=bandwidth)
     assert (await result)[0].fetch.size == 500_000

@@ -53,8 +53,8 @@ def names(monkeypatch):
 async def status(client, url):
     try:
         response = await client.get(url, {})
-    except FetchOutcome as setback:
-        return setback.reason, setback.retry
+    except FetchOutcome as ended:
+        return ended.reason, ended.retry
     await response.aclose()
     return response.status_code
 

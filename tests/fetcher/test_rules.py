@@ -141,10 +141,10 @@ def test_throttling_waits_for_retry_after_and_doubles_until_an_answer(answers, f
 
 @given(st.lists(st.tuples(st.integers(1, 20_000), st.integers(0, 3)), max_size=20), st.integers(100, 10**5))
 def test_no_stretch_of_time_gets_more_than_its_bandwidth(chunks, rate):
-    ledger, now, read = TokenBucket(), 0.0, []
+    bucket, now, read = TokenBucket(), 0.0, []
     for size, idle in chunks:
         asked_at = now = now + idle
-        now += ledger.wait_for(ledger.spend(size, rate, now), rate, now)
+        now += bucket.wait_for(bucket.spend(size, rate, now), rate, now)
         assert now - asked_at <= size / rate + 1e-6
         read.append((asked_at, size))
         for first, (since, _) in enumerate(read):

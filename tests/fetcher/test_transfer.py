@@ -101,7 +101,7 @@ async def test_an_odd_answer_costs_one_request_and_spares_the_next(web, start, c
 
 
 async def test_the_deadline_covers_the_whole_transfer(web, start):
-    rig = await start(fetch_timeout=0.7)
+    rig = await start(fetch_timeout=1)
     sites = [
         web.site({"/": Request.hang}),
         web.site({"/robots.txt": Request.hang}),
@@ -179,20 +179,20 @@ async def test_the_guard_holds_for_each_address_and_each_hop(web, start):
 async def test_fetching_stops_while_publishing_is_blocked(web, start):
     rig, site = await start(connections=3, queue_size=1), web.site({"/*": "<p>"})
     await rig.send(*(site.url(f"/{n}") for n in range(20)))
-    await until(lambda: len(site.log) >= 5)
-    await asyncio.sleep(0.15)
+    await until(lambda: len(site.log) >= 5 and rig.waiting_for_a_place())
     assert len(site.log) == 5  # robots.txt, one in the queue, and three in hand.
     assert {verdict(result) for result in await rig.results(20)} == {"RawPage"}
 
 
 async def test_large_bodies_wait_for_memory_without_timing_out(web, start):
-    rig, room = await start(fetch_timeout=1), MemoryBudget(10, shared_bytes=3_000_000)
-    rig.stage._room = room
-    await room.reserve(3_000_000)
+    rig, budget = await start(fetch_timeout=1), MemoryBudget(10, shared_bytes=3_000_000)
+    rig.stage._memory = budget
+    await budget.reserve(3_000_000)
     sites = [web.site({"/": b"a" * 2_000_000}) for _ in range(3)]
     await rig.send(*(site.url() for site in sites))
-    await asyncio.sleep(1.1)
+    await until(lambda: all("/" in site.paths() for site in sites))
+    await asyncio.sleep(1.1)  # The deadline itself must pass.
     assert await rig.verdict(web.site({"/small": "<p>"}).url("/small")) == "RawPage"
     assert rig.records[0].value == b"<p>"
-    room.give_back(3_000_000)
+    budget.give_back(3_000_000)
     assert [result.fetch.size for result in await rig.results(3)] == [2_000_000] * 3

@@ -13,7 +13,7 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 
 
 def settings_from(variables: dict[str, str], **overrides: Any) -> Settings:
@@ -74,7 +74,7 @@ class Noting(Stage):
 
 
 async def until(condition: Callable[[], object]) -> None:
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT_SECONDS):
         while not condition():
             await asyncio.sleep(0.005)
 
@@ -84,14 +84,14 @@ async def committed(bus: Bus) -> int:
 
 
 async def until_committed(bus: Bus, count: int) -> None:
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT_SECONDS):
         while await committed(bus) != count:
             await asyncio.sleep(0.02)
 
 
 async def take(subscription: Subscription, count: int) -> list[Record]:
     records: list[Record] = []
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT_SECONDS):
         while len(records) < count:
             records += await subscription.poll(count - len(records), 1)
     return records
@@ -106,4 +106,4 @@ async def running(stage: Stage, bus: Bus, settings: Settings) -> AsyncIterator[S
         yield loop
     finally:
         loop.stop()
-        await asyncio.wait_for(run, PATIENCE)
+        await asyncio.wait_for(run, TIMEOUT_SECONDS)

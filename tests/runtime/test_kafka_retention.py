@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 from shapecrawl.actions.doctor_kafka import check_kafka
 from shapecrawl_runtime.bus.kafka import bus as kafka_bus
 from shapecrawl_runtime.bus.kafka.clients import connection_options
-from shapecrawl_runtime.bus.kafka.inspection import survey_topics
+from shapecrawl_runtime.bus.kafka.inspection import inspect_topics
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.records import Record, decode
 from shapecrawl_schemas.topics import TOPICS, URLS_TODO
@@ -55,7 +55,7 @@ async def test_old_topics_are_updated_and_keep_what_their_owner_chose(settings, 
             while await faults():
                 await asyncio.sleep(0.05)
 
-    found = await survey_topics(admin, names)
+    found = await inspect_topics(admin, names)
     pages, requests, images = (
         found[settings.prefix + name].config for name in ("pages.raw", "index.commands", "images.indexed")
     )

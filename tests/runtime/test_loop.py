@@ -43,16 +43,18 @@ async def test_a_full_stage_holds_up_its_sender_and_commits_only_acknowledged_ou
     bus = MemoryBus(settings)
     output = await bus.subscribe("next", [URLS_STATUS.name], Partitions())
     stage = Noting(lambda number: bus.publish([Record(URLS_STATUS.name, b"k", b"%d" % number)]))
-    async with running(stage, bus, settings):
+    async with running(stage, bus, settings) as loop:
         sender = asyncio.create_task(bus.publish([task(number) for number in range(6)]))
         await until_committed(bus, 1)
-        await asyncio.sleep(0.25)
+        await until(lambda: len(stage.started) >= 2)
+        for _ in range(2):  # Each turn commits what it can.
+            await until(lambda before=loop._turned_at: loop._turned_at > before)
         assert (stage.started, await committed(bus), sender.done()) == ([0, 1], 1, False)
         assert [int(record.value) for record in await take(output, 6)] == list(range(6))
         await until_committed(bus, 6)
 
 
-async def test_urgent_records_do_not_wait_for_room(bus):
+async def test_urgent_records_do_not_wait_for_space(bus):
     subscription = await bus.subscribe("slow", [task(0).topic], Partitions())
     await bus.publish([task(number) for number in range(20)], urgent=True)
     assert len(await subscription.poll(100, 0)) == 20
@@ -140,13 +142,18 @@ async def test_a_record_that_is_left_to_the_next_owner_is_neither_committed_nor_
 
 
 async def test_a_rebalance_during_a_stop_does_not_cut_the_drain_short(bus, settings):
-    stage = Noting(lambda _: asyncio.sleep(0.1))
+    released = asyncio.Event()
+    stage = Noting(lambda _: released.wait())
     async with running(stage, bus, settings) as loop:
         await bus.publish([task(1)])
         await until(lambda: stage.started)
         loop.stop()
         await until(lambda: stage.revocations)
-        await loop.revoked()
+        rebalance = asyncio.create_task(loop.revoked())
+        for _ in range(10):  # Turns enough for it to cancel the batch, if it would.
+            await asyncio.sleep(0)
+        released.set()
+        await rebalance
     assert (stage.finished, await committed(bus), stage.revocations) == ([1], 1, 1)
 
 

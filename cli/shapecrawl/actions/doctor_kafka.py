@@ -13,7 +13,7 @@ from aiokafka.errors import (
 from shapecrawl.actions.doctor import Finding, verdict
 from shapecrawl_runtime.bus.kafka.acls import Acl, acls
 from shapecrawl_runtime.bus.kafka.clients import CONNECT_SECONDS, our_errors, start_admin, stop
-from shapecrawl_runtime.bus.kafka.inspection import FoundTopic, allowed_on_group, survey_topics
+from shapecrawl_runtime.bus.kafka.inspection import FoundTopic, allowed_on_group, inspect_topics
 from shapecrawl_runtime.bus.kafka.retention import retention_changes
 from shapecrawl_runtime.bus.kafka.topics import topic_config
 from shapecrawl_runtime.settings import Settings
@@ -28,7 +28,7 @@ async def check_kafka(settings: Settings, roles: list[str]) -> list[Finding]:
         with our_errors(settings):
             admin = await start_admin(settings)
             try:
-                topics = await survey_topics(admin, [prefix + name for name in TOPICS])
+                topics = await inspect_topics(admin, [prefix + name for name in TOPICS])
                 groups = await _groups(admin, prefix)
             finally:
                 await stop(admin)
@@ -44,7 +44,8 @@ async def check_kafka(settings: Settings, roles: list[str]) -> list[Finding]:
     ]
     if seen:
         findings += verdict("partitions", _partition_faults(seen, prefix), "The counts fit together.")
-    if configs := {name: topic.config for name, topic in topics.items() if topic.config}:
+    configs = {name: topic.config for name, topic in topics.items() if topic.config}
+    if configs:
         limit = f"Pages and images of {settings.max_body_bytes:,} bytes fit."
         findings += verdict("cleanup", _cleanup_faults(configs, settings), "Each topic has the right policy.")
         findings += verdict("sizes", _size_faults(configs, settings), limit)
@@ -69,17 +70,22 @@ async def _groups(admin: AIOKafkaAdminClient, prefix: str) -> dict[str, set[str]
 
 def _denied(needed: list[Acl], allowed: dict[str, set[str]]) -> Iterator[str]:
     for acl in needed:
-        if acl.name in allowed and (lacking := sorted(set(acl.operations) - allowed[acl.name])):
+        if acl.name not in allowed:
+            continue
+        lacking = sorted(set(acl.operations) - allowed[acl.name])
+        if lacking:
             yield f"Allow this user {', '.join(lacking)} on the {acl.resource} {acl.name}."
 
 
 def _absent(topics: dict[str, FoundTopic], prefix: str) -> Iterator[str]:
-    if missing := [prefix + name for name in TOPICS if prefix + name not in topics]:
+    missing = [prefix + name for name in TOPICS if prefix + name not in topics]
+    if missing:
         yield (
             f"Kafka lacks {', '.join(missing)}. Check SHAPECRAWL_PREFIX, then run `shapecrawl setup` "
             "or make what `shapecrawl topics` prints."
         )
-    if hidden := [name for name, topic in topics.items() if not topic.allowed]:
+    hidden = [name for name, topic in topics.items() if not topic.allowed]
+    if hidden:
         yield f"This user cannot see {', '.join(sorted(hidden))}. Check SHAPECRAWL_PREFIX and the ACLs."
     for name, topic in topics.items():
         if topic.leaderless:
@@ -122,7 +128,8 @@ def _size_faults(configs: dict[str, dict[str, str]], settings: Settings) -> Iter
 def _retention_faults(configs: dict[str, dict[str, str]], prefix: str) -> Iterator[str]:
     for name, config in configs.items():
         topic = TOPICS[name.removeprefix(prefix)]
-        if changes := retention_changes(topic, config):
+        changes = retention_changes(topic, config)
+        if changes:
             expires = "retention.ms" in changes or "retention.bytes" in changes
             harm = "may drop requests unread" if expires else "keeps old records too long"
             wanted = " ".join(f"{key}={value}" for key, value in changes.items())

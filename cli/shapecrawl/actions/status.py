@@ -47,7 +47,8 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show("Everything is paused, until `shapecrawl resume`.")
     if overview["bandwidth"]:
         terminal.show(f"Downloads are capped at {overview['bandwidth']:,} bytes a second.")
-    if crawls := overview["crawls"]:
+    crawls = overview["crawls"]
+    if crawls:
         terminal.show()
         show_crawls(crawls)
     for crawl in crawls:
@@ -57,26 +58,29 @@ def show_overview(overview: Mapping[str, Any]) -> None:
                 "the last answer was bad, and the copy is kept."
             )
     show_troubles([Trouble(**trouble) for trouble in overview["troubled_hosts"]])
-    if outlooks := [
-        _outlook_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]
-    ]:
+    estimates = [_freshness_row(crawl["name"], **crawl["revisits"]) for crawl in crawls if crawl["revisits"]]
+    if estimates:
         terminal.show()
         terminal.show_table(
-            [("crawl", "freshness", "age", "revisit lag", "revisits with a change"), *outlooks]
+            [("crawl", "freshness", "age", "revisit lag", "revisits with a change"), *estimates]
         )
-    if reasons := [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]:
+    reasons = [(crawl["name"], *group.values()) for crawl in crawls for group in crawl["left_out"]]
+    if reasons:
         terminal.show()
         terminal.show_table([("crawl", "kind", "left out as", "reason", "URLs"), *reasons])
-    if hosts := overview["parked_hosts"]:
+    hosts = overview["parked_hosts"]
+    if hosts:
         terminal.show()
         rows = [(host["host"], host["reason"], max(round(host["until"] - time.time()), 0)) for host in hosts]
         terminal.show_table([("parked host", "reason", "seconds left"), *rows[:_MOST_HOSTS]])
         if len(rows) > _MOST_HOSTS:
             terminal.show(f"and {len(rows) - _MOST_HOSTS:,} more, which --json lists")
-    if backlogs := overview.get("backlogs"):
+    backlogs = overview.get("backlogs")
+    if backlogs:
         terminal.show()
         terminal.show_table([("service", "records waiting"), *backlogs.items()])
-    if letters := overview["dead_letters"]:
+    letters = overview["dead_letters"]
+    if letters:
         terminal.show()
         terminal.show(
             f"{counted(letters, 'record')} could not be handled: see `shapecrawl dead-letters list`"
@@ -110,7 +114,7 @@ def _standing(crawl: Mapping[str, Any]) -> str:
     return f"at --{crawl['limit'].replace('_', '-')}" if crawl["limit"] else "done"
 
 
-def _outlook_row(
+def _freshness_row(
     name: str, freshness: float, age: float, lag: float, changed_share: float | None
 ) -> tuple[str, ...]:
     changed = "none yet" if changed_share is None else f"{changed_share:.0%}"

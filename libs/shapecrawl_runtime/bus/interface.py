@@ -42,7 +42,7 @@ class Subscription(Protocol):
 
 class Bus(Protocol):
     async def publish(self, records: Sequence[Record], *, urgent: bool = False) -> None:
-        """Return once all are acknowledged. Urgent records do not wait for room in a queue."""
+        """Return once all are acknowledged. Urgent records do not wait for space in a queue."""
 
     async def subscribe(self, group: str, topics: Sequence[str], listener: Listener) -> Subscription: ...
 

@@ -35,7 +35,7 @@ class _Queue:
     def full(self) -> bool:
         return not self.closed and (len(self._records) >= self._capacity or self._bytes >= _QUEUE_BYTES)
 
-    async def wait_for_room(self) -> None:
+    async def wait_for_space(self) -> None:
         # Only the first in line is woken, or each record taken would wake a hundred senders.
         async with self._line:
             while self.full:
@@ -88,7 +88,7 @@ class MemoryBus:
                 if record.topic in queue.topics and not queue.closed
             ]
             while not urgent and (full := next((queue for queue in readers if queue.full), None)):
-                await full.wait_for_room()
+                await full.wait_for_space()
             record = replace(record, partition=0, offset=self._ends[record.topic])
             self._ends[record.topic] += 1
             if record.topic == CRAWLS_CONFIG.name:
@@ -109,7 +109,8 @@ class MemoryBus:
         try:
             yield list(self._configs.values()) if topic == CRAWLS_CONFIG.name else []
             while True:
-                if records := await queue.poll(self._settings.queue_size, timeout=60):
+                records = await queue.poll(self._settings.queue_size, timeout=60)
+                if records:
                     yield records
         finally:
             self._followers.remove(queue)

@@ -1,9 +1,7 @@
-"""Each process's copy of `crawls.config`.
+"""Each process's copy of `crawls.config`, and publishing a crawl's next revision to it.
 
-Publishing a crawl's next revision.
-
-Two senders may choose the same next revision. The topic has one partition, so all agree on whose came
-first. That one stands, and the other sender makes its change again on top of it.
+No change is lost when two senders choose the same next revision. The topic has one partition, so all agree
+on whose came first. That one stands, and the other sender makes its change again on top of it.
 """
 
 import asyncio
@@ -46,7 +44,8 @@ class CrawlConfigs:
     async def at_revision(self, name: str, revision: int) -> CrawlConfig:
         """The crawl's settings, waiting for them if an event was quicker than its configuration."""
         await self.loaded.wait()
-        if (config := self.current(name)).revision >= revision:
+        config = self.current(name)
+        if config.revision >= revision:
             return config
         try:
             async with asyncio.timeout(_REVISION_WAIT):
@@ -100,5 +99,6 @@ async def publish_revision(bus: Bus, name: str, revise: Callable[[CrawlConfig], 
 def _configs(records: Sequence[Record], name: str) -> Iterator[CrawlConfig]:
     for record in records:
         with contextlib.suppress(BadRecord):
-            if (config := decode(CRAWLS_CONFIG, record)).name == name:
+            config = decode(CRAWLS_CONFIG, record)
+            if config.name == name:
                 yield config

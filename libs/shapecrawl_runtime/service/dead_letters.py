@@ -42,11 +42,11 @@ def give_up(record: Record, service: str, reason: str, detail: str, max_value_by
 
 
 def _headers_that_fit(record: Record) -> dict[str, str]:
-    kept, room = {}, _HEADER_BYTES
+    kept, bytes_left = {}, _HEADER_BYTES
     for name, value in record.headers.items():
         text = value.decode(errors="backslashreplace")
         size = len(json.dumps({name: text}))
-        if size <= room:
+        if size <= bytes_left:
             kept[name] = text
-            room -= size
+            bytes_left -= size
     return kept

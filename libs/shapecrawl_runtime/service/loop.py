@@ -1,7 +1,7 @@
 """The one loop that runs every stage.
 
 - An offset is committed only when every record before it has been handled, output acknowledged.
-- No more records are taken than the stage has room for, so a slow stage slows its senders.
+- No more records are taken than the stage can handle at once, so a slow stage slows its senders.
 - A record that cannot be handled becomes a dead letter. An outage is waited out.
 - Losing the partitions and stopping are the same: take no more, finish what is in flight, commit.
 """
@@ -50,7 +50,7 @@ class ServiceLoop:
         self._in_flight: set[asyncio.Task[None]] = set()
         self._work: asyncio.Task[None] | None = None
         self._prepared = asyncio.Event()
-        self._room = asyncio.Event()
+        self._slot_freed = asyncio.Event()
         self._committing = asyncio.Lock()
         self._revoking = asyncio.Lock()
         self._committed: Offsets = {}
@@ -112,7 +112,7 @@ class ServiceLoop:
             if self._in_flight and prepared:
                 await asyncio.wait(self._in_flight, timeout=max(deadline - time.monotonic(), 0))
             await self._cancel(*self._in_flight)
-            # Bounded with its wait for a running commit, so that the group's patience covers it.
+            # Bounded with its wait for a running commit, to end within the group's rebalance timeout.
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._settings.session_timeout):
                     await self._commit()
@@ -139,15 +139,15 @@ class ServiceLoop:
         size = self.stage.batch_size
         free = self.stage.concurrency - len(self._in_flight)
         if free <= 0:
-            self._room.clear()
+            self._slot_freed.clear()
             if self._prepared.is_set():
-                await self._room.wait()
+                await self._slot_freed.wait()
             else:
                 # A start may take any time. A member that did not poll would be expelled, and start anew.
                 await retry_while_unavailable(self.stage.name, subscription.keep_alive)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_POLL_SECONDS):
-                        await self._room.wait()
+                        await self._slot_freed.wait()
             return
         records = await retry_while_unavailable(
             self.stage.name, partial(subscription.poll, free * size, _POLL_SECONDS)
@@ -157,8 +157,10 @@ class ServiceLoop:
         for start in range(0, len(records), size):
             task = self._spawn(self._process(records[start : start + size], self._tracker))
             self._in_flight.add(task)
-        if 0 < len(records) < size and (seconds := self.stage.linger()):
-            await asyncio.sleep(seconds)
+        if 0 < len(records) < size:
+            seconds = self.stage.linger()
+            if seconds:
+                await asyncio.sleep(seconds)
 
     async def _process(self, records: Sequence[Record], tracker: OffsetTracker) -> None:
         name, started = self.stage.name, time.monotonic()
@@ -193,7 +195,8 @@ class ServiceLoop:
             raise
         except (Exception, asyncio.CancelledError) as error:
             # A stage can leak a cancellation that is not ours, and its records would stay open for ever.
-            if (task := asyncio.current_task()) and task.cancelling():
+            task = asyncio.current_task()
+            if task and task.cancelling():
                 raise
             if len(batch) == 1:
                 await self._give_up(batch[0].record, error)
@@ -205,8 +208,8 @@ class ServiceLoop:
     async def _give_up(self, record: Record, error: BaseException) -> None:
         name = self.stage.name
         known = next((reason for kind, reason in _REASONS.items() if isinstance(error, kind)), None)
-        reason, detail = (known, str(error)) if known else ("internal_error", repr(error))
-        detail = redacted(detail)
+        reason = known or "internal_error"
+        detail = redacted(str(error) if known else repr(error))
         log.warning(
             "dead letter",
             stage=name,
@@ -220,7 +223,7 @@ class ServiceLoop:
 
         async def publish(max_value_bytes: int) -> None:
             records = give_up(record, name, reason, detail, max_value_bytes)
-            # Urgent, because the indexer would otherwise wait for room in its own queue.
+            # Urgent, because the indexer would otherwise wait for space in its own queue.
             await retry_while_unavailable(name, partial(self._bus.publish, records, urgent=True))
 
         try:
@@ -258,7 +261,7 @@ class ServiceLoop:
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._in_flight.discard(task)
-        self._room.set()
+        self._slot_freed.set()
         if not task.cancelled() and task.exception():
             self._fault = self._fault or task.exception()
             self.stop()

@@ -9,10 +9,11 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
+from shapecrawl_schemas.fetch_reasons import FETCH_REASONS, UnreadableImage
 from shapecrawl_schemas.services import FAILURE_TOPICS, GROUPS, REQUEST_TOPICS
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -118,26 +119,9 @@ KINDS = ("page", "image", "sitemap")
 DEAD_LETTER_REASONS = ("bad_record", "record_too_large", "worker_lost", "internal_error")
 STORE_ERROR_REASONS = ("unavailable", "denied", "rejected")
 REVISIT_FINDINGS = ("changed", "unchanged", "unknown")
-_UNREADABLE = "not_an_image bad_image too_large too_many_pixels"
-FETCH_REASONS = {
-    outcome: reasons.split() or [""]
-    for outcome, reasons in {
-        "page": "",
-        "image": "",
-        "discovered": "",
-        "redirected": "",
-        "unchanged": "not_modified same_hash",
-        "gone": "not_found gone",
-        "refused": "robots address",
-        "deferred": "host_busy expired not_running revoked unconfirmed",
-        "filtered": f"type empty no_images format too_small too_big {_UNREADABLE}",
-        "failed": "dns connect tls timeout too_slow cut_off throttled forbidden challenge client_error "
-        "server_error robots_unavailable bad_url bad_redirect bad_response bad_encoding",
-    }.items()
-}
 _FAILURES = {
     "fetcher": FETCH_REASONS["failed"],
-    "shaper": [*_UNREADABLE.split(), "no_detector", "detector_failed"],
+    "shaper": [*get_args(UnreadableImage), "no_detector", "detector_failed"],
 }
 
 

@@ -55,7 +55,8 @@ def _without_value(parameter: str) -> str:
 
 
 def _secret_parts(secret: str) -> Iterator[str]:
-    if not (scheme := _SERVER_URL.match(secret)):
+    scheme = _SERVER_URL.match(secret)
+    if not scheme:
         yield secret
         return
     user_info = secret[scheme.end() :].rpartition("@")[0]

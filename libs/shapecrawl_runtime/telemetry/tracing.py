@@ -25,7 +25,8 @@ def trace(step: str, records: Iterable[Record]) -> None:
     if not logging.root.isEnabledFor(logging.DEBUG):
         return
     for record in records:
-        if task := task_id(record):
+        task = task_id(record)
+        if task:
             crawl, url, visit = (
                 record.headers.get(header, b"").decode(errors="replace") for header in _NAMING_HEADERS
             )

@@ -1,4 +1,13 @@
-"""Worker processes for CPU work. A job that hangs, outgrows or kills its worker costs only that job."""
+"""Worker processes for CPU work.
+
+- A job that hangs, outgrows its memory or kills its worker costs only that job, and raises `WorkerLost`.
+- A job whose worker died through no fault of its own is tried once more, in a fresh worker.
+- No worker outlives a killed parent by much more than the time limit.
+- Ctrl-C does not reach the workers, so that the parent can finish what is in flight.
+
+pebble is not used, since it has only the time limit. It caps no memory, and only the parent enforces its
+limit, so a job that hangs runs on for ever once the parent is killed.
+"""
 
 import asyncio
 import contextlib

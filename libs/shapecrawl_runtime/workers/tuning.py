@@ -1,7 +1,4 @@
-"""glibc's allocator, set for a process whose threads take turns with large buffers.
-
-Python's garbage collector, set for processes that make many objects and few cycles.
-"""
+"""Tuning a process's memory: glibc's allocator and Python's garbage collector."""
 
 import ctypes
 import gc
@@ -12,7 +9,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
 def share_one_heap() -> None:
-    """Or each thread keeps the most that it ever needed. To be called before the threads start."""
+    """Or glibc lets each thread keep the most that it ever needed. Call it before the threads start."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_ARENA_MAX, 1)
@@ -22,4 +19,5 @@ def share_one_heap() -> None:
 
 
 def collect_less_often() -> None:
+    """For a process that makes many objects and few cycles."""
     gc.set_threshold(20_000, 10, 10)

@@ -1,4 +1,10 @@
-"""A task's requests: robots.txt if it is not known, then the URL, each through the gate."""
+"""A task's requests: robots.txt if it is not known, then the URL.
+
+- A URL is asked for only once its origin's robots.txt is known to allow it.
+- Every request passes the gate, also one for robots.txt and a second try on a stale connection.
+- A URL's redirect is reported and never followed, so its target is checked like any link.
+- A fetch ends with a body or with a `FetchOutcome`, which is left in the `Visit` and not raised.
+"""
 
 import asyncio
 import time
@@ -19,26 +25,27 @@ from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_fetcher.politeness.robots import Redirected, Robots, RobotsCache
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image, directives_of, forbids_image
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.fetch_reasons import FetchReason
 from shapecrawl_web.urls import host_of, origin_of
 
 ROBOTS_SECONDS = 23 * 3600.0
 ROBOTS_REDIRECTS = 5
 
 _QUICK_ROBOTS_BYTES = 8192
-_HOST_FAILURES = frozenset({"dns", "connect", "tls", "timeout", "address", "bad_url"})
+_HOST_FAILURES: frozenset[FetchReason] = frozenset({"dns", "connect", "tls", "timeout", "address", "bad_url"})
 
 _Reader = Callable[[Transfer, Head], Awaitable[bytes]]
 
 
 @dataclass(slots=True)
 class Visit:
-    """What came of a task: a body, or a setback."""
+    """What came of a task: a body, or the outcome that it ended with instead."""
 
     url: str
     ticket: Ticket
     wanted: Wanted
     body: bytes = b""
-    setback: FetchOutcome | None = None
+    ended: FetchOutcome | None = None
     transfer: Transfer | None = None
     """The last request made, for the URL or for robots.txt."""
     allowed: bool = False
@@ -60,7 +67,7 @@ class Fetcher:
         self._settings = settings
         self._cache = RobotsCache()
 
-    async def make(self, visit: Visit) -> None:
+    async def fetch(self, visit: Visit) -> None:
         host, origin = host_of(visit.url), origin_of(visit.url)
         try:
             if visit.wanted.kind == "image" and not visit.wanted.images:
@@ -68,13 +75,13 @@ class Fetcher:
             async with self._gate.turn(host, visit.ticket):
                 try:
                     await self._take_turn(host, origin, visit)
-                except FetchOutcome as setback:
-                    _count_refusals(visit, setback.reason)
+                except FetchOutcome as ended:
+                    _count_refusals(visit, ended.reason)
                     raise
                 _count_refusals(visit, "")
-        except FetchOutcome as setback:
+        except FetchOutcome as ended:
             # A copy, because the traceback would keep a half-read body alive.
-            visit.setback = replace(setback)
+            visit.ended = replace(ended)
         if visit.allowed or isinstance(self._cache.get(origin, time.monotonic()), Robots):
             visit.crawl_delay = self._pacing.crawl_delay(host)
 
@@ -93,8 +100,8 @@ class Fetcher:
         read = partial(self._read_resource, visit)
         try:
             return await self._get(visit.url, conditions(visit.ticket.task), visit, read)
-        except FetchOutcome as setback:
-            if setback.outcome != "unchanged":
+        except FetchOutcome as ended:
+            if ended.outcome != "unchanged":
                 raise
             assert visit.transfer and visit.transfer.head
             self._note_directives(visit, visit.transfer.head)
@@ -117,17 +124,17 @@ class Fetcher:
     async def _get_once(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
         host = host_of(url)
         async with self._gate.request(host, visit.ticket):
-            transfer = visit.transfer = Transfer(visit.ticket.claim, self._bandwidth)
+            transfer = visit.transfer = Transfer(visit.ticket.reservation, self._bandwidth)
             async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
-                setback = outcome_of(head, url, time.time(), conditional=bool(headers))
-                setback = await _challenge_in(transfer, head, setback) or setback
-                if setback and (setback.reason == "throttled" or setback.wait):
+                ended = outcome_of(head, url, time.time(), conditional=bool(headers))
+                ended = await _challenge_in(transfer, head, ended) or ended
+                if ended and (ended.reason == "throttled" or ended.wait):
                     # The indexer backs the host off, but cannot recall the tasks that are already here.
-                    self._pacing.throttled(host, time.monotonic(), setback.wait, self._settings.retry_delay)
+                    self._pacing.throttled(host, time.monotonic(), ended.wait, self._settings.retry_delay)
                 else:
                     self._pacing.served(host)
-                if setback:
-                    raise setback
+                if ended:
+                    raise ended
                 body = await read(transfer, head)
                 challenges.check_body(head, body)
                 return body
@@ -149,12 +156,14 @@ class Fetcher:
             if is_html(media_type, start):
                 challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
             raise _unwanted_body(media_type)
-        if len(body := await transfer.read(limit)) <= limit:
+        body = await transfer.read(limit)
+        if len(body) <= limit:
             return body
         del body
         if not wanted.is_sitemap(media_type, start):
             raise _too_large(limit)
-        if packed := await transfer.read_packed(limit, SITEMAP_BYTES):
+        packed = await transfer.read_packed(limit, SITEMAP_BYTES)
+        if packed:
             return packed
         detail = f"the sitemap is over the limit of {SITEMAP_BYTES:,} bytes, or of {limit:,} as gzip"
         raise FetchOutcome("filtered", "too_large", detail)
@@ -167,13 +176,15 @@ class Fetcher:
         while isinstance(known, Redirected):
             try:
                 known = await self._ask_robots(known, visit)
-            except FetchOutcome as setback:
+            except FetchOutcome as ended:
                 # Each challenge is counted, so each stands for a request.
-                if setback.outcome != "deferred" and setback.reason != "challenge":
+                if ended.outcome != "deferred" and ended.reason != "challenge":
                     # Good only for the tasks that have already arrived. A retry asks again.
-                    self._cache.put(origin, replace(setback), until=time.monotonic())
+                    self._cache.put(origin, replace(ended), until=time.monotonic())
                 raise
-            delay = max(visit.ticket.task.delay, known.crawl_delay if isinstance(known, Robots) else 0)
+            delay = visit.ticket.task.delay
+            if isinstance(known, Robots):
+                delay = max(delay, known.crawl_delay)
             # With a delay near a day, refreshing on time would take every request.
             self._cache.put(origin, known, until=time.monotonic() + max(ROBOTS_SECONDS, 3 * delay))
         return known
@@ -181,25 +192,23 @@ class Fetcher:
     async def _ask_robots(self, step: Redirected, visit: Visit) -> Robots | Redirected:
         try:
             body = await self._get(step.url, {}, visit, _read_robots)
-        except FetchOutcome as setback:
-            if setback.outcome == "deferred" or setback.reason in _HOST_FAILURES:
+        except FetchOutcome as ended:
+            if ended.outcome == "deferred" or ended.reason in _HOST_FAILURES:
                 raise
-            if setback.reason == "challenge":
-                raise replace(setback, detail=f"robots.txt answered {setback.detail}") from None
-            if setback.location and step.hops < ROBOTS_REDIRECTS:
-                return Redirected(setback.location, step.hops + 1)
+            if ended.reason == "challenge":
+                raise replace(ended, detail=f"robots.txt answered {ended.detail}") from None
+            if ended.location and step.hops < ROBOTS_REDIRECTS:
+                return Redirected(ended.location, step.hops + 1)
             head = visit.transfer.head if visit.transfer else None
-            if head and (setback.reason == "empty" or (300 <= head.status < 500 and head.status != 429)):
+            if head and (ended.reason == "empty" or (300 <= head.status < 500 and head.status != 429)):
                 return Robots()
-            detail = f"robots.txt cannot be read: {setback.detail}"
-            raise FetchOutcome(
-                "failed", "robots_unavailable", detail, retry=True, wait=setback.wait
-            ) from None
+            detail = f"robots.txt cannot be read: {ended.detail}"
+            raise FetchOutcome("failed", "robots_unavailable", detail, retry=True, wait=ended.wait) from None
         parse = partial(Robots, body, url=step.url)
         return parse() if len(body) <= _QUICK_ROBOTS_BYTES else await asyncio.to_thread(parse)
 
 
-async def _challenge_in(transfer: Transfer, head: Head, setback: FetchOutcome | None) -> FetchOutcome | None:
+async def _challenge_in(transfer: Transfer, head: Head, ended: FetchOutcome | None) -> FetchOutcome | None:
     """In the headers, or in the body of an error."""
     try:
         challenges.check_head(head)
@@ -207,11 +216,11 @@ async def _challenge_in(transfer: Transfer, head: Head, setback: FetchOutcome | 
             challenges.check_body(head, await transfer.peek(challenges.INTERSTITIAL_BYTES))
     except FetchOutcome as challenge:
         # Its Retry-After still holds.
-        return replace(challenge, wait=setback.wait if setback else None)
+        return replace(challenge, wait=ended.wait if ended else None)
     return None
 
 
-def _count_refusals(visit: Visit, reason: str) -> None:
+def _count_refusals(visit: Visit, reason: FetchReason) -> None:
     head = visit.transfer.head if visit.allowed and visit.transfer else None
     queue = visit.ticket.queue
     if queue.refusals.ends_in_block(visit.wanted.kind, reason, head.status if head else None):

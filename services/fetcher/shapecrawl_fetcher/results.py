@@ -1,12 +1,13 @@
 """The one record that answers a task. No I/O."""
 
 import hashlib
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.fetch import Visit
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image
 from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_schemas.fetch_reasons import FetchReason, UnreadableImage
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import BadRecord, Record, encode
@@ -20,7 +21,7 @@ from shapecrawl_web.urls import canonical_link, host_of
 class Result(NamedTuple):
     record: Record
     outcome: str
-    reason: str = ""
+    reason: FetchReason = ""
 
 
 def unusable(task: Task) -> BadRecord:
@@ -38,13 +39,13 @@ def seed_result(seed: Task, now: float) -> Result:
 
 def visit_result(visit: Visit, crawl: CrawlSettings, now: float) -> Result:
     fetch = _fetch(visit, now)
-    if visit.setback:
-        return _status(visit, visit.setback, fetch, now)
+    if visit.ended:
+        return _status(visit, visit.ended, fetch, now)
     assert fetch
     try:
         return _body(visit, fetch, crawl)
-    except FetchOutcome as setback:
-        return _status(visit, setback, fetch, now)
+    except FetchOutcome as ended:
+        return _status(visit, ended, fetch, now)
 
 
 def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
@@ -57,7 +58,8 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
     except ImageError as error:
         # Text may start as an image does: "BMW".
         if not visit.wanted.is_document(visit.transfer.head.media_type, body):
-            raise FetchOutcome("filtered", error.reason, str(error)) from None
+            # Reading a header runs no detector, so their reasons cannot come up.
+            raise FetchOutcome("filtered", cast(UnreadableImage, error.reason), str(error)) from None
         image = None
     if image is None:
         if visit.opt_outs and task.kind == "page":
@@ -97,34 +99,35 @@ def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSetti
         raise FetchOutcome("filtered", "too_big", f"{width} x {height} pixels is over {crawl.max_size}")
 
 
-def _status(visit: Visit, setback: FetchOutcome, fetch: Fetch | None, now: float) -> Result:
-    if fetch and fetch.directives and setback.outcome != "unchanged" and setback.reason not in visit.opt_outs:
+def _status(visit: Visit, ended: FetchOutcome, fetch: Fetch | None, now: float) -> Result:
+    if fetch and fetch.directives and ended.outcome != "unchanged" and ended.reason not in visit.opt_outs:
         # They may be those of a page that stands in for the resource.
         fetch = fetch.model_copy(update={"directives": None})
     status = UrlStatus(
         **visit.ticket.task.reference(),
-        outcome=setback.outcome,
+        outcome=ended.outcome,
         at=now,
-        reason=setback.reason,
-        detail=setback.detail[:500].encode(errors="replace").decode(),
+        reason=ended.reason,
+        detail=ended.detail[:500].encode(errors="replace").decode(),
         fetch=fetch,
-        location=setback.location,
-        retry=setback.retry,
-        not_before=None if setback.wait is None else now + setback.wait,
+        location=ended.location,
+        retry=ended.retry,
+        not_before=None if ended.wait is None else now + ended.wait,
     )
-    return Result(encode(URLS_STATUS, host_of(visit.url), status), setback.outcome, setback.reason)
+    return Result(encode(URLS_STATUS, host_of(visit.url), status), ended.outcome, ended.reason)
 
 
 def _fetch(visit: Visit, now: float) -> Fetch | None:
-    task, transfer, setback = visit.ticket.task, visit.transfer, visit.setback
-    if setback and setback.outcome == "deferred":
+    task, transfer, ended = visit.ticket.task, visit.transfer, visit.ended
+    if ended and ended.outcome == "deferred":
         return None if visit.crawl_delay is None else Fetch(at=now, crawl_delay=visit.crawl_delay)
-    if transfer is None or transfer.started_at is None or (setback and setback.outcome == "refused"):
+    if transfer is None or transfer.started_at is None or (ended and ended.outcome == "refused"):
         return None if visit.sitemaps is None else Fetch(at=now, sitemaps=visit.sitemaps)
     fetch = Fetch(at=transfer.started_at, seconds=max(transfer.seconds, 0), crawl_delay=visit.crawl_delay)
     fetch.sitemaps = visit.sitemaps
     # What robots.txt answered says nothing of the URL itself.
-    if not visit.allowed or (head := transfer.head) is None:
+    head = transfer.head
+    if not visit.allowed or head is None:
         return fetch
     answer: dict[str, object] = {
         "http_status": head.status,
@@ -133,10 +136,10 @@ def _fetch(visit: Visit, now: float) -> Fetch | None:
         "max_age": head.max_age,
     }
     etag, last_modified = head.validator("etag"), head.validator("last-modified")
-    if setback is None:
+    if ended is None:
         digest = hashlib.sha256(visit.body).hexdigest()
         answer.update(size=len(visit.body), body_hash=digest, etag=etag, last_modified=last_modified)
-    elif setback.outcome == "unchanged":
+    elif ended.outcome == "unchanged":
         etag, last_modified = etag or task.etag, last_modified or task.last_modified
         answer.update(body_hash=task.last_hash, etag=etag, last_modified=last_modified)
     return fetch.model_copy(update=answer)

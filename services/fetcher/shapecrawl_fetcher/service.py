@@ -43,17 +43,17 @@ class FetcherStage(Stage):
         self._pacing = Pacing()
         # A cluster's fetcher outlives each pass.
         self._gate = Gate(self._pacing, horizon=math.inf if settings.clustered else settings.horizon)
-        self._room = MemoryBudget(settings.connections)
+        self._memory = MemoryBudget(settings.connections)
         self._share = 0.0
         self._client: Client | None = None
-        self._visitor: Fetcher
+        self._fetcher: Fetcher
         metrics.start_fetcher(settings.opt_outs)
 
     async def assigned(self, assignment: Assignment) -> None:
         if self._client is None:
             self._client = Client(self._settings, self._resolver)
             bandwidth = Bandwidth(self._bytes_a_second)
-            self._visitor = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings)
+            self._fetcher = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings)
         self._share = len(assignment.partitions) / await self._bus.partitions(URLS_TODO.name)
         self._gate.open(assignment.confirmed)
 
@@ -64,7 +64,10 @@ class FetcherStage(Stage):
 
     def _bytes_a_second(self) -> float | None:
         """None for no cap."""
-        return (self._crawls.current(ALL_CRAWLS).bandwidth or 0) * self._share or None
+        bandwidth = self._crawls.current(ALL_CRAWLS).bandwidth
+        if not bandwidth or not self._share:
+            return None
+        return bandwidth * self._share
 
     async def close(self) -> None:
         if self._client:
@@ -82,13 +85,13 @@ class FetcherStage(Stage):
         if url is None:
             raise unusable(task)
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
-        ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Reservation(self._room))
+        ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Reservation(self._memory))
         visit = Visit(
             url, ticket, Wanted(task.kind, crawl.images, seed=task.kind == "page" and task.page is None)
         )
         try:
-            await self._visitor.make(visit)
-            if self._gate.ousted and visit.setback and visit.setback.outcome == "deferred":
+            await self._fetcher.fetch(visit)
+            if self._gate.ousted and visit.ended and visit.ended.outcome == "deferred":
                 # Our answer would close the visit before the new owner's, whose request would be wasted.
                 raise LeftToNextOwner
             metrics.FETCHED_BYTES.labels(task.kind).inc(len(visit.body))
@@ -96,7 +99,7 @@ class FetcherStage(Stage):
                 metrics.REQUESTS.labels(task.kind).observe(max(visit.transfer.seconds, 0))
             await self._publish(visit_result(visit, crawl, time.time()))
         finally:
-            ticket.claim.release()
+            ticket.reservation.release()
 
     async def _publish(self, result: Result) -> None:
         # An outage is waited out here, since the loop's own retry would ask the site again.

@@ -1,83 +1,111 @@
-"""Keeping a consumer that its group has expelled from committing.
+"""Every patch to aiokafka, and every use of its private names.
 
-aiokafka goes on to commit with no generation, which a broker accepts while the group is empty, as it can be
-after an outage. Stale offsets would replace newer ones, and the success would pass for membership.
-
-Making aiokafka see that a broker could not tell a group's offsets.
-
-A broker that is still loading a group answers with an error for the whole group. aiokafka reads only the
-partitions' errors, so it would take the group to have committed nothing, and read its topics from the start.
-
-Making aiokafka see a connection that was reset under uvloop.
-
-A write to a closed transport raises RuntimeError there, and aiokafka expects only OSError. That would end
-the service, or one of aiokafka's own tasks, so catching it around our calls is not enough.
+`install` applies all patches, and refuses a release of aiokafka that they were not written for. Each patch
+says what goes wrong without it, so that it can be dropped once aiokafka has mended that.
 """
 
-import asyncio
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
+import aiokafka
+from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import AIOKafkaConnection, CloseReason
-from aiokafka.errors import (
-    GroupLoadInProgressError,
-    IllegalGenerationError,
-    NotCoordinatorForGroupError,
-    for_code,
-)
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.consumer.subscription_state import SubscriptionState
+from aiokafka.errors import IllegalGenerationError, for_code
 from aiokafka.protocol.commit import OffsetFetchRequest
 
+from shapecrawl_schemas.errors import ShapecrawlError
 
-def commit_only_as_a_member(started: AIOKafkaConsumer) -> None:
-    """Checked at each attempt, since aiokafka may learn of the expulsion while it retries a commit."""
-    coordinator = started._coordinator
-    attempt = coordinator._do_commit_offsets
+# The same range as in pyproject.toml.
+OLDEST, FIRST_UNSUPPORTED = "0.13", "0.16"
 
-    async def attempt_as_a_member(*args: Any) -> None:
-        if coordinator.generation < 0:
-            raise IllegalGenerationError(coordinator.group_id)
-        await attempt(*args)
-
-    coordinator._do_commit_offsets = attempt_as_a_member
+# The method that each patch stands in for, by the patch.
+_original: dict[object, Any] = {}
 
 
-_RETRIES = 50
-_RETRY_SECONDS = 0.1
-_send = AIOKafkaClient.send
+def install() -> None:
+    """Calling it again changes nothing."""
+    if not _release(OLDEST) <= _release(aiokafka.__version__) < _release(FIRST_UNSUPPORTED):
+        raise ShapecrawlError(
+            f"shapecrawl does not work with aiokafka {aiokafka.__version__}. "
+            f"Run: pip install 'aiokafka>={OLDEST},<{FIRST_UNSUPPORTED}'"
+        )
+    for owner, method, patch in (
+        (GroupCoordinator, "_do_commit_offsets", _commit_only_as_a_member),
+        (AIOKafkaClient, "send", _send_and_check_the_group),
+        (AIOKafkaConnection, "send", _send_unless_reset),
+        (SubscriptionState, "fetch_context", _poll_that_always_ends),
+    ):
+        _original.setdefault(patch, getattr(owner, method))
+        setattr(owner, method, patch)
 
 
-def notice_group_errors() -> None:
-    AIOKafkaClient.send = _send_and_check
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in version.split(".")[:2])
 
 
-async def commits_of(admin: AIOKafkaAdminClient, group: str, partitions: Sequence[TopicPartition]) -> Any:
-    """Waits a little for a group that is being loaded, as a consumer does by itself."""
-    for _ in range(_RETRIES):
-        try:
-            return await admin.list_consumer_group_offsets(group, partitions=partitions)
-        except (GroupLoadInProgressError, NotCoordinatorForGroupError):
-            await asyncio.sleep(_RETRY_SECONDS)
-    return await admin.list_consumer_group_offsets(group, partitions=partitions)
+async def _commit_only_as_a_member(coordinator: GroupCoordinator, *args: Any) -> None:
+    """Keep a consumer that its group has expelled from committing.
+
+    aiokafka goes on to commit with no generation, which a broker accepts while the group is empty, as it can
+    be after an outage. Stale offsets would replace newer ones, and the success would pass for membership.
+    This is checked at each attempt, since aiokafka may learn of the expulsion while it retries a commit.
+    """
+    # A consumer that was given its partitions by hand never has a generation.
+    if coordinator.generation < 0 and coordinator._subscription.partitions_auto_assigned():
+        raise IllegalGenerationError(coordinator.group_id)
+    await _original[_commit_only_as_a_member](coordinator, *args)
 
 
-async def _send_and_check(client: AIOKafkaClient, node_id: int, request: Any, **options: Any) -> Any:
-    response = await _send(client, node_id, request, **options)
+async def _send_and_check_the_group(
+    client: AIOKafkaClient, node_id: int, request: Any, **options: Any
+) -> Any:
+    """Raise if a broker could not tell a group's offsets.
+
+    A broker that is still loading a group answers with an error for the whole group. aiokafka reads only the
+    partitions' errors, so it would take the group to have committed nothing, and read from the start.
+    """
+    response = await _original[_send_and_check_the_group](client, node_id, request, **options)
     if isinstance(request, OffsetFetchRequest) and response.error_code:
         raise for_code(response.error_code)()
     return response
 
 
-_connection_send = AIOKafkaConnection.send
-
-
-def notice_resets() -> None:
-    AIOKafkaConnection.send = _send_unless_reset
-
-
 def _send_unless_reset(connection: AIOKafkaConnection, *args: Any, **kwargs: Any) -> Any:
+    """Notice a connection that was reset under uvloop.
+
+    A write to a closed transport raises RuntimeError there, and aiokafka expects only OSError. That would
+    end the service, or one of aiokafka's own tasks, so catching it around our calls is not enough.
+    """
     if connection._writer is not None and connection._writer.is_closing():
         # Once it is closed, sending raises the error that aiokafka retries.
         connection.close(reason=CloseReason.CONNECTION_BROKEN)
-    return _connection_send(connection, *args, **kwargs)
+    return _original[_send_unless_reset](connection, *args, **kwargs)
+
+
+@contextlib.contextmanager
+def _poll_that_always_ends(state: SubscriptionState) -> Iterator[None]:
+    """aiokafka takes a poll that raised to be running for ever, and so would never see that we are stuck."""
+    poll = _original[_poll_that_always_ends](state)
+    poll.__enter__()
+    try:
+        yield
+    finally:
+        poll.__exit__(None, None, None)
+
+
+@dataclass
+class _FixedVersion:
+    struct: Any
+
+    def prepare(self, _versions: object) -> Any:
+        return self.struct
+
+
+async def send_raw_request(admin: AIOKafkaAdminClient, request: Any, node_id: int | None = None) -> Any:
+    """Send a request that aiokafka has no method for, in exactly the version that it is written in."""
+    return await admin._send_request(_FixedVersion(request), node_id)

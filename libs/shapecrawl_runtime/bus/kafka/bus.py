@@ -1,4 +1,11 @@
-"""The bus on Apache Kafka."""
+"""The bus on Apache Kafka.
+
+- `publish` returns once every in-sync replica has the records. Those of one key stay in order.
+- Offsets are committed only when the caller says so, and only while it is a member of its group.
+- A member of a group holds the same partition numbers of all its topics.
+- An outage is raised as `Unavailable`, which callers wait out.
+- Topics and groups go by their plain names. SHAPECRAWL_PREFIX is added and removed here.
+"""
 
 import asyncio
 import time
@@ -8,9 +15,9 @@ from typing import Any, Self
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
+from aiokafka.errors import GroupLoadInProgressError, NotCoordinatorForGroupError
 
 from shapecrawl_runtime.bus.interface import Lags, Listener, Offsets, Subscription, check_sizes
-from shapecrawl_runtime.bus.kafka.aiokafka_patches import commit_only_as_a_member, commits_of
 from shapecrawl_runtime.bus.kafka.clients import (
     CONNECT_SECONDS,
     client_options,
@@ -31,6 +38,18 @@ from shapecrawl_schemas.topics import TOPICS
 # A member that takes no record for this long is stuck, and leaves its partitions to the others.
 MAX_POLL_SECONDS = 300
 TRIM_SECONDS = 600
+_RETRIES = 50
+_RETRY_SECONDS = 0.1
+
+
+async def _commits_of(admin: AIOKafkaAdminClient, group: str, partitions: Sequence[TopicPartition]) -> Any:
+    """Waits a little for a group that is being loaded, as a consumer does by itself."""
+    for _ in range(_RETRIES):
+        try:
+            return await admin.list_consumer_group_offsets(group, partitions=partitions)
+        except (GroupLoadInProgressError, NotCoordinatorForGroupError):
+            await asyncio.sleep(_RETRY_SECONDS)
+    return await admin.list_consumer_group_offsets(group, partitions=partitions)
 
 
 class KafkaBus:
@@ -79,8 +98,8 @@ class KafkaBus:
         consumer.subscribe([settings.prefix + topic for topic in topics], listener=subscription)
         with our_errors(settings):
             await start(consumer, seconds=None)
-        commit_only_as_a_member(consumer)
-        if kept := [topic for topic in topics if TOPICS[topic].kept_for == group]:
+        kept = [topic for topic in topics if TOPICS[topic].kept_for == group]
+        if kept:
             subscription.chore = asyncio.create_task(self._keep_trimming(group, kept))
         return subscription
 
@@ -99,7 +118,8 @@ class KafkaBus:
                         held += records_of(await consumer.getmany(timeout_ms=200), self._settings.prefix)
                 yield held
                 while True:
-                    if batches := await consumer.getmany(timeout_ms=1000):
+                    batches = await consumer.getmany(timeout_ms=1000)
+                    if batches:
                         yield records_of(batches, self._settings.prefix)
         finally:
             await stop(consumer)
@@ -111,7 +131,8 @@ class KafkaBus:
         try:
             with our_errors(self._settings):
                 await start(consumer)
-                consumer.assign(partitions := self._topic_partitions([topic]))
+                partitions = self._topic_partitions([topic])
+                consumer.assign(partitions)
                 for partition in partitions:
                     while await consumer.position(partition) < ends[topic, partition.partition]:
                         async with asyncio.timeout(3 * CONNECT_SECONDS):
@@ -139,7 +160,7 @@ class KafkaBus:
         partitions = self._topic_partitions(topics)
         with our_errors(self._settings):
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
-            stored = await commits_of(admin, self._settings.prefix + group, partitions)
+            stored = await _commits_of(admin, self._settings.prefix + group, partitions)
             # A group never reads what retention has removed.
             offsets = await reader.beginning_offsets(partitions)
         for partition, commit in stored.items():
@@ -152,7 +173,7 @@ class KafkaBus:
             admin, reader = await self._started_admin(), await self._started_offsets_reader()
             for group, topics in inputs.items():
                 partitions = self._topic_partitions(topics)
-                stored = await commits_of(admin, prefix + group, partitions)
+                stored = await _commits_of(admin, prefix + group, partitions)
                 if group not in optional or any(commit.offset >= 0 for commit in stored.values()):
                     commits[group] = stored
             partitions = list({partition for stored in commits.values() for partition in stored})
@@ -186,7 +207,7 @@ class KafkaBus:
         """Delete what the group has read, once it is as old as the records that other topics drop."""
         partitions = self._topic_partitions(topics)
         admin, reader = await self._started_admin(), await self._started_offsets_reader()
-        commits = await commits_of(admin, self._settings.prefix + group, partitions)
+        commits = await _commits_of(admin, self._settings.prefix + group, partitions)
         starts = await reader.beginning_offsets(partitions)
         cutoff_ms = max(int((time.time() - self._settings.retention_hours * 3600) * 1000), 0)
         first_young = await reader.offsets_for_times(dict.fromkeys(partitions, cutoff_ms))

@@ -18,7 +18,7 @@ from aiokafka.errors import (
 )
 
 from shapecrawl_runtime.bus.interface import RecordTooLarge
-from shapecrawl_runtime.bus.kafka.aiokafka_patches import notice_group_errors, notice_resets
+from shapecrawl_runtime.bus.kafka import aiokafka_patches
 from shapecrawl_runtime.bus.kafka.diagnostics import why_refused
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
@@ -33,8 +33,8 @@ _DENIED: dict[type[Exception], str] = {
     ClusterAuthorizationFailedError: "writing to any topic",
 }
 
-notice_resets()
-notice_group_errors()
+# Every client gets its options here, so none is made unpatched.
+aiokafka_patches.install()
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -92,7 +92,8 @@ async def start_admin(settings: Settings) -> AIOKafkaAdminClient:
     try:
         return await start(admin)
     except KafkaConnectionError as error:
-        if cause := await why_refused(settings, connection_options(settings)):
+        cause = await why_refused(settings, connection_options(settings))
+        if cause:
             raise Unavailable(cause) from error
         raise
 

@@ -1,7 +1,6 @@
 """Asking Kafka how our topics are made and what this user may do, without changing anything."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -9,6 +8,8 @@ from aiokafka.errors import GroupAuthorizationFailedError, UnknownTopicOrPartiti
 from aiokafka.protocol.admin import DescribeGroupsRequest_v3, DescribeGroupsResponse_v3
 from aiokafka.protocol.api import RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int16, Int32, Schema, String
+
+from shapecrawl_runtime.bus.kafka.aiokafka_patches import send_raw_request
 
 # Kafka's AclOperation codes, which are the bits of `authorized_operations`.
 OPERATION_CODES = {
@@ -74,23 +75,13 @@ class _DescribeGroups(DescribeGroupsRequest_v3):  # type: ignore[misc]
     RESPONSE_TYPE = DescribeGroupsResponse_v3
 
 
-@dataclass
-class Exactly:
-    """A request whose version is not negotiated."""
-
-    struct: Any
-
-    def prepare(self, _versions: object) -> Any:
-        return self.struct
-
-
 def _operations(bits: int) -> set[str]:
     return {name for name, code in OPERATION_CODES.items() if bits >> code & 1}
 
 
-async def survey_topics(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, FoundTopic]:
+async def inspect_topics(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, FoundTopic]:
     """Topics that are known not to exist are left out."""
-    response = await admin._send_request(Exactly(_Metadata(names, False, False, True)))
+    response = await send_raw_request(admin, _Metadata(names, False, False, True))
     found = {
         topic["topic"]: FoundTopic(
             _operations(topic["authorized_operations"]),
@@ -114,7 +105,7 @@ async def allowed_on_group(admin: AIOKafkaAdminClient, name: str) -> set[str]:
         coordinator = await admin.find_coordinator(name)
     except GroupAuthorizationFailedError:
         return set()
-    response = await admin._send_request(Exactly(_DescribeGroups([name], True)), coordinator)
+    response = await send_raw_request(admin, _DescribeGroups([name], True), coordinator)
     (group,) = response.to_object()["groups"]
     if group["error_code"]:
         raise for_code(group["error_code"])(name)

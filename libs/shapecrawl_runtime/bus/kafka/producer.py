@@ -27,7 +27,7 @@ class KafkaPublisher:
         self._producer: AIOKafkaProducer | None = None
         self._starting = asyncio.Lock()
         self._unacknowledged = 0
-        self._room = asyncio.Event()
+        self._released = asyncio.Event()
 
     async def publish(self, records: Sequence[Record]) -> None:
         with our_errors(self._settings):
@@ -58,8 +58,8 @@ class KafkaPublisher:
     async def _send(self, producer: AIOKafkaProducer, record: Record) -> asyncio.Future[Any]:
         size = record.size
         while self._unacknowledged + size > _UNACKNOWLEDGED_BYTES:
-            self._room.clear()
-            await self._room.wait()
+            self._released.clear()
+            await self._released.wait()
         self._unacknowledged += size
         try:
             acknowledgement: asyncio.Future[Any] = await producer.send(
@@ -77,7 +77,7 @@ class KafkaPublisher:
 
     def _release(self, size: int, _acknowledgement: object = None) -> None:
         self._unacknowledged -= size
-        self._room.set()
+        self._released.set()
 
     async def _started(self) -> AIOKafkaProducer:
         async with self._starting:

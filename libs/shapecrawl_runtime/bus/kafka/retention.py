@@ -13,7 +13,8 @@ from aiokafka.errors import for_code
 from aiokafka.protocol.api import RequestStruct, Response
 from aiokafka.protocol.types import Array, Boolean, Int8, Int16, Int32, Schema, String
 
-from shapecrawl_runtime.bus.kafka.inspection import Exactly, survey_topics
+from shapecrawl_runtime.bus.kafka.aiokafka_patches import send_raw_request
+from shapecrawl_runtime.bus.kafka.inspection import inspect_topics
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.topics import TOPICS, Topic
@@ -67,7 +68,7 @@ def retention_changes(topic: Topic[Any], found: Mapping[str, str]) -> dict[str, 
 async def update_retention(admin: AIOKafkaAdminClient, settings: Settings) -> None:
     """A refusal is only a warning, since the services work meanwhile."""
     resources, unchecked = [], []
-    for name, found in (await survey_topics(admin, [settings.prefix + name for name in TOPICS])).items():
+    for name, found in (await inspect_topics(admin, [settings.prefix + name for name in TOPICS])).items():
         if found.config:
             changes = retention_changes(TOPICS[name.removeprefix(settings.prefix)], found.config)
             if changes:
@@ -79,7 +80,7 @@ async def update_retention(admin: AIOKafkaAdminClient, settings: Settings) -> No
         log.warning("retention not checked, for lack of the DescribeConfigs ACL", topics=sorted(unchecked))
     if not resources:
         return
-    response = await admin._send_request(Exactly(_IncrementalAlterConfigs(resources, False)))
+    response = await send_raw_request(admin, _IncrementalAlterConfigs(resources, False))
     for code, message, _, name in response.resources:
         if code:
             cause = message or for_code(code).message

@@ -6,7 +6,7 @@ instead, and the jump is logged, counted and committed, so that it is reported o
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -40,22 +40,6 @@ def records_of(batches: dict[TopicPartition, list[Any]], prefix: str) -> list[Re
     ]
 
 
-def _end_polls_that_raise(consumer: AIOKafkaConsumer) -> None:
-    """aiokafka takes a poll that raised to be running for ever, and so would never see that we are stuck."""
-    polling = consumer._subscription.fetch_context
-
-    @contextlib.contextmanager
-    def polling_to_its_end() -> Iterator[None]:
-        poll = polling()
-        poll.__enter__()
-        try:
-            yield
-        finally:
-            poll.__exit__(None, None, None)
-
-    consumer._subscription.fetch_context = polling_to_its_end
-
-
 class KafkaSubscription(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(
         self,
@@ -65,7 +49,6 @@ class KafkaSubscription(ConsumerRebalanceListener):  # type: ignore[misc]
         log_starts: LogStarts,
         settings: Settings,
     ) -> None:
-        _end_polls_that_raise(consumer)
         self._consumer = consumer
         self._group = group
         self._listener = listener

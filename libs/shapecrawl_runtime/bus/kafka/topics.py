@@ -45,7 +45,8 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
     counts = await partition_counts(admin, settings)
     if counts and settings.create_topics:
         await update_retention(admin, settings)
-    if missing := [topic for topic in TOPICS.values() if topic.name not in counts]:
+    missing = [topic for topic in TOPICS.values() if topic.name not in counts]
+    if missing:
         if not settings.create_topics:
             raise ShapecrawlError(
                 f"Kafka lacks {', '.join(settings.prefix + topic.name for topic in missing)}, or hides "
@@ -54,7 +55,8 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
             )
         await _create(admin, missing, settings)
         for _ in range(100):
-            if len(counts := await partition_counts(admin, settings)) == len(TOPICS):
+            counts = await partition_counts(admin, settings)
+            if len(counts) == len(TOPICS):
                 break
             await asyncio.sleep(0.1)
         else:

@@ -31,10 +31,10 @@ class MemoryBudget:
 
 
 class Reservation:
-    """What one task holds of the room."""
+    """What one task holds of the budget."""
 
-    def __init__(self, room: MemoryBudget) -> None:
-        self._room = room
+    def __init__(self, budget: MemoryBudget) -> None:
+        self._budget = budget
         self._has_place = False
         self._reserved = 0
 
@@ -42,16 +42,16 @@ class Reservation:
         return size <= max(PLACE_BYTES, self._reserved)
 
     async def take_place(self) -> None:
-        await self._room.places.acquire()
+        await self._budget.places.acquire()
         self._has_place = True
 
     async def reserve(self, size: int) -> None:
-        await self._room.reserve(size)
+        await self._budget.reserve(size)
         self._reserved += size
 
     def release(self) -> None:
         if self._has_place:
-            self._room.places.release()
+            self._budget.places.release()
         if self._reserved:
-            self._room.give_back(self._reserved)
+            self._budget.give_back(self._reserved)
         self._has_place, self._reserved = False, 0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from shapecrawl_schemas.fetch_reasons import FetchReason
 from shapecrawl_schemas.urls import Outcome
 
 
@@ -10,7 +11,7 @@ class FetchOutcome(Exception):
     """Becomes the task's record on `urls.status`. The fields are those of `UrlStatus`."""
 
     outcome: Outcome
-    reason: str = ""
+    reason: FetchReason = ""
     detail: str = ""
     retry: bool = False
     location: str | None = None

@@ -98,7 +98,10 @@ def check_body(head: Head, body: bytes) -> None:
     if lowered.count(b"<a ") > _MOST_LINKS or not any(hint in lowered for hint in _HINTS):
         return
     page = etree.fromstring(lowered, etree.HTMLParser(encoding="utf-8"))
-    if page is not None and (vendor := _challenger(page, refused=head.status >= 400)):
+    if page is None:
+        return
+    vendor = _challenger(page, refused=head.status >= 400)
+    if vendor:
         raise _challenge(head, vendor)
 
 

@@ -141,14 +141,16 @@ class Client:
             except UnicodeError as error:
                 raise _failure(error) from None
         for address in addresses:
-            if cause := refusal(address, self._allowed):
+            cause = refusal(address, self._allowed)
+            if cause:
                 raise FetchOutcome("refused", "address", cause)
 
     def _guarded_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, target = address
         dialling = _dialling.get()
         # With a proxy, every socket leads to it, and it is the operator's own.
-        if not self._proxy and (cause := refusal(str(target[0]), self._allowed)):
+        cause = None if self._proxy else refusal(str(target[0]), self._allowed)
+        if cause:
             dialling.refusal = dialling.refusal or cause
             raise PermissionError(cause)
         dialling.opened = True
@@ -184,14 +186,17 @@ async def _send_once(
 
 def _report_bad_chunks(response: aiohttp.ClientResponse) -> None:
     """On a malformed chunk aiohttp closes the connection, but leaves the body's reader waiting."""
-    if response.connection is None or (protocol := response.connection.protocol) is None:
+    protocol = response.connection.protocol if response.connection else None
+    if protocol is None:
         return
 
     def report(_: object = None) -> None:
-        if isinstance(error := protocol.exception(), HttpProcessingError) and not response.content.is_eof():
+        error = protocol.exception()
+        if isinstance(error, HttpProcessingError) and not response.content.is_eof():
             response.content.set_exception(error)
 
-    if (closed := protocol.closed) is None:
+    closed = protocol.closed
+    if closed is None:
         report()
         return
     # A connection serves many responses, and must not collect their callbacks.

@@ -61,10 +61,11 @@ class Head:
         value = self.header("retry-after")
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             seconds = float(value)
-        elif (date := _timestamp(value)) is not None:
-            seconds = date - (_timestamp(self.header("date")) or now)
         else:
-            return None
+            date = _timestamp(value)
+            if date is None:
+                return None
+            seconds = date - (_timestamp(self.header("date")) or now)
         return min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
 
 
@@ -84,7 +85,8 @@ def outcome_of(head: Head, url: str, now: float, *, conditional: bool = False) -
     if status == 304 and conditional:
         return FetchOutcome("unchanged", "not_modified")
     if status in _REDIRECTS:
-        if location := head.location(url):
+        location = head.location(url)
+        if location:
             return FetchOutcome("redirected", location=location)
         target = head.header("location")[:100]
         return FetchOutcome("failed", "bad_redirect", f"{detail} to {target!r}, which is no http(s) URL")

@@ -1,4 +1,9 @@
-"""One request and its body, within a deadline and a size cap."""
+"""One request and its body.
+
+- The deadline covers the request and the whole body, but not our own waits for memory or bandwidth.
+- A body is read only as far as the caller asks, and memory for a large one is reserved first.
+- A failure of the network or the server is raised as a `FetchOutcome`.
+"""
 
 import asyncio
 import time
@@ -30,11 +35,11 @@ T = TypeVar("T")
 class Transfer:
     """Its fields tell how far it came, also after a failure."""
 
-    def __init__(self, claim: Reservation, bandwidth: Bandwidth) -> None:
+    def __init__(self, reservation: Reservation, bandwidth: Bandwidth) -> None:
         self.started_at: float | None = None
         self.seconds = 0.0
         self.head: Head | None = None
-        self._claim = claim
+        self._reservation = reservation
         self._bandwidth = bandwidth
         self._most_received = MAX_BODY_BYTES + _CODING_OVERHEAD
         self._body = bytearray()
@@ -68,9 +73,12 @@ class Transfer:
 
     async def read(self, enough: int) -> bytes:
         """The body from its start: all of it, or somewhat more than `enough` bytes."""
-        while len(self._body) <= enough and (piece := await anext(self._source, None)) is not None:
+        while len(self._body) <= enough:
+            piece = await anext(self._source, None)
+            if piece is None:
+                break
             self._body += piece
-            if len(self._body) <= enough and not self._claim.covers(len(self._body)):
+            if len(self._body) <= enough and not self._reservation.covers(len(self._body)):
                 await self._reserve(enough)
         return bytes(self._body)
 
@@ -102,7 +110,7 @@ class Transfer:
         length = self.head.length
         if length and length >= len(self._body) and not self.head.header("content-encoding"):
             most = min(most, length)
-        await self._off_the_clock(self._claim.reserve(most))
+        await self._off_the_clock(self._reservation.reserve(most))
 
     async def _pay_for(self, size: int) -> None:
         if self._bandwidth.capped:

@@ -43,16 +43,16 @@ class TokenBucket:
 class Bandwidth:
     def __init__(self, rate: Callable[[], float | None]) -> None:
         self._rate = rate
-        self._ledger = TokenBucket()
+        self._bucket = TokenBucket()
 
     @property
     def capped(self) -> bool:
         return bool(self._rate())
 
     async def spend(self, size: int) -> None:
-        mark = self._ledger.spend(size, self._rate(), time.monotonic())
+        mark = self._bucket.spend(size, self._rate(), time.monotonic())
         while True:
-            wait = self._ledger.wait_for(mark, self._rate(), time.monotonic())
+            wait = self._bucket.wait_for(mark, self._rate(), time.monotonic())
             if not wait:
                 return
             await asyncio.sleep(min(wait, _RATE_POLL))

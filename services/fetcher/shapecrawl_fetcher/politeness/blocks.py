@@ -1,5 +1,6 @@
 """Noticing that a host has begun to turn us away. No I/O."""
 
+from shapecrawl_schemas.fetch_reasons import FetchReason
 from shapecrawl_schemas.urls import Kind
 
 _CHALLENGES = 5
@@ -12,7 +13,7 @@ class Refusals:
     def __init__(self) -> None:
         self._weight = 0
 
-    def ends_in_block(self, kind: Kind, reason: str, status: int | None) -> bool:
+    def ends_in_block(self, kind: Kind, reason: FetchReason, status: int | None) -> bool:
         """Note one visit. After a block the count starts anew."""
         if reason == "challenge":
             self._weight += _FORBIDDEN_PAGES

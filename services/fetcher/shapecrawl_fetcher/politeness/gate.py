@@ -19,6 +19,7 @@ from shapecrawl_fetcher.base.memory_budget import Reservation
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.politeness.blocks import Refusals
 from shapecrawl_fetcher.politeness.pacing import Pacing
+from shapecrawl_schemas.fetch_reasons import Deferred
 from shapecrawl_schemas.urls import Task
 
 LONGEST_WAIT = 10.0
@@ -43,7 +44,7 @@ class Ticket:
 
     task: Task
     crawl_runs: Callable[[], bool]
-    claim: Reservation
+    reservation: Reservation
     arrived_at: float = field(default_factory=time.monotonic)
     queue: HostQueue = field(default_factory=HostQueue)
     knows_robots: bool = False
@@ -64,11 +65,13 @@ class Gate:
 
     def open(self, confirmed: Callable[[], bool]) -> None:
         self._pacing.took_over(time.monotonic())
-        self._confirmed, self.ousted = confirmed, False
+        self._confirmed = confirmed
+        self.ousted = False
 
     def shut(self) -> None:
         """Defer all that waits. Requests under way go on."""
-        self._confirmed, self.ousted = None, not self._owner
+        self.ousted = not self._owner
+        self._confirmed = None
         for wait in self._waits:
             if not wait.expired():
                 wait.reschedule(0)
@@ -87,8 +90,8 @@ class Gate:
 
     @asynccontextmanager
     async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
-        """Around one request. The ticket's claim holds a place from then on."""
-        ticket.claim.release()
+        """Around one request. The ticket's reservation holds a place from then on."""
+        ticket.reservation.release()
         lock = self._requests.setdefault(host, asyncio.Lock())
         await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
         try:
@@ -96,8 +99,8 @@ class Gate:
             reached = True
             try:
                 yield
-            except FetchOutcome as setback:
-                reached = setback.outcome != "refused"
+            except FetchOutcome as ended:
+                reached = ended.outcome != "refused"
                 raise
             finally:
                 if reached:
@@ -106,20 +109,20 @@ class Gate:
             lock.release()
 
     async def _admit(self, host: str, ticket: Ticket) -> None:
-        patient_until = time.monotonic() + LONGEST_WAIT
+        give_up_at = time.monotonic() + LONGEST_WAIT
         while True:
             self._check(host, ticket)
             pause = self._until_free(host, ticket)
             if pause > LONGEST_WAIT:
                 raise self._deferral("host_busy", host, ticket)
             if not pause:
-                await self._wait(ticket.claim.take_place(), None, host, ticket)
+                await self._wait(ticket.reservation.take_place(), None, host, ticket)
                 # The wait for a place may have been long.
                 self._check(host, ticket)
                 if self._owner and not self._until_free(host, ticket):
                     return
-                ticket.claim.release()
-                if not self._owner and time.monotonic() > patient_until:
+                ticket.reservation.release()
+                if not self._owner and time.monotonic() > give_up_at:
                     raise self._deferral("unconfirmed", host, ticket)
             await self._wait(asyncio.sleep(pause or _CONFIRMATION_POLL), None, host, ticket)
 
@@ -165,5 +168,5 @@ class Gate:
             return self._pacing.free_at_across_runs(host, delay, robots_gap=min(delay, ROBOTS_GAP))
         return self._pacing.free_at(host, delay)
 
-    def _deferral(self, reason: str, host: str, ticket: Ticket) -> FetchOutcome:
+    def _deferral(self, reason: Deferred, host: str, ticket: Ticket) -> FetchOutcome:
         return FetchOutcome("deferred", reason, wait=self._until_free(host, ticket))

@@ -2,7 +2,7 @@
 
 - A gap runs from the end of one request to the start of the next.
 - What is not known is assumed at its worst: a host that another fetcher owned, or that was dropped from
-  this table for room, counts as asked at the last moment when it could have been.
+  this table for lack of space, counts as asked at the last moment when it could have been.
 """
 
 import math

@@ -2,8 +2,6 @@
 
 protego matches the paths. The group is chosen here, because protego loses the first group to a BOM, takes
 `shape` for `shapecrawl`, misses `shapecrawl/1.0`, and keeps the rules of every other crawler in memory.
-
-What is known of each origin's robots.txt, bounded in bytes. Times are handed in.
 """
 
 import codecs
@@ -25,6 +23,7 @@ SITEMAP_LIST_BYTES = 32_000  # The list travels in a record's header.
 
 _LONGEST_DELAY = 10 * 365 * 86_400.0  # Keeps dates representable.
 _RULE_BYTES = 500
+_ENTRY_BYTES = 1000
 # As other crawlers do, this forgives a missing colon and the usual misspellings.
 _LINE = re.compile(
     rb"""\s* (?: (?P<agent> user[- ]?agent ) | (?P<allow> allow ) | (?P<delay> crawl[- ]?delay )
@@ -67,7 +66,8 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
     delayed: set[str] = set()
     previous, in_rules = None, False
     for line in lines:
-        if not (match := _LINE.match(line)):
+        match = _LINE.match(line)
+        if not match:
             continue
         key = match.lastgroup
         value = quote_from_bytes(line[match.end() :].partition(b"#")[0].strip(), string.punctuation + " \t")
@@ -76,12 +76,14 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
                 ruled, in_rules = set(), False
             if previous != "agent":
                 delayed = set()
-            if (token := _PRODUCT_TOKEN.match(value.lower())) and token[0] in groups:
+            token = _PRODUCT_TOKEN.match(value.lower())
+            if token and token[0] in groups:
                 groups[token[0]].named = True
                 ruled.add(token[0])
                 delayed.add(token[0])
         elif key == "delay":
-            if seconds := _SECONDS.match(value):
+            seconds = _SECONDS.match(value)
+            if seconds:
                 for name in delayed:
                     groups[name].delay = max(groups[name].delay, float(seconds[0].replace(",", ".")))
         else:
@@ -94,12 +96,13 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
 
 def _sitemaps(lines: list[bytes], base: str | None) -> list[str]:
     found: dict[str, None] = {}
-    room = SITEMAP_LIST_BYTES
+    bytes_left = SITEMAP_LIST_BYTES
     for match in filter(None, map(_SITEMAP.match, lines)):
         reference = quote_from_bytes(match[1].strip(), string.punctuation + " ")
-        if reference and (url := resolve(reference, base)) and url not in found:
-            room -= len(json.dumps(url)) + 1
-            if room < 0:
+        url = resolve(reference, base) if reference else None
+        if url and url not in found:
+            bytes_left -= len(json.dumps(url)) + 1
+            if bytes_left < 0:
                 break
             found[url] = None
     return list(found)
@@ -115,9 +118,6 @@ def _lines(body: bytes) -> list[bytes]:
     return lines[:-1] if len(body) > MAX_BYTES else lines
 
 
-_ENTRY_BYTES = 1000
-
-
 @dataclass(frozen=True, slots=True)
 class Redirected:
     """How far the redirects have led. With a long delay, each hop is made by another task."""
@@ -130,6 +130,8 @@ Knowledge = Robots | Redirected | FetchOutcome
 
 
 class RobotsCache:
+    """What is known of each origin's robots.txt, bounded in bytes. Times are handed in."""
+
     def __init__(self, capacity_bytes: int = 64 * 2**20) -> None:
         self._free = capacity_bytes
         self._entries: OrderedDict[str, tuple[Knowledge, float, int]] = OrderedDict()

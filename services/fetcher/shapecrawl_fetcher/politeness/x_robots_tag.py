@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.politeness.robots import AGENT
+from shapecrawl_schemas.fetch_reasons import OptOut
 
 MOST_WORDS = 32
 
@@ -23,7 +24,9 @@ def directives_of(headers: Iterable[str], opt_outs: Collection[str]) -> list[str
             start = 0
             while (prefix := _PREFIX.match(item, start)) and prefix[1] not in _WITH_VALUE:
                 ours, start = prefix[1] in (AGENT, "*", "robots"), prefix.end()
-            for word in item[start:].split() if ours else ():
+            if not ours:
+                continue
+            for word in item[start:].split():
                 if ":" in word or word in _WITH_VALUE:
                     break
                 if _WORD.fullmatch(word):
@@ -41,4 +44,4 @@ def check_image(opt_outs: Iterable[str]) -> None:
     """Raises if one of the response's opt-outs forbids taking it."""
     for word in opt_outs:
         if forbids_image([word]):
-            raise FetchOutcome("filtered", word, f"its X-Robots-Tag says {word}")
+            raise FetchOutcome("filtered", OptOut(word), f"its X-Robots-Tag says {word}")
