@@ -16,7 +16,8 @@ def metrics_page() -> str:
         "# Metrics",
         "",
         "What `/metrics` gives, beside the client library's `process_*` and `python_*`.",
-        "[Monitoring](../operations/monitoring.md) says how to read them. `python -m scripts.reference` writes this page.",
+        "[Monitoring](../operations/monitoring.md) says how to read them. "
+        "`python -m scripts.reference` writes this page.",
     ]
     for source, entries in itertools.groupby(metrics.CATALOGUE, lambda entry: entry.source):
         lines += ["", f"## {source}", "", "| metric | type | labels | meaning |", "|---|---|---|---|"]
