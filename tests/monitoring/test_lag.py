@@ -4,10 +4,12 @@ import asyncio
 
 from prometheus_client import REGISTRY
 
+from shapecrawl.actions.status import _from_kafka
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.service import lag
 from shapecrawl_runtime.service.retry import retry_while_unavailable
-from shapecrawl_schemas.topics import URLS_TODO
+from shapecrawl_schemas.records import Record
+from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_TODO
 from tests.runtime.doubles import Noting, running, settings_from, task, until, until_committed
 
 
@@ -27,6 +29,17 @@ async def test_lag_counts_before_a_stage_first_runs_and_after_its_last_process_e
         assert await bus.lags(inputs) == await bus.lags(inputs, optional={Noting.name}) == {key: 3}
     finally:
         await bus.close()
+
+
+async def test_status_shows_the_backlog_of_each_group_but_an_optional_one_that_never_ran(cluster_env):
+    settings = settings_from(cluster_env)
+    bus = await KafkaBus.connect(settings)
+    try:
+        await bus.publish([Record(IMAGES_FOUND.name, b"key", b"file")])
+    finally:
+        await bus.close()
+    status = await retry_while_unavailable("test", lambda: _from_kafka(settings))
+    assert status["backlogs"] == {"fetcher": 0, "parser": 0, "shaper": 1, "indexer": 0, "originals": 1}
 
 
 async def test_lag_that_cannot_be_read_is_withdrawn_until_it_can(monkeypatch):

@@ -87,7 +87,8 @@ class MemoryBus:
                 for queue in (*self._groups.values(), *self._followers)
                 if record.topic in queue.topics and not queue.closed
             ]
-            while not urgent and (full := next((queue for queue in readers if queue.full), None)):
+            while not urgent and any(queue.full for queue in readers):
+                full = next(queue for queue in readers if queue.full)
                 await full.wait_for_space()
             record = replace(record, partition=0, offset=self._ends[record.topic])
             self._ends[record.topic] += 1
