@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from shapecrawl_control.progress import has_work, read_tallies
+from shapecrawl_control.progress import has_work, read_counters
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.services import GROUPS
@@ -31,13 +31,13 @@ async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl
         return not await has_work(store, crawl, time.time(), settings.horizon)
 
     while True:
-        before = await read_tallies(store, crawl)
+        before = await read_counters(store, crawl)
         if await idle():
             if bus:
                 await caught_up(bus, "indexer")
             await _drained(store, RECHECKS, "at")  # A recheck may queue a URL again.
             await asyncio.sleep(_QUIET_SECONDS if settings.clustered or not bus else 0)
-            if await idle() and await read_tallies(store, crawl) == before:
+            if await idle() and await read_counters(store, crawl) == before:
                 if bus and settings.clustered:
                     await caught_up(bus, "originals")
                 return await wait_until_listed(store)

@@ -171,7 +171,9 @@ def _revisits(row: UrlRow) -> Iterator[str]:
         yield f"{basis} to change once in {duration(1 / row.rate)}."
     if row.queue in ("outside", "aside"):
         yield "It is not visited again, since the crawl's bounds no longer take it in."
-    elif due := next_visit(row):
+        return
+    due = next_visit(row)
+    if due:
         yield f"Its next visit is due on {_date(due)}."
 
 

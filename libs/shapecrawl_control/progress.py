@@ -46,7 +46,7 @@ class Progress:
 
 
 async def read_progress(store: Store, crawl: str) -> Progress:
-    counts = sum((Counter(row.counts) for row in await read_tallies(store, crawl)), Counter[str]())
+    counts = sum((Counter(row.counts) for row in await read_counters(store, crawl)), Counter[str]())
 
     def in_state(*states: str) -> int:
         return sum(counts[f"{kind}:{state}"] for kind in ("page", "image", "sitemap") for state in states)
@@ -79,7 +79,7 @@ async def read_config(store: Store, crawl: str) -> CrawlConfig:
     return row.config if row else CrawlConfig(name=crawl)
 
 
-async def read_tallies(store: Store, crawl: str) -> list[TallyRow]:
+async def read_counters(store: Store, crawl: str) -> list[TallyRow]:
     return await store.find(TALLIES, {"crawl": crawl}, order=["id"], limit=_MOST_ROWS)
 
 

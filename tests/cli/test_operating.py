@@ -65,8 +65,8 @@ def test_options_leave_urls_out_and_why_explains_each(shell, web, samples):
     }.items():
         answer = shell("why", site.url(path)).stdout
         assert all(word in answer for word in words), answer
-    [story] = shell.documents("why", site.url("/s.png"), "--json")
-    assert [(fate["state"], fate["reason"]) for fate in story["crawls"]] == [("filtered", "format")]
+    [report] = shell.documents("why", site.url("/s.png"), "--json")
+    assert [(fate["state"], fate["reason"]) for fate in report["crawls"]] == [("filtered", "format")]
 
 
 async def test_a_request_that_still_waits_is_applied_by_the_next_writer(shell, monkeypatch):
@@ -79,6 +79,16 @@ async def test_a_request_that_still_waits_is_applied_by_the_next_writer(shell, m
     assert shell("host", "list").stdout.split()[6:] == ["127.0.0.9", "7.0", "s", "0", "0", "0", "blocked"]
     shell("host", "unblock", "127.0.0.9")
     assert shell.documents("host", "list", "--json")[0]["hold"] is None
+
+
+def test_a_request_that_waited_across_an_upgrade_is_applied(shell):
+    inbox = shell.folder / "data/inbox"
+    inbox.mkdir(parents=True)
+    request = '{"action":"block","subject":"127.0.0.9","at":1.0}'
+    (inbox / "01700000000000000000-0a1b2c3d.json").write_text(request)
+    shell("host", "slow", "127.0.0.9", 7)
+    assert shell.documents("host", "list", "--json")[0]["hold"]["reason"] == "blocked"
+    assert not list(inbox.iterdir())
 
 
 async def test_senders_that_choose_the_same_revision_lose_no_change(cluster_env, monkeypatch):
@@ -106,7 +116,14 @@ async def test_senders_that_choose_the_same_revision_lose_no_change(cluster_env,
 
 
 def test_rates_are_bytes_and_anything_doubtful_is_refused():
-    rates = {"500k": 500_000, "2MB": 2_000_000, "1.5 mb/s": 1_500_000, "1MiB": 2**20, "OFF": 0}
+    rates = {
+        "500k": 500_000,
+        "2MB": 2_000_000,
+        "1.5 mb/s": 1_500_000,
+        "1MiB": 2**20,
+        "4.1M": 4_100_000,
+        "OFF": 0,
+    }
     assert {typed: parse_rate(typed) for typed in rates} == rates
     for typed in ("10Mbps", "8Mbit", "0", "2", "1,5M", "fast"):
         with pytest.raises(ShapecrawlError):
@@ -119,6 +136,7 @@ def test_rates_are_bytes_and_anything_doubtful_is_refused():
         ("crawl 127.0.0.9 --name _all", "reserved"),
         ("crawl 127.0.0.9 --image-format pdf", "jpeg"),
         ("crawl 127.0.0.9 --max-size 10", "below --min-size 32"),
+        ("crawl 127.0.0.9 --max-depth 1" + "0" * 30, "--max-depth: The number is too large"),
         ("host slow 127.0.0.9 nan", "not a delay"),
     ],
 )

@@ -1,7 +1,7 @@
 """The options that become a crawl's settings. Each is named as its field of `CrawlSettings`."""
 
 import dataclasses
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -142,12 +142,17 @@ class CrawlOptions:
     ] = None
 
     def crawl_settings(self, over: "CrawlSettings | None" = None) -> "CrawlSettings":
-        from pydantic import ValidationError
-
+        from shapecrawl_control.validation import SettingsValidator
         from shapecrawl_schemas.crawls import CrawlSettings
-        from shapecrawl_web.terms import words
-        from shapecrawl_web.urls import seed_url
 
+        validator = SettingsValidator(_strategy_named, label=_flag, describe=_describe)
+        settings, faults = validator.check(self._given(), over or CrawlSettings())
+        if faults:
+            raise ShapecrawlError("\n".join(f"{_flag(name)}: {fault}" for name, fault in faults.items()))
+        return settings
+
+    def _given(self) -> dict[str, Any]:
+        """The options that were typed, as settings."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(CrawlOptions)}
         given = {name: value for name, value in values.items() if value is not None}
         for name in ("images", "sitemaps"):
@@ -155,44 +160,21 @@ class CrawlOptions:
                 given[name] = not given.pop(f"no_{name}")
         for name in given.keys() & {"include", "exclude"}:
             given[name] = [pattern for pattern in given[name] if pattern]  # So '' clears the stored ones.
-        if "strategy" in given:
-            given["strategy"] = _strategy(given["strategy"])
-        if "like" in given:
-            given["like"] = list(dict.fromkeys(seed_url(url) for url in given["like"] if url))
         for name in given.keys() & {"max_pages", "max_images", "max_bytes", "max_time", "max_depth"}:
             given[name] = _limit(name, given[name])
-        if "detectors" in given or given.get("faces") is False:
-            given["detectors"] = _detectors(given.get("detectors", ()))
-        if "formats" in given:
-            given["formats"] = _formats(given["formats"])
-        try:
-            settings = CrawlSettings.model_validate((over.model_dump() if over else {}) | given)
-        except ValidationError as error:
-            faults = (f"{_flag(str(fault['loc'][0]))}: {fault['msg']}." for fault in error.errors())
-            raise ShapecrawlError("\n".join(faults)) from None
-        if settings.topic.strip() and not words(settings.topic):
-            raise ShapecrawlError("--topic has no word to look for, so no page would match.")
-        if settings.max_size is not None and settings.max_size < settings.min_size:
-            raise ShapecrawlError(
-                f"--max-size {settings.max_size} is below --min-size {settings.min_size}: no image fits."
-            )
-        if settings.max_revisit is not None and settings.max_revisit < settings.min_revisit:
-            raise ShapecrawlError(
-                f"--max-revisit {settings.max_revisit:g} is below --min-revisit {settings.min_revisit:g}."
-            )
-        return settings
+        if given.get("faces") is False:
+            given.setdefault("detectors", [])
+        return given
 
 
-def _strategy(typed: str) -> str | None:
+def _strategy_named(typed: str) -> str:
     from shapecrawl_indexer.strategies.registry import load_strategy
 
-    return load_strategy(typed).name if typed.strip() else None  # So '' clears the stored one.
+    return load_strategy(typed).name
 
 
-def _detectors(typed: list[str]) -> list[str]:
-    from shapecrawl_vision.detectors.registry import typed_detectors
-
-    return typed_detectors(typed)
+def _describe(errors: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    return {str(error["loc"][0]): f"{error['msg']}." for error in errors}
 
 
 def _limit(name: str, typed: str) -> object:
@@ -200,36 +182,22 @@ def _limit(name: str, typed: str) -> object:
     if is_off(typed):
         return None
     try:
-        return (
-            parse_size(typed)
-            if name == "max_bytes"
-            else parse_seconds(typed)
-            if name == "max_time"
-            else typed
-        )
+        if name == "max_bytes":
+            return parse_size(typed)
+        if name == "max_time":
+            return parse_seconds(typed)
     except ShapecrawlError as error:
         raise ShapecrawlError(f"{_flag(name)}: {error}") from None
-
-
-def _formats(typed: list[str]) -> list[str]:
-    from shapecrawl_search.model.query import typed_filters
-
-    words = re.findall(r"[^\s,;*]+", " ".join(typed))
-    return sorted({typed_filters(None, None, word, None, None).format or word for word in words})
+    return typed
 
 
 def checked_name(name: str) -> str:
-    from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig
+    from shapecrawl_control.validation import name_fault
 
-    if name == ALL_CRAWLS:
-        raise ShapecrawlError(f"--name {ALL_CRAWLS} is reserved: it stands for all crawls. Choose another.")
-    try:
-        return CrawlConfig(name=name).name
-    except ValueError:
-        raise ShapecrawlError(
-            "--name takes up to 64 letters, digits, underscores, dots and hyphens, with no spaces, "
-            "and does not start with a dot or hyphen."
-        ) from None
+    fault = name_fault(name)
+    if fault:
+        raise ShapecrawlError(f"--name: {fault}")
+    return name
 
 
 def changes(old: "CrawlSettings", new: "CrawlSettings") -> str:
