@@ -9,6 +9,7 @@ from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_store.backends.sqlite import writer_runs
 from shapecrawl_store.factory import open_store
 from tests.support.web import Reply, redirect
 
@@ -82,6 +83,7 @@ async def test_a_request_that_still_waits_is_applied_by_the_next_writer(shell, m
 
 
 def test_a_request_that_waited_across_an_upgrade_is_applied(shell):
+    shell.env["SHAPECRAWL_DATA"] = str(shell.folder / "data")
     inbox = shell.folder / "data/inbox"
     inbox.mkdir(parents=True)
     request = '{"action":"block","subject":"127.0.0.9","at":1.0}'
@@ -89,6 +91,17 @@ def test_a_request_that_waited_across_an_upgrade_is_applied(shell):
     shell("host", "slow", "127.0.0.9", 7)
     assert shell.documents("host", "list", "--json")[0]["hold"]["reason"] == "blocked"
     assert not list(inbox.iterdir())
+
+
+def test_add_goes_through_the_process_that_holds_the_folder(shell, samples):
+    data = shell.folder / "data"
+    shell.env["SHAPECRAWL_DATA"] = str(data)
+    server = shell.start("serve", "--port", 0)
+    shell.wait_until(lambda: writer_runs(data))
+    shell("add", samples / "query.jpg")
+    assert server.poll() is None
+    assert len(shell.documents("export", "images")) == 1
+    assert not list((data / "inbox").iterdir())
 
 
 async def test_senders_that_choose_the_same_revision_lose_no_change(cluster_env, monkeypatch):
