@@ -101,9 +101,9 @@ def cluster_env(kafka: str, mongo: str) -> Iterator[dict[str, str]]:
 
 @pytest.fixture(scope="session")
 def test_data(pytestconfig: pytest.Config) -> Path:
-    """The public data sets that docs/internals/contributing.md lists."""
+    """The public data sets that docs/internals/testing.md lists."""
     named = os.environ.get("SHAPECRAWL_TEST_DATA", "")
-    need(named, "SHAPECRAWL_TEST_DATA does not name the public test data; see docs/internals/contributing.md")
+    need(named, "SHAPECRAWL_TEST_DATA does not name the public test data; see docs/internals/testing.md")
     folder = (pytestconfig.invocation_params.dir / named).resolve()
     need(folder.is_dir(), f"SHAPECRAWL_TEST_DATA names {folder}, which is not a folder")
     return folder

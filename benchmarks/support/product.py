@@ -20,7 +20,7 @@ def public_data(name: str) -> Path:
     folder = Path(os.environ.get("SHAPECRAWL_TEST_DATA", ""), name)
     if not folder.is_dir():
         sys.exit(
-            f"SHAPECRAWL_TEST_DATA must name a folder that holds {name}/; see docs/internals/contributing.md."
+            f"SHAPECRAWL_TEST_DATA must name a folder that holds {name}/; see docs/internals/testing.md."
         )
     return folder
 

@@ -44,10 +44,10 @@ class Backend:
     indexer: Indexer
     uploads: Uploads
     search_executor: QueryExecutor
-    survey_lanes: QueryExecutor
+    report_executor: QueryExecutor
     ready: asyncio.Event
     """The indexes have caught up with the store."""
-    surveys: ResponseCache = field(default_factory=ResponseCache)
+    cache: ResponseCache = field(default_factory=ResponseCache)
     downloads: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_DOWNLOADS, "exports"))
 
     async def until_ready(self) -> None:
@@ -62,7 +62,7 @@ class Backend:
 
     async def apply(self, request: Request) -> bool:
         applied = await self.indexer.apply(request, _APPLY_SECONDS)
-        self.surveys.forget()
+        self.cache.forget()
         return applied
 
 

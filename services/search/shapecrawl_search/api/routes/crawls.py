@@ -110,7 +110,7 @@ async def list_crawls(backend: Served) -> CrawlConfigs:
             least_delay=backend.settings.least_delay,
         )
 
-    return await backend.surveys.get("crawls", read)
+    return await backend.cache.get("crawls", read)
 
 
 @router.post("", status_code=201, response_model=Crawl, responses=MAY_WAIT)
@@ -132,7 +132,7 @@ async def start_crawl(asked: NewCrawl, backend: Served) -> Any:
 @router.get("/{name}")
 async def get_crawl(name: Name, backend: Served) -> Crawl:
     config = await _known(backend, name)
-    return await backend.surveys.get(("crawl", name, config.revision), lambda: _summary(backend, config))
+    return await backend.cache.get(("crawl", name, config.revision), lambda: _summary(backend, config))
 
 
 @router.patch("/{name}", response_model=Crawl, responses=MAY_WAIT)
@@ -175,7 +175,7 @@ async def get_history(name: Name, backend: Served) -> History:
         rows = [*await read_history(backend.store, name), await point_now(backend.store, name, time.time())]
         return History(points=[Point.model_validate(row, from_attributes=True) for row in rows])
 
-    return await backend.surveys.get(("history", name), read)
+    return await backend.cache.get(("history", name), read)
 
 
 @router.post("/{name}/{action}", response_model=Crawl, responses=MAY_WAIT)

@@ -39,7 +39,7 @@ async def list_hosts(
     async def read(store: Store) -> list[host_list.HostSummary]:
         return await host_list.list_hosts(store, time.time(), crawl)
 
-    hosts = await backend.surveys.get(("hosts", crawl), lambda: backend.survey_lanes.run(read))
+    hosts = await backend.cache.get(("hosts", crawl), lambda: backend.report_executor.run(read))
     return Hosts(hosts=hosts[offset : offset + limit], total=len(hosts))
 
 

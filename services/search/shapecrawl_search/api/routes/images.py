@@ -90,7 +90,7 @@ async def list_keywords(backend: Served, crawl: CrawlFilter = None, limit: Limit
         common = searcher.indexes.words.common_keywords(limit, Filters(crawl=crawl or None))
         return Keywords(keywords=[Keyword(word=word, images=images) for word, images in common])
 
-    return await backend.surveys.get(("keywords", crawl, limit), lambda: backend.searching(read))
+    return await backend.cache.get(("keywords", crawl, limit), lambda: backend.searching(read))
 
 
 @router.get("/groups")
@@ -108,7 +108,7 @@ async def list_groups(
             ]
         )
 
-    return await backend.surveys.get(("groups", owner, crawl, limit), lambda: backend.survey_lanes.run(read))
+    return await backend.cache.get(("groups", owner, crawl, limit), lambda: backend.report_executor.run(read))
 
 
 @router.get("/{sha256}")
