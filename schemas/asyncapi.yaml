@@ -254,7 +254,7 @@ channels:
             ce_crawl: signs
             ce_visit: '0'
             ce_event: '{"url":"https://example.org/give-way.png","crawl":"signs","visit":0,"revision":1,"sha256":"50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c","format":"png","width":120,"height":100,"fetch":{"at":1790000001.0,"seconds":0.08,"http_status":200,"content_type":"image/png","size":1893},"page":"https://example.org/signs","text":"Give
-              way","path":""}'
+              way","path":"","best_outlines":false}'
     bindings:
       kafka:
         topicConfiguration:
@@ -475,6 +475,8 @@ channels:
                 - 0.8
             thumbnail: ''
             blurred: false
+            outline_level: fine
+            preview: ''
     bindings:
       kafka:
         topicConfiguration:
@@ -668,6 +670,134 @@ channels:
           - compact
           max.message.bytes: 1048576
         bindingVersion: 0.5.0
+  images.todo:
+    address: images.todo
+    summary: Work on stored images.
+    messages:
+      ImageJob:
+        summary: One thing to do with one image. The record's value is its file, or a smaller copy if none is kept.
+        contentType: application/octet-stream
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.images.todo
+            content-type:
+              type: string
+              const: application/octet-stream
+            ce_event:
+              type: string
+              contentMediaType: application/json
+              description: The event, as json/images.todo.json describes it.
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+          - ce_event
+        payload:
+          type: string
+          format: binary
+        x-event:
+          $ref: ./json/images.todo.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: SHA-256
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 475b286cf9746e75640ddfcbc463170a
+            ce_source: shapecrawl
+            ce_type: shapecrawl.images.todo
+            content-type: application/octet-stream
+            ce_event: '{"sha256":"50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c","job":"embedding","version":"google/siglip-base-patch16-224","asked_at":1790000002.0,"width":120,"height":100}'
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 16777216
+        bindingVersion: 0.5.0
+  images.enriched:
+    address: images.enriched
+    summary: The results of that work.
+    messages:
+      Enrichment:
+        summary: What a job found. Only the fields of that job are present.
+        contentType: application/json
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.images.enriched
+            content-type:
+              type: string
+              const: application/json
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+        payload:
+          $ref: ./json/images.enriched.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: SHA-256
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 39baedab94e0e13510b635d559e7de12
+            ce_source: shapecrawl
+            ce_type: shapecrawl.images.enriched
+            content-type: application/json
+          payload:
+            sha256: 50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c
+            job: embedding
+            version: google/siglip-base-patch16-224
+            asked_at: 1790000002.0
+            problem: ''
+            embedding:
+              model: google/siglip-base-patch16-224
+              vector: zThmOg==
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 1048576
+        bindingVersion: 0.5.0
   crawls.config:
     address: crawls.config
     summary: Each crawl's settings.
@@ -727,6 +857,7 @@ channels:
               images: true
               min_size: 32
               outlines: fine
+              best_outlines: false
               faces: false
               detectors: []
               topic: ''
@@ -926,6 +1057,18 @@ operations:
     messages:
     - $ref: '#/channels/images.indexed/messages/IndexedImage'
     - $ref: '#/channels/images.indexed/messages/Tombstone'
+  send.images.todo:
+    action: send
+    channel:
+      $ref: '#/channels/images.todo'
+    messages:
+    - $ref: '#/channels/images.todo/messages/ImageJob'
+  send.images.enriched:
+    action: send
+    channel:
+      $ref: '#/channels/images.enriched'
+    messages:
+    - $ref: '#/channels/images.enriched/messages/Enrichment'
   send.crawls.config:
     action: send
     channel:

@@ -28,6 +28,8 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in list(os.environ):
         if name.upper().startswith("SHAPECRAWL_") and not name.startswith("SHAPECRAWL_TEST_"):
             del os.environ[name]
+    # A test that wants the models says so.
+    os.environ["SHAPECRAWL_MODELS"] = "off"
     os.environ[QUICK_VARIABLE] = "true" if config.getoption("quick") else ""
 
 

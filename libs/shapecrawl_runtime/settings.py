@@ -1,8 +1,10 @@
 """A process's settings, read from SHAPECRAWL_* variables and checked at start."""
 
+import importlib.util
 import os
 import re
 import ssl
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -32,6 +34,11 @@ _FORMS = {
     "serve_host": "Use an address such as 127.0.0.1 or 0.0.0.0",
     "contact": "Use a URL or e-mail address of up to 200 ASCII characters, without parentheses",
 }
+
+
+@cache
+def models_installed() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("torch", "transformers"))
 
 
 class Settings(BaseSettings):
@@ -117,6 +124,19 @@ class Settings(BaseSettings):
     blur_thumbnails: bool = False
     """Look for faces in every image that is traced, and blur them in its thumbnail."""
 
+    models: Literal["auto", "on", "off"] = "auto"
+    """Whether pretrained models are used. `auto` means if the extra `models` is installed."""
+    embedding_model: str = Field(default="google/siglip-base-patch16-224", min_length=1, max_length=1000)
+    """The model that tells what pictures and words show: a name on the Hugging Face hub, or a folder."""
+    subject_model: str = Field(default="facebook/dinov2-small", min_length=1, max_length=1000)
+    """Where DINOv2 small is, which finds a photograph's subject: its name on the hub, or a folder."""
+    edge_model: str = Field(default="facebook/sam2.1-hiera-tiny", min_length=1, max_length=1000)
+    """The SAM 2 model that finds the subject's edge for `--outlines best`: a name on the hub, or a folder."""
+    model_memory: int = Field(default=3072, ge=256)
+    """Mebibytes that a worker which holds models may take."""
+    job_window: int = Field(default=64, ge=1, le=10_000)
+    """Jobs on stored images that one indexer has out at once, for the embedders and for the shapers each."""
+
     warc_folder: Path | None = None
     """Where WARC files go. Embedded, setting it turns the writer on. `run warc` defaults to DATA/warc."""
     warc_file_bytes: int = Field(default=10**9, ge=1000)
@@ -175,6 +195,12 @@ class Settings(BaseSettings):
     def _without_line_end(cls, value: object) -> object:
         # A Secret that was made from a file, or with echo, ends in one.
         return value.rstrip("\r\n") or None if isinstance(value, str) else value
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _any_word_for_a_switch(cls, value: object) -> object:
+        word = str(value).strip().lower()
+        return {"true": "on", "yes": "on", "1": "on", "false": "off", "no": "off", "0": "off"}.get(word, word)
 
     @field_validator("kafka_security", "kafka_mechanism", mode="before")
     @classmethod
@@ -279,6 +305,10 @@ class Settings(BaseSettings):
         if self.read_token and self.token in (None, self.read_token):
             raise ValueError(f"{ENV_PREFIX}READ_TOKEN needs a different {ENV_PREFIX}TOKEN beside it.")
         return self
+
+    @property
+    def has_models(self) -> bool:
+        return models_installed() if self.models == "auto" else self.models == "on"
 
     @property
     def clustered(self) -> bool:

@@ -10,7 +10,7 @@ from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
 from shapecrawl_vision.files.decoding import decode
-from shapecrawl_vision.files.thumbnails import thumbnail
+from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
 from shapecrawl_vision.segmentation.outlines import trace
 
 
@@ -27,10 +27,17 @@ class Extraction(NamedTuple):
     faces: Sequence[Face] = ()
     face_detector: str | None = None
     objects: Sequence[FoundObject] = ()
+    preview: bytes = b""
+    """A larger JPEG file, if one was asked for."""
 
 
 def extract(
-    data: bytes, outlines: Outlines = "fine", detectors: Sequence[str] = (), *, blurring: bool = False
+    data: bytes,
+    outlines: Outlines = "fine",
+    detectors: Sequence[str] = (),
+    *,
+    blurring: bool = False,
+    preview: bool = False,
 ) -> Extraction:
     """`blurring` the thumbnail looks for faces, whatever the detectors. Raises `ImageError`."""
     picture = decode(data)
@@ -42,5 +49,6 @@ def extract(
         descriptors=describe(picture),
         thumbnail=thumbnail(picture, hidden),
         blurred=bool(hidden),
+        preview=thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b"",
         **dict(findings),
     )

@@ -11,6 +11,8 @@ from shapecrawl_schemas.urls import UrlStatus
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
+OutlineLevel = Literal["fast", "fine", "best"]
+"""`best` is a flag of its own in the older events, whose values cannot grow."""
 Match = Literal["all", "any", "off"]
 Url = Annotated[str, Field(min_length=1, max_length=4096)]
 Policy = Literal["freshness", "uniform", "proportional"]
@@ -54,6 +56,8 @@ class CrawlSettings(Model):
     """Least length of an image's shorter side, in pixels."""
     outlines: Outlines = "fine"
     """`fast` leaves the outlines of photographs unrefined."""
+    best_outlines: bool = False
+    """With `fine`: a model finds the exact edge of a photograph's subject."""
     faces: bool = False
     """Look for faces, with the best detector installed unless `detectors` names one."""
     detectors: list[DetectorName] = Field(default_factory=list, max_length=MOST_DETECTORS)
@@ -100,6 +104,10 @@ class CrawlSettings(Model):
     @property
     def wanted_detectors(self) -> list[str]:
         return sorted({*self.detectors, *([ANY_FACE_DETECTOR] if self.faces else [])})
+
+    @property
+    def outline_level(self) -> OutlineLevel:
+        return "best" if self.best_outlines and self.outlines == "fine" else self.outlines
 
     @property
     def has_subject(self) -> bool:
@@ -164,6 +172,17 @@ class Visit(Model):
     number: int = Field(ge=0, lt=2**62)
 
 
+class Reprocess(Model):
+    """What stored images are to get, if they lack it."""
+
+    crawl: CrawlName | None = None
+    """If absent, all images, added ones too."""
+    embeddings: bool = False
+    """Also the learned outlines that photographs lack."""
+    detectors: list[DetectorName] = Field(default_factory=list, max_length=MOST_DETECTORS + 1)
+    outlines: OutlineLevel | None = None
+
+
 class Command(Event):
     """A request to the indexer that owns the subject."""
 
@@ -179,6 +198,8 @@ class Command(Event):
     """For `requeue`, in place of `visit`: a `discovered` seed on the host."""
     review: Review | None = None
     """For `review`. It replaces the image's earlier one."""
+    reprocess: Reprocess | None = None
+    """With `requeue`: work on stored images again. The subject is the crawl's name, or `_all`."""
     image: bool = False
     """With `purge`, the image is taken out for good. With `unblock`, it may come in again."""
 

@@ -1,10 +1,12 @@
 """Images, as found, as traced and as they stand in the store."""
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from shapecrawl_schemas.base import Binary, Event, Model, Sha256, Timestamp
 from shapecrawl_schemas.base import Descriptor as Descriptor
-from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.crawls import OutlineLevel, Outlines
 from shapecrawl_schemas.detections import MOST_DETECTORS, DetectorName, Findings
 from shapecrawl_schemas.urls import Fetch, UrlEvent
 
@@ -20,6 +22,14 @@ class Shape(Model):
     method: str = ""
     """What told the object from its background."""
     vector: Descriptor | None = None
+
+
+PHOTOGRAPHIC_METHODS = ("saliency", "grabcut", "learned", "sam")
+
+
+def may_be_photograph(shapes: Sequence[Shape]) -> bool:
+    """A drawing has exact outlines. A photograph has guessed ones, or none."""
+    return not shapes or shapes[0].method in PHOTOGRAPHIC_METHODS
 
 
 class ImageEvent(UrlEvent):
@@ -44,7 +54,8 @@ class FoundImage(ImageEvent):
     """A fetched or added image that passed the filters. The record's value is the file."""
 
     outlines: Outlines | None = None
-    """For an added image, which has no crawl to say."""
+    """For an added image, which has no crawl to say, as is the next."""
+    best_outlines: bool = False
 
 
 class ExtractedShapes(Findings, ImageEvent):
@@ -55,6 +66,10 @@ class ExtractedShapes(Findings, ImageEvent):
     thumbnail: Binary = b""
     blurred: bool = False
     """Faces are blurred in the thumbnail."""
+    outline_level: OutlineLevel = "fine"
+    """What was asked for. Where models are on, a photograph's outlines are replaced later."""
+    preview: Binary = b""
+    """A JPEG that is large enough for the models. Only where they are on and files are not kept."""
 
 
 class IndexedImage(Findings, Event):

@@ -41,7 +41,16 @@ SERVICES: dict[str, Service] = {
     for service in (
         Service("fetcher", (Group("fetcher", reads=("urls.todo",), writes=("pages.raw", "images.found")),)),
         Service("parser", (Group("parser", reads=("pages.raw",), writes=("pages.parsed",)),)),
-        Service("shaper", (Group("shaper", reads=("images.found",), writes=("shapes.extracted",)),)),
+        Service(
+            "shaper",
+            (
+                Group(
+                    "shaper",
+                    reads=("images.found", "images.todo"),
+                    writes=("shapes.extracted", "images.enriched"),
+                ),
+            ),
+        ),
         Service(
             "indexer",
             (
@@ -53,13 +62,19 @@ SERVICES: dict[str, Service] = {
                         "shapes.extracted",
                         "index.commands",
                         "crawls.config",
+                        "images.enriched",
                     ),
-                    writes=("urls.todo", "images.indexed", "crawls.config"),
+                    writes=("urls.todo", "images.indexed", "images.todo", "crawls.config"),
                 ),
                 Group("originals", reads=("images.found",)),
             ),
         ),
         Service("search", writes=REQUEST_TOPICS),
+        Service(
+            "embedder",
+            (Group("embedder", reads=("images.todo",), writes=("images.enriched",)),),
+            optional=True,
+        ),
         Service("warc", (Group("warc", reads=("pages.raw", "images.found")),), optional=True),
     )
 }

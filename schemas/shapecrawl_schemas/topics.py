@@ -7,6 +7,7 @@ from shapecrawl_schemas.base import Event
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage, IndexedImage
+from shapecrawl_schemas.jobs import Enrichment, ImageJob
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.urls import Task, UrlStatus
 
@@ -44,6 +45,8 @@ URLS_STATUS = Topic("urls.status", UrlStatus, "host", "All other news of a URL."
 IMAGES_INDEXED = Topic(
     "images.indexed", IndexedImage, "SHA-256", "Each image as it now stands.", compacted=True
 )
+IMAGES_TODO = Topic("images.todo", ImageJob, "SHA-256", "Work on stored images.", carries_body=True)
+IMAGES_ENRICHED = Topic("images.enriched", Enrichment, "SHA-256", "The results of that work.")
 CRAWLS_CONFIG = Topic(
     "crawls.config",
     CrawlConfig,
@@ -72,6 +75,8 @@ TOPICS: dict[str, Topic[Any]] = {
         SHAPES_EXTRACTED,
         URLS_STATUS,
         IMAGES_INDEXED,
+        IMAGES_TODO,
+        IMAGES_ENRICHED,
         CRAWLS_CONFIG,
         INDEX_COMMANDS,
         DEAD_LETTERS,

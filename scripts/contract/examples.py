@@ -5,6 +5,7 @@ import hashlib
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, IndexedImage, Shape
+from shapecrawl_schemas.jobs import Embedding, Enrichment, ImageJob
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage, RawPage
 from shapecrawl_schemas.urls import Fetch, Task, UrlStatus
 
@@ -26,6 +27,8 @@ _IMAGE = {
 _TRIANGLE = Shape(
     polygon=[(8, 6), (112, 6), (60, 94)], holes=[[(30, 18), (90, 18), (60, 70)]], confidence=0.98
 )
+_MODEL = "google/siglip-base-patch16-224"
+_JOB = {"sha256": _FILE["sha256"], "job": "embedding", "version": _MODEL, "asked_at": _AT + 2}
 
 EXAMPLES = {
     "urls.todo": Task(**_PAGE, delay=1, expires=_AT + 60),
@@ -60,6 +63,8 @@ EXAMPLES = {
         shapes=[_TRIANGLE],
         changed_at=_AT + 2,
     ),
+    "images.todo": ImageJob(**_JOB, width=120, height=100),
+    "images.enriched": Enrichment(**_JOB, embedding=Embedding(model=_MODEL, vector=b"\xcd\x38\x66\x3a")),
     "crawls.config": CrawlConfig(
         name="signs", revision=1, settings=CrawlSettings(max_pages=500), changed_at=_AT - 1
     ),

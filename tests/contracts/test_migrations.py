@@ -115,7 +115,9 @@ def stored_format(settings):
 async def assert_whole(store, settings, before):
     after = raw_rows(settings)
     for key, row in before.items():
-        assert all(after[key][name] == value for name, value in row.items() if name != "dirty"), key
+        assert all(
+            after[key][name] == value for name, value in row.items() if name not in ("dirty", "announced")
+        ), key
     for table in TABLES:
         rows = [row for (name, _), row in after.items() if name == table.name]
         required = table.types.keys() - table.optional - {"id"}

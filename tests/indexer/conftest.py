@@ -2,7 +2,6 @@ import pytest
 
 from shapecrawl_control import completion
 from shapecrawl_indexer import service
-from shapecrawl_indexer.frontier import host_health
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.factory import open_store
 from tests.indexer.workbench import Workbench

@@ -1,4 +1,7 @@
+from functools import partial
+
 from shapecrawl_indexer.content import image_outbox
+from shapecrawl_indexer.enrichment.planning import plan_for_listed
 from shapecrawl_runtime.bus.partitioning import Shard
 from tests.indexer.workbench import image, page, sha
 
@@ -11,7 +14,13 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
     await indexer.send(page(await indexer.task(), [A + "1"], [A + "i.png"]))
     tasks = await indexer.tasks(2)
     refresh, summarise = image_outbox.refresh_listings, image_outbox.appearances_of
-    arguments = indexer.store, indexer.bus, Shard(1, frozenset([0])), 60
+    arguments = (
+        indexer.store,
+        indexer.bus,
+        Shard(1, frozenset([0])),
+        60,
+        partial(plan_for_listed, indexer.store, settings=indexer.settings),
+    )
 
     async def nothing(*_):
         return 0

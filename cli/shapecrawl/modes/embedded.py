@@ -29,7 +29,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.records import encode
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, URLS_TODO
+from shapecrawl_schemas.topics import CRAWLS_CONFIG
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.tables import CRAWLS
@@ -46,7 +46,7 @@ def worker_pool(settings: Settings) -> WorkerPool:
 
 
 class _InTurn(Stage):
-    """Two stages of one topic as one, under the second's name."""
+    """Two stages as one, under the second's name. The first reads only some of its topics."""
 
     def __init__(self, first: Stage, second: Stage) -> None:
         self._stages = first, second
@@ -54,7 +54,10 @@ class _InTurn(Stage):
 
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
         for stage in self._stages:
-            await stage.handle(batch)
+            topics = [topic.name for topic in stage.topics]
+            own = [delivery for delivery in batch if delivery.record.topic in topics]
+            if own:
+                await stage.handle(own)
 
 
 class _Fuse:
@@ -99,11 +102,12 @@ class _Fused:
 
 @contextlib.asynccontextmanager
 async def embedded_pipeline(
-    settings: Settings, names: Collection[str] | None, *, fetching: bool = False
+    settings: Settings, names: Collection[str] | None, *, fetching: bool = False, enriching: bool = False
 ) -> AsyncIterator[Pipeline]:
     taken_on = set(names or ())
     only = None if names is None else taken_on
     fetching = fetching or names is None or bool(names)
+    enriching = enriching or fetching
     take_on = taken_on.add if fetching else lambda name: None
     async with contextlib.AsyncExitStack() as held:
         opened = await open_store(settings, write=True)
@@ -121,7 +125,8 @@ async def embedded_pipeline(
             *([build.fetcher(), build.parser(pool)] if fetching else []),
             *([build.warc(fuse.blow)] if settings.warc_folder else []),
             _InTurn(build.originals(store), build.shaper(pool)),
-            build.indexer(store, only),
+            *([build.embedder()] if enriching and settings.has_models else []),
+            build.indexer(store, only, enriching=enriching),
             DeadLetterFile(settings.data, fuse.blow),
         ]
         loops = [ServiceLoop(stage, bus, settings) for stage in stages]
@@ -152,8 +157,10 @@ async def _drain(bus: Bus, running: Mapping[ServiceLoop, asyncio.Task[None]]) ->
     deadline = time.monotonic() + _IN_FLIGHT_SECONDS + _BACKLOG_SECONDS
     for loop, task in running.items():
         topics = [topic.name for topic in loop.stage.topics]
-        # The fetcher's backlog is work that has not begun.
-        while URLS_TODO.name not in topics and not task.done() and time.monotonic() < deadline:
+        # The backlog of these is work that has not begun, and that the store remembers.
+        while (
+            loop.stage.name not in ("fetcher", "embedder") and not task.done() and time.monotonic() < deadline
+        ):
             if await bus.committed(loop.stage.name, topics) == await bus.end_offsets(topics):
                 break
             await asyncio.sleep(_TICK)

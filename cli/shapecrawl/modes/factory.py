@@ -8,11 +8,12 @@ from shapecrawl_runtime.settings import Settings
 
 
 def open_pipeline(
-    settings: Settings, crawls: Collection[str] | None, *, fetching: bool = False
+    settings: Settings, crawls: Collection[str] | None, *, fetching: bool = False, enriching: bool = False
 ) -> AbstractAsyncContextManager[Pipeline]:
     """Embedded, only these crawls run, or all for None. A cluster runs all that it knows.
 
-    With no crawls nothing is fetched, unless `fetching` says that some will be taken on.
+    With no crawls nothing is fetched, unless `fetching` says that some will be taken on. A process that
+    fetches also works on stored images, and so does one that is `enriching`.
     """
     if settings.clustered:
         from shapecrawl.modes.cluster import cluster_pipeline
@@ -20,4 +21,4 @@ def open_pipeline(
         return cluster_pipeline(settings)
     from shapecrawl.modes.embedded import embedded_pipeline
 
-    return embedded_pipeline(settings, crawls, fetching=fetching)
+    return embedded_pipeline(settings, crawls, fetching=fetching, enriching=enriching)

@@ -34,6 +34,8 @@ class Stages:
             case "indexer":
                 store = await self._store(held)
                 return [self.originals(store), self.indexer(store)]
+            case "embedder":
+                return [self.embedder()]
             case "warc":
                 return [self.warc()]
         raise LookupError(f"the service {name} has no stages")
@@ -65,6 +67,11 @@ class Stages:
 
         return ShaperStage(self.bus, self.crawls, self.settings, pool)
 
+    def embedder(self) -> Stage:
+        from shapecrawl_embedder.service import EmbedderStage
+
+        return EmbedderStage(self.bus, self.settings)
+
     def warc(self, on_failure: Callable[[str], Awaitable[None]] | None = None) -> Stage:
         if importlib.util.find_spec("warcio") is None:
             raise ShapecrawlError("WARC files need warcio, of the extra `warc`. Run: pip install warcio")
@@ -77,10 +84,10 @@ class Stages:
 
         return OriginalsStage(store, self.settings)
 
-    def indexer(self, store: Store, only: Collection[str] | None = None) -> Stage:
+    def indexer(self, store: Store, only: Collection[str] | None = None, *, enriching: bool = True) -> Stage:
         from shapecrawl_indexer.service import IndexerStage
 
-        return IndexerStage(self.bus, store, self.crawls, self.settings, only=only)
+        return IndexerStage(self.bus, store, self.crawls, self.settings, only=only, enriching=enriching)
 
 
 @contextlib.asynccontextmanager

@@ -83,6 +83,8 @@ BACKOFFS = _metric(Counter, "Indexer", "backoffs_total", "reason",
     "Times that a host was put on hold, or its hold lengthened, after a failure.")
 TROUBLED_HOSTS = _metric(Gauge, "Indexer", "troubled_hosts", "trouble",
     "Hosts that are `ailing`, since much of them answers badly, and those that block us: `denied`.")
+JOBS = _metric(Gauge, "Indexer", "image_jobs", "kind state",
+    "Jobs on stored images that are `waiting`, `leased` or `failed`.")
 REVISITS = _metric(Counter, "Indexer", "revisits_total", "found",
     "Revisits, by what they found.")
 FRONTIER = _metric(Gauge, "Indexer", "frontier_urls", "crawl kind",
@@ -107,6 +109,9 @@ STORE_BYTES = _metric(Gauge, "Indexer", "store_bytes", "store",
     "The store's size on disk, with its indexes. For SQLite it leaves out the folder of images.")
 STORE_FREE_BYTES = _metric(Gauge, "Indexer", "store_free_bytes", "store",
     "Free space on the store's disk. Absent if the server does not tell.")
+
+JOBS_DONE = _metric(Counter, "Embedder and shaper", "finished_jobs_total", "kind outcome",
+    "Jobs on stored images that were `done` or `failed`.")
 
 STORE_ERRORS = _metric(Counter, "Indexer and search", "store_errors_total", "reason",
     "Calls to the store that failed.")

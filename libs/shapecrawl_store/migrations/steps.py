@@ -71,9 +71,11 @@ async def set_facets(store: Migratable, after: str) -> AsyncIterator[str]:
 
 
 async def mark_listings_dirty(store: Migratable, after: str) -> AsyncIterator[str]:
-    """The indexer then sums each one up again."""
+    """The indexer then sums each one up again, announces it, and notes what it lacks."""
     async for ids in _ids(store, LISTINGS, after):
-        await store.update(LISTINGS, [Change(sha256, {"dirty": time.time_ns()}) for sha256 in ids])
+        await store.update(
+            LISTINGS, [Change(sha256, {"dirty": time.time_ns(), "announced": False}) for sha256 in ids]
+        )
         yield ids[-1]
 
 

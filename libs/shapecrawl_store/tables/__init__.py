@@ -43,6 +43,7 @@ from shapecrawl_store.tables.images import (
     facet_of,
     is_from_sitemap,
 )
+from shapecrawl_store.tables.jobs import JOBS, REPROCESSINGS, JobRow, ReprocessingRow, job_id
 from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow
 from shapecrawl_store.tables.urls import (
     HOSTS,
@@ -66,6 +67,7 @@ __all__ = [
     "HISTORY",
     "HOSTS",
     "IMAGES",
+    "JOBS",
     "LESSONS",
     "LISTINGS",
     "PAGES",
@@ -74,6 +76,7 @@ __all__ = [
     "RECEIPTS",
     "RECHECKS",
     "REMOVALS",
+    "REPROCESSINGS",
     "RESOLUTIONS",
     "REVIEWS",
     "SIGHTINGS",
@@ -90,6 +93,7 @@ __all__ = [
     "HistoryRow",
     "HostRow",
     "ImageRow",
+    "JobRow",
     "LessonRow",
     "ListingRow",
     "PageRow",
@@ -98,6 +102,7 @@ __all__ = [
     "ReceiptRow",
     "RecheckRow",
     "RemovalRow",
+    "ReprocessingRow",
     "ResolutionRow",
     "ReviewRow",
     "SightingRow",
@@ -107,6 +112,7 @@ __all__ = [
     "UrlRow",
     "facet_of",
     "is_from_sitemap",
+    "job_id",
     "url_id",
 ]
 
@@ -131,4 +137,6 @@ TABLES: tuple[Table[Any], ...] = (
     LESSONS,
     FRONTS,
     HISTORY,
+    JOBS,
+    REPROCESSINGS,
 )

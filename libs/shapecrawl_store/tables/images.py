@@ -6,8 +6,10 @@ listing is the image's index entry.
 
 from dataclasses import dataclass, field
 
+from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.detections import Face, FoundObject, Review
 from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_store.table import Row, Table, row_id
 
 
@@ -107,6 +109,15 @@ class ImageRow(Row):
     faces: list[Face] = field(default_factory=list)
     face_detector: str | None = None
     objects: list[FoundObject] = field(default_factory=list)
+    detectors: list[str] = field(default_factory=list)
+    """Those that have run, as far as is known."""
+    outlines: OutlineLevel = "fine"
+    """The level that was asked for."""
+    subject: str = ""
+    """The level at which the models have outlined it, if they have."""
+    embedding: Embedding | None = None
+    preview: bytes = b""
+    """A JPEG for the models, where files are not kept."""
 
 
 @dataclass(slots=True)

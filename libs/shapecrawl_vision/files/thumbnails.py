@@ -28,12 +28,13 @@ def blur(image: Image.Image, faces: Iterable[Box], size: Sequence[int]) -> None:
 
 
 THUMBNAIL_SIDE = 160
+PREVIEW_SIDE = 384
 _QUALITY = 80
 _NEARLY_WHITE = 235
 _DARKENING = 0.75
 
 
-def thumbnail(picture: Picture, blurred: Sequence[Box] = ()) -> bytes:
+def thumbnail(picture: Picture, blurred: Sequence[Box] = (), side: int = THUMBNAIL_SIDE) -> bytes:
     """Never larger than the image. Transparency shows as white, or as dark grey behind a white drawing."""
     rgb, (_, width, height) = picture.rgb, picture.info
     if picture.alpha is not None and rgb.min() > _NEARLY_WHITE:
@@ -43,7 +44,7 @@ def thumbnail(picture: Picture, blurred: Sequence[Box] = ()) -> bytes:
         image = Image.fromarray(rgb)
         blur(image, blurred, (width, height))
         rgb = np.asarray(image)
-    zoom = min(1.0, THUMBNAIL_SIDE / max(width, height))
+    zoom = min(1.0, side / max(width, height))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))
     small = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

@@ -7,9 +7,11 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import partial
 
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.dispatch import Dispatcher
+from shapecrawl_indexer.enrichment.planning import plan_detectors
 from shapecrawl_indexer.frontier.blocks import Blocks
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.rechecks import Rechecks
@@ -66,13 +68,14 @@ class PartitionState:
         admission = Admission(crawl_db, self._bus, traps)
         revisits = Revisits(crawl_db, self._crawls)
         blocks = Blocks(crawl_db, self._crawls)
+        keeps_files = self._settings.keep_originals
         return Components(
             crawl_db,
             admission,
             Results(crawl_db, admission, revisits, blocks, traps, self._crawls, self._settings),
             revisits,
             Dispatcher(crawl_db, admission, revisits, self._crawls, self._settings),
-            Refetcher(crawl_db, self._crawls),
+            Refetcher(crawl_db, self._crawls, partial(plan_detectors, self._store) if keeps_files else None),
             blocks,
             Rechecks(crawl_db, admission, revisits, self._crawls),
         )

@@ -13,6 +13,9 @@ from functools import partial
 from typing import Any
 
 from shapecrawl_indexer.content import discard, files, image_outbox
+from shapecrawl_indexer.enrichment import planning
+from shapecrawl_indexer.enrichment.dispatch import JobDispatcher
+from shapecrawl_indexer.enrichment.results import apply_enrichments
 from shapecrawl_indexer.jobs import gauges
 from shapecrawl_indexer.jobs.commands import obey, requeue
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
@@ -32,8 +35,9 @@ from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.jobs import Enrichment
 from shapecrawl_schemas.records import BadRecord, Record
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEXER_TOPICS, URLS_STATUS
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_ENRICHED, INDEXER_TOPICS, URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
@@ -47,7 +51,7 @@ _LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.25
 
 class IndexerStage(Stage):
     name = "indexer"
-    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG)
+    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED)
     batch_size = 200
     _state: PartitionState
     _confirmed: Callable[[], bool]
@@ -60,14 +64,20 @@ class IndexerStage(Stage):
         settings: Settings,
         *,
         only: Collection[str] | None = None,
+        enriching: bool = True,
     ) -> None:
-        """`only` names the crawls to issue tasks for, and may grow. By default, all that are running."""
+        """`only` names the crawls to issue tasks for, and may grow. By default, all that are running.
+
+        Without `enriching` it hands out no work on stored images.
+        """
         self._bus = bus
         self._store = store
         self._crawls = crawls
         self._settings = settings
         self._only = only
+        self._enriching = enriching
         self._news = asyncio.Event()
+        self._job_news = asyncio.Event()
         self._tasks_out = 0
         gauges.start_counters()
 
@@ -92,11 +102,15 @@ class IndexerStage(Stage):
         revisions = {(event.crawl, event.revision) for event in results}
         for name, revision in revisions | {(config.name, config.revision) for config in configs}:
             await self._crawls.at_revision(name, revision)
+        enrichments = [event for event in events if isinstance(event, Enrichment)]
+        await apply_enrichments(self._store, enrichments)
+        if enrichments:
+            self._job_news.set()
         requeues = []
         for command in (event for event in events if isinstance(event, Command)):
             if not self._state.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
-            if command.action == "requeue":
+            if command.action == "requeue" and not command.reprocess:
                 requeues.append(command)
                 continue
             async with self._state.locked() as parts:
@@ -122,11 +136,21 @@ class IndexerStage(Stage):
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
-            for loop in (self._issue, self._learn, self._list_images, self._recheck, self._do_chores):
+            for loop in (
+                self._issue,
+                self._learn,
+                self._list_images,
+                self._recheck,
+                self._enrich,
+                self._do_chores,
+            ):
                 loops.create_task(retry_while_unavailable(self.name, loop))
             loops.create_task(
                 retry_while_unavailable(self.name, partial(gauges.report_crawls, self._state, self._crawls))
             )
+            workers = ["shaper", "embedder"] if self._settings.has_models else ["shaper"]
+            report_jobs = partial(gauges.report_jobs, self._store, self._state.shard, workers)
+            loops.create_task(retry_while_unavailable(self.name, report_jobs))
             loops.create_task(gauges.report_store(self._store))
 
     def _check(self, event: Result) -> None:
@@ -214,10 +238,13 @@ class IndexerStage(Stage):
     async def _list_images(self) -> None:
         """One loop, so that an image is never listed while it is being discarded."""
         store, shard, settings = self._store, self._state.shard, self._settings
+        plan = partial(planning.plan_for_listed, store, settings=settings)
         while True:
             started = time.monotonic()
             full = [
-                await image_outbox.refresh_listings(store, self._bus, shard, settings.grace_hours * 3600)
+                await image_outbox.refresh_listings(
+                    store, self._bus, shard, settings.grace_hours * 3600, plan
+                )
                 == image_outbox.BATCH,
                 await discard.discard_due(store, shard) == discard.BATCH,
                 await files.settle_arrivals(store, shard, settings.retention_hours * 3600) == files.BATCH,
@@ -225,6 +252,21 @@ class IndexerStage(Stage):
             if not any(full):
                 # An image with very many URLs is slow to sum up, and may be dirty again at every turn.
                 await asyncio.sleep(min(max(_LISTING_SECONDS, 2 * (time.monotonic() - started)), 10))
+
+    async def _enrich(self) -> None:
+        shard = self._state.shard
+        dispatcher = JobDispatcher(self._store, self._bus, shard, self._settings)
+        if not self._settings.clustered:
+            await dispatcher.take_back_leases()
+        while True:
+            self._job_news.clear()
+            busy = await planning.advance_reprocessing(self._store, shard, self._settings)
+            if self._enriching and self._confirmed() and await dispatcher.advance():
+                busy = True
+            if not busy:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(TIMER_SECONDS):
+                        await self._job_news.wait()
 
     async def _recheck(self) -> None:
         while True:

@@ -2,21 +2,24 @@
 
 import time
 
-from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.crawls import OutlineLevel, Outlines
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage
 from shapecrawl_schemas.records import Record
 from shapecrawl_shaper.results import failure_record, shapes_record
 from shapecrawl_vision.base.errors import ImageError
 
 
-def shape_image(image: FoundImage, body: bytes, outlines: Outlines, blurring: bool = False) -> Record:
+def shape_image(
+    image: FoundImage, body: bytes, level: OutlineLevel, blurring: bool = False, preview: bool = False
+) -> Record:
     """The record that ends the image's task, already encoded to spare the event loop."""
     # The service imports this module to name the job, and only its workers should load OpenCV.
     from shapecrawl_vision.extraction import extract
 
+    outlines: Outlines = "fast" if level == "fast" else "fine"
     try:
-        extraction = extract(body, outlines, image.detectors or (), blurring=blurring)
+        extraction = extract(body, outlines, image.detectors or (), blurring=blurring, preview=preview)
     except ImageError as error:
         return failure_record(image, error.reason, str(error), time.time())
     # The format and size as decoded replace those that the sender claimed.
-    return shapes_record(ExtractedShapes(**dict(image) | extraction._asdict()))
+    return shapes_record(ExtractedShapes(**dict(image) | extraction._asdict(), outline_level=level))

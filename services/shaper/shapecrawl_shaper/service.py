@@ -1,7 +1,12 @@
-"""The shaper's stage: each record of images.found ends in one on shapes.extracted or urls.status."""
+"""The shaper's stage.
+
+Each record of images.found ends in one on shapes.extracted or urls.status. Each job on images.todo that needs
+no model ends in one on images.enriched.
+"""
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
@@ -10,11 +15,14 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
+from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.images import FoundImage
-from shapecrawl_schemas.records import Record, decode
-from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_STATUS
+from shapecrawl_schemas.jobs import WORKER_OF, Enrichment, ImageJob
+from shapecrawl_schemas.records import Record, decode, encode
+from shapecrawl_schemas.topics import IMAGES_ENRICHED, IMAGES_FOUND, IMAGES_TODO, URLS_STATUS
 from shapecrawl_shaper.job import shape_image
 from shapecrawl_shaper.results import failure_record
+from shapecrawl_shaper.stored_images import do_job
 
 # Enough to keep a worker busy while earlier results wait for the broker's acknowledgement.
 _IMAGES_PER_WORKER = 8
@@ -22,7 +30,7 @@ _IMAGES_PER_WORKER = 8
 
 class ShaperStage(Stage):
     name = "shaper"
-    topics = (IMAGES_FOUND,)
+    topics = (IMAGES_FOUND, IMAGES_TODO)
 
     def __init__(self, bus: Bus, crawls: CrawlConfigs, settings: Settings, pool: WorkerPool) -> None:
         """The pool may be shared, so closing it is left to the caller."""
@@ -30,22 +38,39 @@ class ShaperStage(Stage):
         self._crawls = crawls
         self._pool = pool
         self._blurring = settings.blur_thumbnails
+        self._previews = settings.has_models and not settings.keep_originals
+        metrics.start(metrics.JOBS_DONE, ("outlines", "detectors"), ("done", "failed"))
         self.concurrency = _IMAGES_PER_WORKER * pool.size
 
-    async def handle(self, batch: Sequence[Delivery[FoundImage]]) -> None:
-        records = [await self._result(delivery.event, delivery.body) for delivery in batch]
+    async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
+        records = []
+        for delivery in batch:
+            if isinstance(delivery.event, FoundImage):
+                records.append(await self._result(delivery.event, delivery.body))
+            elif WORKER_OF[delivery.event.job] == self.name:
+                records.append(await self._enrichment(delivery.event, delivery.body))
         await self._bus.publish(records)
         for record in records:
             if record.topic == URLS_STATUS.name:
                 metrics.ERRORS.labels(self.name, decode(URLS_STATUS, record).reason).inc()
 
+    async def _enrichment(self, job: ImageJob, body: bytes) -> Record:
+        try:
+            result = await self._pool.run(do_job, job, body, self._blurring)
+        except WorkerLost as error:
+            result = Enrichment(**dict(job.reference()), problem=str(error))
+        metrics.JOBS_DONE.labels(job.job, "failed" if result.problem else "done").inc()
+        return encode(IMAGES_ENRICHED, job.sha256, result)
+
     async def _result(self, image: FoundImage, body: bytes) -> Record:
         crawl = await self._crawls.at_revision(image.crawl, image.revision)
-        outlines = image.outlines or crawl.settings.outlines
+        level: OutlineLevel = image.outlines or crawl.settings.outline_level
+        if image.outlines == "fine" and image.best_outlines:
+            level = "best"
         if image.detectors is None:
             image = image.model_copy(update={"detectors": crawl.settings.wanted_detectors})
         try:
-            return await self._pool.run(shape_image, image, body, outlines, self._blurring)
+            return await self._pool.run(shape_image, image, body, level, self._blurring, self._previews)
         except WorkerLost as error:
             log.warning("image lost its worker", url=image.url[:200], detail=str(error))
             return failure_record(image, "worker_lost", f"the image was not traced: {error}", time.time())

@@ -10,7 +10,7 @@ from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, Between, Change, In, Store, scan
 from shapecrawl_store.removals import removed_among
-from shapecrawl_store.tables import IMAGES, LISTINGS, RESOLUTIONS, REVIEWS, URLS
+from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, RESOLUTIONS, REVIEWS, URLS
 
 BATCH = 200
 
@@ -50,6 +50,7 @@ async def end_grace(store: Store, *, host: str | None = None, crawl: str | None 
 
 
 async def _forget(store: Store, hashes: Collection[str], removed: Collection[str]) -> None:
+    await store.delete(JOBS, {"sha256": In(hashes)})
     await store.delete(REVIEWS, {"id": In(hashes)})
     await store.delete(RESOLUTIONS, {"sha256": In(removed), "crawl": ADDED})
     for sha256 in hashes:

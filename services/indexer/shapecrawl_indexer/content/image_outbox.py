@@ -7,6 +7,7 @@ the announcement, so a crash repeats an announcement and loses none.
 
 import math
 import time
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
 from shapecrawl_indexer.content.appearances import appearances_of
@@ -21,9 +22,11 @@ from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
 
 BATCH = 200
+OnListed = Callable[[Iterable[ImageRow]], Awaitable[None]]
+"""Told of the images that are listed anew, at least once."""
 
 
-async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float) -> int:
+async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float, on_listed: OnListed) -> int:
     """One batch, the longest waiting first. Returns its size. An unlisted image has `grace` seconds left."""
     dirty = await store.find(LISTINGS, {"dirty": Above(0), "slot": shard}, order=["dirty"], limit=BATCH)
     if not dirty:
@@ -42,6 +45,7 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float) -
     if await store.update(LISTINGS, [_unannounced(row, new[row.id]) for row in changed]) < len(changed):
         return len(dirty)  # A former owner is still at work. They stay dirty, and are read again.
     images = await store.get(IMAGES, [row.id for row in changed if row.id in found])
+    await on_listed(images.values())
     await bus.publish([_record(new[row.id], images.get(row.id)) for row in changed])
     await store.update(LISTINGS, [_clean(row, new[row.id]) for row in dirty])
     return len(dirty)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from shapecrawl_indexer.content.purge import purge_host
 from shapecrawl_indexer.content.removals import obey_removal
+from shapecrawl_indexer.enrichment.planning import note_reprocessing
 from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
@@ -25,9 +26,11 @@ from shapecrawl_store.tables import IMAGES, REVIEWS, URLS, ReviewRow, UrlRow, ur
 
 
 async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
-    """Any action but `requeue`, which comes in batches."""
+    """Any command but one that requeues a URL, since those come in batches."""
     store = crawl_db.store
-    if command.action == "review":
+    if command.reprocess:
+        await note_reprocessing(store, command, command.reprocess)
+    elif command.action == "review":
         await _keep_review(store, command)
     elif command.image:
         await obey_removal(store, command, {*crawls.known, DEFAULT_CRAWL})

@@ -1,21 +1,25 @@
 """The indexer's gauges. They come from its memory, so each indexer speaks of its own hosts."""
 
 import asyncio
+import itertools
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, get_args
 
 from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_indexer.partition_state import Components, PartitionState
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_store.interface import Above, Store
-from shapecrawl_store.tables import HOSTS, State
+from shapecrawl_schemas.jobs import WORKER_OF
+from shapecrawl_store.interface import Above, In, Store
+from shapecrawl_store.tables import HOSTS, JOBS, State
 
 _CRAWLS_SECONDS = 5
+_JOBS_SECONDS = 30
 _STORE_SECONDS = 60
 _TROUBLES = {host_health.AILING: "ailing_since", host_health.DENIED: "denied_since"}
 _CRAWL_GAUGES = (metrics.FRONTIER, metrics.URLS, metrics.JUDGED, metrics.MATCHING, *metrics.OUTLOOK.values())
@@ -39,6 +43,18 @@ async def report_crawls(state: PartitionState, crawls: CrawlConfigs) -> None:
     finally:
         for gauge in (*_CRAWL_GAUGES, metrics.TROUBLED_HOSTS):
             gauge.clear()
+
+
+async def report_jobs(store: Store, shard: Shard, workers: Collection[str]) -> None:
+    """Until the partitions go. Counting reads every job, so it is done seldom."""
+    try:
+        while True:
+            counts = await store.count(JOBS, {"worker": In(workers), "slot": shard}, by=("job", "state"))
+            series = itertools.product(WORKER_OF, ("waiting", "leased", "failed"))
+            metrics.replace(metrics.JOBS, {labels: counts.get(labels, 0) for labels in series})
+            await asyncio.sleep(_JOBS_SECONDS)
+    finally:
+        metrics.JOBS.clear()
 
 
 async def report_store(store: Store) -> None:

@@ -1,10 +1,10 @@
 """Fetching URLs once more when their crawl now asks something else of them.
 
-That is a page after a change of topic, examples or match, and an image after one of detectors. Until a URL
-has been read again it stays as it was judged, so a failed fetch loses nothing.
+That is a page after a change of topic, examples or match. After a change of detectors it is an image, unless
+its file is kept. Until a URL has been read again it stays as it was judged, so a failed fetch loses nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
@@ -18,10 +18,16 @@ from shapecrawl_store.tables import URLS, UrlRow, url_id
 
 _BATCH = 1000
 _ASKED = "asked "
+OnStoredImages = Callable[[Collection[str], Sequence[str]], Awaitable[None]]
+"""Given hashes and detectors."""
 
 
 class Refetcher:
-    def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
+    def __init__(
+        self, crawl_db: CrawlDb, crawls: CrawlConfigs, on_stored_images: OnStoredImages | None
+    ) -> None:
+        """`on_stored_images` takes the place of fetching images again, where their files are kept."""
+        self._on_stored_images = on_stored_images
         self._crawl_db = crawl_db
         self._crawls = crawls
         self._reviewed: dict[str, int] = {}
@@ -61,6 +67,10 @@ class Refetcher:
                 await self._ask_again([row], subject)
 
     async def _ask_again(self, rows: Sequence[UrlRow], subject: str) -> None:
+        if self._on_stored_images and rows[0].kind == "image":
+            await self._on_stored_images({row.content_hash or "" for row in rows}, subject.split())
+            await self._crawl_db.change([(row, replace(row, subject=subject)) for row in rows])
+            return
         pairs = []
         for row in rows:
             if row.queue in transitions.BETWEEN_VISITS and row.subject.removeprefix(_ASKED) != subject:

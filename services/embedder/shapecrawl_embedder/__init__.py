@@ -1,0 +1,1 @@
+"""The embedder: what stored images show, and where their subjects are."""

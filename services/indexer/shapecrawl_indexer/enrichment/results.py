@@ -1,0 +1,69 @@
+"""Storing what jobs found.
+
+A result counts only while its job's row is there, and is written only into an image's row that exists. So a
+repeat changes nothing, and a result that comes after its image was removed leaves nothing behind.
+"""
+
+from collections.abc import Sequence
+
+from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_schemas.jobs import Enrichment
+from shapecrawl_store.interface import Change, Store
+from shapecrawl_store.tables import IMAGES, JOBS, ImageRow, job_id
+
+
+async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None:
+    for result in results:
+        row_id = job_id(result.sha256, result.job, result.version)
+        its_job = {"id": row_id, "asked_at": result.asked_at}
+        if not await store.count(JOBS, its_job):
+            continue
+        image = (await store.get(IMAGES, [result.sha256])).get(result.sha256)
+        fields = _fields(result, image) if image else {}
+        if image and not fields:
+            problem = result.problem[:1000] or "the result is empty"
+            log.warning("job failed", job=result.job, image=result.sha256, detail=problem[:200])
+            failed = {"state": "failed", "problem": problem}
+            await store.update(JOBS, [Change(row_id, failed, {"asked_at": result.asked_at})])
+            continue
+        if image:
+            await store.update(IMAGES, [Change(image.id, fields)])
+            await Marks(store).dirty([image.id], announced=False)
+        await store.delete(JOBS, its_job)
+        if result.job == "subject":
+            # A better level may have been asked for while this one was out, and found its place taken.
+            await Marks(store).dirty([result.sha256], announced=False)
+
+
+def _fields(result: Enrichment, image: ImageRow) -> dict[str, object]:
+    """Empty if the job failed."""
+    if result.problem:
+        return {}
+    if result.job == "embedding":
+        return {"embedding": result.embedding} if result.embedding else {}
+    if result.job == "detectors":
+        return _findings(result, image)
+    shapes = {} if result.shapes is None else {"shapes": result.shapes}
+    if result.job == "outlines":
+        return {**shapes, "outlines": result.version, "subject": ""}
+    # What a reprocessing chose stands, or the image would at once get the level that its crawl had asked for.
+    asked_for_better = image.outlines == "best" and image.subject != "best"
+    return {**shapes, "subject": result.version, "outlines": "best" if asked_for_better else result.version}
+
+
+def _findings(result: Enrichment, image: ImageRow) -> dict[str, object]:
+    """Those of other detectors stay."""
+    found, ran = result.findings, result.version.split()
+    if found is None:
+        return {}
+    others = [one for one in image.objects if one.detector not in ran]
+    fields: dict[str, object] = {
+        "objects": others + found.objects,
+        "detectors": sorted({*image.detectors, *ran}),
+    }
+    if found.face_detector:
+        fields |= {"faces": found.faces, "face_detector": found.face_detector}
+    if result.thumbnail:
+        fields |= {"thumbnail": result.thumbnail, "blurred": True, "preview": b""}
+    return fields
