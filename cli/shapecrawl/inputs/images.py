@@ -78,7 +78,7 @@ class Tracer:
 
     def __init__(self, settings: Settings, outlines: Outlines = "fine") -> None:
         self._outlines = outlines
-        self._pool = WorkerPool(1, settings.work_timeout)
+        self._pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         self.failed = 0
 
     async def __aenter__(self) -> Self:

@@ -42,7 +42,7 @@ _TICK = 0.02
 
 def worker_pool(settings: Settings) -> WorkerPool:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return WorkerPool(settings.workers or min(cores, 4), settings.work_timeout)
+    return WorkerPool(settings.workers or min(cores, 4), settings.work_timeout, settings.work_memory)
 
 
 class _InTurn(Stage):

@@ -41,7 +41,7 @@ class Stages:
         raise LookupError(f"the service {name} has no stages")
 
     def _pool(self, held: contextlib.AsyncExitStack) -> WorkerPool:
-        pool = WorkerPool(self.settings.workers or 1, self.settings.work_timeout)
+        pool = WorkerPool(self.settings.workers or 1, self.settings.work_timeout, self.settings.work_memory)
         held.push_async_callback(pool.close)
         return pool
 

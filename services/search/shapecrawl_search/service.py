@@ -56,7 +56,7 @@ async def serve(
     async with contextlib.AsyncExitStack() as held:
         indexes = await Indexes.open(settings.data / "indexes", store)
         held.callback(indexes.close)
-        pool = WorkerPool(1, settings.work_timeout)
+        pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         held.push_async_callback(pool.close)
         searches = await held.enter_async_context(open_executor(settings, settings.searches))
         reports = await held.enter_async_context(open_executor(settings, 1))

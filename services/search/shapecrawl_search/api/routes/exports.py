@@ -32,7 +32,7 @@ async def _export(
     with backend.downloads:
         store, pool = (
             await open_store(backend.settings, write=False),
-            WorkerPool(1, backend.settings.work_timeout),
+            WorkerPool(1, backend.settings.work_timeout, backend.settings.work_memory),
         )
         try:
             yield Export(store, request, backend.indexes, pool)
