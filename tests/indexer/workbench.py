@@ -89,7 +89,7 @@ class Workbench:
         self.loop = ServiceLoop(self.stage, self.bus, self.settings)
         self.readers = {
             topic: await self.bus.subscribe(topic.name, [topic.name], Quiet())
-            for topic in (topics.URLS_TODO, topics.IMAGES_INDEXED, topics.DEAD_LETTERS)
+            for topic in (topics.URLS_TODO, topics.IMAGES_INDEXED, topics.IMAGES_TODO, topics.DEAD_LETTERS)
         }
         await self.bus.publish([encode(topics.CRAWLS_CONFIG, one.name, one) for one in self.configs.values()])
         self._following = asyncio.create_task(self.crawls.run())

@@ -38,6 +38,8 @@ def _label_in_gallery(image: Element) -> str:
         inside = list(islice(box.iter(), _MOST_ITEM_ELEMENTS + 1))
         if len(inside) > _MOST_ITEM_ELEMENTS or sum(element.tag == "img" for element in inside) > 1:
             break
+        if box.tag == "p":
+            continue  # Paragraphs with a picture each are prose.
         beside = (other for other in (box.getprevious(), box.getnext()) if other is not None)
         if box.tag in ("td", "li") or any(
             other.tag == box.tag and next(other.iter("img"), None) is not None for other in beside
