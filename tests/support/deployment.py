@@ -32,9 +32,6 @@ class Deployment:
         return self
 
     def __exit__(self, *_):
-        for service in self.services:
-            if service.process and service.process.poll() is None:
-                service.process.terminate()
         self._running.close()
 
     @property
@@ -68,7 +65,8 @@ class Deployment:
         if name == "search":
             variables = variables | {"SHAPECRAWL_SERVE_PORT": str(ports[1]), "SHAPECRAWL_DATA": str(folder)}
         self.services.append(service := Service(name, folder, ports[0], variables))
-        self._running.callback(service.stop)
+        # A clean stop costs a quarter of a start. Tests that are about it stop the service themselves.
+        self._running.callback(service.kill)
         service.launch()
 
     def launch(self, *arguments, **variables):
