@@ -1,9 +1,11 @@
 """Which tests `make check` runs, worked out from what each test asks for.
 
 A test is marked `external` if it needs a server, a program, a browser, data or a download, and `slow` if it
-starts the command for itself alone. `--quick` leaves out both. The marks come from the names in the code of
-the test, of its fixtures and of the helpers under tests/ that these use. If that misses something, the quick
-run fails where the test asks for it, and the test is then marked by hand.
+starts the command, other than in a fixture that the whole session shares. `--quick` leaves out both.
+
+The marks come from the names in the code of the test, of its fixtures and of the helpers under tests/ that
+these use. If that misses something, the quick run fails where the test asks for it, and the test is then
+marked by hand.
 """
 
 import inspect
@@ -30,7 +32,7 @@ def marks_of(test: pytest.Function) -> set[str]:
     for definitions in test._fixtureinfo.name2fixturedefs.values():
         for fixture in definitions:
             names |= _names_used_by(fixture.func)
-            if fixture.scope == "function":
+            if fixture.scope != "session":
                 unshared_names |= _names_used_by(fixture.func)
 
     parameters = set()
