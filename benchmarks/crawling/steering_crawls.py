@@ -70,7 +70,7 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
     )
     config, haul, start = CrawlConfig(name="default", revision=1, settings=wishes), Haul(), 1e9
     with scratch() as folder:
-        settings = Settings(data=folder, kafka=None, mongo=None)
+        settings = Settings(data=folder, kafka=None, mongo=None, models="off")
         store, bus = await open_store(settings, write=True), MemoryBus(settings)
         await bus.publish([encode(CRAWLS_CONFIG, config.name, config)])
         crawls = CrawlConfigs(bus)

@@ -31,7 +31,7 @@ def measure(deployment: Deployment) -> str:
 
 def main() -> None:
     print("| mode | requests a second | of those allowed | shortest gap, s |\n|---|---:|---:|---:|")
-    with scratch() as folder, Deployment(folder) as embedded:
+    with scratch() as folder, Deployment(folder, {"SHAPECRAWL_MODELS": "off"}) as embedded:
         print(f"| embedded | {measure(embedded)} |", flush=True)
     with scratch() as folder, own_servers() as servers, servers.cluster(folder) as cluster:
         print(f"| cluster | {measure(cluster)} |")

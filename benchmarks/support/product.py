@@ -29,25 +29,33 @@ def debian_data(package: str, path: str) -> Path:
     return Path(os.environ.get("SHAPECRAWL_TEST_DEBIAN") or unpacked(package), path)
 
 
-def embedded_environment(data: Path) -> dict[str, str]:
-    """This process's variables, without any that would point the command elsewhere."""
+def embedded_environment(data: Path, *, models: bool = False) -> dict[str, str]:
+    """This process's variables, without any that would point the command elsewhere.
+
+    Models are off unless asked for, so that no figure depends on whether they happen to be installed.
+    """
     others = {name: value for name, value in os.environ.items() if not name.startswith("SHAPECRAWL_")}
-    return others | {"SHAPECRAWL_DATA": str(data), "SHAPECRAWL_ALLOW_NETS": "127.0.0.0/8"}
+    return others | {
+        "SHAPECRAWL_DATA": str(data),
+        "SHAPECRAWL_ALLOW_NETS": "127.0.0.0/8",
+        "SHAPECRAWL_MODELS": "on" if models else "off",
+    }
 
 
 @contextlib.contextmanager
-def added(paths: Iterable[Path], *options: str) -> Iterator[Path]:
+def added(paths: Iterable[Path], *options: str, models: bool = False) -> Iterator[Path]:
     """A temporary data folder into which the real command has added these files and folders."""
     with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as folder:
         command = [sys.executable, "-m", "shapecrawl", "add", *options, *map(str, paths)]
-        subprocess.run(command, env=embedded_environment(Path(folder)), check=True)
+        subprocess.run(command, env=embedded_environment(Path(folder), models=models), check=True)
         yield Path(folder)
 
 
 @contextlib.asynccontextmanager
-async def searching(data: Path) -> AsyncIterator[Searcher]:
+async def searching(data: Path, *, models: bool = False) -> AsyncIterator[Searcher]:
     """What `shapecrawl search` asks: `await searcher.search(Query(example=example_of(extract(file))))`."""
-    async with open_searcher(Settings(data=data, kafka=None, mongo=None)) as searcher:
+    settings = Settings(data=data, kafka=None, mongo=None, models="on" if models else "off")
+    async with open_searcher(settings) as searcher:
         yield searcher
 
 

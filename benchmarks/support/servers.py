@@ -26,7 +26,8 @@ class Servers:
 
     @contextlib.contextmanager
     def cluster(self, folder: Path, **settings: object) -> Iterator[Deployment]:
-        """With topics and a database of its own, and no service running yet."""
+        """With topics and a database of its own, and no service running yet. Models are off by default."""
+        settings.setdefault("models", "off")
         name = f"run-{uuid.uuid4().hex[:8]}"
         settings |= {
             "kafka": self.kafka.address,

@@ -28,7 +28,7 @@ def crawl_embedded(web: LoopbackWeb, site: Site, folder: Path, seed: int, *, kil
     web.log.clear()
     folder.mkdir(parents=True)
     chance, problems, arguments = random.Random(seed), [], crawl_arguments(web, site.delay)
-    with Deployment(folder) as deployment:
+    with Deployment(folder, {"SHAPECRAWL_MODELS": "off"}) as deployment:
         for number, share in enumerate(sorted(chance.uniform(0.01, 0.7) for _ in range(kills))):
             crawl = deployment.launch(*arguments)
             wait_for_share(web, site, share, crawl)
