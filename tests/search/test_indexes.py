@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_search.index import ann, sync, writer
 from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.index.vector_spaces import SPACES
 from shapecrawl_search.model.query import Filters
 from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.factory import open_store
@@ -175,6 +177,7 @@ async def test_vectors_of_another_version_are_not_compared(images, monkeypatch):
     await images.trace(range(10))
     await images.check()
     monkeypatch.setattr(vectors, "VERSION", vectors.VERSION + 1)
+    monkeypatch.setitem(SPACES, "shape", replace(SPACES["shape"], version=vectors.VERSION))
     await images.trace([3])
     indexes = await Indexes.open(images.folder, images.store)
     await indexes.catch_up()

@@ -29,7 +29,8 @@ async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
     from shapecrawl_search.retrieval.searcher import Searcher
 
     async with reading_store(settings) as store:
-        with contextlib.closing(await Indexes.open(settings.data / "indexes", store)) as indexes:
+        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
+        with contextlib.closing(indexes):
             with live_line() as show:
                 await indexes.catch_up(lambda done, of: show(f"Indexing {done:,} of {of:,} images"))
             yield Searcher(store, indexes)

@@ -14,12 +14,15 @@ from filelock import AsyncFileLock
 from numpy.typing import ArrayLike
 
 from shapecrawl_runtime.errors import Unavailable
-from shapecrawl_search.index import vector_segments, vector_spaces
+from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_search.index import vector_segments
 from shapecrawl_search.index.manifest import Manifest
 from shapecrawl_search.index.sync import OnProgress, follow
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.vector_segments import Neighbour, Segment
+from shapecrawl_search.index.vector_spaces import MEANING, SPACES
 from shapecrawl_search.index.writer import VECTORS, WORDS, IndexWriter
+from shapecrawl_search.model.query import Filters
 from shapecrawl_store.interface import Store
 
 FORMAT = 2
@@ -29,17 +32,20 @@ FORMAT = 2
 class Indexes:
     _words: WordIndex
 
-    def __init__(self, folder: Path, store: Store) -> None:
+    def __init__(self, folder: Path, store: Store, model: str = "") -> None:
+        self.model = model
+        """The one whose embeddings a query by meaning is compared with."""
         self._folder = folder
         self._store = store
         self._segments: list[Segment] = []
         self._loaded: Manifest | None = None
         self._rebuilding = False
+        self._counts: dict[str, int] = {}
 
     @classmethod
-    async def open(cls, folder: Path, store: Store) -> Self:
+    async def open(cls, folder: Path, store: Store, model: str = "") -> Self:
         """Only `catch_up` compares the folder with the store, so call it before the first query."""
-        indexes = cls(folder, store)
+        indexes = cls(folder, store, model)
         async with indexes._turn():
             indexes._load()
         return indexes
@@ -63,14 +69,38 @@ class Indexes:
     ) -> list[Neighbour]:
         """By inner product, the best first, and each image once, by its best shape."""
         self._check_whole()
-        query, length = np.ascontiguousarray(vector, np.float32), vector_spaces.dimensions()[space]
+        query, key = np.ascontiguousarray(vector, np.float32), SPACES[space].key(self.model)
+        length = SPACES[space].dimensions or query.size
         if query.shape != (length,) or not np.isfinite(query).all():
             raise ValueError(f"a {space} vector is {length} finite numbers")
-        return vector_segments.nearest(self._segments, space, query, top, among) if top > 0 else []
+        if SPACES[space].dimensions is None:
+            key += str(length)
+            if key not in self._keys(space) and self.count(space):
+                raise ShapecrawlError(
+                    f"The stored embeddings of {self.model} differ in length from those that it makes now. "
+                    "Give the changed model a name of its own, and run `shapecrawl reprocess`."
+                )
+        return vector_segments.nearest(self._segments, key, query, top, among) if top > 0 else []
+
+    def count(self, space: str) -> int:
+        """How many listed images have a vector in this space. It is worked out once after each change."""
+        self._check_whole()
+        counts, segments = self._counts, self._segments
+        if space not in counts:
+            counts[space] = sum(vector_segments.count_holders(segments, key) for key in self._keys(space))
+        return counts[space]
+
+    def lacking(self, space: str = MEANING) -> int:
+        """How many listed images have none."""
+        return max(0, self.words.count(Filters()) - self.count(space))
 
     def close(self) -> None:
         self._segments, self._loaded = [], None
         self._words.close()
+
+    def _keys(self, space: str) -> set[str]:
+        start = SPACES[space].key(self.model)
+        return {key for segment in self._segments for key in segment.files if key.startswith(start)}
 
     def _check_whole(self) -> None:
         if self._rebuilding:
@@ -91,6 +121,7 @@ class Indexes:
             self._segments = [
                 mapped.get(name) or Segment(build / VECTORS / name) for name in manifest.segments
             ]
+            self._counts = {}
             # Not closed: a query in another thread may still be reading the old one.
             self._words = WordIndex(build / WORDS)
             self._loaded = manifest.model_copy(deep=True)
@@ -116,4 +147,4 @@ class Indexes:
 
 
 def _versions() -> dict[str, int]:
-    return {"format": FORMAT, **vector_spaces.versions()}
+    return {"format": FORMAT, **{name: space.version for name, space in SPACES.items()}}

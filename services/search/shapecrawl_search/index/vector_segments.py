@@ -111,6 +111,19 @@ def count_images(segments: Sequence[Segment]) -> int:
     return len(np.unique(np.concatenate([segment.hashes for segment in segments]))) if segments else 0
 
 
+def count_holders(segments: Sequence[Segment], key: str) -> int:
+    """How many images have a vector under this key in their current entry."""
+    total = 0
+    for place, segment in enumerate(segments):
+        if key in segment.files:
+            holds = np.zeros(len(segment), bool)
+            holds[segment.owners[key]["image"]] = True
+            for later in segments[place + 1 :]:
+                holds[segment.locate(later.hashes)[1]] = False
+            total += int(holds.sum())
+    return total
+
+
 def stamps_of(segments: Sequence[Segment], images: Collection[str]) -> dict[str, float]:
     """The `changed_at` of each of these images that has an entry."""
     hashes = _hashes(images)

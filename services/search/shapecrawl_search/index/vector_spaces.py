@@ -1,4 +1,13 @@
-"""The kinds of vector that are indexed, and which of them an image has."""
+"""The registry of vector spaces: the kinds of vector that are indexed, and which of them an image has.
+
+Vectors are filed under a key, and a query reads one key. So two versions of a descriptor, or two models'
+embeddings, are never compared. The files do not depend on which model is set: each model has its own key.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,33 +19,95 @@ from shapecrawl_vision.descriptors import CROP_DESCRIPTORS, DESCRIPTORS
 from shapecrawl_vision.shape_descriptors import vectors
 
 SHAPE = "shape"
-_SPACES = DESCRIPTORS | {crop_space(name): DESCRIPTORS[name] for name in CROP_DESCRIPTORS}
+MEANING = "meaning"
+
+Numbered = dict[int, Vectors]
+"""By the number of the shape or face; 0 for the whole image."""
 
 
-def versions() -> dict[str, int]:
-    return {SHAPE: vectors.VERSION} | {name: kind.version for name, kind in _SPACES.items()}
+@dataclass(frozen=True)
+class DescriptorSpace:
+    name: str
+    version: int
+    dimensions: int
+    offered: Callable[[ImageRow], Sequence[Descriptor | None]]
 
+    def key(self, model: str = "") -> str:
+        return f"{self.name}@{self.version}"
 
-def dimensions() -> dict[str, int]:
-    return {SHAPE: vectors.DIMENSIONS} | {name: kind.dimensions for name, kind in _SPACES.items()}
-
-
-def vectors_of(image: ImageRow) -> dict[str, dict[int, Vectors]]:
-    """By space, and number of shape or face. One that today's queries cannot meet is left out."""
-    version, length = versions(), dimensions()
-    offered: dict[str, list[Descriptor | None]] = {
-        name: [image.descriptors.get(name)] for name in DESCRIPTORS
-    }
-    offered[SHAPE] = [shape.vector for shape in image.shapes]
-    for name in CROP_DESCRIPTORS:
-        offered[crop_space(name)] = [face.descriptors.get(name) for face in image.faces]
-    return {
-        space: {
-            number: vector
-            for number, descriptor in enumerate(descriptors)
-            if descriptor is not None
-            and (descriptor.version, len(descriptor.values)) == (version[space], length[space])
-            and np.isfinite(vector := np.array(descriptor.values, np.float32)).all()
+    def filed(self, image: ImageRow) -> dict[str, Numbered]:
+        """By key. A vector that today's queries cannot meet is left out."""
+        numbered = {
+            number: np.array(descriptor.values, np.float32)
+            for number, descriptor in enumerate(self.offered(image))
+            if descriptor and (descriptor.version, len(descriptor.values)) == (self.version, self.dimensions)
         }
-        for space, descriptors in offered.items()
-    }
+        return {self.key(): {number: one for number, one in numbered.items() if np.isfinite(one).all()}}
+
+
+@dataclass(frozen=True)
+class EmbeddingSpace:
+    name: str
+    version: int
+    dimensions: None = None
+    """They are the model's, and only its vectors tell."""
+
+    def key(self, model: str) -> str:
+        """The start of the keys of this model's vectors. Their length ends each key."""
+        return f"{self.name}@{self.version}@{hashlib.sha256(model.encode()).hexdigest()[:16]}@"
+
+    def filed(self, image: ImageRow) -> dict[str, Numbered]:
+        model = image.embedding.model if image.embedding else ""
+        vector = meaning_of(image, model)
+        return {} if vector is None else {f"{self.key(model)}{len(vector)}": {0: vector}}
+
+
+Space = DescriptorSpace | EmbeddingSpace
+
+
+def _of_shapes(image: ImageRow) -> list[Descriptor | None]:
+    return [shape.vector for shape in image.shapes]
+
+
+def _of_image(name: str, image: ImageRow) -> list[Descriptor | None]:
+    return [image.descriptors.get(name)]
+
+
+def _of_faces(name: str, image: ImageRow) -> list[Descriptor | None]:
+    return [face.descriptors.get(name) for face in image.faces]
+
+
+def _registered() -> Iterable[Space]:
+    yield DescriptorSpace(SHAPE, vectors.VERSION, vectors.DIMENSIONS, _of_shapes)
+    for name, kind in DESCRIPTORS.items():
+        yield DescriptorSpace(name, kind.version, kind.dimensions, functools.partial(_of_image, name))
+        if name in CROP_DESCRIPTORS:
+            offered = functools.partial(_of_faces, name)
+            yield DescriptorSpace(crop_space(name), kind.version, kind.dimensions, offered)
+    yield EmbeddingSpace(MEANING, 1)
+
+
+SPACES = {space.name: space for space in _registered()}
+
+
+def space_of(key: str) -> str:
+    return key.partition("@")[0]
+
+
+def filed(image: ImageRow, spaces: Iterable[str] = SPACES) -> dict[str, Numbered]:
+    """The image's vectors in these spaces, by key."""
+    return {key: numbered for name in spaces for key, numbered in SPACES[name].filed(image).items()}
+
+
+def vectors_in(space: str, image: ImageRow, model: str = "") -> Numbered:
+    """Of embeddings, only this model's."""
+    wanted = SPACES[space].key(model)
+    return next((numbered for key, numbered in filed(image, [space]).items() if key.startswith(wanted)), {})
+
+
+def meaning_of(image: ImageRow, model: str) -> Vectors | None:
+    """The image's embedding, if this model made it."""
+    if image.embedding is None or image.embedding.model != model or len(image.embedding.vector) % 2:
+        return None
+    vector = np.frombuffer(image.embedding.vector, "<f2").astype(np.float32)
+    return vector if np.isfinite(vector).all() else None

@@ -16,7 +16,7 @@ from shapecrawl_search.index.vector_segments import (
     stamps_of,
     write_segment,
 )
-from shapecrawl_search.index.vector_spaces import vectors_of
+from shapecrawl_search.index.vector_spaces import filed
 from shapecrawl_search.model.catalogue import ListedImage
 from shapecrawl_store.tables import ImageRow, ListingRow
 
@@ -65,9 +65,7 @@ class IndexWriter:
                 words.put(ListedImage(image, listing.appearances))
             else:
                 words.remove(listing.id)
-            self._entries[listing.id] = Entry(
-                listing.id, listing.changed_at, vectors_of(image) if image else {}
-            )
+            self._entries[listing.id] = Entry(listing.id, listing.changed_at, filed(image) if image else {})
             self.checkpoint.record(stamps.get(listing.id), listing.changed_at)
 
     def save(self) -> None:

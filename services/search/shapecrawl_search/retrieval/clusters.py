@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from shapecrawl_search.index.vector_spaces import SHAPE, vectors_of
+from shapecrawl_search.index.vector_spaces import SHAPE, vectors_in
 from shapecrawl_search.model.catalogue import ListedImage
 
 _WIDEST = 0.5
@@ -17,7 +17,7 @@ def shape_groups(images: Sequence[ListedImage]) -> list[list[ListedImage]]:
     """The largest first, each with its most typical member first. An image like no other is left out."""
     shaped = []
     for one in images:
-        vectors = vectors_of(one.image)[SHAPE]
+        vectors = vectors_in(SHAPE, one.image)
         if 0 in vectors:
             shaped.append((one, vectors[0]))
     if len(shaped) < 2:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shapecrawl_search.index.ann import Vectors
-from shapecrawl_search.index.vector_spaces import SHAPE, vectors_of
+from shapecrawl_search.index.vector_spaces import SHAPE, vectors_in
 from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.retrieval.results import Result, folded
@@ -65,7 +65,7 @@ def _vector_of(query: Query, space: str) -> Vectors | None:
 
 def _meant(images: Sequence[ImageRow], start: Vectors | None, space: str) -> list[Vectors]:
     """Of an image's shapes, a mark is taken to mean the one most like the query, or else the main one."""
-    offered = [list(vectors.values()) for image in images if (vectors := vectors_of(image)[space])]
+    offered = [list(vectors.values()) for image in images if (vectors := vectors_in(space, image))]
     return [each[0 if start is None else int(np.argmax(np.stack(each) @ start))] for each in offered]
 
 
@@ -80,7 +80,7 @@ def _moved(start: Vectors | None, good: Sequence[Vectors], bad: Sequence[Vectors
 
 def _rescore(result: Result, good: Sequence[Vectors], bad: Sequence[Vectors], space: str) -> None:
     image, leanings = result.listed.image, {}
-    for number, vector in vectors_of(image)[space].items():
+    for number, vector in vectors_in(space, image).items():
         to_good, to_bad = (
             float(np.linalg.norm(np.stack(marked) - vector, axis=1).min()) if marked else 1
             for marked in (good, bad)
