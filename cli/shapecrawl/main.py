@@ -1,5 +1,7 @@
 """The entry point: whatever goes wrong ends in a plain message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -10,6 +12,8 @@ from shapecrawl_schemas.errors import ShapecrawlError
 
 
 def main() -> None:
+    # The last collection at exit takes a quarter of a short command's time, and frees nothing that matters.
+    atexit.register(gc.freeze)
     try:
         try:
             # Imported here, so that an early Ctrl-C is as quiet as a late one.

@@ -131,6 +131,7 @@ def test_the_outlook_of_known_rates():
     assert (outlook.lag, outlook.changed_share) == (0.5, 0.5)
 
 
+@pytest.mark.slow
 def test_in_a_small_simulation_ours_beats_uniform_on_the_same_budget():
     chance = np.random.default_rng(3)
     changes = freshness.populations(chance, 300)["log-uniform"].changes(chance)

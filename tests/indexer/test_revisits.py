@@ -6,6 +6,7 @@ import pytest
 
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.pages import PageImage
+from shapecrawl_schemas.records import decode
 from tests.indexer.workbench import fetch, image, page, sha, status
 
 HOME, ONE, TWO = "http://a.test/", "http://a.test/1.png", "http://a.test/2.png"
@@ -69,6 +70,18 @@ async def test_a_changed_page_swaps_its_images_and_consumers_hear_of_it(indexer)
 async def test_a_second_404_or_a_410_removes_and_a_return_revives(indexer, which):
     tasks = await crawled(indexer)
     task, witness = tasks[which], tasks[1 - which]
+    out = {witness.url: witness}
+
+    async def answered(indexer, result):
+        """The URL's next task. An image that is shown again gets one too, at a time of its own."""
+        out.pop(result.url, None)
+        await indexer.send(result)
+        async with asyncio.timeout(20):
+            while result.url not in out:
+                records = await indexer.readers[topics.URLS_TODO].poll(9, 0.1)
+                out.update({one.url: one for one in (decode(topics.URLS_TODO, record) for record in records)})
+        return out[result.url]
+
     for codes in ([404, 404], [410]):
         for number, code in enumerate(codes):
             assert list(await indexer.listed()) == [sha("one")]

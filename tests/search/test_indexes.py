@@ -272,14 +272,14 @@ async def test_a_store_restored_from_a_backup_leads_to_a_rebuild(images):
 
 KILLED_AT_A_SYNC = """
 import asyncio, itertools, os, pathlib, sys
-from shapecrawl_search import following
+from shapecrawl_search.index import sync
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_store.backends.sqlite import SqliteStore
 
 async def main(data, folder, fatal):
     calls = itertools.count()
     os.fsync = lambda _: next(calls) == int(fatal) and os._exit(9)
-    following.BATCH_ROWS = following.SAVE_EVERY = 10
+    sync.BATCH_ROWS = sync.SAVE_EVERY = 10
     store = await SqliteStore.open(pathlib.Path(data), write=False)
     indexes = await Indexes.open(pathlib.Path(folder), store)
     await indexes.catch_up()

@@ -62,6 +62,7 @@ def test_discs_are_told_apart_by_what_is_inside_them():
         assert np.argmax([cosine(repainted, shape) for shape in with_holes]) == index
 
 
+@pytest.mark.slow
 def test_the_shipped_projection_is_what_its_script_fits():
     shipped, fitted = vectors._projection(), fit()
     assert fitted["mean"] == pytest.approx(shipped["mean"], abs=2e-3)
