@@ -1,0 +1,50 @@
+"""The program that writes a model's towers as int8 ONNX. `conversion` runs it, and nothing imports it."""
+
+import gc
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from shapecrawl_models.torch_towers import Side, Tower, facts_of, load
+
+
+def export(folder: Path, target: Path) -> None:
+    for side in ("image", "text"):
+        full = target / "float32" / "tower.onnx"
+        full.parent.mkdir()
+        _trace(folder, side, full, target / "facts.json")
+        gc.collect()
+        quantize_dynamic(
+            full,
+            target / f"{side}.onnx",
+            op_types_to_quantize=["MatMul"],
+            weight_type=QuantType.QInt8,
+            per_channel=True,
+            # Without VNNI, sums of products of 8-bit weights overflow.
+            reduce_range=True,
+            # Weights in a file of their own are mapped, so rows for words that nobody types are never read.
+            use_external_data_format=True,
+        )
+        shutil.rmtree(full.parent)
+        # It is written for its owner alone, and a cache may be filled by one user for another.
+        shutil.copymode(target / f"{side}.onnx", target / f"{side}.onnx.data")
+
+
+def _trace(folder: Path, side: Side, path: Path, facts_path: Path) -> None:
+    model = load(folder, attn_implementation="eager")
+    facts = facts_of(model)
+    facts_path.write_text(json.dumps(facts._asdict()))
+    if side == "image":
+        example = torch.zeros(1, 3, facts.side, facts.side)
+    else:
+        example = torch.zeros(1, facts.tokens, dtype=torch.int64)
+    # The newer exporter needs another library.
+    torch.onnx.export(Tower(model, side), (example,), str(path), input_names=["inputs"], dynamo=False)
+
+
+if __name__ == "__main__":
+    export(Path(sys.argv[1]), Path(sys.argv[2]))
