@@ -21,6 +21,11 @@ from shapecrawl_web.urls import seed_url
 Faults = dict[str, str]
 """A sentence for each setting at fault."""
 
+NEEDS_MODELS = (
+    "needs the models, which are off. Run `pip install '.[models]'` in shapecrawl's folder, "
+    "and see that SHAPECRAWL_MODELS is not `off`."
+)
+
 _LARGEST_NUMBER = 10**18
 # The schema refuses any longer list or name, so none is worth tidying.
 _LONGEST_TIDIED = 200
@@ -57,7 +62,7 @@ class SettingsValidator:
         """`over` with those of the given settings that are sound, and the faults."""
         faults: Faults = {}
         sound: dict[str, Any] = {}
-        for name, value in given.items():
+        for name, value in _with_outline_flag(given).items():
             try:
                 sound[name] = self._tidied(name, value)
             except ShapecrawlError as error:
@@ -96,6 +101,13 @@ class SettingsValidator:
         if settings.max_revisit is not None and settings.max_revisit < settings.min_revisit:
             faults["max_revisit"] = f"It is below {self.label('min_revisit')} {settings.min_revisit:g} s."
         return faults
+
+
+def _with_outline_flag(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The level `best` is stored as `fine` with a flag, which any other level clears."""
+    if given.get("outlines") == "best":
+        return {**given, "outlines": "fine", "best_outlines": True}
+    return {"best_outlines": False, **given} if "outlines" in given else given
 
 
 def _typed_formats(typed: Iterable[str]) -> list[str]:

@@ -13,7 +13,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
+from shapecrawl.actions.jobs import JobWatch, attend, report_failures
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
@@ -21,10 +23,11 @@ from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Spool, WriterEnded
 from shapecrawl_control.completion import wait_for_added
+from shapecrawl_control.jobs import failed_jobs, grouped
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_schemas.crawls import Outlines
+from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND
@@ -49,7 +52,7 @@ class Intake:
 
 
 async def add_files(
-    settings: Settings, paths: Sequence[Path], outlines: Outlines, detectors: Sequence[str] = ()
+    settings: Settings, paths: Sequence[Path], outlines: OutlineLevel, detectors: Sequence[str] = ()
 ) -> "Addition":
     """In this process or through the one that holds the data folder. If that one ends, this starts over."""
 
@@ -60,24 +63,27 @@ async def add_files(
 
     while True:
         with contextlib.suppress(WriterRunning):
-            async with open_pipeline(settings, crawls=()) as pipeline:
+            async with open_pipeline(settings, crawls=(), enriching=True) as pipeline:
                 bus, store = pipeline.bus, pipeline.store
-                return await through(
+                addition = await through(
                     Intake(
                         store,
                         partial(_publish, bus),
                         partial(wait_for_added, bus, store, clustered=settings.clustered),
                     )
                 )
+                return await addition.finish(JobWatch(store, settings, here=not settings.clustered))
         spool = Spool(settings.data)
         try:
             # The other process may not have made the store yet.
             with contextlib.suppress(StoreRefused, WriterEnded):
                 async with reading_store(settings) as store:
-                    return await through(Intake(store, spool.put_image, spool.wait_for_images))
+                    addition = await through(Intake(store, spool.put_image, spool.wait_for_images))
+                break
         finally:
             spool.withdraw_images()
         await asyncio.sleep(POLL_SECONDS)
+    return await attend(settings, addition.finish)
 
 
 async def _publish(bus: Bus, record: Record) -> None:
@@ -85,7 +91,9 @@ async def _publish(bus: Bus, record: Record) -> None:
 
 
 class Addition:
-    def __init__(self, intake: Intake, data: Path, outlines: Outlines, detectors: Sequence[str] = ()) -> None:
+    def __init__(
+        self, intake: Intake, data: Path, outlines: OutlineLevel, detectors: Sequence[str] = ()
+    ) -> None:
         self._outlines = outlines
         self._detectors = list(detectors)
         self._intake = intake
@@ -97,6 +105,9 @@ class Addition:
         self.passed_over = 0
         self.removed = 0
         """Left out, since their images were removed for good."""
+        self.failed_jobs = 0
+        self.jobs_left = False
+        """Nobody was there to do them."""
 
     async def add(self, paths: Sequence[Path]) -> None:
         found = walk(
@@ -110,6 +121,16 @@ class Addition:
                 show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
             await retry_while_unavailable("command", self._intake.stored)
         await self._check()
+
+    async def finish(self, jobs: JobWatch) -> Self:
+        """Waits for the work on the images that were stored."""
+        self.jobs_left = not await jobs.wait_for_urgent()
+        own = {sha256 for _, sha256 in self._sent.values()}
+        failed = [row for row in await failed_jobs(jobs.store) if row.sha256 in own]
+        self.failed_jobs = len(failed)
+        report_failures(grouped(failed))
+        await jobs.mention_backlog()
+        return self
 
     async def _send(self, candidate: Candidate) -> None:
         path, expected, shown = candidate
@@ -160,7 +181,9 @@ class Addition:
         terminal.note(f"Cannot add {path}: {cause}.")
 
 
-def _record(path: Path, url: str, shown: str, outlines: Outlines, detectors: list[str]) -> tuple[str, Record]:
+def _record(
+    path: Path, url: str, shown: str, outlines: OutlineLevel, detectors: list[str]
+) -> tuple[str, Record]:
     data = read_image(path)
     info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
     fetch = Fetch(at=time.time(), size=len(data))
@@ -169,7 +192,8 @@ def _record(path: Path, url: str, shown: str, outlines: Outlines, detectors: lis
         path=shown,
         sha256=sha256,
         fetch=fetch,
-        outlines=outlines,
+        outlines="fast" if outlines == "fast" else "fine",
+        best_outlines=outlines == "best",
         detectors=detectors,
         **info._asdict(),
     )

@@ -42,6 +42,10 @@ class CrawlSession:
         self._spooled: Path | None = None
         self._claim = FileLock(settings.data / "attended" / f"{row_id(name)}.lock", timeout=0)
 
+    @property
+    def last_pass(self) -> Pass | None:
+        return self._pass
+
     async def run(self) -> None:
         try:
             while True:
@@ -77,8 +81,9 @@ class CrawlSession:
                 pipeline.take_on(self._name)
                 return await self._watch(self._pass, pipeline.store, pipeline.bus, self._request_applied)
             start = self._plan(dict(pipeline.crawls.known))
-            begun = await Pass.begin(pipeline.store, start)
-            return await self._watch(begun, pipeline.store, pipeline.bus, partial(_submit, pipeline, start))
+            self._pass = await Pass.begin(pipeline.store, start)
+            submit = partial(_submit, pipeline, start)
+            return await self._watch(self._pass, pipeline.store, pipeline.bus, submit)
 
     async def _watch_other_process(self) -> bool:
         """False if it ended first."""

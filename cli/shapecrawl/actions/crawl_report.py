@@ -10,6 +10,7 @@ from typing import Self
 
 from shapecrawl.actions.example_report import report_examples
 from shapecrawl.actions.host_report import host_warnings
+from shapecrawl.actions.jobs import JobWatch, report_failures
 from shapecrawl.actions.seed_report import explain, stored_seeds, unfetched
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
@@ -21,6 +22,7 @@ from shapecrawl_control.crawls import left_out
 from shapecrawl_control.explain_words import limit_sentence
 from shapecrawl_control.freshness import read_freshness
 from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
+from shapecrawl_control.jobs import failed_jobs, grouped
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
 from shapecrawl_runtime.bus.interface import Bus
@@ -29,6 +31,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
+from shapecrawl_store.tables import LISTINGS
 
 _REFRESH_SECONDS = 0.5
 _FOLLOW_SECONDS = 3
@@ -36,20 +39,26 @@ _RATE_SECONDS = 10
 _MOST_LISTED = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pass:
     start: CrawlChange
     began_at: float
     held_before: tuple[int, int]
     """Pages and images."""
     rejudges: bool
+    failed_before: set[tuple[str, float]]
+    """The ids and times of the jobs on stored images that had failed already."""
+    jobs_failed: bool = False
+    jobs_left: bool = False
+    """Nobody was there to do them."""
 
     @classmethod
     async def begin(cls, store: Store, start: CrawlChange) -> Self:
         stored, before = await read_config(store, start.name), await read_progress(store, start.name)
         held = (0, 0) if stored.state == "deleted" else (before.fetched, before.images)
         rejudges = warn_of_rejudging(stored, start.settings or stored.settings, held[0])
-        return cls(start, time.monotonic(), held, rejudges)
+        failed = {(row.id, row.asked_at) for row in await failed_jobs(store)}
+        return cls(start, time.monotonic(), held, rejudges, failed)
 
     async def watch(
         self,
@@ -75,8 +84,20 @@ class Pass:
                 pauses.cancel()
         if await _report_end_by_operator(store, name):
             return False
+        await self._finish_jobs(JobWatch(store, settings, here=bool(bus) and not settings.clustered))
         await self._report(store, name, follows)
         return True
+
+    async def _finish_jobs(self, jobs: JobWatch) -> None:
+        self.jobs_left = not await jobs.wait_for_urgent()
+        failed = await failed_jobs(jobs.store)
+        listings = await jobs.store.get(LISTINGS, {row.sha256 for row in failed})
+        own = {sha256 for sha256, row in listings.items() if self.start.name in row.appearances.crawls}
+        failed = [row for row in failed if row.sha256 in own]
+        report_failures(grouped(failed))
+        # An image that no model can read must not fail every later pass.
+        self.jobs_failed = any((row.id, row.asked_at) not in self.failed_before for row in failed)
+        await jobs.mention_backlog()
 
     async def _report(self, store: Store, name: str, follows: bool) -> None:
         config, after = await read_config(store, name), await read_progress(store, name)
@@ -94,7 +115,7 @@ class Pass:
             terminal.note(f"Ended after {summary}")
             _report_block(denied, follows)
             return
-        terminal.note(f"Done in {summary}")
+        terminal.note(f"{'Ended after' if self.jobs_failed or self.jobs_left else 'Done in'} {summary}")
         if limit:
             terminal.note(limit_sentence(limit, config.settings))
         else:

@@ -7,7 +7,8 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl.base.terminal import counted
-from shapecrawl.options.images import OutlinesOption
+from shapecrawl.commands.request_base import STILL_WAITS
+from shapecrawl.options.images import OutlinesOption, check_level
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class Add(Command, OutlinesOption):
             raise ShapecrawlError(
                 f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
             )
+        check_level(self.outlines, settings)
         addition = await add_files(settings, self.paths, self.outlines.value, self.wanted_detectors())
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:
@@ -35,8 +37,12 @@ class Add(Command, OutlinesOption):
             outcomes.append(f"left out {counted(addition.removed, 'removed image')}")
         if addition.passed_over:
             outcomes.append(f"passed over {counted(addition.passed_over, 'other file')}")
+        if addition.failed_jobs:
+            outcomes.append(f"{counted(addition.failed_jobs, 'job')} on them failed")
         terminal.note("; ".join(outcomes) + ".")
-        return 0 if addition.added and not (addition.failed or addition.removed) else 1
+        if not addition.added or addition.failed or addition.removed or addition.failed_jobs:
+            return 1
+        return STILL_WAITS if addition.jobs_left else 0
 
     def farewell(self, settings: "Settings") -> str:
-        return "Stopping. The same command adds the rest, and nothing twice."
+        return "Stopping. Nothing is lost. The same command adds the rest, and nothing twice."

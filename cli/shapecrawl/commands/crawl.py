@@ -6,7 +6,9 @@ import typer
 
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, option
+from shapecrawl.commands.request_base import STILL_WAITS
 from shapecrawl.options.crawl import CrawlOptions, changes, checked_name
+from shapecrawl.options.images import check_level
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Crawl(Command, CrawlOptions):
         from shapecrawl_web.urls import seed_url
 
         name, wanted = checked_name(self.name), self.crawl_settings()
+        check_level(self.outlines, settings)
         typed = [seed_url(url) for url in self.urls or ()]
         seeds = list(dict.fromkeys([*typed, *(read_seeds(self.seeds) if self.seeds else ())]))
         if not seeds and not wanted.like and not settings.clustered and not settings.data.exists():
@@ -62,7 +65,10 @@ class Crawl(Command, CrawlOptions):
 
         self._session = CrawlSession(settings, name, plan, follows=self.follow)
         await self._session.run()
-        return 0
+        ended = self._session.last_pass
+        if ended and ended.jobs_failed:
+            return 1
+        return STILL_WAITS if ended and ended.jobs_left else 0
 
     def farewell(self, settings: "Settings") -> str:
         if settings.clustered:

@@ -10,6 +10,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl.options.crawl import CrawlOptions, changes
+from shapecrawl.options.images import check_level
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Change(_CrawlRequest, CrawlOptions):
         from shapecrawl.actions.crawl_report import warn_of_rejudging
         from shapecrawl_control.client import CrawlChange
 
+        check_level(self.outlines, settings)
         crawl = await self.summary(settings)
         old = crawl.config.settings
         new = self.crawl_settings(over=old)

@@ -29,7 +29,13 @@ class Demo(Command):
     """Crawl a generated sample site on this machine, and search it by shape. Nothing is kept."""
 
     def fixed_settings(self) -> dict[str, Any]:
-        return {"kafka": None, "mongo": None, "allow_nets": ["127.0.0.1/32"], "metrics_port": None}
+        return {
+            "kafka": None,
+            "mongo": None,
+            "allow_nets": ["127.0.0.1/32"],
+            "metrics_port": None,
+            "models": "off",
+        }
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl import sample_site

@@ -10,6 +10,7 @@ from shapecrawl.base import terminal
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+from shapecrawl_runtime.bus.kafka.clients import our_errors, start_admin
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
@@ -30,6 +31,16 @@ async def _backlog(bus: Bus, group: Group) -> Backlog:
     done = sum((await bus.committed(group.name, group.reads)).values())
     published = sum((await bus.end_offsets(group.reads)).values())
     return Backlog(done, published - done)
+
+
+async def has_members(settings: Settings, group: str) -> bool:
+    with our_errors(settings):
+        admin = await start_admin(settings)
+        try:
+            (answer,) = await admin.describe_consumer_groups([settings.prefix + group])
+        finally:
+            await admin.close()
+    return any(found["members"] for found in answer.to_object()["groups"])
 
 
 @contextlib.asynccontextmanager

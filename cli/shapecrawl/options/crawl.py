@@ -201,11 +201,17 @@ def checked_name(name: str) -> str:
 
 
 def changes(old: "CrawlSettings", new: "CrawlSettings") -> str:
+    before = _as_options(old)
     return ", ".join(
-        f"{_flag(name)} {_shown(value)} (was {_shown(getattr(old, name))})"
-        for name, value in new
-        if value != getattr(old, name)
+        f"{_flag(name)} {_shown(value)} (was {_shown(before[name])})"
+        for name, value in _as_options(new).items()
+        if value != before[name]
     )
+
+
+def _as_options(settings: "CrawlSettings") -> dict[str, Any]:
+    options = {name: value for name, value in settings if name != "best_outlines"}
+    return options | {"outlines": settings.outline_level}
 
 
 def _flag(field: str) -> str:

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from pydantic import Field, SkipValidation
 
-from shapecrawl_control.validation import Faults, SettingsValidator, name_fault, typed_urls
+from shapecrawl_control.validation import NEEDS_MODELS, Faults, SettingsValidator, name_fault, typed_urls
+from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.api.errors import faults_by_field
@@ -34,9 +35,11 @@ class Amendment(Asked):
 
 
 class Form:
-    def __init__(self, least_delay: float, strategy_named: Callable[[str], str]) -> None:
+    def __init__(self, settings: Settings, strategy_named: Callable[[str], str]) -> None:
         self.faults: Faults = {}
-        self._least_delay = least_delay
+        self._least_delay = settings.least_delay
+        # A cluster's models need not be installed where the API runs.
+        self._lacks_models = not settings.clustered and not settings.has_models
         self._validator = SettingsValidator(
             strategy_named, label=lambda name: _LABELS[name], describe=faults_by_field
         )
@@ -72,6 +75,8 @@ class Form:
                 f"The least delay here is {self._least_delay:g} s. "
                 "Whoever runs this server sets it with SHAPECRAWL_LEAST_DELAY."
             )
+        if self._lacks_models and settings.outline_level == "best" != over.outline_level:
+            faults["outlines"] = f"`best` {NEEDS_MODELS}"
         self.faults |= faults
         return settings
 

@@ -185,7 +185,7 @@ async def switch_crawl(name: Name, action: Literal["pause", "resume", "stop"], b
 
 
 def _form(backend: Backend) -> Form:
-    return Form(backend.settings.least_delay, backend.indexer.strategy_named)
+    return Form(backend.settings, backend.indexer.strategy_named)
 
 
 async def _known(backend: Backend, name: str) -> CrawlConfig:
