@@ -18,10 +18,10 @@ demo: .venv/installed
 check: lint
 	$(PYTEST) --quick $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-models
 	$(PYTEST) $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -31,10 +31,10 @@ lint: .venv/installed-dev
 cluster: .venv/installed
 	exec $(BIN)/python -m scripts.cluster $(ARGS)
 
-chaos: .venv/installed-dev
+chaos: .venv/installed-tools
 	exec $(BIN)/python -m scripts.chaos $(ARGS)
 
-bench: .venv/installed-dev
+bench: .venv/installed-models
 	for name in $(or $(ARGS),pages images shapers polite-rate frontier soak); do $(BIN)/python -m benchmarks $$name || exit; done
 
 # pip is the last thing that venv makes, so a setup that broke off is repeated.
@@ -49,6 +49,11 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+.venv/installed-tools: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[tools]'
 	@touch .venv/installed $@
+
+# Only the extra's libraries, so that shapecrawl itself stays in place for what runs meanwhile.
+.venv/installed-models: .venv/installed-tools
+	$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["models"])')
+	@touch $@

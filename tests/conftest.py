@@ -12,6 +12,8 @@ import pytest
 
 from scripts.cache import Unavailable
 from scripts.servers import Kafka, Mongo, Server
+from shapecrawl_models import hub
+from shapecrawl_runtime.settings import Settings
 from tests.support.servers import debian_files, delete_topics, drop_database, need, needing
 from tests.support.tiers import QUICK_VARIABLE, marks_of
 
@@ -109,6 +111,18 @@ def test_data(pytestconfig: pytest.Config) -> Path:
     folder = (pytestconfig.invocation_params.dir / named).resolve()
     need(folder.is_dir(), f"SHAPECRAWL_TEST_DATA names {folder}, which is not a folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def models() -> dict[str, str]:
+    """The variables that turn the models on. The default ones are downloaded and converted by then."""
+    settings = Settings(models="on")
+    with needing():
+        try:
+            hub.prepare(settings, [settings.embedding_model, settings.subject_model, settings.edge_model])
+        except hub.ModelError as error:
+            raise Unavailable(str(error)) from error
+    return {"SHAPECRAWL_MODELS": "on"}
 
 
 @pytest.fixture(scope="session")

@@ -84,8 +84,8 @@ def _convert(name: str, folder: Path, target: Path) -> None:
             if child.returncode < 0:
                 cause = f"signal {-child.returncode} ended the process"
             raise ModelError(
-                f"The model {name} cannot be converted for the CPU ({cause}). Check that its files are whole, "
-                f"that there is memory for it, and that {target.parent} has room for it."
+                f"The model {name} cannot be converted for the CPU ({cause}). Check that its files are "
+                f"whole, that there is memory for it, and that {target.parent} has room for it."
             )
         partial.rename(target)
     finally:

@@ -60,19 +60,24 @@ class Embedder:
         self.scale = self._facts.scale
         self.bias = self._facts.bias
 
+    def load_images(self) -> None:
+        """Load all that pictures need, and try it, so that a fault of the model's shows before any is read."""
+        with self._loading():
+            self._embed("image", [np.zeros((1, 1, 3), np.uint8)], self.pixels)
+
     def embed_images(self, pictures: Sequence[Picture]) -> Vectors:
-        return self._embed("image", pictures, self.pixels)
+        return self._embed("image", [picture.rgb for picture in pictures], self.pixels)
 
     def embed_texts(self, texts: Sequence[str]) -> Vectors:
         """Words past the model's limit, which is 64 tokens for SigLIP, do not count."""
         return self._embed("text", texts, self.tokens)
 
-    def pixels(self, picture: Picture) -> NDArray[Any]:
+    def pixels(self, rgb: NDArray[Any]) -> NDArray[Any]:
         """The image tower's input: the whole picture in the middle of a white square."""
-        height, width = picture.rgb.shape[:2]
+        height, width = rgb.shape[:2]
         side = max(height, width)
         square = Image.new("RGB", (side, side), "white")
-        square.paste(Image.fromarray(picture.rgb), ((side - width) // 2, (side - height) // 2))
+        square.paste(Image.fromarray(rgb), ((side - width) // 2, (side - height) // 2))
         small = square.resize((self._facts.side, self._facts.side), Image.Resampling.BICUBIC)
         mean, deviation = self._levels
         return np.transpose((np.asarray(small, np.float32) / 255 - mean) / deviation, (2, 0, 1))

@@ -13,6 +13,7 @@ import asyncio
 import contextlib
 import os
 import pickle
+import signal
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
@@ -26,8 +27,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _ORPHAN_SECONDS = 2
-# Workers scale by process, and threads within each would only compete.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
 
@@ -42,8 +41,21 @@ class _Worker(NamedTuple):
 
 
 class WorkerPool:
-    def __init__(self, size: int, timeout: float, memory: int | None = None) -> None:
-        """`memory` is each worker's cap in MiB, by default the environment's `work_memory`."""
+    def __init__(
+        self,
+        size: int,
+        timeout: float,
+        memory: int | None = None,
+        *,
+        memory_setting: str = "SHAPECRAWL_WORK_MEMORY",
+        threads: int = 1,
+    ) -> None:
+        """`memory` is each worker's cap in MiB, by default the environment's `work_memory`.
+
+        Most pools scale by process, and threads within each worker would only compete.
+        """
+        self._memory_setting = memory_setting
+        self._threads = threads
         self.size = size
         self._timeout = timeout
         self._memory = memory or load_settings().work_memory
@@ -76,7 +88,7 @@ class WorkerPool:
     async def _ask(self, request: bytes, *, fresh: bool = False) -> bytes:
         max_bytes = self._memory * 2**20
         reused = bool(self._idle) and not fresh
-        worker = self._idle.pop() if reused else await _start(self._timeout, max_bytes)
+        worker = self._idle.pop() if reused else await _start(self._timeout, max_bytes, self._threads)
         held_before = worker.cap.resident_bytes() if reused else 0
         try:
             with worker.cap:
@@ -86,7 +98,7 @@ class WorkerPool:
             await _end(worker)
             # What earlier jobs left behind is not this one's fault, and `run` then tries a fresh worker.
             if isinstance(error, Exception) and worker.cap.exceeded and held_before < max_bytes / 4:
-                cause = f"it needed more than {self._memory} MiB of memory (SHAPECRAWL_WORK_MEMORY)"
+                cause = f"it needed more than {self._memory} MiB of memory ({self._memory_setting})"
                 raise WorkerLost(cause) from None
             raise
         if worker.cap.exceeded:
@@ -106,7 +118,7 @@ async def _exchange(worker: Process, request: bytes) -> bytes:
     return await worker.stdout.readexactly(length)
 
 
-async def _start(timeout: float, max_bytes: int) -> _Worker:
+async def _start(timeout: float, max_bytes: int, threads: int) -> _Worker:
     process = await asyncio.create_subprocess_exec(
         sys.executable,
         "-P",
@@ -118,7 +130,7 @@ async def _start(timeout: float, max_bytes: int) -> _Worker:
         limit=2**20,
         env=_KEEP_MEMORY
         | dict(os.environ)
-        | _ONE_THREAD
+        | {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
         | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         # Ctrl-C goes to the terminal's whole group, and the parent still needs its workers to drain.
         start_new_session=True,
@@ -129,6 +141,10 @@ async def _start(timeout: float, max_bytes: int) -> _Worker:
 async def _end(worker: _Worker) -> None:
     process = worker.process
     worker.cap.close()
+    if process.returncode is None and sys.platform != "win32":
+        # Its whole group, since a job may have started a program. macOS refuses if all of it has just ended.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
     with contextlib.suppress(ProcessLookupError):
         process.kill()
     # Waiting alone never ends while half a reply lies unread in the pipe.

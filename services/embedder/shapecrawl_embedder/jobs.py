@@ -1,0 +1,61 @@
+"""What the embedder's worker process does.
+
+The service imports this module to name the functions, and only the worker should load OpenCV and the models.
+"""
+
+import functools
+from collections.abc import Sequence
+
+from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.jobs import Enrichment, ImageJob
+from shapecrawl_vision.base.errors import ImageError
+
+Work = tuple[ImageJob, bytes]
+
+
+def load(kind: str, settings: Settings) -> None:
+    """Load the models for `embedding`, or for a level of outlines. It costs nothing a second time."""
+    if kind == "embedding":
+        _load_image_tower(settings.embedding_model)
+    else:
+        from shapecrawl_models.subjects import load_models
+
+        load_models("best" if kind == "best" else "fine", settings)
+
+
+@functools.cache
+def _load_image_tower(name: str) -> None:
+    from shapecrawl_models.embedding import load_embedder
+
+    load_embedder(name).load_images()
+
+
+def embed(batch: Sequence[Work], settings: Settings) -> list[Enrichment]:
+    """The model is that of the settings, whichever a job names: a record must not start a download."""
+    from shapecrawl_models.embedding import load_embedder, picture_for_model, to_embedding
+
+    results = [Enrichment(**dict(job.reference())) for job, _ in batch]
+    readable, pictures = [], []
+    for result, (_, body) in zip(results, batch, strict=True):
+        try:
+            pictures.append(picture_for_model(body))
+            readable.append(result)
+        except ImageError as error:
+            result.problem = str(error)
+    embedder = load_embedder(settings.embedding_model)
+    for result, vector in zip(readable, embedder.embed_images(pictures), strict=True):
+        result.embedding = to_embedding(embedder.name, vector)
+    return results
+
+
+def outline(batch: Sequence[Work], settings: Settings) -> list[Enrichment]:
+    from shapecrawl_models.subjects import trace_subject
+
+    results = [Enrichment(**dict(job.reference())) for job, _ in batch]
+    for result, (job, body) in zip(results, batch, strict=True):
+        try:
+            size = job.width, job.height
+            result.shapes = trace_subject(body, "best" if job.version == "best" else "fine", settings, size)
+        except ImageError as error:
+            result.problem = str(error)
+    return results
