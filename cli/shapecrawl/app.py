@@ -20,6 +20,7 @@ from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.rank import Rank
 from shapecrawl.commands.remove import Remove
+from shapecrawl.commands.reprocess import Reprocess
 from shapecrawl.commands.run import Run
 from shapecrawl.commands.search import Search
 from shapecrawl.commands.serve import Serve
@@ -34,6 +35,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Crawl,
     Add,
     Remove,
+    Reprocess,
     Outline,
     Search,
     Export,

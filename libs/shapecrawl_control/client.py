@@ -5,6 +5,7 @@
 - A command is stamped later than the last one on its subject, so a slow clock cannot make it look like a
   replay.
 - The name of a crawl that is being deleted is used again only once the deletion has ended.
+- A change of a crawl's outlines is followed by a request to reprocess its images, whoever sends it.
 """
 
 import asyncio
@@ -18,6 +19,7 @@ from pydantic import Field
 
 from shapecrawl_control.completion import caught_up, wait_until_listed
 from shapecrawl_control.progress import read_config
+from shapecrawl_control.reprocessing import reprocess_command
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import publish_revision
 from shapecrawl_schemas.base import CrawlName, Model
@@ -26,7 +28,16 @@ from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import HOSTS, RANKINGS, RECEIPTS, REVIEWS, URLS, HostRow, RankingRow
+from shapecrawl_store.tables import (
+    HOSTS,
+    RANKINGS,
+    RECEIPTS,
+    REPROCESSINGS,
+    REVIEWS,
+    URLS,
+    HostRow,
+    RankingRow,
+)
 from shapecrawl_web.urls import host_of
 
 _POLL_SECONDS = 0.05
@@ -117,6 +128,9 @@ class ControlClient:
             await self.bus.publish([_request_record(event) for event in request.events])
             return self._commands_applied
         if isinstance(request, Command):
+            if request.reprocess:  # Not stamped anew, since its sender knows it by its id.
+                await self.bus.publish([_request_record(request)], urgent=True)
+                return partial(self._noted, request)
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
             if request.action == "review":
@@ -137,9 +151,11 @@ class ControlClient:
 
     async def change(self, change: CrawlChange) -> CrawlConfig:
         """Publishes the crawl's next revision. It waits only to reuse a name that is still being deleted."""
-        cleared = 0
+        cleared, before = 0, CrawlConfig(name=change.name)
 
         def revise(standing: CrawlConfig) -> CrawlConfig:
+            nonlocal before
+            before = standing
             config = change.made_to(standing, time.time())
             if standing.state == "deleted" and change.starts and config.deleted_revision > cleared:
                 raise _DeletionComesFirst(config.deleted_revision)
@@ -147,10 +163,16 @@ class ControlClient:
 
         while True:
             try:
-                return await publish_revision(self.bus, change.name, revise)
+                config = await publish_revision(self.bus, change.name, revise)
+                break
             except _DeletionComesFirst as deletion:
                 cleared = deletion.revision
                 await self._deleted(change.name, cleared)
+        level = config.settings.outline_level
+        existed = before.revision > 0 and "deleted" not in (before.state, config.state)
+        if existed and level != before.settings.outline_level:
+            await self.send(reprocess_command(config.name, detectors=[], outlines=level))
+        return config
 
     async def _submit(self, config: CrawlConfig, seeds: Sequence[str]) -> None:
         found = partial(
@@ -199,6 +221,10 @@ class ControlClient:
 
     async def _stored(self, config: CrawlConfig) -> None:
         while (await read_config(self.store, config.name)).revision < config.revision:
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _noted(self, command: Command) -> None:
+        while not await self.store.get(REPROCESSINGS, [command.event_id()]):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _obeyed(self, command: Command) -> None:

@@ -1,18 +1,20 @@
 """A dead letter with the record that it is about, and what replaying it would do. No I/O."""
 
-import contextlib
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from shapecrawl_schemas.base import Event
 from shapecrawl_schemas.crawls import Command, CrawlConfig, Visit
 from shapecrawl_schemas.dead_letters import DeadLetter
+from shapecrawl_schemas.detections import ANY_FACE_DETECTOR
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.jobs import JobEvent
 from shapecrawl_schemas.records import BadRecord, Record, decode
-from shapecrawl_schemas.topics import TOPICS
+from shapecrawl_schemas.topics import IMAGES_ENRICHED, IMAGES_TODO, TOPICS
 from shapecrawl_schemas.urls import Discovery, Task, UrlEvent, UrlStatus
-from shapecrawl_store.tables import READY_QUEUES, UrlRow
+from shapecrawl_store.tables import READY_QUEUES, JobRow, UrlRow
 from shapecrawl_web.urls import resolve, seed_url
 
 
@@ -30,20 +32,44 @@ class Letter:
     @cached_property
     def about(self) -> UrlEvent | None:
         """The original event if it can be read and is about a URL, else what its headers tell."""
-        headers = self.event.headers
-        topic = TOPICS.get(self.event.topic)
-        if topic:
-            raw = {name: text.encode(errors="replace") for name, text in headers.items()}
-            with contextlib.suppress(BadRecord):
-                event = decode(topic, Record(topic.name, None, self.value, raw))
-                if isinstance(event, Command):
-                    return event.seed
-                return event if isinstance(event, UrlEvent) else None
+        event, headers = self._original, self.event.headers
+        if isinstance(event, Command):
+            return event.seed
+        if event or self.is_of_job:
+            return event if isinstance(event, UrlEvent) else None
         names = {"url": "ce_subject", "crawl": "ce_crawl", "visit": "ce_visit"}
         try:
             return UrlEvent.model_validate({to: headers[of] for to, of in names.items() if of in headers})
         except ValueError:
             return None
+
+    @property
+    def is_of_job(self) -> bool:
+        return self.event.topic in (IMAGES_TODO.name, IMAGES_ENRICHED.name)
+
+    @property
+    def job(self) -> JobEvent | None:
+        """The work on a stored image that it is about, if that can be read."""
+        return self._original if isinstance(self._original, JobEvent) else None
+
+    @property
+    def subject(self) -> str:
+        """Its URL or its job, for a person to read."""
+        if self.job:
+            return f"{self.job.job} of {self.job.sha256}"
+        return self.about.url if self.about else ""
+
+    @cached_property
+    def _original(self) -> Event | None:
+        topic = TOPICS.get(self.event.topic)
+        if topic is None:
+            return None
+        raw = {name: text.encode(errors="replace") for name, text in self.event.headers.items()}
+        try:
+            event: Event = decode(topic, Record(topic.name, None, self.value, raw))
+        except BadRecord:
+            return None
+        return event
 
     def document(self) -> dict[str, Any]:
         """All but the headers and the value, which may be large."""
@@ -52,6 +78,8 @@ class Letter:
             **self.event.model_dump(exclude={"headers"}),
             "url": self.about and self.about.url,
             "crawl": self.about and self.about.crawl,
+            "job": self.job and self.job.job,
+            "image": self.job and self.job.sha256,
             "key": self.key,
             "size": len(self.value),
         }
@@ -119,6 +147,27 @@ def judge(letter: Letter, config: CrawlConfig, row: UrlRow | None, now: float) -
     visit = Visit(crawl=row.crawl, url=row.url, number=row.visit)
     return Verdict(
         "queued", "Queued again.", Command(action="requeue", subject=row.host, at=now, visit=visit)
+    )
+
+
+def judge_job(letter: Letter, row: JobRow | None) -> Verdict:
+    """`row` is that of the letter's job. The store remembers a job, so its record is never sent again."""
+    if letter.job is None:
+        return Verdict("not_needed", "It cannot be read. A job that lacks its result is handed out again.")
+    if row is None:
+        return Verdict("not_needed", "The job has been done since, or its image has gone.")
+    if row.state != "failed":
+        return Verdict("not_needed", "The job is handed out again by itself.")
+    options = {
+        "embedding": "--embeddings",
+        "subject": "--embeddings" if row.version == "fine" else f"--outlines {row.version}",
+        "outlines": f"--outlines {row.version}",
+        "detectors": " ".join(
+            "--faces" if name == ANY_FACE_DETECTOR else f"--detector {name}" for name in row.version.split()
+        ),
+    }
+    return Verdict(
+        "impossible", f"The job has failed. `shapecrawl reprocess {options[row.job]}` tries again."
     )
 
 

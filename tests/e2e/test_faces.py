@@ -61,10 +61,10 @@ def test_images_that_nobody_examined_never_pass_for_free_of_faces(embedded, site
     found = embedded.lines("outline", "--faces", "--json", *tmp_path.glob("*.jpg"))
     assert [one["faces"] for one in found] == [[]] * 3
 
-    # Asking later fetches each image once more, and a crawl that does not ask erases nothing.
+    # Asking later works on the stored files, and a crawl that does not ask erases nothing.
     embedded.run("crawl", "--name", "default", "--faces")
     embedded.run("crawl", site.url(), "--name", "other", "--delay", 0, "--outlines", "fast")
-    assert site.paths().count("/two.jpg") == 3
+    assert site.paths().count("/two.jpg") == 2
     assert faces_by_name(embedded) == {"two.jpg": 2, "three.jpg": 3, "none.png": 0}
 
 

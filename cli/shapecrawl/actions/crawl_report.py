@@ -25,6 +25,7 @@ from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
 from shapecrawl_control.jobs import failed_jobs, grouped
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
+from shapecrawl_control.reprocessing import last_change_of_outlines
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
@@ -89,7 +90,7 @@ class Pass:
         return True
 
     async def _finish_jobs(self, jobs: JobWatch) -> None:
-        self.jobs_left = not await jobs.wait_for_urgent()
+        self.jobs_left = not await jobs.wait_for_urgent() or not await self._follow_outlines(jobs)
         failed = await failed_jobs(jobs.store)
         listings = await jobs.store.get(LISTINGS, {row.sha256 for row in failed})
         own = {sha256 for sha256, row in listings.items() if self.start.name in row.appearances.crawls}
@@ -98,6 +99,16 @@ class Pass:
         # An image that no model can read must not fail every later pass.
         self.jobs_failed = any((row.id, row.asked_at) not in self.failed_before for row in failed)
         await jobs.mention_backlog()
+
+    async def _follow_outlines(self, jobs: JobWatch) -> bool:
+        """Until its stored images have the level that it was last given. False if some were left."""
+        asked = await last_change_of_outlines(jobs.store, self.start.name)
+        if asked and not await jobs.wait_for_reprocessing(asked.id):
+            return False
+        asked = await last_change_of_outlines(jobs.store, self.start.name)
+        if asked and asked.problem:
+            terminal.warn(f"The stored images keep their outlines: {asked.problem}.")
+        return True
 
     async def _report(self, store: Store, name: str, follows: bool) -> None:
         config, after = await read_config(store, name), await read_progress(store, name)

@@ -19,13 +19,14 @@ from shapecrawl.base.terminal import counted
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS
+from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.jobs import PENDING, WORKERS, Failure, count_jobs, in_states
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.jobs import WORKER_OF, JobName, Worker
 from shapecrawl_store.backends.sqlite import WriterRunning, writer_runs
 from shapecrawl_store.interface import Above, AtMost, In, Store, StoreRefused, Where
-from shapecrawl_store.tables import JOBS
+from shapecrawl_store.tables import JOBS, REPROCESSINGS
 
 T = TypeVar("T")
 
@@ -83,10 +84,42 @@ class JobWatch:
         # By the rows' own times, as our clock may differ from the indexer's.
         urgent = {"urgent": True, "worker": In(self._workers)}
         find = partial(self.store.find, JOBS, in_states(urgent, PENDING), order=["-asked_at"], limit=1)
-        newest = await retry_while_unavailable("command", find)
-        return not newest or await self.wait({**urgent, "asked_at": AtMost(newest[0].asked_at)})
+        # Twice, since a better outline may have been asked for while another was being made.
+        for _ in range(2):
+            newest = await retry_while_unavailable("command", find)
+            if newest and not await self._wait({**urgent, "asked_at": AtMost(newest[0].asked_at)}):
+                return False
+            await self._until_listed()
+        return True
 
-    async def wait(self, where: Where) -> bool:
+    async def wait_for_reprocessing(self, request_id: str) -> bool:
+        """False if some of it was left."""
+        if not await self._wait_for_plan(request_id) or not await self._wait({"request": request_id}):
+            return False
+        await self._until_listed()
+        return True
+
+    async def _until_listed(self) -> None:
+        """Search learns of a result from its image's listing."""
+        await retry_while_unavailable("command", partial(wait_until_listed, self.store))
+
+    async def _wait_for_plan(self, request_id: str) -> bool:
+        read = partial(self.store.get, REPROCESSINGS, [request_id])
+        checked_at = time.monotonic()
+        with live_line() as show:
+            while True:
+                row = (await retry_while_unavailable("command", read)).get(request_id)
+                if row is None or row.planned:
+                    return True
+                show(f"Looked at {counted(row.images, 'image')}, which need {counted(row.jobs, 'job')}")
+                if self.settings.clustered and time.monotonic() - checked_at >= PATIENCE_SECONDS:
+                    checked_at = time.monotonic()
+                    if not await retry_while_unavailable("command", partial(self._has_members, "indexer")):
+                        terminal.warn("No indexer is running. The request is kept for the next one.")
+                        return False
+                await asyncio.sleep(_REFRESH_SECONDS)
+
+    async def _wait(self, where: Where) -> bool:
         """Until none of these jobs waits. False if some were left, since nobody does them."""
         missed_since: dict[Worker, float] = {}
         given_up: dict[Worker, str] = {}
@@ -130,10 +163,10 @@ class JobWatch:
             await self.store.find(JOBS, leased, limit=1) or await self.store.find(JOBS, put_off, limit=1)
         )
 
-    async def _has_members(self, worker: Worker) -> bool:
+    async def _has_members(self, group: str) -> bool:
         from shapecrawl.modes.cluster import has_members
 
-        return await has_members(self.settings, worker)
+        return await has_members(self.settings, group)
 
     async def _remedy(self, worker: Worker) -> str:
         if not self.settings.clustered:
@@ -165,13 +198,17 @@ class JobWatch:
             )
 
 
-def report_failures(failures: Collection[Failure], when: str = "") -> None:
+def describe_failure(failure: Failure) -> str:
+    which = "the image" if failure.images == 1 else "one of the images"
+    return (
+        f"{counted(failure.images, NOUNS[failure.job])} failed: {failure.problem.rstrip('.')} "
+        f"({which} is {failure.example[:12]})."
+    )
+
+
+def report_failures(failures: Collection[Failure]) -> None:
     for failure in list(failures)[:_MOST_LISTED]:
-        which = "the image" if failure.images == 1 else "as for the image"
-        terminal.warn(
-            f"{counted(failure.images, NOUNS[failure.job])} failed{when}: {failure.problem.rstrip('.')} "
-            f"({which} {failure.example})."
-        )
+        terminal.warn(describe_failure(failure))
     if len(failures) > _MOST_LISTED:
         terminal.note("Others failed for other reasons, which `shapecrawl status --json` lists.")
     if failures:

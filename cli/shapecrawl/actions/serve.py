@@ -3,15 +3,20 @@
 import asyncio
 import contextlib
 import socket
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
+from shapecrawl.actions.jobs import describe_jobs
 from shapecrawl.base import terminal
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.pipeline import Pipeline
+from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.services import probed
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
 from shapecrawl_control.client import ControlClient, Request
+from shapecrawl_control.crawls import list_crawls
+from shapecrawl_control.jobs import count_jobs
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.lag import reporting_lag
@@ -42,6 +47,20 @@ async def run_search_service(settings: Settings) -> None:
                 terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
             indexer = Indexer(apply, strategy_names(), lambda typed: load_strategy(typed).name)
             await serve(settings, listener, store, indexer, ready)
+
+
+async def mention_work_left(settings: Settings) -> None:
+    """In the data folder, for when the server has stopped."""
+    if writer_runs(settings.data):
+        return
+    with contextlib.suppress(StoreRefused):
+        async with reading_store(settings) as store:
+            crawls = await list_crawls(store, time.time(), settings.horizon)
+            jobs = await count_jobs(store, {} if settings.has_models else {"worker": "shaper"})
+        if any(crawl.config.state == "running" and not crawl.done for crawl in crawls):
+            terminal.note("The crawls go on at the next start.")
+        if jobs:
+            terminal.note(f"Still to do at the next start: {describe_jobs(jobs)}.")
 
 
 class _Writer:

@@ -5,26 +5,31 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from shapecrawl.actions.jobs import NOUNS, describe_failure
 from shapecrawl.base import terminal
 from shapecrawl.base.terminal import counted
 from shapecrawl.modes.dead_letters import count_in
 from shapecrawl.modes.readers import reading_store
 from shapecrawl_control.crawls import list_crawls, overall_config
 from shapecrawl_control.host_troubles import Trouble, all_troubles
+from shapecrawl_control.jobs import Failure, read_jobs
 from shapecrawl_control.progress import held_hosts
 from shapecrawl_runtime.formatting import duration
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.jobs import WORKER_OF
 from shapecrawl_schemas.topics import DEAD_LETTERS
 from shapecrawl_search.model.catalogue import count_listed
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
 _MOST_HOSTS = 10
+_MOST_FAILURES = 10
 
 
 async def read_overview(settings: Settings) -> dict[str, Any]:
     async with reading_store(settings) as store:
         overall = await overall_config(store)
+        jobs = await read_jobs(store)
         overview = {
             "mode": "cluster" if settings.clustered else "embedded",
             "store": settings.database if settings.clustered else str(settings.data),
@@ -37,6 +42,9 @@ async def read_overview(settings: Settings) -> dict[str, Any]:
                 for host in await held_hosts(store, time.time())
             ],
             "troubled_hosts": [dataclasses.asdict(trouble) for trouble in await all_troubles(store)],
+            "models": settings.has_models,
+            "jobs": [dataclasses.asdict(count) for count in jobs.jobs],
+            "job_failures": [dataclasses.asdict(failure) for failure in jobs.failures],
         }
     return overview | (await _from_kafka(settings) if settings.clustered else _from_folder(settings))
 
@@ -75,6 +83,7 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show_table([("parked host", "reason", "seconds left"), *rows[:_MOST_HOSTS]])
         if len(rows) > _MOST_HOSTS:
             terminal.show(f"and {len(rows) - _MOST_HOSTS:,} more, which --json lists")
+    _show_jobs(overview)
     backlogs = overview.get("backlogs")
     if backlogs:
         terminal.show()
@@ -85,6 +94,26 @@ def show_overview(overview: Mapping[str, Any]) -> None:
         terminal.show(
             f"{counted(letters, 'record')} could not be handled: see `shapecrawl dead-letters list`"
         )
+
+
+def _show_jobs(overview: Mapping[str, Any]) -> None:
+    # Where models are not used, every image waits for them, which is no news.
+    with_models = overview["models"] or "embedder" in overview.get("backlogs", ())
+    rows = [
+        (f"{NOUNS[count['job']]}s", count["waiting"], count["failed"])
+        for count in overview["jobs"]
+        if with_models or count["failed"] or WORKER_OF[count["job"]] != "embedder"
+    ]
+    if rows:
+        terminal.show()
+        terminal.show_table([("work on stored images", "waiting", "failed"), *rows])
+    failures = overview["job_failures"]
+    for failure in failures[:_MOST_FAILURES]:
+        terminal.show(describe_failure(Failure(**failure)))
+    if len(failures) > _MOST_FAILURES:
+        terminal.show(f"and {len(failures) - _MOST_FAILURES:,} more causes, which --json lists")
+    if failures:
+        terminal.show("`shapecrawl reprocess` tries again, given the options that ask for that work.")
 
 
 def show_troubles(troubles: Sequence[Trouble]) -> None:

@@ -23,13 +23,16 @@ class Add(Command, OutlinesOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.add import add_files
+        from shapecrawl.actions.models import prepare_models
 
         if not any(path.exists() for path in self.paths):
             raise ShapecrawlError(
                 f"There is no file or folder {self.paths[0]}. For a URL, use `shapecrawl crawl`."
             )
         check_level(self.outlines, settings)
-        addition = await add_files(settings, self.paths, self.outlines.value, self.wanted_detectors())
+        detectors = self.wanted_detectors()
+        await prepare_models(settings, best_outlines=self.outlines == "best")
+        addition = await add_files(settings, self.paths, self.outlines.value, detectors)
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:
             outcomes.append(f"{addition.failed:,} could not be read")

@@ -38,6 +38,7 @@ class Crawl(Command, CrawlOptions):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.crawl import CrawlSession
+        from shapecrawl.actions.models import prepare_models
         from shapecrawl.actions.seed_report import read_seeds
         from shapecrawl_control.client import CrawlChange
         from shapecrawl_web.urls import seed_url
@@ -63,6 +64,7 @@ class Crawl(Command, CrawlOptions):
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)
 
+        await prepare_models(settings, best_outlines=wanted.outline_level == "best")
         self._session = CrawlSession(settings, name, plan, follows=self.follow)
         await self._session.run()
         ended = self._session.last_pass
@@ -77,4 +79,4 @@ class Crawl(Command, CrawlOptions):
             return (
                 "No longer watching. The other process goes on crawling, and the same command watches again."
             )
-        return "Stopping: storing what was fetched. The same command resumes the crawl."
+        return "Stopping: storing what was fetched. Nothing is lost. The same command resumes the crawl."

@@ -59,6 +59,7 @@ class Change(_CrawlRequest, CrawlOptions):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.crawl_report import warn_of_rejudging
+        from shapecrawl.actions.models import prepare_models
         from shapecrawl_control.client import CrawlChange
 
         check_level(self.outlines, settings)
@@ -68,10 +69,17 @@ class Change(_CrawlRequest, CrawlOptions):
         if new == old:
             terminal.note("Nothing changes. `shapecrawl crawls change --help` lists the options.")
             return 0
+        if new.outline_level == "best" != old.outline_level:
+            await prepare_models(settings, best_outlines=True)
         warn_of_rejudging(crawl.config, new, crawl.progress.fetched)
         amendments = {name: value for name, value in new if value != getattr(old, name)}
         change = CrawlChange(name=self.name, amendments=amendments)
-        return await self.send(settings, change, f"The crawl {self.name} now has {changes(old, new)}.")
+        status = await self.send(settings, change, f"The crawl {self.name} now has {changes(old, new)}.")
+        added_detectors = set(new.wanted_detectors) - set(old.wanted_detectors)
+        if crawl.progress.images and (new.outline_level != old.outline_level or added_detectors):
+            when = "" if settings.clustered else f" while `serve` or `crawl --name {self.name}` runs"
+            terminal.note(f"Its stored images follow{when}. `shapecrawl status` shows what is left.")
+        return status
 
 
 @dataclass(kw_only=True)

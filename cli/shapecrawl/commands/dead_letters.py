@@ -15,7 +15,9 @@ from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
+    from shapecrawl_control.dead_letters import Letter, Verdict
     from shapecrawl_runtime.settings import Settings
+    from shapecrawl_store.interface import Store
 
 _URL_CHARACTERS = 100
 _VALUE_BYTES = 2000
@@ -56,7 +58,7 @@ class List(Command, _Filters):
             if self.json:
                 terminal.show_json(letter.document())
                 continue
-            event, url = letter.event, letter.about.url if letter.about else ""
+            event, url = letter.event, letter.subject
             url = url if len(url) <= _URL_CHARACTERS else url[: _URL_CHARACTERS - 3] + "..."
             rows.append((letter.id, _moment(event.at), event.topic, event.service, event.reason, url))
         if rows:
@@ -114,20 +116,13 @@ class Replay(RequestCommand, _Filters):
         from shapecrawl.modes.dead_letters import read_letters
         from shapecrawl.modes.readers import reading_store
         from shapecrawl_control import client
-        from shapecrawl_control.dead_letters import judge, url_of
-        from shapecrawl_control.progress import read_config
-        from shapecrawl_schemas.base import DEFAULT_CRAWL
-        from shapecrawl_store.tables import URLS, url_id
 
         if not (self.ids or self.topic or self.reason or self.all):
             raise ShapecrawlError("Say which to replay: give ids, --topic, --reason or --all.")
         reports, events = [], []
         async with reading_store(settings) as store:
             async for letter in read_letters(settings, self.ids or (), self.topic, self.reason):
-                crawl = letter.about.crawl if letter.about else DEFAULT_CRAWL
-                row_id = url_id(crawl, url_of(letter) or "")
-                row = (await store.get(URLS, [row_id])).get(row_id)
-                verdict = judge(letter, await read_config(store, crawl), row, time.time())
+                verdict = await _verdict_on(letter, store)
                 events += [verdict.event] if verdict.event else []
                 report = {name: letter.document()[name] for name in ("id", "url", "crawl")}
                 reports.append(report | {"outcome": verdict.outcome, "explanation": verdict.explanation})
@@ -145,6 +140,22 @@ class Replay(RequestCommand, _Filters):
                 terminal.show(f"{report['id']}  {report['explanation']}  {report['url'] or ''}".rstrip())
         if not reports:
             self.note_none()
+
+
+async def _verdict_on(letter: "Letter", store: "Store") -> "Verdict":
+    from shapecrawl_control.dead_letters import judge, judge_job, url_of
+    from shapecrawl_control.progress import read_config
+    from shapecrawl_schemas.base import DEFAULT_CRAWL
+    from shapecrawl_store.tables import JOBS, URLS, job_id, url_id
+
+    if letter.is_of_job:
+        job = letter.job
+        row_id = job_id(job.sha256, job.job, job.version) if job else ""
+        return judge_job(letter, (await store.get(JOBS, [row_id])).get(row_id))
+    crawl = letter.about.crawl if letter.about else DEFAULT_CRAWL
+    row_id = url_id(crawl, url_of(letter) or "")
+    row = (await store.get(URLS, [row_id])).get(row_id)
+    return judge(letter, await read_config(store, crawl), row, time.time())
 
 
 def _moment(at: float) -> str:

@@ -30,11 +30,15 @@ class Serve(Command):
         return {name: value for name, value in given.items() if value is not None}
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.actions.serve import run_search_service
+        from shapecrawl.actions.models import prepare_models
+        from shapecrawl.actions.serve import mention_work_left, run_search_service
 
         with contextlib.suppress(asyncio.CancelledError):  # A signal is how it is meant to end.
+            await prepare_models(settings)
             await run_search_service(settings)
+        if not settings.clustered:
+            await mention_work_left(settings)
         return 0
 
     def farewell(self, settings: "Settings") -> str:
-        return "" if settings.clustered else "Stopping. The crawls go on at the next start."
+        return "" if settings.clustered else "Stopping."

@@ -13,7 +13,18 @@ from shapecrawl_search.api.auth import Tokens
 from shapecrawl_search.api.context import Backend
 from shapecrawl_search.api.errors import HANDLERS
 from shapecrawl_search.api.middleware import PREFIX, Guard
-from shapecrawl_search.api.routes import crawls, exports, hosts, images, removals, reviews, search, session
+from shapecrawl_search.api.routes import (
+    crawls,
+    exports,
+    hosts,
+    images,
+    jobs,
+    removals,
+    reprocessings,
+    reviews,
+    search,
+    session,
+)
 
 _WEB = Path(__file__).parent.parent / "web"
 _PAGES = {
@@ -38,7 +49,7 @@ def build_app(backend: Backend) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for part in (search, images, removals, crawls, hosts, reviews, exports, session):
+    for part in (search, images, removals, crawls, jobs, reprocessings, hosts, reviews, exports, session):
         app.include_router(part.router)
     for path, name in _PAGES.items():
         app.add_route(path, _page(name), include_in_schema=False)
