@@ -18,6 +18,10 @@ async def prepare_models(settings: Settings, *, best_outlines: bool = False) -> 
     names = [settings.embedding_model, settings.subject_model]
     if best_outlines:
         names.append(settings.edge_model)
+    await fetch_models(settings, names)
+
+
+async def fetch_models(settings: Settings, names: list[str]) -> None:
     announced: set[str] = set()
     with live_line() as show:
 

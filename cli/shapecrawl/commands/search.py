@@ -1,3 +1,4 @@
+import contextlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -13,11 +14,15 @@ from shapecrawl_schemas.errors import ShapecrawlError
 if TYPE_CHECKING:
     from shapecrawl.inputs.images import Tracer
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.model.query import Example
+    from shapecrawl_search.model.query import Example, Query
     from shapecrawl_search.retrieval.results import Result
+    from shapecrawl_search.retrieval.searcher import Prepared, Searcher
 
 
 class By(StrEnum):
+    auto = "auto"
+    words = "words"
+    meaning = "meaning"
     shape = "shape"
     part = "part"
     colour = "colour"
@@ -37,13 +42,20 @@ class Search(Command, JsonOption, FilterOptions):
     ] = None
     sketches: Annotated[
         list[Path] | None,
-        option("--sketch", "A drawing, of which only the outline counts.", metavar="FILE", readable=False),
+        option("--sketch", "A drawing. May be repeated.", metavar="FILE", readable=False),
     ] = None
     polygon: Annotated[
         str | None, option("--polygon", 'Points, as "0,0 10,0 5,8", or a file of them.', metavar="POINTS")
     ] = None
     text: Annotated[str, option("--text", 'Words, with AND, OR, NOT and "phrases".', metavar="WORDS")] = ""
-    by: Annotated[By, option("--by", "What to compare.", case_sensitive=False)] = By.shape
+    by: Annotated[
+        By,
+        option(
+            "--by",
+            "What to compare. With models, auto adds meaning for text and sketches.",
+            case_sensitive=False,
+        ),
+    ] = By.auto
     crops: Annotated[bool, option("--crops", "Compare with the crops of faces, by colour or texture.")] = (
         False
     )
@@ -75,37 +87,69 @@ class Search(Command, JsonOption, FilterOptions):
             raise ShapecrawlError(
                 "Say what to search with: --image FILE, --sketch FILE, --polygon or --text."
             )
-        shapeless = False
+        failed, said = False, set[str]()
         async with open_searcher(settings) as searcher, Tracer(settings) as tracer:
             async for name, example in self._examples(tracer):
-                results = await searcher.search(replace(query, example=example))
-                if self.json:
-                    terminal.show_json({"query": name, "results": [hit.document() for hit in results]})
-                elif results:
-                    terminal.show(f"{counted(len(results), 'result')}{name and f' for {name}'}:")
-                    show_results(results)
-                if example and not example.shapes and self.by in (By.shape, By.part):
-                    shapeless = True
+                asked = replace(query, example=example)
+                prepared = await _prepared(searcher, asked, settings)
+                results = await searcher.search(prepared.query)
+                self._show(name, prepared, results)
+                failed |= prepared.failed
+                if example and not example.shapes and prepared.query.ranked_by in (["shape"], ["part"]):
+                    failed = True
                     terminal.note(f"No outline was found in {name}. Try --by colour, texture or copy.")
                 elif not results:
                     terminal.note(f"Nothing was found{name and f' for {name}'}.")
                     if self.crops or query.filters.counts_faces:
                         terminal.note("Only images that were crawled or added with --faces count here.")
-        return 1 if tracer.failed or shapeless else 0
+                for notice in prepared.notices:
+                    if notice not in said:
+                        said.add(notice)
+                        terminal.note(notice)
+        return 1 if tracer.failed or failed else 0
+
+    def _show(self, name: str, prepared: "Prepared", results: Sequence["Result"]) -> None:
+        meaning = prepared.query.meaning
+        taken_for = list(meaning.taken_for if meaning else ())
+        if self.json:
+            terminal.show_json(
+                {
+                    "query": name,
+                    "results": [hit.document() for hit in results],
+                    "ranked_by": prepared.query.ranked_by,
+                    "taken_for": taken_for,
+                    "notices": list(prepared.notices),
+                }
+            )
+            return
+        if results:
+            terminal.show(f"{counted(len(results), 'result')}{name and f' for {name}'}:")
+            show_results(results)
+        if taken_for:
+            terminal.show(f"The drawing was taken for: {', '.join(taken_for)}.")
 
     async def _examples(self, tracer: "Tracer") -> AsyncIterator[tuple[str, "Example | None"]]:
         from shapecrawl.inputs.polygons import read_polygon
-        from shapecrawl_search.model.query import Example
-        from shapecrawl_search.retrieval.example import example_of, sketch_of
+        from shapecrawl_search.retrieval.example import drawing_in, example_in, sketch_of
 
-        async for file, traced in tracer.trace(self.images or ()):
-            yield str(file), example_of(traced)
-        async for file, traced in tracer.trace(self.sketches or ()):
-            yield str(file), Example(traced.shapes, sketch=True)
+        for read, files in ((example_in, self.images), (drawing_in, self.sketches)):
+            async for file, example in tracer.run(read, files or ()):
+                yield str(file), example
         if self.polygon:
             yield self.polygon, sketch_of(read_polygon(self.polygon))
         elif not (self.images or self.sketches):
             yield self.text, None
+
+
+async def _prepared(searcher: "Searcher", query: "Query", settings: "Settings") -> "Prepared":
+    from shapecrawl.actions.models import fetch_models
+    from shapecrawl_models.errors import ModelError
+
+    if searcher.needs_model(query):
+        # Only so that a download shows its progress. The searcher reports a failure.
+        with contextlib.suppress(ModelError):
+            await fetch_models(settings, [settings.embedding_model])
+    return searcher.prepared(query)
 
 
 def show_results(results: Sequence["Result"]) -> None:

@@ -33,4 +33,4 @@ async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
         with contextlib.closing(indexes):
             with live_line() as show:
                 await indexes.catch_up(lambda done, of: show(f"Indexing {done:,} of {of:,} images"))
-            yield Searcher(store, indexes)
+            yield Searcher(store, indexes, models=settings.has_models)

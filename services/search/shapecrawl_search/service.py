@@ -52,9 +52,9 @@ async def serve(
     settings: Settings, listener: socket.socket, store: Store, indexer: Indexer, ready: asyncio.Event
 ) -> None:
     """Until cancelled. `ready` is set once the indexes hold all that the store held at the start."""
-    metrics.start_search([*get_args(By), "words"])
+    metrics.start_search(way for way in get_args(By) if way != "auto")
     async with contextlib.AsyncExitStack() as held:
-        indexes = await Indexes.open(settings.data / "indexes", store)
+        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
         held.callback(indexes.close)
         pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         held.push_async_callback(pool.close)

@@ -58,7 +58,8 @@ class Backend:
 
     async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
         await self.until_ready()
-        return await self.search_executor.run(lambda store: job(Searcher(store, self.indexes)))
+        models = self.settings.has_models
+        return await self.search_executor.run(lambda store: job(Searcher(store, self.indexes, models=models)))
 
     async def apply(self, request: Request) -> bool:
         applied = await self.indexer.apply(request, _APPLY_SECONDS)

@@ -121,7 +121,10 @@ class Narrowing(Asked):
 class SearchRequest(Narrowing):
     shape: int | None = Field(default=None, ge=0)
     """Which of the example's shapes is meant. By default its main one."""
-    by: By = "shape"
+    by: By = "auto"
+    """`auto` is words and meaning for text, meaning and shape for a drawing, and shape for the rest."""
+    sketch: bool = False
+    """The example image is a drawing."""
     crops: bool = False
     """Compare with the crops of faces, by colour or texture."""
     good: list[Sha256] = Field(default=[], max_length=50)
@@ -144,18 +147,32 @@ class _WithExample(SearchRequest):
 class AddressQuestion(_WithExample):
     polygon: str | None = None
     """An outline, as `0,0 10,0 5,8`."""
+    strokes: str | None = None
+    """A drawing, as `0,0 10,0|5,0 5,20`."""
 
     def points(self) -> list[Point] | None:
-        try:
-            numbers = [float(cell) for cell in re.findall(r"[^\s,;()\[\]]+", self.polygon or "")]
-            return list(zip(numbers[::2], numbers[1::2], strict=True)) or None
-        except ValueError:
-            raise ShapecrawlError("A polygon is pairs of numbers, as in 0,0 10,0 5,8.") from None
+        return _points_in(self.polygon or "", "A polygon") or None
+
+    def lines(self) -> list[list[Point]] | None:
+        return [_points_in(line, "A stroke") for line in self.strokes.split("|")] if self.strokes else None
+
+
+def _points_in(text: str, what: str) -> list[Point]:
+    try:
+        numbers = [float(cell) for cell in re.findall(r"[^\s,;()\[\]]+", text)]
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    except ValueError:
+        raise ShapecrawlError(f"{what} is pairs of numbers, as in 0,0 10,0 5,8.") from None
 
 
 class JsonQuestion(_WithExample):
     polygon: list[Point] | None = Field(default=None, max_length=MOST_POINTS)
     """An outline, as `[[0, 0], [10, 0], [5, 8]]`."""
+    strokes: list[list[Point]] | None = Field(default=None, max_length=MOST_POINTS)
+    """A drawing, as `[[[0, 0], [10, 0]], [[5, 0], [5, 20]]]`."""
 
     def points(self) -> list[Point] | None:
         return self.polygon
+
+    def lines(self) -> list[list[Point]] | None:
+        return self.strokes

@@ -1,6 +1,7 @@
 """Uploaded examples: traced in a worker, and kept in memory for a while. The file itself is not kept."""
 
 import asyncio
+import functools
 import hashlib
 
 from fastapi import Request
@@ -36,7 +37,9 @@ class Uploads:
                 raise Refusal(408, f"The upload took more than {_SENDING_SECONDS} s.") from None
             sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
             try:
-                traced = self.get(sha256) or await self._pool.run(extract, data)
+                traced = self.get(sha256) or await self._pool.run(
+                    functools.partial(extract, preview=True), data
+                )
             except (ImageError, WorkerLost) as error:
                 raise Refusal(422, f"The image cannot be read: {error}.") from None
         self._kept.put(sha256, traced)

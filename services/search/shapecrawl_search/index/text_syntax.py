@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     | (?P<text>https?://(?:[^\s(){_QUOTES}]|\([^\s()]*\))+ | (?:[^\s(){_QUOTES}]|(?<=\d)["”])+)""",
     re.VERBOSE,
 )
+_NAME = re.compile(r"://|\w_\w|\w\.[A-Za-z]{2}")
 _WIDE_BRACKETS = str.maketrans("（）", "()")
 
 
@@ -57,6 +58,14 @@ def parse(text: str) -> Node | None:
     if tokens:
         raise ShapecrawlError("the query has a closing bracket that nothing opened")
     return tree
+
+
+def is_plain(text: str) -> bool:
+    """Whether it is words alone, which may describe a picture: no operator, phrase, address or file name."""
+    parse(text)
+    tokens = _tokens(text.translate(_WIDE_BRACKETS))
+    described = [isinstance(one, Text) and not one.quoted and not _NAME.search(one.text) for one in tokens]
+    return bool(described) and all(described)
 
 
 def _tokens(text: str) -> list[Text | str]:

@@ -1,15 +1,20 @@
 """What can be asked of search."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_vision.files.header import FORMATS, format_name
 from shapecrawl_web.urls import host_of, seed_url
 
-By = Literal["shape", "part", "colour", "texture", "copy"]
+By = Literal["auto", "words", "meaning", "shape", "part", "colour", "texture", "copy"]
+"""`auto` is words and meaning for text, meaning and shape for a drawing, and shape for other examples."""
 Addressed = Mapping[str, Sequence[str]]
 """For each address in a query's text, the hashes of its images."""
 
@@ -69,6 +74,34 @@ def typed_filters(
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """What a phrase, a drawing or a picture stands for, in a form that needs no model to score an image."""
+
+    model: str
+    vector: tuple[float, ...] = field(repr=False)
+    """Of length 1."""
+    half: float
+    """The cosine that scores 0.5."""
+    steepness: float
+    centre: tuple[float, ...] = field(default=(), repr=False)
+    """What all pictures have in common, if that is to be taken out of each."""
+    taken_for: tuple[str, ...] = ()
+    """The nouns that the model takes a drawing for, the likeliest first."""
+
+    def cosine(self, embedding: Embedding | None) -> float | None:
+        """None unless the same model made the embedding."""
+        if not embedding or (embedding.model, len(embedding.vector)) != (self.model, 2 * len(self.vector)):
+            return None
+        theirs = np.frombuffer(embedding.vector, "<f2") - np.array(self.centre or [0.0])
+        length = np.linalg.norm(theirs)
+        return float(theirs @ self.vector / length) if 0 < length < math.inf else None
+
+    def score_at(self, cosine: float) -> float:
+        # The logistic function, in a form that cannot overflow.
+        return (1 + math.tanh(self.steepness * (cosine - self.half) / 2)) / 2
+
+
+@dataclass(frozen=True)
 class Example:
     """An image, a sketch or a polygon, as search compares it."""
 
@@ -78,13 +111,17 @@ class Example:
     """Only the outline is meant, and not what lies inside it."""
     closed: bool | None = None
     """Whether a sketch's ends meet; unknown for an image."""
+    picture: bytes = field(default=b"", repr=False)
+    """A small image file for the model. A polygon has none."""
+    embedding: Embedding | None = field(default=None, repr=False)
+    """A stored image's, which spares loading the model."""
 
 
 @dataclass(frozen=True)
 class Query:
     text: str = ""
     example: Example | None = None
-    by: By = "shape"
+    by: By = "auto"
     matcher: str = "default"
     neighbours: bool = True
     fold_copies: bool = True
@@ -92,11 +129,23 @@ class Query:
     top: int = 10
     crops: bool = False
     """Compare with the crops of faces, and not with whole images."""
+    meaning: Meaning | None = None
+    """Set when the query is prepared, if images are to be ranked by what they show."""
+
+    @property
+    def ranked_by(self) -> list[str]:
+        if self.by == "auto":
+            if self.example is None:
+                return ["words", "meaning"] if self.meaning else ["words"]
+            return ["meaning", "shape"] if self.meaning else ["shape"]
+        return [self.by if self.example or self.meaning else "words"]
 
     @property
     def space(self) -> str:
         """The kind of vector that is compared."""
-        if self.by == "part":
+        if self.meaning:
+            return "meaning"
+        if self.by in ("auto", "words", "part"):
             return "shape"
         return crop_space(self.by) if self.crops else self.by
 

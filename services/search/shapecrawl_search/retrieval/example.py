@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.model.query import Example
 from shapecrawl_store.tables import ImageRow
-from shapecrawl_vision.extraction import Extraction
+from shapecrawl_vision.extraction import Extraction, extract
+from shapecrawl_vision.files.decoding import Picture, decode
+from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
 from shapecrawl_vision.shape_descriptors.vectors import shape_vector
+from shapecrawl_vision.sketches import Strokes, draw, silhouette
 
 MOST_POINTS = 10_000
 _FARTHEST = 1e12
@@ -17,7 +21,28 @@ _SIDE = 512
 
 
 def example_of(image: Extraction | ImageRow) -> Example:
-    return Example(image.shapes, image.descriptors)
+    embedding = image.embedding if isinstance(image, ImageRow) else None
+    return Example(
+        image.shapes, image.descriptors, picture=image.preview or image.thumbnail, embedding=embedding
+    )
+
+
+def example_in(data: bytes, outlines: Outlines = "fine") -> Example:
+    """An image file. Raises `ImageError`."""
+    return example_of(extract(data, outlines, preview=True))
+
+
+def drawing_in(data: bytes, _outlines: Outlines = "fine") -> Example:
+    """A drawing in an image file. Raises `ImageError`."""
+    return _drawing(decode(data))
+
+
+def drawing_of(strokes: Strokes) -> Example:
+    return _drawing(draw(strokes))
+
+
+def _drawing(picture: Picture) -> Example:
+    return Example(silhouette(picture), sketch=True, picture=thumbnail(picture, side=PREVIEW_SIDE))
 
 
 def sketch_of(points: Sequence[Point], *, closed: bool | None = None) -> Example:

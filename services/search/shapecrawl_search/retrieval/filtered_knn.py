@@ -1,5 +1,6 @@
 """The images that a query's words and filters allow, as a source of nearest neighbours."""
 
+import itertools
 from collections.abc import Collection, Sequence
 
 from shapecrawl_search.index.indexes import Indexes
@@ -7,7 +8,7 @@ from shapecrawl_search.index.text_schema import FIELD_WEIGHTS
 from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.query import Addressed, Example, Filters, Query
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import IMAGES
+from shapecrawl_store.tables import IMAGES, ImageRow
 
 MOST_LISTED = 50_000
 """More images than this are not listed up front: so many are quicker found among the nearest of all."""
@@ -38,12 +39,19 @@ class Selection:
         own = self._indexes.words.among(self._query.text, Filters(), hashes, self._addressed, own_words=True)
         return {sha256: 1 if own.get(sha256) else _AROUND_SCORE for sha256 in hashes}
 
+    def best_worded(self, top: int) -> list[str]:
+        return list(itertools.islice(self._scores, top))
+
+    def matching(self, hashes: Sequence[str]) -> dict[str, float]:
+        """Those of these images that are allowed, with their BM25 scores."""
+        return self._indexes.words.among(self._query.text, self._query.filters, hashes, self._addressed)
+
     def nearest(self, vector: Sequence[float], top: int, space: str = "shape") -> list[Neighbour]:
         words, text, filters = self._indexes.words, self._query.text, self._query.filters
         examined = 4 * top
         while not self._listed:
             found = self._indexes.nearest(space, vector, examined)
-            passing = words.among(text, filters, [neighbour.sha256 for neighbour in found], self._addressed)
+            passing = self.matching([neighbour.sha256 for neighbour in found])
             allowed = [neighbour for neighbour in found if neighbour.sha256 in passing]
             if len(allowed) >= top or len(found) < examined:
                 return allowed[:top]
@@ -55,5 +63,8 @@ class Selection:
         return self._indexes.nearest(space, vector, top, self._scores if self._narrowed else None)
 
     async def images(self, hashes: Collection[str]) -> dict[str, Example]:
-        rows = await self._store.get(IMAGES, hashes)
+        rows = await self.rows(hashes)
         return {sha256: Example(row.shapes, row.descriptors) for sha256, row in rows.items()}
+
+    async def rows(self, hashes: Collection[str]) -> dict[str, ImageRow]:
+        return await self._store.get(IMAGES, hashes)

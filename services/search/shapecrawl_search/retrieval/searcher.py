@@ -4,15 +4,21 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
+from shapecrawl_models.errors import ModelError
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.index.vector_segments import Neighbour
+from shapecrawl_search.index.vector_spaces import MEANING
 from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import MOST_RESULTS, Example, Query
+from shapecrawl_search.retrieval import by_meaning
 from shapecrawl_search.retrieval.addresses import images_at
 from shapecrawl_search.retrieval.filtered_knn import Selection
 from shapecrawl_search.retrieval.importance import any_ranked, importance_of
+from shapecrawl_search.retrieval.preparation import gains_from_model, prepare
 from shapecrawl_search.retrieval.results import Result, folded
 from shapecrawl_search.retrieval.shapes import MATCHER_NAMES, ShapeHit, find_parts, find_shapes
 from shapecrawl_search.retrieval.turned_copies import pattern_of
@@ -27,18 +33,61 @@ _MOST_TIED = 1000
 _FIRST_COPIES = 32
 # Below what `are_copies` asks of two hashes, as the index rounds its vectors.
 _LEAST_COPY_LIKENESS = 0.99
+_NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
+class Prepared(NamedTuple):
+    query: Query
+    notices: Sequence[str] = ()
+    """Why the answer will be poorer than it could be."""
+    failed: bool = False
+    """The model should have helped, and could not be loaded."""
+
+
 class Searcher:
-    def __init__(self, store: Store, indexes: Indexes) -> None:
+    def __init__(self, store: Store, indexes: Indexes, *, models: bool = False) -> None:
         self.store = store
         self.indexes = indexes
+        self._models = models
+
+    def needs_model(self, query: Query) -> bool:
+        return self._models and gains_from_model(query) and self.indexes.count(MEANING) > 0
+
+    def prepared(self, query: Query) -> Prepared:
+        """With its meaning, where that helps and can be had. Only a search by meaning alone fails without."""
+        _check(query)
+        if not gains_from_model(query):
+            return Prepared(query)
+        lacking = self.indexes.lacking() if self._models else 0
+        failed = False
+        if self.needs_model(query):
+            try:
+                query = prepare(query, self.indexes.model)
+            except ModelError as error:
+                cause, failed = str(error), True
+            else:
+                return Prepared(query, [_lacking(lacking, self.indexes.model)] if lacking else [])
+        elif not self._models:
+            cause = _NO_MODELS
+        elif lacking:
+            cause = _lacking(lacking, self.indexes.model)
+        else:
+            return Prepared(query)
+        if query.by == "meaning":
+            raise (ModelError if failed else ShapecrawlError)(f"Cannot search by meaning. {cause}")
+        alone = "the drawing's outline was" if query.example else "the images' words were"
+        return Prepared(query, [f"Only {alone} compared. {cause}"], failed)
 
     async def search(self, query: Query) -> list[Result]:
-        """The best first. With an example, words and filters choose the images that it is compared with."""
+        """The best first. With an example, words and filters choose the images that it is compared with.
+
+        What pictures show counts only in a query that was `prepared`.
+        """
         _check(query)
-        selection = await self.selection(query) if query.example else None
+        if query.by == "meaning" and not query.meaning and (query.example or query.text.strip()):
+            return []
+        selection = await self.selection(query) if query.example or query.meaning else None
         # A search for copies would fold its whole answer into one.
         folding = query.fold_copies and query.by != "copy"
         wanted = query.top + (query.top // 2 + 4 if folding else 0)
@@ -60,13 +109,16 @@ class Searcher:
             wanted = min(3 * wanted, 2 * MOST_RESULTS)
 
     async def selection(self, query: Query) -> Selection:
+        """The images that may be results. Those that show what the text means need not have its words."""
+        if query.meaning and not query.example:
+            query = replace(query, text="")
         return Selection(self.store, self.indexes, query, await images_at(self.store, query.text))
 
     async def _hits_with_ties_broken(
         self, query: Query, wanted: int, selection: Selection | None
     ) -> Sequence[_Hit]:
         # Words often tie, also across the end of the list. Looking further is cheap only for them.
-        hits = await self._hits(query, wanted if query.example else wanted + _MOST_TIED, selection)
+        hits = await self._hits(query, wanted if selection else wanted + _MOST_TIED, selection)
         scores = Counter(hit.score for hit in hits)
         tied = {hit.score for hit in hits[:wanted] if scores[hit.score] > 1}
         importance = await importance_of(self.store, [hit.sha256 for hit in hits if hit.score in tied])
@@ -76,6 +128,9 @@ class Searcher:
         return order[:wanted]
 
     async def _hits(self, query: Query, wanted: int, selection: Selection | None) -> Sequence[_Hit]:
+        if query.example is None and query.meaning and selection:
+            worded = None if query.by == "meaning" else Selection(self.store, self.indexes, query, {})
+            return await by_meaning.find_described(query.meaning, selection, wanted, worded)
         if query.example is None or selection is None:
             addressed = await images_at(self.store, query.text)
             found = self.indexes.words.search(query.text, query.filters, wanted, addressed)
@@ -88,7 +143,11 @@ class Searcher:
         return hits
 
     async def _like(self, example: Example, query: Query, wanted: int, source: Selection) -> Sequence[_Hit]:
-        if query.by in ("shape", "part"):
+        if query.meaning and query.by == "meaning":
+            return await by_meaning.find_alike(query.meaning, source, wanted)
+        if query.meaning:
+            return await by_meaning.find_drawn(query.meaning, example, source, wanted, query.matcher)
+        if query.by in ("auto", "shape", "part"):
             if not example.shapes:
                 return []
             main = example.shapes[0]
@@ -150,7 +209,27 @@ def _sameness(example: Example, image: Example) -> float:
     )
 
 
+def _lacking(count: int, model: str) -> str:
+    images = "1 image has" if count == 1 else f"{count:,} images have"
+    return (
+        f"{images} no embedding by {model} yet, and cannot be found by meaning. "
+        "Unless the embedder is still at work, run `shapecrawl reprocess`."
+    )
+
+
 def _check(query: Query) -> None:
+    """Refuses a query that no search could answer."""
+    if query.by == "words" and query.example:
+        raise ShapecrawlError("A search by words takes no example. Leave out either the example or `by`.")
+    if query.by == "meaning" and not gains_from_model(query):
+        if query.example:
+            raise ShapecrawlError(
+                "A search by meaning needs words, a drawing or a whole image as its example."
+            )
+        if query.text.strip():
+            raise ShapecrawlError(
+                "A search by meaning takes plain words. Operators, phrases and names are searched by words."
+            )
     if not 1 <= query.top <= MOST_RESULTS:
         raise ShapecrawlError(f"A query gives 1 to {MOST_RESULTS:,} results. `export images` has them all.")
     if query.crops and not (query.example and query.by in CROP_DESCRIPTORS):

@@ -92,13 +92,10 @@ async def find_shapes(
     if diffusing:
         found = await _widened(vector, found, source, sketch)
     prepared = outlines([polygon, *(each.polygon for each in found)])
-    distances = chosen.distances(prepared[0], prepared[1:])
     vectors = _compared(vector, found, sketch)
-    if matcher == "default":
-        distances = distances + _VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
     apart = {each.sha256: turned_copies.pattern_distance(pattern, each.pattern) for each in found}
-    distances = distances * [turned_copies.shortening(apart[each.sha256]) for each in found]
-    distances = distances + _doubts(found) * (_DOUBT_FACTOR * distances + _DOUBT_DISTANCE)
+    distances = _distances(matcher, prepared, vectors)
+    distances = _doubted(distances * [turned_copies.shortening(apart[each.sha256]) for each in found], found)
     scores = chosen.scores(distances)
     if not diffusing:
         return _best(found, scores, chosen.lowest, top)
@@ -112,6 +109,30 @@ async def find_shapes(
     ]
     confidences = {each.sha256: max(each.confidence, query.confidence) for each in found}
     return _with_twins(hits, turned_copies.likely_twins(apart, confidences), chosen.lowest)[:top]
+
+
+def score_sketch(sketch: Shape, images: Mapping[str, Example], matcher: str) -> dict[str, ShapeHit]:
+    """What `find_shapes` would score each of these images, however low. It needs no index."""
+    polygon = _checked(sketch.polygon)
+    vector = np.array(shape_vector(polygon).values)
+    found = _candidates(images, [vector])
+    if not found:
+        return {}
+    prepared = outlines([polygon, *(each.polygon for each in found)])
+    distances = _doubted(_distances(matcher, prepared, _compared(vector, found, sketch=True)), found)
+    return {hit.sha256: hit for hit in _best(found, MATCHERS[matcher].scores(distances), 0, len(found))}
+
+
+def _distances(matcher: str, prepared: Floats, vectors: Floats) -> Floats:
+    """From the first outline, which is the query's, to each of the others."""
+    distances = MATCHERS[matcher].distances(prepared[0], prepared[1:])
+    if matcher == "default":
+        distances = distances + _VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
+    return distances
+
+
+def _doubted(distances: Floats, found: Sequence[_Candidate]) -> Floats:
+    return distances + _doubts(found) * (_DOUBT_FACTOR * distances + _DOUBT_DISTANCE)
 
 
 def _with_twins(hits: Sequence[ShapeHit], twins: Collection[str], lowest: float) -> list[ShapeHit]:
@@ -157,10 +178,15 @@ def _checked(points: Sequence[Sequence[float]] | Points) -> Points:
 
 
 async def _load(source: ShapeSource, offered: Iterable[Neighbour], guides: ArrayLike) -> list[_Candidate]:
-    """Of each image the shape nearest to each guide, whichever of its shapes led the index to it."""
     hashes = dict.fromkeys(each.sha256 for each in offered)
-    images, found = await source.images(hashes), []
-    for sha256 in filter(images.__contains__, hashes):
+    images = await source.images(hashes)
+    return _candidates({sha256: images[sha256] for sha256 in hashes if sha256 in images}, guides)
+
+
+def _candidates(images: Mapping[str, Example], guides: ArrayLike) -> list[_Candidate]:
+    """Of each image the shape nearest to each guide, whichever of its shapes led the index to it."""
+    found = []
+    for sha256 in images:
         shapes = images[sha256].shapes
         vectors = {
             number: np.array(shape.vector.values)

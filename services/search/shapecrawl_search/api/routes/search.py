@@ -1,6 +1,8 @@
 """/api/v1/search"""
 
+import asyncio
 import base64
+import time
 from dataclasses import replace
 from typing import Annotated
 
@@ -23,7 +25,7 @@ from shapecrawl_search.api.models import (
 from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import Example, Filters, Query
-from shapecrawl_search.retrieval.example import example_of, sketch_of
+from shapecrawl_search.retrieval.example import drawing_in, drawing_of, example_of, sketch_of
 from shapecrawl_search.retrieval.feedback import Marks
 from shapecrawl_search.retrieval.paging import page_of
 from shapecrawl_search.retrieval.results import Result
@@ -49,6 +51,9 @@ class Hit(Card):
 class Hits(BaseModel):
     results: list[Hit]
     next_offset: int | None
+    ranked_by: list[str] = Field(description="What was compared, such as `words` and `meaning`.")
+    taken_for: list[str] = Field(description="What a model takes the drawing for, the likeliest first.")
+    notices: list[str] = Field(description="Why the results are poorer than they could be.")
 
 
 class Upload(BaseModel):
@@ -63,7 +68,7 @@ class Upload(BaseModel):
 async def search(
     question: Annotated[AddressQuestion, fastapi.Query()], backend: Served, owner: IsOwner
 ) -> Hits:
-    """Find images by an outline, an example or words. Words and filters narrow down the other two."""
+    """Find images by a drawing, an outline, an example or words. Words and filters narrow down the others."""
     return await _answer(backend, question, await _example(backend, question), owner)
 
 
@@ -81,7 +86,7 @@ async def search_with_image(
 ) -> Hits:
     """Find images like the one that is the request's body."""
     _, traced = await backend.uploads.receive(request)
-    return await _answer(backend, question, example_of(traced), owner)
+    return await _answer(backend, question, await _example_in(traced, question), owner)
 
 
 @router.post("/examples", openapi_extra=_IMAGE_BODY)
@@ -104,6 +109,12 @@ def _shown(sha256: str, image: Extraction | ImageRow) -> Upload:
 
 async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -> Example | None:
     like = question.like
+    with blaming("strokes"):
+        strokes = question.lines()
+        if strokes is not None:
+            if like or question.polygon:
+                raise invalid({"strokes": "Give only one of `strokes`, `polygon` and `like`."})
+            return await asyncio.to_thread(drawing_of, strokes)
     with blaming("polygon"):
         points = question.points()
         if points is not None:
@@ -112,10 +123,15 @@ async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -
             return sketch_of(points, closed=question.closed)
     image = await _liked(backend, like) if like else None
     if question.face is None:
-        return example_of(image) if image else None
+        return await _example_in(image, question) if image else None
     if not image or question.face >= len(image.faces) or not image.faces[question.face].descriptors:
         raise invalid({"face": "`like` must name a stored image that has such a face, counted from 0."})
     return Example(descriptors=image.faces[question.face].descriptors)
+
+
+async def _example_in(image: Extraction | ImageRow, question: SearchRequest) -> Example:
+    example = example_of(image)
+    return await asyncio.to_thread(drawing_in, example.picture) if question.sketch else example
 
 
 async def _liked(backend: Backend, like: str) -> Extraction | ImageRow:
@@ -138,18 +154,28 @@ async def _answer(backend: Backend, question: SearchRequest, example: Example | 
         text=question.text, example=example, by=question.by, filters=question.filters(), crops=question.crops
     )
     if not (example or query.text.strip() or question.good or query.filters != Filters()):
-        raise Refusal(422, "Say what to search with: `polygon`, `like`, `text` or a filter.")
+        raise Refusal(422, "Say what to search with: `strokes`, `polygon`, `like`, `text` or a filter.")
 
     async def find(searcher: Searcher) -> Hits:
         marked = await look_up(searcher.store, {*question.good, *question.bad})
         good, bad = (
             [marked[at].image for at in sorted(marked.keys() & of)] for of in (question.good, question.bad)
         )
-        results, further = await page_of(searcher, query, Marks(good, bad), question.offset, question.limit)
-        return Hits(results=[_hit(result, owner) for result in results], next_offset=further)
+        asked, notices, _ = searcher.prepared(query)
+        results, further = await page_of(searcher, asked, Marks(good, bad), question.offset, question.limit)
+        return Hits(
+            results=[_hit(result, owner) for result in results],
+            next_offset=further,
+            ranked_by=asked.ranked_by,
+            taken_for=list(asked.meaning.taken_for if asked.meaning else ()),
+            notices=list(notices),
+        )
 
-    with metrics.SEARCHES.labels(query.by if example else "words").time():
-        return await backend.searching(find)
+    began = time.perf_counter()
+    hits = await backend.searching(find)
+    way = "meaning" if "meaning" in hits.ranked_by else hits.ranked_by[0]
+    metrics.SEARCHES.labels(way).observe(time.perf_counter() - began)
+    return hits
 
 
 def _hit(result: Result, owner: bool) -> Hit:
