@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.fetch_reasons import FETCH_REASONS
+from shapecrawl_schemas.jobs import WORKER_OF
 
 
 def _words(words: Iterable[str]) -> str:
@@ -24,6 +25,7 @@ def metrics_page() -> str:
         lines += [f"| `{one.name}` | {one.kind} | {_words(one.labels)} | {one.meaning} |" for one in entries]
     values = {
         "`kind`": _words(metrics.KINDS),
+        "`kind` of a job": _words(tuple(WORKER_OF)),
         "`found`": _words(metrics.REVISIT_FINDINGS),
         "`crawl`": f"The names of up to {metrics.MOST_CRAWLS} crawls: those that run, then the last to be "
         f"changed. The counts of the rest are summed as `{metrics.OTHER_CRAWLS}`.",

@@ -76,8 +76,8 @@ def test_a_file_that_was_not_kept_is_a_failure(folder, tmp_path):
     assert status["job_failures"][0]["problem"] == "its file was not kept"
 
 
-def test_a_model_that_cannot_be_had_leaves_no_data_folder(folder, tmp_path):
-    folder.variables |= {"SHAPECRAWL_MODELS": "on", "SHAPECRAWL_EMBEDDING_MODEL": str(tmp_path / "none")}
+def test_a_model_that_cannot_be_had_leaves_no_data_folder(folder, models, tmp_path):
+    folder.variables |= models | {"SHAPECRAWL_EMBEDDING_MODEL": str(tmp_path / "none")}
     done = folder.run("add", tmp_path, check=False)
     assert (done.returncode, str(tmp_path / "none") in done.stderr) == (1, True)
     assert not (tmp_path / "data").exists()
@@ -128,7 +128,14 @@ def test_a_dead_letter_of_a_job_names_its_image_and_the_way_to_try_again():
     record = encode(IMAGES_TODO, HASH, job, b"file")
     headers = {name: value.decode() for name, value in record.headers.items()}
     event = DeadLetter(
-        topic="images.todo", partition=0, offset=0, service="shaper", reason="fault", at=2, headers=headers
+        topic="images.todo",
+        partition=0,
+        offset=0,
+        service="shaper",
+        reason="fault",
+        detail="",
+        at=2,
+        headers=headers,
     )
     letter, row = Letter(event, HASH, b"file"), job_row(HASH, ("outlines", "fast"), 1)
     assert (letter.subject, letter.about) == (f"outlines of {HASH}", None)
