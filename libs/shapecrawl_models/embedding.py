@@ -61,7 +61,7 @@ class Embedder:
         self.bias = self._facts.bias
 
     def load_images(self) -> None:
-        """Load all that pictures need, and try it, so that a fault of the model's shows before any is read."""
+        """Load all that pictures need, and try it, so that a model's fault shows before any is read."""
         with self._loading():
             self._embed("image", [np.zeros((1, 1, 3), np.uint8)], self.pixels)
 

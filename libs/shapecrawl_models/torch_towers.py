@@ -46,7 +46,7 @@ def facts_of(model: Any) -> Facts:
     )
 
 
-class Tower(torch.nn.Module):
+class Tower(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, model: Any, side: Side) -> None:
         super().__init__()
         self.encoder = model.vision_model if side == "image" else model.text_model

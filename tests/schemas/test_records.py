@@ -6,6 +6,7 @@ import pytest
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage, IndexedImage, Shape
+from shapecrawl_schemas.jobs import Embedding, Enrichment, ImageJob
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage, RawPage
 from shapecrawl_schemas.records import EVENT_HEADER, BadRecord, Record, decode, encode, task_of
 from shapecrawl_schemas.topics import PAGES_PARSED, PAGES_RAW, SHAPES_EXTRACTED, TOPICS, URLS_TODO
@@ -15,6 +16,7 @@ URL = "http://a.test/"
 VISIT = {"url": URL, "crawl": "bücher", "visit": 0}
 FETCHED = {**VISIT, "fetch": Fetch(at=1.5, http_status=200)}
 IMAGE = {"sha256": "a" * 64, "format": "png", "width": 2, "height": 3}
+JOB = {"sha256": "a" * 64, "job": "embedding", "version": "a/model", "asked_at": 1}
 SHAPES = [Shape(polygon=[(0, 0), (2, 0), (0, 2.5)], confidence=0.5)]
 EVENTS = {
     "urls.todo": Task(**VISIT, etag='"é"'),
@@ -26,6 +28,8 @@ EVENTS = {
     "images.indexed": IndexedImage(
         **IMAGE, urls=[], pages=[], crawls=[], text="", shapes=SHAPES, changed_at=1
     ),
+    "images.todo": ImageJob(**JOB, width=2, height=3),
+    "images.enriched": Enrichment(**JOB, embedding=Embedding(model="a/model", vector=b"\xff\xfe")),
     "crawls.config": CrawlConfig(name="c", revision=1),
     "index.commands": Command(action="block", subject="a.test", at=1),
     "dead.letters": DeadLetter(topic="t", partition=0, offset=1, service="s", reason="r", detail="", at=1),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from shapecrawl.actions.jobs import JobWatch
     from shapecrawl_control.reprocessing import Reprocessing
     from shapecrawl_runtime.settings import Settings
+    from shapecrawl_schemas.crawls import OutlineLevel
 
 
 @dataclass(kw_only=True)
@@ -56,7 +57,7 @@ class Reprocess(RequestCommand):
         async with reading_store(settings) as store:
             if self.crawl is not None:
                 await stored_crawl(store, self.crawl)
-        level = self.outlines.value if self.outlines else None
+        level: OutlineLevel | None = self.outlines.value if self.outlines else None
         command = reprocess_command(
             self.crawl, embeddings=self.embeddings, detectors=detectors, outlines=level
         )

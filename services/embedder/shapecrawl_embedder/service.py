@@ -64,7 +64,8 @@ class EmbedderStage(Stage):
     async def _unless_revoked(self, step: Callable[[A], Coroutine[Any, Any, T]], argument: A) -> T:
         if self._revoking:
             raise LeftToNextOwner
-        running = self._running = asyncio.create_task(step(argument))
+        running = asyncio.create_task(step(argument))
+        self._running = running
         try:
             return await running
         except asyncio.CancelledError:
