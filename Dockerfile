@@ -1,17 +1,23 @@
 FROM python:3.13-slim AS build
 WORKDIR /source
 COPY . .
+# The embedder and search need `--build-arg EXTRAS=parquet,warc,models` to use models.
+ARG EXTRAS=parquet,warc
+# A further package index, such as PyTorch's own with its small build for CPUs.
+ARG TORCH_INDEX=
 RUN python -m venv --without-pip /opt/shapecrawl \
-    && pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt ".[parquet,warc]"
+    && PIP_EXTRA_INDEX_URL="$TORCH_INDEX" \
+    pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
 FROM python:3.13-slim
 # Text in an SVG draws as nothing without a font.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends fontconfig-config fonts-dejavu-core fonts-liberation \
     && rm -rf /var/lib/apt/lists/*
-RUN useradd --uid 10001 --create-home shapecrawl && install -d -o shapecrawl -g shapecrawl /data
+RUN useradd --uid 10001 --create-home shapecrawl && install -d -o shapecrawl -g shapecrawl /data /cache
 COPY --from=build /opt/shapecrawl /opt/shapecrawl
 ENV PATH=/opt/shapecrawl/bin:$PATH \
+    HF_HOME=/cache \
     SHAPECRAWL_DATA=/data
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 10001

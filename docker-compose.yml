@@ -6,6 +6,7 @@
 #
 # The pages are at http://127.0.0.1:8000/, and ask for that token.
 # The dashboards are at http://127.0.0.1:3000/, and the alerts at http://127.0.0.1:9090/alerts.
+# docker-compose.models.yml adds the embedder.
 #
 # For a shapecrawl that is installed on the host:
 #
@@ -19,6 +20,9 @@ x-settings: &settings
   SHAPECRAWL_MONGO: mongodb://mongo:27017
   SHAPECRAWL_CONTACT: ${SHAPECRAWL_CONTACT:-}
   SHAPECRAWL_ALLOW_NETS: ${SHAPECRAWL_ALLOW_NETS:-}
+  # No embedder runs without docker-compose.models.yml, so the indexer must hand out no jobs for one.
+  SHAPECRAWL_MODELS: "off"
+  SHAPECRAWL_EMBEDDING_MODEL: ${SHAPECRAWL_EMBEDDING_MODEL:-}
 
 x-client: &client
   # One image for all, which the indexer's entry builds. No registry has it.

@@ -1,4 +1,4 @@
-"""Run Kafka, MongoDB and the five services on this machine, without Docker, until Ctrl-C."""
+"""Run Kafka, MongoDB and the services on this machine, without Docker, until Ctrl-C."""
 
 import argparse
 import http.client
@@ -14,13 +14,22 @@ from filelock import FileLock, Timeout
 
 from scripts.cache import Unavailable
 from scripts.servers import HOST, Kafka, Mongo, Server, ServerFailed, free_ports, interrupt_on_termination
+from shapecrawl_models import hub
+from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas import services
+from shapecrawl_schemas.errors import ShapecrawlError
 
 _REQUIRED = [service for service in services.SERVICES.values() if not service.optional]
 SERVICES = tuple(service.name for service in _REQUIRED)
 CRAWLING_SERVICES = tuple(service.name for service in _REQUIRED if service.groups)
 # The command must agree with the services on these.
-_SHARED_SETTINGS = ("SHAPECRAWL_PREFIX", "SHAPECRAWL_DATABASE", "SHAPECRAWL_ALLOW_NETS")
+_SHARED_SETTINGS = (
+    "SHAPECRAWL_PREFIX",
+    "SHAPECRAWL_DATABASE",
+    "SHAPECRAWL_ALLOW_NETS",
+    "SHAPECRAWL_MODELS",
+    "SHAPECRAWL_EMBEDDING_MODEL",
+)
 
 
 class Service(Server):
@@ -65,6 +74,14 @@ def _start_together(servers: list[Server], running: ExitStack) -> None:
 def run_cluster(folder: Path, processes: int, port: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock", timeout=0), ExitStack() as running:
+        settings = Settings(kafka=None, mongo=None)
+        if settings.has_models:
+            # Here, since a download may take longer than a service is given to start.
+            _say(
+                "Preparing the models; the first time takes minutes. SHAPECRAWL_MODELS=off does without them."
+            )
+            hub.prepare(settings, [settings.embedding_model, settings.subject_model])
+
         _say("Starting Kafka and MongoDB")
         kafka, mongo = Kafka(folder / "kafka"), Mongo(folder / "mongo")
         _start_together([kafka, mongo], running)
@@ -72,12 +89,14 @@ def run_cluster(folder: Path, processes: int, port: int) -> None:
         _say("Starting the services")
         variables = {"SHAPECRAWL_KAFKA": kafka.address, "SHAPECRAWL_MONGO": mongo.address}
         variables |= {name: os.environ[name] for name in _SHARED_SETTINGS if name in os.environ}
-        ports = free_ports(len(CRAWLING_SERVICES) * processes + 2)
+        ports = free_ports(len(CRAWLING_SERVICES) * processes + 3)
         services: list[Server] = [
             Service(name, folder / f"{name}-{number}", ports.pop(), variables)
             for name in CRAWLING_SERVICES
             for number in range(1, processes + 1)
         ]
+        if settings.has_models:
+            services.append(Service("embedder", folder / "embedder", ports.pop(), variables))
         port = port or ports.pop()
         serving = {"SHAPECRAWL_SERVE_PORT": str(port), "SHAPECRAWL_DATA": str(folder.resolve() / "search")}
         services.append(Service("search", folder / "search", ports.pop(), variables | serving))
@@ -99,7 +118,9 @@ def run_cluster(folder: Path, processes: int, port: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.cluster", description=__doc__)
     parser.add_argument("--data", type=Path, default="shapecrawl-data/cluster", help="default: %(default)s")
-    parser.add_argument("--processes", type=int, default=1, help="of each service but search; default: 1")
+    parser.add_argument(
+        "--processes", type=int, default=1, help="of each service but search and the embedder; default: 1"
+    )
     parser.add_argument("--port", type=int, default=0, help="of the pages and the API; default: a free one")
     options = parser.parse_args()
     if options.processes < 1:
@@ -109,7 +130,7 @@ def main() -> None:
         run_cluster(options.data, options.processes, options.port)
     except Timeout:
         sys.exit(f"A cluster is already running on {options.data}. Stop it, or give another --data.")
-    except (Unavailable, ServerFailed, OSError) as error:
+    except (Unavailable, ServerFailed, ShapecrawlError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         _say("Stopped.")

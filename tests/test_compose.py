@@ -18,18 +18,50 @@ from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 from tests.support.servers import needing
 
 
-@pytest.fixture(scope="module")
-def services(pytestconfig):
+def configured(root, *files):
     with needing():
         compose = conda_program("docker-compose", "5", "docker-compose")
+    options = [f"--file={file}" for file in files]
     done = subprocess.run(
-        [compose, "--env-file", os.devnull, "--profile", "command", "config", "--format", "json"],
-        cwd=pytestconfig.rootpath,
+        [compose, *options, "--env-file", os.devnull, "--profile", "command", "config", "--format", "json"],
+        cwd=root,
         capture_output=True,
         text=True,
     )
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)["services"]
+
+
+@pytest.fixture(scope="module")
+def services(pytestconfig):
+    return configured(pytestconfig.rootpath, "docker-compose.yml")
+
+
+@pytest.fixture(scope="module")
+def with_models(pytestconfig):
+    return configured(pytestconfig.rootpath, "docker-compose.yml", "docker-compose.models.yml")
+
+
+def test_the_models_are_on_exactly_where_an_embedder_runs(services, with_models):
+    assert with_models.keys() - services.keys() == {"embedder"}
+    for name in "indexer", "shaper", "search", "shapecrawl":
+        assert services[name]["environment"]["SHAPECRAWL_MODELS"] == "off"
+        assert with_models[name]["environment"]["SHAPECRAWL_MODELS"] == "on"
+    embedder = with_models["embedder"]
+    assert embedder["command"] == ["run", "embedder"]
+    assert embedder["environment"].items() >= with_models["indexer"]["environment"].items()
+    assert embedder["healthcheck"]["test"] == services["parser"]["healthcheck"]["test"]
+
+
+def test_those_who_load_models_have_the_libraries_and_one_cache(services, with_models):
+    embedder = with_models["embedder"]
+    assert "models" in embedder["build"]["args"]["EXTRAS"].split(",")
+    loading = {name for name, service in with_models.items() if service["image"] == embedder["image"]}
+    assert loading == {"embedder", "search", "shapecrawl"}
+    for name in loading:
+        mounts = {mount["target"]: mount["source"] for mount in with_models[name]["volumes"]}
+        assert mounts[with_models[name]["environment"]["HF_HOME"]] == "models"
+        assert mounts.keys() >= {mount["target"] for mount in services.get(name, {}).get("volumes", [])}
 
 
 @pytest.mark.parametrize("name", [*SERVICES, "shapecrawl"])
@@ -99,13 +131,13 @@ def mounted(service, path):
     return Path(mount["source"], Path(path).relative_to(mount["target"]))
 
 
-def test_prometheus_scrapes_every_service(services):
-    config = yaml.safe_load(mounted(services["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
+def test_prometheus_scrapes_every_service(with_models):
+    config = yaml.safe_load(mounted(with_models["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
     [job] = config["scrape_configs"]
     [found] = job["dns_sd_configs"]
-    assert found["names"] == list(SERVICES)
-    for name in SERVICES:
-        variables = services[name]["environment"]
+    assert found["names"] == [*SERVICES, "embedder"]
+    for name in found["names"]:
+        variables = with_models[name]["environment"]
         listening = variables["SHAPECRAWL_METRICS_HOST"], int(variables["SHAPECRAWL_METRICS_PORT"])
         assert listening == ("0.0.0.0", found["port"])
 

@@ -8,8 +8,9 @@ rule_files: [rules.yaml]
 scrape_configs:
   - job_name: shapecrawl
     # A service's name resolves to all its containers, so `--scale` needs no change here.
+    # One that does not run, as the embedder need not, has no targets.
     dns_sd_configs:
-      - names: [fetcher, parser, shaper, indexer, search]
+      - names: [fetcher, parser, shaper, indexer, search, embedder]
         type: A
         port: 9100
     relabel_configs:

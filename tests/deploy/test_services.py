@@ -15,8 +15,12 @@ def test_the_chart_runs_the_required_services_and_can_run_the_optional_ones():
 
 
 def test_compose_runs_the_required_services_and_prometheus_scrapes_them():
-    containers = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-    running = {name for name, container in containers.items() if container.get("command") == ["run", name]}
+    running = {
+        name
+        for file in ROOT.glob("docker-compose*.yml")
+        for name, container in yaml.safe_load(file.read_text())["services"].items()
+        if container.get("command") == ["run", name]
+    }
     assert REQUIRED <= running <= SERVICES.keys()
     [job] = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"]
     assert set(job["dns_sd_configs"][0]["names"]) == running
