@@ -10,7 +10,7 @@ Schema = dict[str, Any]
 # The chart sets these itself, from other values.
 _TAKEN = {
     *("data", "mongo", "create_topics", "workers", "searches", "proxy", "ca_file", "warc_folder"),
-    *("token", "read_token", "serve_host", "serve_port", "metrics_host", "metrics_port"),
+    *("token", "read_token", "serve_host", "serve_port", "metrics_host", "metrics_port", "models"),
 }
 
 _TEXT: Schema = {"type": "string"}
@@ -27,6 +27,7 @@ _PLACEMENT = {
     "podLabels": _LABELS,
     "podAnnotations": _LABELS,
     "priorityClassName": _TEXT,
+    "runtimeClassName": _TEXT,
 }
 
 
@@ -62,21 +63,27 @@ def _volume(**own: Schema) -> Schema:
 def chart_schema() -> str:
     secret = _shared("secret")
     amounts = {"cpu": _QUANTITY, "memory": _QUANTITY, "ephemeral-storage": _QUANTITY}
-    scaled = _service(autoscaling=_only(enabled=_FLAG, maxReplicas=_POSITIVE, lag=_POSITIVE))
+    # A device's name has its vendor's domain, as in nvidia.com/gpu.
+    devices = {"patternProperties": {"^[a-z0-9.-]+/[A-Za-z0-9_.-]+$": _QUANTITY}}
+    autoscaling = _only(enabled=_FLAG, maxReplicas=_POSITIVE, lag=_POSITIVE)
+    scaled = _service(autoscaling=autoscaling)
+    image = {
+        "repository": _TEXT,
+        "tag": _TEXT,
+        "digest": {"type": "string", "pattern": "^(sha256:[0-9a-f]{64})?$"},
+    }
     free = [name for name in Settings.model_fields if name not in _TAKEN and not name.startswith("kafka")]
     definitions = {
         "secret": _only(secret=_TEXT, key={"type": "string", "minLength": 1}),
         # Without a CPU limit, the workers would be counted by the node's cores.
-        "resources": _only(requests=_only(amounts), limits=_only(amounts, cpu=_QUANTITY)),
+        "resources": _only(requests=_only(amounts) | devices, limits=_only(amounts, cpu=_QUANTITY) | devices),
         "setting": {"type": ["string", "number", "boolean"]},
     }
     values = _only(
         # Helm hands `global`, and a parent's switch, to a chart that is a dependency.
         {"global": {"type": "object"}, "enabled": _FLAG},
         image=_only(
-            repository=_TEXT,
-            tag=_TEXT,
-            digest={"type": "string", "pattern": "^(sha256:[0-9a-f]{64})?$"},
+            **image,
             pullPolicy=_one_of("Always", "IfNotPresent", "Never"),
             pullSecrets=_TEXTS,
         ),
@@ -108,6 +115,14 @@ def chart_schema() -> str:
             service=_only(type=_one_of("ClusterIP", "NodePort", "LoadBalancer"), port=_POSITIVE),
             volume=_volume(perPod=_FLAG),
         ),
+        embedder=_service(
+            enabled=_FLAG,
+            image=_only(**image),
+            autoscaling=autoscaling,
+            cache=_only(shared=_FLAG, existingClaim=_TEXT, storageClass=_TEXT, size=_QUANTITY),
+            modelsClaim=_TEXT,
+            hub=_only(endpoint={"type": "string", "pattern": "^(https?://.+)?$"}, token=secret),
+        ),
         warc=_service(enabled=_FLAG, volume=_volume()),
         pods=_only(
             _PLACEMENT | {"user": {"type": ["integer", "null"], "minimum": 1}},
@@ -120,7 +135,7 @@ def chart_schema() -> str:
         ),
         prometheusRule=_only(enabled=_FLAG, labels=_LABELS),
         dashboards=_only(enabled=_FLAG, labels=_LABELS),
-        networkPolicy=_only(enabled=_FLAG, dns=_OBJECTS, servers=_OBJECTS, web=_OBJECTS),
+        networkPolicy=_only(enabled=_FLAG, dns=_OBJECTS, servers=_OBJECTS, web=_OBJECTS, hub=_OBJECTS),
     )
     head = {
         "$schema": "http://json-schema.org/draft-07/schema#",

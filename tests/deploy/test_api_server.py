@@ -27,6 +27,12 @@ def kubeconfig(tmp_path_factory):
                 },
                 # No controller is there to make it.
                 {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}},
+                {
+                    "apiVersion": "node.k8s.io/v1",
+                    "kind": "RuntimeClass",
+                    "metadata": {"name": "nvidia"},
+                    "handler": "nvidia",
+                },
                 dry_run="none",
             )
             assert made.returncode == 0, made.stderr

@@ -8,8 +8,10 @@ import yaml
 from scripts.reference import ROOT
 from shapecrawl_runtime.bus.kafka.acls import acls
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
-from shapecrawl_schemas.services import SERVICES
+from shapecrawl_schemas.services import GROUPS, SERVICES
 from tests.support.chart import CHART, LEAST, MOST, OPERATORS, helm, of_kind, pods, rendered
+
+EMBEDDER = {"embedder": {"enabled": True}}
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +55,13 @@ def test_it_names_this_release():
         ({"shaper": {"resources": {"limits": {"cpu": "1500m"}}}}, "shaper.resources.limits.memory to 1792Mi"),
         ({"parser": {"resources": {"limits": {"memory": "1G"}}}}, "parser.resources.limits.memory to 1024Mi"),
         ({"settings": {"SHAPECRAWL_WORK_MEMORY": 1100}}, "parser.resources.limits.memory to 1356Mi"),
+        ({"settings": {"SHAPECRAWL_MODELS": "on"}}, "'SHAPECRAWL_MODELS' not allowed"),
+        (
+            EMBEDDER | {"settings": {"SHAPECRAWL_MODEL_MEMORY": 4000}},
+            "embedder.resources.limits.memory to 4512Mi",
+        ),
+        (EMBEDDER | {"image": MOST["image"]}, "set embedder.image.digest"),
+        ({"embedder": OPERATORS["embedder"], "indexer": {"replicas": 1}}, "SHAPECRAWL_JOB_WINDOW to 96"),
         ({"networkPolicy": {"enabled": True}}, "Set networkPolicy.servers"),
     ],
 )
@@ -70,12 +79,49 @@ def test_every_pod_is_confined_and_has_time_to_drain(everything):
         assert spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"] is True
         assert spec["enableServiceLinks"] is spec["automountServiceAccountToken"] is False
         assert spec["terminationGracePeriodSeconds"] >= 50
-        assert variables(pod).keys() - known == {"HOME"}
+        assert variables(pod).keys() - known <= {
+            "HOME",
+            "HF_HOME",
+            "HF_ENDPOINT",
+            "HF_TOKEN",
+            "OMP_NUM_THREADS",
+        }
 
 
 def test_only_those_who_need_a_secret_get_it(everything):
     for variable, holder in ("SHAPECRAWL_TOKEN", "search"), ("SHAPECRAWL_PROXY", "fetcher"):
         assert [name for name, pod in pods(everything).items() if variable in variables(pod)] == [holder]
+    holders = {name for name, pod in pods(everything).items() if "HF_TOKEN" in variables(pod)}
+    assert holders == {"embedder", "search"}
+
+
+def test_the_embedder_turns_the_models_on_everywhere_and_only_two_services_get_their_image():
+    assert {variables(pod)["SHAPECRAWL_MODELS"] for pod in pods(rendered(LEAST)).values()} == {"off"}
+    templates = pods(rendered(LEAST | EMBEDDER | {"image": {"repository": "r", "tag": "2"}}))
+    for name, pod in templates.items():
+        [container] = pod["spec"]["containers"]
+        loads = name in ("embedder", "search")
+        assert variables(pod)["SHAPECRAWL_MODELS"] == "on"
+        assert container["image"] == ("r:2-models" if loads else "r:2")
+        writable = {mount["mountPath"] for mount in container["volumeMounts"] if not mount.get("readOnly")}
+        assert (variables(pod).get("HF_HOME") in writable) == loads
+    search = templates["search"]["spec"]["containers"][0]["resources"]
+    model = Settings.model_fields["model_memory"].default
+    assert search["limits"]["memory"] == f"{2048 + model}Mi"
+    assert search["requests"]["memory"] == f"{512 + model // 3}Mi"
+
+
+def test_the_embedder_alone_gets_the_gpu_and_shares_its_cache_with_search(everything):
+    specs = {name: pod["spec"] for name, pod in pods(everything).items()}
+    for name, spec in specs.items():
+        has_gpu = "nvidia.com/gpu" in spec["containers"][0]["resources"]["limits"]
+        assert has_gpu == ("runtimeClassName" in spec) == (name == "embedder")
+    claim = of_kind(everything, "PersistentVolumeClaim")["embedder"]
+    assert claim["spec"]["accessModes"] == ["ReadWriteMany"]
+    for name in "embedder", "search":
+        claims = {each["name"]: each.get("persistentVolumeClaim") for each in specs[name]["volumes"]}
+        assert claims["cache"] == {"claimName": claim["metadata"]["name"]}
+        assert claims["models"] == {"claimName": "models", "readOnly": True}
 
 
 def test_settings_arrive_as_they_were_written():
@@ -107,23 +153,44 @@ def test_selectors_pick_their_own_pods(everything):
     assert sorted(scraped) == sorted(SERVICES)
 
 
-def test_only_fetchers_may_reach_the_web(everything):
+def test_only_fetchers_may_reach_the_web_and_those_who_load_models_its_https(everything):
     policies = {name: each["spec"] for name, each in of_kind(everything, "NetworkPolicy").items()}
     assert selected(policies[None]["podSelector"]["matchLabels"], everything) == pods(everything).keys()
     assert {port["port"] for rule in policies[None]["egress"] for port in rule["ports"]} == {53, 9093, 27017}
     assert selected(policies["fetcher"]["podSelector"]["matchLabels"], everything) == {"fetcher"}
+    assert policies.keys() == {None, "fetcher", "embedder", "search"}
+    for name in "embedder", "search":
+        assert selected(policies[name]["podSelector"]["matchLabels"], everything) == {name}
+        assert policies[name]["egress"] == [policies["fetcher"]["egress"][0] | {"ports": [{"port": 443}]}]
+    offline = rendered(MOST | {"networkPolicy": MOST["networkPolicy"] | {"hub": []}})
+    assert of_kind(offline, "NetworkPolicy").keys() == {None, "fetcher"}
 
 
-@pytest.mark.parametrize("name", ["parser", "shaper"])
+@pytest.mark.parametrize("name", ["parser", "shaper", "embedder"])
 def test_keda_watches_what_the_service_reads(everything, name):
     scaled, deployment = of_kind(everything, "ScaledObject")[name], of_kind(everything, "Deployment")[name]
-    [trigger] = scaled["spec"]["triggers"]
+    triggers = {each["metadata"]["topic"]: each for each in scaled["spec"]["triggers"]}
+    assert triggers.keys() == {f"team.{topic}" for topic in GROUPS[name].reads}
     reads = {(acl.resource, acl.name) for acl in acls([name], "team.") if "Read" in acl.operations}
-    assert {("topic", trigger["metadata"]["topic"]), ("group", trigger["metadata"]["consumerGroup"])} <= reads
     assert scaled["spec"]["scaleTargetRef"]["name"] == deployment["metadata"]["name"]
     assert "replicas" not in deployment["spec"]
     login = of_kind(everything, "TriggerAuthentication")[name]
-    assert trigger["authenticationRef"]["name"] == login["metadata"]["name"]
+    for topic, trigger in triggers.items():
+        assert {("topic", topic), ("group", trigger["metadata"]["consumerGroup"])} <= reads
+        assert trigger["authenticationRef"]["name"] == login["metadata"]["name"]
+
+
+@pytest.mark.parametrize("name", ["shaper", "embedder"])
+def test_a_full_window_of_jobs_asks_for_every_replica(everything, name):
+    indexers = of_kind(everything, "Deployment")["indexer"]["spec"]["replicas"]
+    lag = indexers * Settings.model_fields["job_window"].default
+    spec = of_kind(everything, "ScaledObject")[name]["spec"]
+    [trigger] = [
+        each["metadata"] for each in spec["triggers"] if each["metadata"]["topic"] == "team.images.todo"
+    ]
+    assert lag / int(trigger["lagThreshold"]) >= spec["maxReplicaCount"]
+    # Under `latest`, a group that has never run would not see the jobs that wait for it.
+    assert trigger["offsetResetPolicy"] == "earliest"
 
 
 def test_the_rules_and_dashboards_are_those_of_the_checkout(everything):

@@ -25,6 +25,17 @@ MOST = STRIMZI | {
     "mongo": STRIMZI["mongo"] | {"certificate": {"secret": "client"}},
     "fetcher": {"proxy": {"secret": "web"}, "ca": {"secret": "web"}, "nodeSelector": {"egress": "yes"}},
     "search": STRIMZI["search"] | {"replicas": 2, "volume": {"perPod": True}, "readToken": {"secret": "api"}},
+    "embedder": {
+        "enabled": True,
+        "image": {"digest": "sha256:" + "1" * 64},
+        "resources": {"limits": {"nvidia.com/gpu": 1}},
+        "runtimeClassName": "nvidia",
+        "nodeSelector": {"gpu": "yes"},
+        "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists"}],
+        "cache": {"shared": True},
+        "modelsClaim": "models",
+        "hub": {"endpoint": "https://hub.example", "token": {"secret": "hub"}},
+    },
     "warc": {"enabled": True, "volume": {"storageClass": "slow"}},
     "pods": {
         "podLabels": {"team": "a"},
@@ -37,6 +48,7 @@ MOST = STRIMZI | {
 OPERATORS = {
     "parser": {"autoscaling": {"enabled": True}},
     "shaper": {"autoscaling": {"enabled": True}},
+    "embedder": MOST["embedder"] | {"replicas": 0, "autoscaling": {"enabled": True}},
     "serviceMonitor": {"enabled": True, "labels": {"release": "monitoring"}},
     "prometheusRule": {"enabled": True},
 }

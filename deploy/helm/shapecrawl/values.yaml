@@ -47,8 +47,8 @@ setup:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: 1, memory: 512Mi}
 
-# Each service also takes nodeSelector, tolerations, affinity, podLabels, podAnnotations and
-# priorityClassName, in place of those under `pods`.
+# Each service also takes nodeSelector, tolerations, affinity, podLabels, podAnnotations,
+# priorityClassName and runtimeClassName, in place of those under `pods`.
 fetcher:
   replicas: 2
   resources:
@@ -82,7 +82,8 @@ indexer:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {cpu: 1, memory: 1Gi}
 
-# Search works on one query at a time for each core of its CPU limit.
+# Search works on one query at a time for each core of its CPU limit. With the embedder on, the chart adds
+# SHAPECRAWL_MODEL_MEMORY to its memory limit, and a third of that to its request.
 search:
   replicas: 1
   resources:
@@ -100,6 +101,38 @@ search:
     storageClass: ""
     accessMode: ReadWriteOnce
     size: 10Gi
+
+# Turning the embedder on turns the models on in every service. `image`, `cache`, `modelsClaim` and `hub` apply
+# to search too, which loads a model to embed queries.
+embedder:
+  enabled: false
+  # The image that was built with the extra `models`. Default: image.repository, with -models after the tag.
+  image: {repository: "", tag: "", digest: ""}
+  replicas: 1
+  # The memory limit must hold SHAPECRAWL_MODEL_MEMORY (3072 MiB), and 512 MiB for the service itself.
+  # For a GPU, add a limit such as `nvidia.com/gpu: 1`.
+  resources:
+    requests: {cpu: 1, memory: 2Gi}
+    limits: {cpu: 2, memory: 4Gi}
+  # `replicas` may be 0. Each indexer keeps only SHAPECRAWL_JOB_WINDOW (64) jobs waiting, so `lag` times
+  # `maxReplicas` must not exceed that window times indexer.replicas.
+  autoscaling: {enabled: false, maxReplicas: 6, lag: 16}
+  # Downloaded and converted models.
+  cache:
+    # False: each pod downloads them to its node's disk. True: all pods share one ReadWriteMany claim.
+    shared: false
+    # A claim of yours to share instead.
+    existingClaim: ""
+    storageClass: ""
+    size: 5Gi
+  # A claim of yours with folders of models, which is mounted read-only at /models. Name the folders in
+  # `settings`, as in SHAPECRAWL_EMBEDDING_MODEL: /models/siglip.
+  modelsClaim: ""
+  hub:
+    # HF_ENDPOINT: the address of a mirror of the Hugging Face hub.
+    endpoint: ""
+    # HF_TOKEN, for private or gated models.
+    token: {secret: "", key: token}
 
 warc:
   enabled: false
@@ -127,6 +160,7 @@ pods:
   podLabels: {}
   podAnnotations: {}
   priorityClassName: ""
+  runtimeClassName: ""
 
 ingress:
   enabled: false
@@ -155,8 +189,12 @@ networkPolicy:
   servers: []
   # For fetchers alone. Add the proxy, and the networks of SHAPECRAWL_ALLOW_NETS.
   web:
-    - to:
+    - to: &public
         - ipBlock:
             cidr: 0.0.0.0/0
             except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
         - ipBlock: {cidr: "2000::/3"}
+  # For the embedder and search, to download models. Narrow it to your mirror, or empty it if they need none.
+  hub:
+    - to: *public
+      ports: [{port: 443}]

@@ -28,6 +28,14 @@
 {{- $plain := dict "SHAPECRAWL_DATA" "/tmp/data" "HOME" "/tmp" "SHAPECRAWL_CREATE_TOPICS" false }}
 {{- $_ := set $plain "SHAPECRAWL_KAFKA" $kafka.brokers }}
 {{- $_ = set $plain "SHAPECRAWL_KAFKA_SECURITY" $kafka.security }}
+{{- /* Never `auto`: the services must agree, whichever image each has. */}}
+{{- $_ = set $plain "SHAPECRAWL_MODELS" ($values.embedder.enabled | ternary "on" "off") }}
+{{- if include "shapecrawl.loadsModels" . }}
+  {{- $_ = set $plain "HF_HOME" "/cache" }}
+  {{- with $values.embedder.hub.endpoint }}{{ $_ = set $plain "HF_ENDPOINT" . }}{{ end }}
+  {{- include "shapecrawl.secretVariable" (list "HF_TOKEN" $values.embedder.hub.token) }}
+  {{- include "shapecrawl.coresVariable" "OMP_NUM_THREADS" }}
+{{- end }}
 {{- if hasPrefix "sasl" $kafka.security }}
   {{- $_ = set $plain "SHAPECRAWL_KAFKA_MECHANISM" $kafka.mechanism }}
   {{- $_ = set $plain "SHAPECRAWL_KAFKA_USER" $kafka.user }}

@@ -20,6 +20,7 @@ resources:
 {{- $values := $root.Values -}}
 {{- $own := get $values $component -}}
 {{- $folders := include "shapecrawl.secretFolders" . | fromYaml -}}
+{{- $loadsModels := include "shapecrawl.loadsModels" . -}}
 metadata:
   labels:
     {{- $labels := include "shapecrawl.labels" . | fromYaml }}
@@ -41,7 +42,7 @@ spec:
     - name: {{ quote . }}
     {{- end }}
   {{- end }}
-  {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+  {{- range $field := list "nodeSelector" "tolerations" "affinity" "priorityClassName" "runtimeClassName" }}
   {{- with get $own $field | default (get $values.pods $field) }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
@@ -75,11 +76,8 @@ spec:
   {{- end }}
   containers:
     - name: {{ $component }}
-      {{- with $values.image }}
-      {{- $version := .digest | empty | ternary (printf ":%s" (.tag | default $root.Chart.AppVersion)) (printf "@%s" .digest) }}
-      image: {{ print .repository $version | quote }}
-      imagePullPolicy: {{ .pullPolicy }}
-      {{- end }}
+      image: {{ include "shapecrawl.image" . | quote }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
       {{- if eq $component "setup" }}
       args: [setup{{ if not $own.createTopics }}, --no-topics{{ end }}]
       {{- else }}
@@ -94,7 +92,8 @@ spec:
         httpGet: {path: /healthz, port: metrics}
         periodSeconds: 2
         timeoutSeconds: 2
-        failureThreshold: 90
+        {{- /* An hour where a first start downloads models. */}}
+        failureThreshold: {{ if $loadsModels }}1800{{ else }}90{{ end }}
       livenessProbe:
         httpGet: {path: /healthz, port: metrics}
         periodSeconds: 20
@@ -114,7 +113,7 @@ spec:
       {{- end }}
       env:
         {{- include "shapecrawl.environment" . | trim | nindent 8 }}
-      resources: {{ toJson $own.resources }}
+      resources: {{ include "shapecrawl.resources" . }}
       terminationMessagePolicy: FallbackToLogsOnError
       securityContext:
         allowPrivilegeEscalation: false
@@ -124,6 +123,12 @@ spec:
         - {name: tmp, mountPath: /tmp}
         {{- if $own.volume }}
         - {name: data, mountPath: /data}
+        {{- end }}
+        {{- if $loadsModels }}
+        - {name: cache, mountPath: /cache}
+        {{- if $values.embedder.modelsClaim }}
+        - {name: models, mountPath: /models, readOnly: true}
+        {{- end }}
         {{- end }}
         {{- range $folder, $_ := $folders }}
         - {name: {{ $folder }}, mountPath: /etc/shapecrawl/{{ $folder }}, readOnly: true}
@@ -141,6 +146,21 @@ spec:
       persistentVolumeClaim:
         claimName: {{ .existingClaim | default (printf "%s-%s" (include "shapecrawl.name" $root) $component) | quote }}
       {{- end }}
+    {{- end }}
+    {{- if $loadsModels }}
+    {{- with $values.embedder.cache }}
+    - name: cache
+      {{- if or .shared .existingClaim }}
+      persistentVolumeClaim:
+        claimName: {{ .existingClaim | default (printf "%s-embedder-cache" (include "shapecrawl.name" $root)) | quote }}
+      {{- else }}
+      emptyDir: {sizeLimit: {{ quote .size }}}
+      {{- end }}
+    {{- end }}
+    {{- with $values.embedder.modelsClaim }}
+    - name: models
+      persistentVolumeClaim: {claimName: {{ quote . }}, readOnly: true}
+    {{- end }}
     {{- end }}
     {{- range $folder, $source := $folders }}
     - name: {{ $folder }}

@@ -3,10 +3,15 @@
 {{- $sasl := hasPrefix "sasl" $kafka.security }}
 {{- $secrets := or $sasl $kafka.ca.secret $kafka.certificate.secret }}
 {{- $mechanisms := dict "plain" "plaintext" "scram-sha-256" "scram_sha256" "scram-sha-512" "scram_sha512" }}
-{{- range $service, $topic := dict "parser" "pages.raw" "shaper" "images.found" }}
+{{- range $service, $topic := dict "parser" "pages.raw" "shaper" "images.found" "embedder" "images.todo" }}
 {{- $own := get $.Values $service }}
 {{- $name := printf "%s-%s" (include "shapecrawl.name" $) $service }}
-{{- if $own.autoscaling.enabled }}
+{{- if and $own.autoscaling.enabled (or (ne $service "embedder") $own.enabled) }}
+{{- $lags := dict $topic $own.autoscaling.lag }}
+{{- if eq $service "shaper" }}
+  {{- /* The window bounds this lag, so a full window must be enough for all replicas. */}}
+  {{- $_ := set $lags "images.todo" (div (include "shapecrawl.mostJobs" $.Values) $own.autoscaling.maxReplicas | max 1) }}
+{{- end }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -17,12 +22,13 @@ spec:
   minReplicaCount: {{ $own.replicas }}
   maxReplicaCount: {{ $own.autoscaling.maxReplicas }}
   triggers:
+    {{- range $topic, $lag := $lags }}
     - type: kafka
       metadata:
         bootstrapServers: {{ $kafka.brokers | nospace | quote }}
         consumerGroup: {{ print $prefix $service | quote }}
         topic: {{ print $prefix $topic | quote }}
-        lagThreshold: {{ $own.autoscaling.lag | int64 | quote }}
+        lagThreshold: {{ $lag | int64 | quote }}
         offsetResetPolicy: earliest
         # Kafka 4 no longer speaks the protocol of KEDA's default, 1.0.0.
         version: 2.8.0
@@ -30,6 +36,9 @@ spec:
         sasl: {{ $sasl | ternary (get $mechanisms $kafka.mechanism) "none" }}
       {{- if $secrets }}
       authenticationRef: {name: {{ $name }}}
+      {{- end }}
+    {{- end }}
+{{- if $secrets }}
 ---
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
@@ -52,6 +61,6 @@ spec:
     - {parameter: key, name: {{ quote .secret }}, key: {{ quote .keyKey }}}
     {{- end }}
     {{- end }}
-      {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -36,6 +36,29 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- if .embedder.enabled }}
+  {{- $needed := add 512 (include "shapecrawl.modelMebibytes" .) }}
+  {{- with .embedder.resources.limits.memory }}
+    {{- if lt (include "shapecrawl.quantity" . | float64) (mulf $needed 1048576) }}
+      {{- fail (printf "Raise embedder.resources.limits.memory to %dMi, or lower settings.SHAPECRAWL_MODEL_MEMORY." $needed) }}
+    {{- end }}
+  {{- end }}
+  {{- if and .image.digest (not (or .embedder.image.digest .embedder.image.tag)) }}
+    {{- fail "With image.digest, set embedder.image.digest or embedder.image.tag to the image that has the extra `models`." }}
+  {{- end }}
+  {{- $scaling := .embedder.autoscaling }}
+  {{- if $scaling.enabled }}
+    {{- if gt (int .embedder.replicas) (int $scaling.maxReplicas) }}
+      {{- fail "embedder.replicas is above embedder.autoscaling.maxReplicas." }}
+    {{- end }}
+    {{- $most := include "shapecrawl.mostJobs" . | int }}
+    {{- $full := mul $scaling.lag $scaling.maxReplicas }}
+    {{- if lt $most $full }}
+      {{- $window := divf $full (max .indexer.replicas 1) | ceil | int }}
+      {{- fail (printf "The indexers keep at most %d jobs on images.todo, which is too few to reach embedder.autoscaling.maxReplicas. Raise settings.SHAPECRAWL_JOB_WINDOW to %d, or lower embedder.autoscaling.lag." $most $window) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- if and .ingress.enabled (not .ingress.host) }}
   {{- fail "Set ingress.host." }}
 {{- end }}

@@ -15,13 +15,18 @@ spec:
   {{- else if eq $service "indexer" }}
   # An old indexer must not write to a store that a new one has migrated.
   strategy: {type: Recreate}
+  {{- else if eq $service "embedder" }}
+  # There may be no spare GPU for a new pod to start on.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   {{- else }}
   strategy:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   {{- end }}
-  {{- if eq $service "search" }}
-  # It is ready only when its indexes are built.
+  {{- if has $service (list "search" "embedder") }}
+  # Building indexes and downloading models take long.
   progressDeadlineSeconds: 3600
   {{- end }}
   selector:

@@ -23,5 +23,21 @@ spec:
   policyTypes: [Egress]
   egress:
     {{- toYaml .web | nindent 4 }}
+{{- if and $.Values.embedder.enabled .hub }}
+{{- range $service := list "embedder" "search" }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "shapecrawl.metadata" (list $ $service) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "shapecrawl.selector" (list $ $service) | nindent 6 }}
+  policyTypes: [Egress]
+  egress:
+    {{- toYaml $.Values.networkPolicy.hub | nindent 4 }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
