@@ -65,6 +65,60 @@ tests:
       - {alertname: ShapecrawlLagGrowing, eval_time: 34m, exp_alerts: []}
       - {alertname: ShapecrawlLagGrowing, eval_time: 55m, exp_alerts: []}
 
+  - name: an embedder that is away raises no alert about its records
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_lag_records{stage="embedder", topic="images.todo"}', values: 0+20x60}
+      - {series: 'shapecrawl_lost_records_total{stage="embedder", topic="images.todo"}', values: 0+0x39 9+0x20}
+    alert_rule_test:
+      - {alertname: ShapecrawlStageStalled, eval_time: 55m, exp_alerts: []}
+      - {alertname: ShapecrawlLagGrowing, eval_time: 55m, exp_alerts: []}
+      - {alertname: ShapecrawlRecordsLost, eval_time: 55m, exp_alerts: []}
+
+  - name: jobs are stalled when their worker finishes none, and not when it is slow, starting or on another kind
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_image_jobs{namespace="absent", kind="embedding", state="leased"}', values: 64+0x60}
+      - {series: 'shapecrawl_finished_jobs_total{namespace="absent", kind="detectors"}', values: 0+9x60}
+      - {series: 'shapecrawl_image_jobs{namespace="hung", kind="outlines", state="waiting"}', values: 5+0x60}
+      - {series: 'shapecrawl_finished_jobs_total{namespace="hung", kind="outlines"}', values: 0+1x5 5+0x54}
+      - {series: 'shapecrawl_image_jobs{namespace="slow", kind="subject", state="waiting"}', values: 900000+0x60}
+      - {series: 'shapecrawl_finished_jobs_total{namespace="slow", kind="embedding"}', values: 0+1x60}
+      - {series: 'shapecrawl_image_jobs{namespace="starting", kind="embedding", state="leased"}', values: 64+0x60}
+      - {series: 'shapecrawl_finished_jobs_total{namespace="starting", kind="embedding"}', values: _x25 0+50x35}
+      - {series: 'shapecrawl_image_jobs{namespace="idle", kind="embedding", state="failed"}', values: 3+0x60}
+    alert_rule_test:
+      - {alertname: ShapecrawlJobsStalled, eval_time: 24m, exp_alerts: []}
+      - alertname: ShapecrawlJobsStalled
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: absent, stage: embedder}
+            exp_annotations:
+              summary: Jobs on stored images wait for the embedder, and it finishes none.
+              runbook: docs/operations/runbook.md#shapecrawljobsstalled
+          - exp_labels: {severity: warning, namespace: hung, stage: shaper}
+            exp_annotations:
+              summary: Jobs on stored images wait for the shaper, and it finishes none.
+              runbook: docs/operations/runbook.md#shapecrawljobsstalled
+
+  - name: failed jobs count as a share of their kind, and not when they are a handful
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_finished_jobs_total{kind="subject", outcome="failed"}', values: 0+5x30}
+      - {series: 'shapecrawl_finished_jobs_total{kind="subject", outcome="done"}', values: 0+20x30}
+      - {series: 'shapecrawl_finished_jobs_total{kind="embedding", outcome="failed"}', values: 0+5x30}
+      - {series: 'shapecrawl_finished_jobs_total{kind="embedding", outcome="done"}', values: 0+200x30}
+      - {series: 'shapecrawl_finished_jobs_total{kind="detectors", outcome="failed"}', values: 0 3+0x29}
+    alert_rule_test:
+      - {alertname: ShapecrawlJobsFailing, eval_time: 5m, exp_alerts: []}
+      - alertname: ShapecrawlJobsFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: subject}
+            exp_annotations:
+              summary: More than 10% of the subject jobs on stored images fail.
+              runbook: docs/operations/runbook.md#shapecrawljobsfailing
+
   - name: nobody reports lag
     interval: 1m
     input_series:

@@ -19,9 +19,10 @@ groups:
           / (sum by (namespace, crawl) (shapecrawl_urls{state="fetched"}) > 0)
 
       # A fetcher hands back the tasks of a paused crawl or a slow host within seconds, which is progress.
+      # No crawl waits for the embedder, and the indexers bound its jobs, so ShapecrawlJobsStalled alone watches it.
       - alert: ShapecrawlStageStalled
         expr: |
-          stage:shapecrawl_lag_records:sum > 0
+          stage:shapecrawl_lag_records:sum{stage!="embedder"} > 0
           unless sum by (namespace, stage) (rate(shapecrawl_records_in_total[5m])) > 0
           unless max by (namespace, stage) (max_over_time(shapecrawl_bandwidth_waiting_transfers[5m])) > 0
         for: 5m
@@ -32,7 +33,7 @@ groups:
 
       # `for` is longer than the offset, so that the one step at a crawl's start does not count.
       - alert: ShapecrawlLagGrowing
-        expr: stage:shapecrawl_lag_records:sum - stage:shapecrawl_lag_records:sum offset 15m > 100
+        expr: stage:shapecrawl_lag_records:sum{stage!="embedder"} - stage:shapecrawl_lag_records:sum offset 15m > 100
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -46,6 +47,38 @@ groups:
         annotations:
           summary: No service reports lag, so a stalled stage would go unnoticed.
           runbook: docs/operations/runbook.md#shapecrawllagunknown
+
+      # By worker and not by kind, since one kind may wait for days behind another. `for` allows for a new
+      # node, its image and the models' download.
+      - alert: ShapecrawlJobsStalled
+        expr: |
+          sum by (namespace) (shapecrawl_image_jobs{kind=~"embedding|subject", state!="failed"}) > 0
+          unless sum by (namespace) (rate(shapecrawl_finished_jobs_total{kind=~"embedding|subject"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning, stage: embedder}
+        annotations:
+          summary: Jobs on stored images wait for the embedder, and it finishes none.
+          runbook: docs/operations/runbook.md#shapecrawljobsstalled
+
+      - alert: ShapecrawlJobsStalled
+        expr: |
+          sum by (namespace) (shapecrawl_image_jobs{kind=~"outlines|detectors", state!="failed"}) > 0
+          unless sum by (namespace) (rate(shapecrawl_finished_jobs_total{kind=~"outlines|detectors"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning, stage: shaper}
+        annotations:
+          summary: Jobs on stored images wait for the shaper, and it finishes none.
+          runbook: docs/operations/runbook.md#shapecrawljobsstalled
+
+      - alert: ShapecrawlJobsFailing
+        expr: |
+          (sum by (namespace, kind) (increase(shapecrawl_finished_jobs_total{outcome="failed"}[30m])) >= 10)
+          / sum by (namespace, kind) (increase(shapecrawl_finished_jobs_total[30m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 10% of the {{ $labels.kind }} jobs on stored images fail.
+          runbook: docs/operations/runbook.md#shapecrawljobsfailing
 
       - alert: ShapecrawlServiceDown
         expr: up{job=~".*shapecrawl.*"} == 0
@@ -90,11 +123,12 @@ groups:
           runbook: docs/operations/runbook.md#shapecrawldeadletters
 
       # A loss is mostly found as a process starts, before its first scrape, where `increase` sees nothing.
+      # The embedder's jobs are handed out again, and it may well have been off for longer than the retention.
       - alert: ShapecrawlRecordsLost
         expr: |
           sum by (namespace, stage, topic) (
-            increase(shapecrawl_lost_records_total[1h]) > 0
-            or (shapecrawl_lost_records_total > 0 unless shapecrawl_lost_records_total offset 1h)
+            increase(shapecrawl_lost_records_total{stage!="embedder"}[1h]) > 0
+            or (shapecrawl_lost_records_total{stage!="embedder"} > 0 unless shapecrawl_lost_records_total offset 1h)
           )
         labels: {severity: critical}
         annotations:

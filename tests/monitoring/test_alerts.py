@@ -6,6 +6,7 @@ import yaml
 from scripts.prometheus import RULES
 from scripts.reference import ROOT
 from shapecrawl_runtime.telemetry.metrics import CATALOGUE
+from shapecrawl_schemas.jobs import WORKER_OF
 
 CASES = RULES.with_name("rules.test.yaml")
 [GROUP] = yaml.safe_load(RULES.read_text())["groups"]
@@ -30,6 +31,17 @@ def test_an_alert_leads_to_a_remedy(alert):
     entries = dict(entry.split("\n", 1) for entry in (ROOT / page).read_text().split("\n## ")[1:])
     assert anchor == alert.lower()
     assert "**Remedy" in entries[alert]
+
+
+def test_each_kind_of_job_is_watched_under_its_worker():
+    watched = {
+        kind: rule["labels"]["stage"]
+        for rule in GROUP["rules"]
+        if rule.get("alert") == "ShapecrawlJobsStalled"
+        for kinds in re.findall(r'kind=~"(.*?)"', rule["expr"])
+        for kind in kinds.split("|")
+    }
+    assert watched == WORKER_OF
 
 
 def test_the_rules_read_only_metrics_of_the_catalogue():
