@@ -85,11 +85,18 @@ def from_pod(folder, pod, secrets):
     return container
 
 
-def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, tmp_path):
+def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, models, tmp_path):
+    from huggingface_hub.constants import HF_HOME
+
     brokers, secrets = platform
     values = STRIMZI | IMAGE | {"kafka": STRIMZI["kafka"] | {"brokers": brokers}}
-    templates = pods(rendered(values | {"setup": {"createTopics": True}, "warc": {"enabled": True}}))
+    optional = {"warc": {"enabled": True}, "embedder": {"enabled": True}}
+    templates = pods(rendered(values | optional | {"setup": {"createTopics": True}}))
     containers = {name: from_pod(tmp_path / "pods" / name, pod, secrets) for name, pod in templates.items()}
+    for name in "embedder", "search":  # As with a shared cache that is already filled.
+        cache = containers[name].path("/cache")
+        cache.rmdir()
+        cache.symlink_to(HF_HOME)
     job = containers.pop("setup")
     # The broker learns of ACLs a moment late, and a Job tries again too.
     tries = []

@@ -27,7 +27,7 @@ app.kubernetes.io/managed-by: {{ $root.Release.Service }}
 {{/* Takes the root, a component or "", and optionally an ending for the name. */}}
 {{- define "shapecrawl.metadata" -}}
 {{- $root := first . -}}
-name: {{ prepend (rest .) (include "shapecrawl.name" $root) | compact | join "-" }}
+name: {{ prepend (rest .) (include "shapecrawl.name" $root) | compact | join "-" | trunc 63 }}
 namespace: {{ $root.Release.Namespace | quote }}
 labels:
   {{- include "shapecrawl.labels" (slice . 0 2 | compact) | nindent 2 }}
