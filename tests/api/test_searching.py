@@ -142,3 +142,14 @@ def test_a_download_holds_what_the_same_search_finds_by_own_words(api, extension
 def test_a_download_that_cannot_be_made_is_refused_before_it_starts(api):
     for _ in range(5):  # More than may be under way at once.
         assert "holds images" in answer(api.get("exports/pages.tar"), 422)["detail"]
+
+
+def test_without_models_a_drawing_is_its_silhouette_and_the_answer_says_so(api):
+    sides = [[TRIANGLE[n], TRIANGLE[n - 1]] for n in range(3)]
+    hits = answer(api.post("search", json={"strokes": sides, "crawl": "sample"}))
+    assert names(hits["results"])[0] == "triangle"
+    assert (hits["ranked_by"], hits["taken_for"], len(hits["notices"])) == (["shape"], [], 1)
+    assert answer(api.get("search?text=star&by=words"))["notices"] == []
+    assert "extra `models`" in answer(api.get("search?text=star&by=meaning"), 422)["detail"]
+    for strokes in ("1,2|3", "1,1|1,1", "0,0 nan,1", "|"):
+        assert "strokes" in answer(api.get("search", params={"strokes": strokes}), 422)["fields"]

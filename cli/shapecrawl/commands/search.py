@@ -14,9 +14,9 @@ from shapecrawl_schemas.errors import ShapecrawlError
 if TYPE_CHECKING:
     from shapecrawl.inputs.images import Tracer
     from shapecrawl_runtime.settings import Settings
-    from shapecrawl_search.model.query import Example, Query
+    from shapecrawl_search.model.query import Example
     from shapecrawl_search.retrieval.results import Result
-    from shapecrawl_search.retrieval.searcher import Prepared, Searcher
+    from shapecrawl_search.retrieval.searcher import Prepared
 
 
 class By(StrEnum):
@@ -87,11 +87,14 @@ class Search(Command, JsonOption, FilterOptions):
             raise ShapecrawlError(
                 "Say what to search with: --image FILE, --sketch FILE, --polygon or --text."
             )
-        failed, said = False, set[str]()
+        failed, fetched, said = False, False, set[str]()
         async with open_searcher(settings) as searcher, Tracer(settings) as tracer:
             async for name, example in self._examples(tracer):
                 asked = replace(query, example=example)
-                prepared = await _prepared(searcher, asked, settings)
+                if not fetched and searcher.needs_model(asked):
+                    fetched = True
+                    await _fetch_model(settings)
+                prepared = searcher.prepared(asked)
                 results = await searcher.search(prepared.query)
                 self._show(name, prepared, results)
                 failed |= prepared.failed
@@ -141,15 +144,13 @@ class Search(Command, JsonOption, FilterOptions):
             yield self.text, None
 
 
-async def _prepared(searcher: "Searcher", query: "Query", settings: "Settings") -> "Prepared":
+async def _fetch_model(settings: "Settings") -> None:
+    """Only so that a first download shows its progress. The searcher reports a failure."""
     from shapecrawl.actions.models import fetch_models
     from shapecrawl_models.errors import ModelError
 
-    if searcher.needs_model(query):
-        # Only so that a download shows its progress. The searcher reports a failure.
-        with contextlib.suppress(ModelError):
-            await fetch_models(settings, [settings.embedding_model])
-    return searcher.prepared(query)
+    with contextlib.suppress(ModelError):
+        await fetch_models(settings, [settings.embedding_model])
 
 
 def show_results(results: Sequence["Result"]) -> None:

@@ -1,11 +1,13 @@
 """Preparing a query: a model turns its words or its picture into a `Meaning`. It needs no collection."""
 
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
 
 from shapecrawl_models.embedding import Embedder, Vectors, load_embedder, picture_for_model, vector_of
+from shapecrawl_models.errors import ModelError
 from shapecrawl_models.vocabulary import nouns_for, unit, vocabulary_of
 from shapecrawl_search.index.text_syntax import is_plain
 from shapecrawl_search.model.query import Example, Meaning, Query
@@ -20,8 +22,10 @@ _LEAST_LOGIT = -7.0
 _LEAST_UNBIASED_COSINE = 0.25
 _NOUN_WEIGHT = 0.5
 _LEAST_PROBABILITY = 0.05
+_RETRY_SECONDS = 60
 
 _loading = threading.Lock()
+_failures: dict[str, tuple[float, str]] = {}
 
 
 def gains_from_model(query: Query) -> bool:
@@ -74,6 +78,13 @@ def _embedding_of(example: Example, model: str) -> Vectors:
 
 
 def _embedder(model: str) -> Embedder:
-    """Queries that arrive together would each load a copy."""
+    """Queries that arrive together would each load a copy, or each wait for a download to fail."""
     with _loading:
-        return load_embedder(model)
+        until, problem = _failures.get(model, (0, ""))
+        if time.monotonic() < until:
+            raise ModelError(problem)
+        try:
+            return load_embedder(model)
+        except ModelError as error:
+            _failures[model] = time.monotonic() + _RETRY_SECONDS, str(error)
+            raise

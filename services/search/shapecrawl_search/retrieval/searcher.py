@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from shapecrawl_models.errors import ModelError
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.index.vector_segments import Neighbour
@@ -75,7 +76,7 @@ class Searcher:
         else:
             return Prepared(query)
         if query.by == "meaning":
-            raise (ModelError if failed else ShapecrawlError)(f"Cannot search by meaning. {cause}")
+            raise (Unavailable if failed else ShapecrawlError)(f"Cannot search by meaning. {cause}")
         alone = "the drawing's outline was" if query.example else "the images' words were"
         return Prepared(query, [f"Only {alone} compared. {cause}"], failed)
 
