@@ -7,16 +7,18 @@ from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.errors import ShapecrawlError
 
 
-def _show(what: str, done: int, total: int) -> None:
-    if not done:
-        print(f"{what} ({total / 1e6:,.0f} MB)" if total else what, flush=True)
-
-
 def main() -> None:
+    announced: set[str] = set()
+
+    def show(what: str, done: int, total: int) -> None:
+        if what not in announced:
+            announced.add(what)
+            print(f"{what} ({total / 1e6:,.0f} MB)" if total else what, flush=True)
+
     try:
         settings = load_settings()
         for name in (settings.subject_model, settings.edge_model, settings.embedding_model):
-            prepare(settings, [name], _show)
+            prepare(settings, [name], show)
             print(f"{name} is ready in {fetch(name)}")
     except ShapecrawlError as error:
         sys.exit(str(error))
