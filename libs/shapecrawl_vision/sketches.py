@@ -1,15 +1,13 @@
 """People's drawings: strokes as a picture, and the outline of all of a drawing's strokes together."""
 
-import io
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
-from shapecrawl_vision.base.arrays import Mask
+from shapecrawl_vision.base.arrays import Floats, Mask
 from shapecrawl_vision.base.polygons import simplify
 from shapecrawl_vision.files.decoding import Picture
 from shapecrawl_vision.files.header import ImageInfo
@@ -31,33 +29,37 @@ _WIDEST_PEN = 0.07
 _FAINTEST_PENCIL = 20
 
 
-def draw(strokes: Strokes) -> Picture:
-    """Lines in any units, in black in the middle of a white square. Raises `ShapecrawlError`."""
+def _placing(strokes: Strokes) -> tuple[Floats, float]:
+    """The drawing's middle, and the pixels to one of its units."""
     count = sum(map(len, strokes))
     if not 2 <= count <= MOST_POINTS:
         raise ShapecrawlError(f"A drawing takes 2 to {MOST_POINTS:,} points, and this has {count:,}.")
-    lines = [np.array(stroke, np.float64) for stroke in strokes if len(stroke)]
-    points = np.vstack(lines)
+    points = np.array([point for stroke in strokes for point in stroke], np.float64)
     if not (np.abs(points) < _FARTHEST).all():
         raise ShapecrawlError(f"A drawing's coordinates must be numbers below {_FARTHEST:g}.")
     extent = np.ptp(points, axis=0).max()
     if extent < 1 / _FARTHEST:
         raise ShapecrawlError("The drawing's points are all the same.")
-    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    return (points.min(axis=0) + points.max(axis=0)) / 2, float((_SIDE - 2 * _MARGIN) / extent)
+
+
+def draw(strokes: Strokes) -> Picture:
+    """Lines in any units, in black in the middle of a white square. Raises `ShapecrawlError`."""
+    middle, scale = _placing(strokes)
     paper = np.full((_SIDE, _SIDE), 255, np.uint8)
-    for line in lines:
+    for stroke in filter(len, strokes):
         # With its last point twice, a stroke of one point leaves a dot.
-        placed = (np.vstack((line, line[-1:])) - middle) * ((_SIDE - 2 * _MARGIN) / extent) + _SIDE / 2
+        placed = (np.array([*stroke, stroke[-1]]) - middle) * scale + _SIDE / 2
         fixed = (placed * 2**_FRACTION_BITS).round().astype(np.int32)
         # Smoothing widens a line by a pixel.
         cv2.polylines(paper, [fixed], False, [0], _PEN - 1, cv2.LINE_AA, _FRACTION_BITS)
     return Picture(ImageInfo("png", _SIDE, _SIDE), cv2.cvtColor(paper, cv2.COLOR_GRAY2RGB), None)
 
 
-def as_png(picture: Picture) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(picture.rgb).save(file, "PNG")
-    return file.getvalue()
+def among_strokes(polygon: Sequence[Point], strokes: Strokes) -> list[Point]:
+    """From the pixels of `draw(strokes)` back to the strokes' own units."""
+    middle, scale = _placing(strokes)
+    return [(x, y) for x, y in ((np.array(polygon) - _SIDE / 2) / scale + middle).tolist()]
 
 
 def silhouette(picture: Picture) -> list[Shape]:

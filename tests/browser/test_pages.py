@@ -1,6 +1,8 @@
 """The pages in Chromium, on one server whose crawl was started from the form."""
 
 import io
+import itertools
+import json
 import re
 import threading
 from html import escape
@@ -113,6 +115,7 @@ def test_a_drawn_star_finds_the_star_and_its_address_can_be_shared(visit, site):
     expect(shared.locator("#pad .stroke")).to_be_visible()
     cards(shared).first.locator(".name").click()
     expect(shared.get_by_role("link", name=site + STAR_PATH[1:])).to_be_visible()
+    expect(shared.get_by_role("link", name="sure")).to_contain_text(re.compile("backdrop|transparency|gradient"))
 
 
 def test_a_star_may_be_drawn_in_five_crossing_lines(visit):
@@ -120,6 +123,22 @@ def test_a_star_may_be_drawn_in_five_crossing_lines(visit):
     tips = star_corners()[::2]
     draw(page, by_hand([tips[2 * n % 5] for n in range(6)]))
     expect_first(page, "Star.")
+
+
+def test_strokes_with_gaps_are_one_drawing_and_the_lack_of_models_is_told_once(visit):
+    page = visit("/")
+    notice = page.locator("#results .notice")
+    for (x, y), (u, v) in itertools.pairwise(star_corners()):
+        draw(page, [(x + (u - x) * share, y + (v - y) * share) for share in (0.08, 0.92)])
+    expect_first(page, "Star.")
+    expect(notice).to_contain_text("models")
+    tinted, drawn = page.locator("#pad .understood").bounding_box(), on_pad(page, star_corners())
+    assert (tinted["x"], tinted["y"]) == pytest.approx(tuple(map(min, zip(*drawn, strict=True))), abs=12)
+    page.reload()
+    expect(page.locator("#pad .stroke")).to_have_count(10)
+    expect_first(page, "Star.")
+    expect(notice).to_have_count(0)
+    expect(page.get_by_label("Compare").locator("option")).to_have_text(["The whole shape", "A part of a shape"])
 
 
 def test_a_finger_draws_in_two_strokes_and_undo_takes_back_one(visit):
@@ -214,14 +233,18 @@ def test_keywords_lead_to_results_that_are_paged_and_filtered(visit):
     page.get_by_role("link", name="Next").click()
     expect(page.locator("#marks")).to_contain_text("1 good, 0 bad")
     expect(page.get_by_role("status")).to_have_text(f"Results 25 to {IMAGES - 1}")
-    page.get_by_text("Export").click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="JSON Lines").click()
-    assert len(download.value.path().read_text().splitlines()) == IMAGES
     page.get_by_text("Filters").first.click()
     page.get_by_label("Format").select_option("jpeg")
     expect(page.get_by_text("Nothing was found")).to_be_visible()
     expect(page).to_have_url(re.compile(r"/\?text=shapes&format=jpeg$"))
+
+
+def test_an_export_holds_the_images_that_have_the_words_themselves(visit):
+    page = visit("/?text=trapezium")
+    page.get_by_text("Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON Lines").click()
+    assert sorted(json.loads(line)["width"] for line in download.value.path().read_text().splitlines()) == [120, 200]
 
 
 def test_hostile_words_stay_text(visit):
@@ -318,6 +341,19 @@ def test_a_crawl_is_paused_resumed_stopped_and_deleted(visit, tmp_path):
         page.on("dialog", lambda question: question.accept())
         page.get_by_role("button", name="Delete").click()
         expect(page.get_by_role("article").get_by_role("heading")).to_have_text(["sample"])
+
+
+def test_stored_images_are_reprocessed_from_a_crawls_page(visit):
+    page = visit("/crawls/sample", refusals=(422,))
+    work = page.get_by_role("region", name="Work on stored images")
+    expect(work).to_contain_text(f"Kept for the models, which are off on this server: {IMAGES} jobs.")
+    for task, outcome in (
+        ("Best outlines, with models", "needs.* models"),
+        ("Look for faces", f"Finished: {IMAGES} of {IMAGES} jobs done"),
+    ):
+        work.get_by_role("combobox").select_option(task)
+        work.get_by_role("button", name="Reprocess").click()
+        expect(work.get_by_role("status")).to_contain_text(re.compile(outcome))
 
 
 def test_a_host_is_blocked_and_unblocked(visit):

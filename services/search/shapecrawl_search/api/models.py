@@ -28,10 +28,11 @@ class Outline(BaseModel):
     polygon: list[Point]
     holes: list[list[Point]]
     confidence: float
+    method: str = Field(description="What told the object from its background, such as `alpha` or `sam`.")
 
 
 def outlines_of(shapes: Sequence[Shape]) -> list[Outline]:
-    return [Outline(polygon=one.polygon, holes=one.holes, confidence=one.confidence) for one in shapes]
+    return [Outline.model_validate(one, from_attributes=True) for one in shapes]
 
 
 class Licensing(BaseModel):

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.base import Sha256
+from shapecrawl_schemas.images import Point
 from shapecrawl_search.api.context import Backend, IsOwner, Served
 from shapecrawl_search.api.errors import Refusal, blaming, invalid
 from shapecrawl_search.api.models import (
@@ -33,6 +34,7 @@ from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.tables import ImageRow
 from shapecrawl_vision.extraction import Extraction
 from shapecrawl_vision.matchers.sections import Sections
+from shapecrawl_vision.sketches import among_strokes
 
 router = router_for("search")
 
@@ -54,6 +56,7 @@ class Hits(BaseModel):
     ranked_by: list[str] = Field(description="What was compared, such as `words` and `meaning`.")
     taken_for: list[str] = Field(description="What a model takes the drawing for, the likeliest first.")
     notices: list[str] = Field(description="Why the results are poorer than they could be.")
+    silhouette: list[Point] | None = Field(default=None, description="Of `strokes`, in their units.")
 
 
 class Upload(BaseModel):
@@ -69,12 +72,12 @@ async def search(
     question: Annotated[AddressQuestion, fastapi.Query()], backend: Served, owner: IsOwner
 ) -> Hits:
     """Find images by a drawing, an outline, an example or words. Words and filters narrow down the others."""
-    return await _answer(backend, question, await _example(backend, question), owner)
+    return await _asked(backend, question, owner)
 
 
 @router.post("")
 async def search_with_json(question: JsonQuestion, backend: Served, owner: IsOwner) -> Hits:
-    return await _answer(backend, question, await _example(backend, question), owner)
+    return await _asked(backend, question, owner)
 
 
 @router.post("/image", openapi_extra=_IMAGE_BODY)
@@ -105,6 +108,14 @@ def _shown(sha256: str, image: Extraction | ImageRow) -> Upload:
     thumbnail = f"data:image/jpeg;base64,{base64.b64encode(image.thumbnail).decode()}"
     shapes = outlines_of(image.shapes)
     return Upload(id=sha256, width=image.width, height=image.height, shapes=shapes, thumbnail=thumbnail)
+
+
+async def _asked(backend: Backend, question: AddressQuestion | JsonQuestion, owner: bool) -> Hits:
+    example = await _example(backend, question)
+    hits = await _answer(backend, question, example, owner)
+    if example and example.shapes and (strokes := question.lines()):
+        hits.silhouette = among_strokes(example.shapes[0].polygon, strokes)
+    return hits
 
 
 async def _example(backend: Backend, question: AddressQuestion | JsonQuestion) -> Example | None:

@@ -22,12 +22,13 @@ class SignIn(Asked):
 class Session(BaseModel):
     access: Access
     protected: bool = Field(description="Whether this server asks for a token.")
+    models: bool = Field(description="Whether it can search by meaning.")
 
 
 @router.get("")
 async def get_session(request: Request, backend: Served) -> Session:
     access = Tokens(backend.settings).access_of(request.headers, request.cookies)
-    return Session(access=access, protected=bool(backend.settings.token))
+    return Session(access=access, protected=bool(backend.settings.token), models=backend.settings.has_models)
 
 
 @router.post("")
@@ -37,14 +38,14 @@ async def sign_in(asked: SignIn, request: Request, response: Response, backend: 
     if access == "none":
         raise invalid({"token": "This is not a token of this server."}, 401)
     if not tokens.sessions:
-        return Session(access=access, protected=False)
+        return Session(access=access, protected=False, models=backend.settings.has_models)
     with _recording():
         _end_session(tokens, request)
         session = tokens.sessions[access].start()
     # Behind a proxy only the browser knows that the connection is secure.
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, session, path=PREFIX, httponly=True, samesite="strict", secure=secure)
-    return Session(access=access, protected=bool(backend.settings.token))
+    return Session(access=access, protected=bool(backend.settings.token), models=backend.settings.has_models)
 
 
 @router.delete("", status_code=204)

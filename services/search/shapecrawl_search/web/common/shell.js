@@ -6,6 +6,9 @@ import { failed } from "./states.js";
 
 const SECTIONS = { Search: "/", Crawls: "/crawls", Hosts: "/hosts", Faces: "/review" };
 
+/** Whether the server knows what pictures show. Known once the page is open. */
+export const hasModels = () => document.body.dataset.models === "true";
+
 /** Resolves once the visitor may read, and never before. */
 export function openPage(section) {
   const account = el("div", { class: "row account" });
@@ -32,7 +35,7 @@ export function openPage(section) {
   return new Promise((resolve) => {
     const enter = (session) => {
       if (session.access === "none") return askForToken();
-      document.body.dataset.access = session.access;
+      Object.assign(document.body.dataset, { access: session.access, models: session.models });
       fill(
         account,
         session.access === "read" && el("span", { class: "badge" }, "Read only"),

@@ -10,6 +10,7 @@ import { shareChart } from "./chart.js";
 import { hostTable } from "./host-table.js";
 import { BUSY, IDLE, poll, troubleText } from "./polling.js";
 import { controls, crawlPath, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
+import { storedWork } from "./stored-work.js";
 import { PagedTable } from "./table.js";
 
 const SCOPES = {
@@ -97,15 +98,16 @@ async function updatePages(crawl, signal) {
 async function update(signal) {
   const crawl = await get(crawlPath(name), {}, signal);
   showStanding(crawl);
-  await Promise.all([
+  const [isWorking] = await Promise.all([
+    updateWork(signal),
     updateImages(crawl, signal),
     updateCharts(crawl, signal),
     updatePages(crawl, signal),
     updateHosts(signal),
   ]);
   // One more quick round after the end, since the server keeps some answers for a moment.
-  const wait = isBusy(crawl) || wasBusy ? BUSY : IDLE;
-  wasBusy = isBusy(crawl);
+  const wait = isBusy(crawl) || isWorking || wasBusy ? BUSY : IDLE;
+  wasBusy = isBusy(crawl) || isWorking;
   return wait;
 }
 
@@ -122,4 +124,5 @@ document.title = `${name} · shapecrawl`;
 say(byId("name"), name);
 byId("search-link").href = `/${queryString({ crawl: name })}`;
 fill(byId("waiting"), loading());
+const updateWork = storedWork(byId("work"), { crawl: name, onChange: () => updateNow() });
 const updateNow = poll(update, showOutcome);

@@ -7,6 +7,7 @@ import { empty, loading } from "../common/states.js";
 import { offerChoices } from "./crawl-form.js";
 import { BUSY, IDLE, poll, troubleText } from "./polling.js";
 import { controls, crawlPath, isBusy, progressView, stateBadge } from "./standing.js";
+import { storedWork } from "./stored-work.js";
 
 const panels = new Map();
 
@@ -46,9 +47,11 @@ async function update(signal) {
   offerChoices(answer);
   byId("all-paused").hidden = !answer.paused;
   refresh(byId("list"), answer.crawls.length ? answer.crawls.map(panel) : none);
-  return answer.crawls.some(isBusy) ? BUSY : IDLE;
+  const isWorking = await updateWork(signal);
+  return isWorking || answer.crawls.some(isBusy) ? BUSY : IDLE;
 }
 
 await openPage("Crawls");
 fill(byId("list"), loading());
+const updateWork = storedWork(byId("work"), { onChange: () => updateNow() });
 const updateNow = poll(update, (error) => say(byId("trouble"), troubleText(error)));

@@ -3,7 +3,7 @@
 import { queryString } from "../common/api.js";
 
 export const FILTERS = ["crawl", "host", "format", "min_size", "max_size", "min_faces", "max_faces"];
-const SINGLE = ["text", "polygon", "like", "shape", "face", "crops", "by", ...FILTERS, "offset"];
+const SINGLE = ["text", "strokes", "polygon", "like", "sketch", "shape", "face", "crops", "by", ...FILTERS, "offset"];
 
 export function readAddress() {
   const given = new URLSearchParams(location.search);
@@ -17,7 +17,9 @@ export const filtersOf = (query) => Object.fromEntries(FILTERS.map((name) => [na
 
 /** A crawl alone only says where to browse. */
 export const asksAnything = (query) =>
-  ["text", "polygon", "like", "good", ...FILTERS].some((name) => name !== "crawl" && query[name].length);
+  ["text", "strokes", "polygon", "like", "good", ...FILTERS].some(
+    (name) => name !== "crawl" && query[name].length,
+  );
 
 export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
 
@@ -26,3 +28,11 @@ export const polygonPoints = (text) =>
     .split(" ")
     .map((pair) => pair.split(",").map(Number))
     .filter((point) => point.length === 2 && point.every(Number.isFinite));
+
+export const strokesText = (strokes) => strokes.map(polygonText).join("|");
+
+export const strokesIn = (text) =>
+  text
+    .split("|")
+    .map(polygonPoints)
+    .filter((stroke) => stroke.length);

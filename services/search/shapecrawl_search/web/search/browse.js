@@ -1,11 +1,13 @@
-// What the search page shows until something is asked: keywords, groups of like shapes, and new images.
+// What the search page shows until something is asked: keywords, groups of like images, and new images.
 
 import { get } from "../common/api.js";
 import { el } from "../common/dom.js";
 import { counted, number } from "../common/format.js";
 import { nameOf, picture, tile } from "../common/picture.js";
+import { hasModels } from "../common/shell.js";
 import { empty } from "../common/states.js";
 import { addressOf } from "./address.js";
+import { likenessOf } from "./comparisons.js";
 
 export async function browse(crawl, signal) {
   const [newest, { keywords }, { groups }] = await Promise.all([
@@ -35,7 +37,7 @@ export async function browse(crawl, signal) {
     view: [
       section("Keywords", "row chips", keywords.map(keyword)),
       section(
-        "Like shapes",
+        hasModels() ? "Like pictures" : "Like shapes",
         "groups",
         groups.map((one) => group(one, crawl)),
       ),
@@ -46,16 +48,15 @@ export async function browse(crawl, signal) {
 
 function group({ images, members }, crawl) {
   const size = counted(images, "image");
+  const view = (member) => picture(member, { shapes: hasModels() ? [] : member.shapes.slice(0, 1) });
   return el(
     "a",
     {
       class: "group",
-      href: addressOf({ like: members[0].sha256, crawl }),
+      href: addressOf({ like: members[0].sha256, by: likenessOf(members[0]), crawl }),
       "aria-label": `${size} like ${nameOf(members[0])}`,
     },
-    members
-      .slice(0, 3)
-      .map((member) => el("span", { class: "tile" }, picture(member, { shapes: member.shapes.slice(0, 1) }))),
+    members.slice(0, 3).map((member) => el("span", { class: "tile" }, view(member))),
     el("small", {}, size),
   );
 }

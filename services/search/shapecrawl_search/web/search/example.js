@@ -21,8 +21,9 @@ export function onImageFile(take) {
 
 export const upload = async (file, signal) => (await send("POST", "search/examples", file, signal)).id;
 
-export async function exampleView({ like, shape }, signal) {
+export async function exampleView({ like, sketch, shape }, signal) {
   const image = await get(`search/examples/${encodeURIComponent(like)}`, {}, signal);
-  const shapes = image.shapes.slice(Number(shape), Number(shape) + 1);
+  // The outlines of an upload are not those of the drawing in it.
+  const shapes = sketch ? [] : image.shapes.slice(Number(shape), Number(shape) + 1);
   return el("div", { role: "img", "aria-label": "The example and its outline" }, picture(image, { shapes }));
 }

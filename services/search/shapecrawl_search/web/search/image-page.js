@@ -4,9 +4,10 @@ import { get, newestOnly } from "../common/api.js";
 import { byId, el, fill, outsideLink } from "../common/dom.js";
 import { bytes, number, percent } from "../common/format.js";
 import { bestSource, nameOf, picture, tile } from "../common/picture.js";
-import { openPage } from "../common/shell.js";
+import { hasModels, openPage } from "../common/shell.js";
 import { failed, loading } from "../common/states.js";
 import { addressOf } from "./address.js";
+import { likenessOf } from "./comparisons.js";
 import { removal } from "./removal.js";
 import { boxOf } from "./strokes.js";
 
@@ -19,6 +20,15 @@ const WORDS = {
   nearby: "Nearby text",
   page_title: "Page title",
   keywords: "Page keywords",
+};
+const METHODS = {
+  alpha: "By its transparency",
+  plain: "On a plain backdrop",
+  gradient: "On a gradient",
+  saliency: "By what stands out",
+  grabcut: "By GrabCut",
+  learned: "By a model",
+  sam: "By a model and SAM",
 };
 
 const section = (title, content) => el("section", {}, el("h2", {}, title), content);
@@ -65,6 +75,7 @@ function shapeLink(image, shape, at) {
     },
     el("span", { class: "tile bare" }, outline),
     `${percent(shape.confidence)} sure`,
+    el("small", {}, METHODS[shape.method] ?? shape.method),
   );
 }
 
@@ -87,8 +98,9 @@ function licensing(image) {
 }
 
 function details(image) {
-  const alike = (by, label) =>
-    el("a", { class: "button", href: addressOf({ like: image.sha256, by }) }, label);
+  const likeness = likenessOf(image);
+  const alike = (by, label, kind = "") =>
+    el("a", { class: `button ${kind}`, href: addressOf({ like: image.sha256, by }) }, label);
   const crawlLink = (name) => el("div", {}, el("a", { href: `/crawls/${encodeURIComponent(name)}` }, name));
   const crawls = image.crawls.filter(Boolean);
   const words = Object.entries(WORDS).map(([key, name]) => [name, image.words[key]]);
@@ -103,8 +115,8 @@ function details(image) {
     el(
       "div",
       { class: "row" },
-      image.shapes.length > 0 &&
-        el("a", { class: "button primary", href: addressOf({ like: image.sha256 }) }, "More like this"),
+      likeness !== "colour" && alike(likeness, "More like this", "primary"),
+      hasModels() && image.shapes.length > 0 && alike("", "By shape"),
       alike("colour", "By colour"),
       alike("texture", "By texture"),
     ),

@@ -15,8 +15,8 @@ export class Marks {
   }
 
   /** Marks that are not yet applied outlast a turn of the page or another filter, but no new query. */
-  show({ good, bad, text, polygon, like }) {
-    const query = JSON.stringify([good, bad, text, polygon, like]);
+  show({ good, bad, text, strokes, polygon, like }) {
+    const query = JSON.stringify([good, bad, text, strokes, polygon, like]);
     if (query === this.#query) return;
     this.#query = query;
     this.#verdicts = new Map([...good.map((id) => [id, "good"]), ...bad.map((id) => [id, "bad"])]);

@@ -1,21 +1,32 @@
 // Keeps the search form's fields in step with the address.
 
 import { get } from "../common/api.js";
-import { byId, el } from "../common/dom.js";
+import { byId, el, refresh } from "../common/dom.js";
 import { FILTERS } from "./address.js";
+import { comparisonOf, comparisonsFor } from "./comparisons.js";
 
 const TYPED = ["text", "by", ...FILTERS];
 const fields = byId("query").elements;
 
-export const typedQuery = () => Object.fromEntries(TYPED.map((name) => [name, fields[name].value.trim()]));
+export const typedQuery = () => ({
+  ...Object.fromEntries(TYPED.map((name) => [name, fields[name].value.trim()])),
+  sketch: fields.sketch.checked ? "true" : "",
+});
 
-export function showQuery(query) {
+export function showQuery(asked) {
+  const query = { ...asked, by: comparisonOf(asked) };
+  const comparisons = Object.entries(comparisonsFor(query));
+  refresh(
+    fields.by,
+    comparisons.map(([value, label]) => el("option", { value }, label)),
+  );
   for (const name of TYPED) {
     if (query[name] && fields[name].options) offer(fields[name], query[name]);
     fields[name].value = query[name];
   }
-  for (const option of fields.by.querySelectorAll("[data-needs-image]")) option.disabled = !query.like;
-  byId("by-field").hidden = !query.like && !query.polygon;
+  byId("by-field").hidden = !comparisons.length;
+  byId("sketch-field").hidden = !query.like;
+  fields.sketch.checked = Boolean(query.sketch);
   const inUse = FILTERS.filter((name) => query[name]).length;
   Object.assign(byId("filter-count"), { hidden: !inUse, textContent: inUse });
   markRefused({});

@@ -4,6 +4,7 @@ import { el, outsideLink } from "../common/dom.js";
 import { counted, percent, shortAddress } from "../common/format.js";
 import { nameOf, picture } from "../common/picture.js";
 import { addressOf, filtersOf } from "./address.js";
+import { likenessOf } from "./comparisons.js";
 
 export const PAGE_SIZE = 24;
 
@@ -30,8 +31,9 @@ function card(result, query, marks) {
   const { sha256, sections, copies, score } = result;
   const [name, source] = [nameOf(result), result.pages[0] ?? result.urls[0]];
   const matched = result.shapes[result.shape];
-  const by = result.shapes.length ? query.by : "colour";
-  const likeThis = addressOf({ like: sha256, shape: result.shape || "", by, ...filtersOf(query) });
+  const by = likenessOf(result, query.by);
+  const shape = (by !== "meaning" && result.shape) || "";
+  const likeThis = addressOf({ like: sha256, shape, by, ...filtersOf(query) });
   const view = picture(result, { shapes: matched ? [matched] : [], sections });
   if (result.face !== null) view.setAttribute("viewBox", result.faces[result.face].box.join(" "));
   const notes = [

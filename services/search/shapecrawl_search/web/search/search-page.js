@@ -7,17 +7,21 @@ import { openPage } from "../common/shell.js";
 import { empty, failed, loading } from "../common/states.js";
 import { addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
+import { comparisonsFor } from "./comparisons.js";
 import { exampleView, onImageFile, upload } from "./example.js";
 import { exportLinks } from "./exports.js";
 import { Marks } from "./marks.js";
 import { presetButtons } from "./presets.js";
 import { markRefused, offerCrawls, showQuery, typedQuery } from "./query-form.js";
+import { forgetDrawing, remarks } from "./remarks.js";
 import { PAGE_SIZE, resultsView } from "./results.js";
 import { Sketchpad } from "./sketchpad.js";
 
+const NO_EXAMPLE = { strokes: "", polygon: "", like: "", sketch: "", shape: "", good: [], bad: [] };
+
 const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
-const pad = new Sketchpad(byId("pad"), useOutline);
+const pad = new Sketchpad(byId("pad"), useDrawing);
 const marks = new Marks(byId("marks"), (lists) => (change(lists), showTop()));
 const complain = (error) => say(byId("query-error"), error.message);
 
@@ -28,20 +32,26 @@ function go(address) {
 
 function change(changes) {
   const query = { ...readAddress(), ...typedQuery(), offset: "", ...changes };
+  if (!(query.by in comparisonsFor(query))) query.by = "";
   const keepsCrops = !("like" in changes) && ["colour", "texture"].includes(query.by);
   go(addressOf(keepsCrops ? query : { ...query, face: "", crops: "" }));
 }
 
-function useOutline(polygon) {
-  const by = polygon && typedQuery().by === "part" ? "part" : "";
-  change({ polygon, by, like: "", shape: "", good: [], bad: [] });
+function useDrawing() {
+  // What was chosen for words or for an image does not carry over to a new drawing.
+  const { strokes, polygon, by: chosen } = readAddress();
+  const by = !pad.isEmpty && (strokes || polygon) ? chosen : "";
+  change({ ...NO_EXAMPLE, ...pad.asked(by), by });
 }
+
+const useOutline = (polygon) => change({ ...NO_EXAMPLE, polygon, by: typedQuery().by === "part" ? "part" : "" });
+
+const useComparison = () => change(pad.isEmpty ? {} : pad.asked(typedQuery().by));
 
 function useFile(file) {
   say(byId("query-error"), "");
   byId("pad").setAttribute("aria-busy", "true");
-  const task = async (signal) =>
-    change({ like: await upload(file, signal), polygon: "", shape: "", good: [], bad: [] });
+  const task = async (signal) => change({ ...NO_EXAMPLE, like: await upload(file, signal) });
   uploading(task, (error) => (stopUploading(), complain(error)));
 }
 
@@ -78,7 +88,8 @@ function show(found) {
 }
 
 function showExample(query) {
-  pad.show(query.polygon);
+  pad.show(query);
+  if (!query.strokes) forgetDrawing();
   example.hidden = !query.like;
   byId("undo").disabled = pad.isEmpty;
   byId("clear").disabled = pad.isEmpty && !query.like;
@@ -91,20 +102,22 @@ function showExample(query) {
 async function search(query, signal) {
   const answer = await get("search", { ...query, limit: PAGE_SIZE }, signal);
   const [offset, count] = [Number(query.offset), answer.results.length];
-  if (!count) return { status: "No results", view: empty("Nothing was found", adviceFor(query)) };
+  const said = remarks(answer, query);
+  if (answer.silhouette) pad.tint(answer.silhouette);
+  if (!count) return { status: "No results", view: [said, empty("Nothing was found", adviceFor(query))] };
   const isAll = !offset && answer.next_offset === null;
   return {
     status: isAll ? counted(count, "result") : `Results ${offset + 1} to ${offset + count}`,
-    view: resultsView(answer, query, marks),
+    view: [said, resultsView(answer, query, marks)],
   };
 }
 
-function adviceFor({ text, polygon, like }) {
-  if (!polygon && !like) return "Try other words or fewer filters, or draw what you are after.";
+function adviceFor({ text, strokes, polygon, like }) {
+  if (!strokes && !polygon && !like) return "Try other words or fewer filters, or draw what you are after.";
   if (text) return "A result has to match the words too. Try without them.";
-  return polygon
-    ? "Try a plainer outline, or compare a part of a shape."
-    : "Try comparing something else, or fewer filters.";
+  return like
+    ? "Try comparing something else, or fewer filters."
+    : "Try a plainer drawing, or compare a part of a shape.";
 }
 
 /** Links to other searches stay on this page. */
@@ -124,7 +137,8 @@ onImageFile(useFile);
 byId("undo").addEventListener("click", () => pad.undo());
 byId("clear").addEventListener("click", () => pad.clear());
 byId("query").addEventListener("submit", (event) => (event.preventDefault(), change({})));
-for (const id of ["by-field", "filters"]) byId(id).addEventListener("change", () => change({}));
+byId("by-field").addEventListener("change", useComparison);
+for (const id of ["sketch-field", "filters"]) byId(id).addEventListener("change", () => change({}));
 addEventListener("click", followLink);
 addEventListener(
   "click",

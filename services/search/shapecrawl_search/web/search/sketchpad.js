@@ -2,8 +2,8 @@
 
 import { fill, svg } from "../common/dom.js";
 import { linePath } from "../common/picture.js";
-import { polygonPoints, polygonText } from "./address.js";
-import { boxOf, outlineOf } from "./strokes.js";
+import { polygonPoints, polygonText, strokesIn, strokesText } from "./address.js";
+import { boxOf, drawingOf, outlineOf } from "./strokes.js";
 
 const SIDE = 300;
 const LEAST_STROKE = 4;
@@ -11,9 +11,9 @@ const LEAST_STROKE = 4;
 export class Sketchpad {
   #strokes = [];
   #pointer = null;
-  #polygon = "";
+  #asked = { strokes: "", polygon: "" };
+  #understood = [];
 
-  /** `onChange` gets the outline as an address writes it. */
   constructor(surface, onChange) {
     Object.assign(this, { surface, onChange });
     surface.addEventListener("pointerdown", (event) => this.#begin(event));
@@ -25,24 +25,38 @@ export class Sketchpad {
     return !this.#strokes.length;
   }
 
-  /** Shows an address's outline. If it is the one drawn here, its strokes stay apart for `undo`. */
-  show(polygon) {
-    if (polygon === this.#polygon) return;
-    const points = polygonPoints(polygon);
-    this.#polygon = polygon;
-    this.#pointer = null;
-    this.#strokes = points.length ? [fitted(points)] : [];
+  /** The drawing as an address writes it: all its strokes, or for a search by part one line. */
+  asked(by) {
+    const strokes = by !== "part" && isDrawing(this.#strokes) ? strokesText(drawingOf(this.#strokes)) : "";
+    const polygon = by === "part" ? polygonText(outlineOf(this.#strokes)) : "";
+    return (this.#asked = { strokes, polygon });
+  }
+
+  /** Shows an address's drawing or outline. If it is the one drawn here, its strokes stay as they are. */
+  show({ strokes, polygon }) {
+    if (strokes !== this.#asked.strokes || polygon !== this.#asked.polygon) {
+      this.#asked = { strokes, polygon };
+      this.#pointer = null;
+      this.#strokes = strokesIn(strokes || polygon).map(fitting(strokesIn(strokes || polygon).flat()));
+    }
+    this.tint(polygonPoints(polygon));
+  }
+
+  /** Shows the shape that is searched for, which is given in the address's units. */
+  tint(outline) {
+    const { strokes, polygon } = this.#asked;
+    this.#understood = fitting(strokesIn(strokes || polygon).flat())(outline);
     this.#draw();
   }
 
   undo() {
     this.#strokes.pop();
-    this.#report();
+    this.onChange();
   }
 
   clear() {
     this.#strokes = [];
-    this.#report();
+    this.onChange();
   }
 
   #begin(event) {
@@ -65,35 +79,34 @@ export class Sketchpad {
   #end(event) {
     if (event.pointerId !== this.#pointer) return;
     this.#pointer = null;
-    if (boxOf(this.#strokes.at(-1)).extent >= LEAST_STROKE) return this.#report();
+    // A dot may be an eye in a drawing. Alone it is a stray click.
+    if (isDrawing(this.#strokes)) return this.onChange();
     this.#strokes.pop();
     this.#draw();
   }
 
-  #report() {
-    this.#polygon = polygonText(outlineOf(this.#strokes));
-    this.#draw();
-    this.onChange(this.#polygon);
-  }
-
   #draw() {
-    const understood = this.#pointer === null && !this.isEmpty && this.#polygon;
+    const understood = this.#pointer === null && this.#understood.length > 0;
     fill(
       this.surface,
-      understood && svg("path", { class: "understood", d: linePath(fitted(polygonPoints(this.#polygon))) }),
-      this.#strokes.map((stroke) => svg("path", { class: "stroke", d: linePath(stroke) })),
+      understood && svg("path", { class: "understood", d: linePath(this.#understood) }),
+      // With its last point twice, a stroke of one point shows as a dot.
+      this.#strokes.map((stroke) => svg("path", { class: "stroke", d: linePath([...stroke, stroke.at(-1)]) })),
     );
   }
 }
 
-/** An address may hold a polygon in any units. */
-function fitted(points) {
+const isDrawing = (strokes) => strokes.some((stroke) => boxOf(stroke).extent >= LEAST_STROKE);
+
+/** An address may hold points in any units. This gives the function that brings a line among them into view. */
+function fitting(points) {
   const { left, top, width, height, extent } = boxOf(points);
   if (!extent || (extent >= LEAST_STROKE && points.flat().every((value) => value >= 0 && value <= SIDE)))
-    return points;
+    return (line) => line;
   const scale = (0.8 * SIDE) / extent;
-  return points.map(([x, y]) => [
-    SIDE / 2 + (x - left - width / 2) * scale,
-    SIDE / 2 + (y - top - height / 2) * scale,
-  ]);
+  return (line) =>
+    line.map(([x, y]) => [
+      SIDE / 2 + (x - left - width / 2) * scale,
+      SIDE / 2 + (y - top - height / 2) * scale,
+    ]);
 }

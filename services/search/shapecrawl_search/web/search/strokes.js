@@ -1,8 +1,9 @@
-// From the strokes of a hand to one line that is short enough for an address.
+// From the strokes of a hand to lines that are short enough for an address.
 
 import { crossesItself, rimOf } from "./rim.js";
 
 const MOST_POINTS = 200;
+const MOST_POINTS_IN_DRAWING = 700;
 const LEAST_TOLERANCE = 1;
 const CLOSING_GAP = 0.2;
 
@@ -15,7 +16,19 @@ export function boxOf(points) {
   return { left, top, width, height, extent: Math.max(width, height) };
 }
 
-/** Ends that nearly meet are joined. Empty while the strokes are no more than a straight line. */
+/** Each stroke keeps at least its two ends. */
+export function drawingOf(strokes) {
+  const most = Math.max(MOST_POINTS_IN_DRAWING, 3 * strokes.length);
+  let lines = strokes;
+  let tolerance = LEAST_TOLERANCE;
+  do {
+    lines = lines.map((line) => simplified(line, tolerance));
+    tolerance *= 1.5;
+  } while (lines.flat().length > most);
+  return lines.map((line) => line.map((point) => point.map(Math.round)));
+}
+
+/** One line, for a search by part. Ends that nearly meet are joined. Empty if it is straight. */
 export function outlineOf(strokes) {
   if (!strokes.length) return [];
   const line = joined(strokes);
