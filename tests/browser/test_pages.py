@@ -115,7 +115,9 @@ def test_a_drawn_star_finds_the_star_and_its_address_can_be_shared(visit, site):
     expect(shared.locator("#pad .stroke")).to_be_visible()
     cards(shared).first.locator(".name").click()
     expect(shared.get_by_role("link", name=site + STAR_PATH[1:])).to_be_visible()
-    expect(shared.get_by_role("link", name="sure")).to_contain_text(re.compile("backdrop|transparency|gradient"))
+    expect(shared.get_by_role("link", name="sure")).to_contain_text(
+        re.compile("backdrop|transparency|gradient")
+    )
 
 
 def test_a_star_may_be_drawn_in_five_crossing_lines(visit):
@@ -138,7 +140,9 @@ def test_strokes_with_gaps_are_one_drawing_and_the_lack_of_models_is_told_once(v
     expect(page.locator("#pad .stroke")).to_have_count(10)
     expect_first(page, "Star.")
     expect(notice).to_have_count(0)
-    expect(page.get_by_label("Compare").locator("option")).to_have_text(["The whole shape", "A part of a shape"])
+    expect(page.get_by_label("Compare").locator("option")).to_have_text(
+        ["The whole shape", "A part of a shape"]
+    )
 
 
 def test_a_finger_draws_in_two_strokes_and_undo_takes_back_one(visit):
@@ -244,7 +248,10 @@ def test_an_export_holds_the_images_that_have_the_words_themselves(visit):
     page.get_by_text("Export").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="JSON Lines").click()
-    assert sorted(json.loads(line)["width"] for line in download.value.path().read_text().splitlines()) == [120, 200]
+    assert sorted(json.loads(line)["width"] for line in download.value.path().read_text().splitlines()) == [
+        120,
+        200,
+    ]
 
 
 def test_hostile_words_stay_text(visit):
