@@ -35,7 +35,7 @@ def stripes(period, degrees, phase=0):
     return Image.fromarray((128 + 90 * np.sin(2 * np.pi * along / period + phase)).astype(np.uint8))
 
 
-@pytest.mark.parametrize("size", [(1, 1), (1, 900), (3000, 2), (769, 5), (385, 385), (97, 1153)])
+@pytest.mark.parametrize("size", [(1, 1), (1, 900), (3000, 2), (769, 5), (400, 9), (385, 385), (97, 1153)])
 @pytest.mark.parametrize("content", ["noise", "black", "clear"])
 def test_every_picture_has_unit_vectors(size, content):
     pixels = np.random.default_rng(0).integers(0, 256, (*size, 4), np.uint8)

@@ -38,7 +38,8 @@ def _framed(pixels: Pixels) -> Pixels:
     size = np.maximum(np.rint(extent * _FRAMING_SIDE / extent.max()), 1).astype(int)
     slopes = _slopes(cv2.resize(pixels, size.tolist(), interpolation=cv2.INTER_AREA))
     powers = np.square(np.square(slopes / max(float(slopes.max()) * _HALF_FRAMING_EDGE, _LEAST_EDGE)))
-    moments = cv2.moments(powers / (powers + 1) + np.float32(1e-9))
+    # Empty columns change no moment. Without them, OpenCV takes two columns for a list of points.
+    moments = cv2.moments(np.pad(powers / (powers + 1) + np.float32(1e-9), ((0, 0), (0, 2))))
     centre = (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) * extent / size
     spread = max(np.sqrt((moments["mu20"] + moments["mu02"]) / moments["m00"]), 1)
     zoom = _SIDE / 2 / (_REACH * spread * extent.max() / _FRAMING_SIDE)
