@@ -20,13 +20,13 @@ from shapecrawl_search.index.manifest import Manifest
 from shapecrawl_search.index.sync import OnProgress, follow
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.vector_segments import Neighbour, Segment
-from shapecrawl_search.index.vector_spaces import MEANING, SPACES
+from shapecrawl_search.index.vector_spaces import MEANING, SPACES, is_current, versions
 from shapecrawl_search.index.writer import VECTORS, WORDS, IndexWriter
 from shapecrawl_search.model.query import Filters
 from shapecrawl_store.interface import Store
 
 FORMAT = 2
-"""Raise it with any change to the files, or to how words are indexed."""
+"""Raise it with any change to the files, or to how words are indexed. A vector space has its own version."""
 
 
 class Indexes:
@@ -113,13 +113,15 @@ class Indexes:
 
     def _load(self) -> Manifest:
         manifest = Manifest.read(self._folder)
-        if manifest is None or manifest.versions != _versions():
+        if manifest is None or manifest.format != FORMAT:
             manifest = self._start_afresh()
         if manifest != self._loaded:
             build = self._folder / manifest.build
-            mapped = {segment.name: segment for segment in self._segments}
+            mapped = {(segment.name, *segment.files): segment for segment in self._segments}
+            current = {name: list(filter(is_current, keys)) for name, keys in manifest.segments.items()}
             self._segments = [
-                mapped.get(name) or Segment(build / VECTORS / name) for name in manifest.segments
+                mapped.get((name, *keys)) or Segment(build / VECTORS / name, keys)
+                for name, keys in current.items()
             ]
             self._counts = {}
             # Not closed: a query in another thread may still be reading the old one.
@@ -129,7 +131,7 @@ class Indexes:
 
     def _start_afresh(self) -> Manifest:
         self._rebuilding |= self._loaded is not None
-        manifest = Manifest(versions=_versions())
+        manifest = Manifest(format=FORMAT, spaces=versions())
         IndexWriter(self._folder, manifest, []).save()
         return manifest
 
@@ -144,7 +146,3 @@ class Indexes:
                 f"Cannot use the search indexes in {self._folder}: {error}. "
                 "Check the disk's free space and the folder's permissions."
             ) from error
-
-
-def _versions() -> dict[str, int]:
-    return {"format": FORMAT, **{name: space.version for name, space in SPACES.items()}}

@@ -16,9 +16,12 @@ BUILD_PREFIX = "build-"
 
 
 class Manifest(BaseModel):
-    versions: dict[str, int]
+    format: int
+    spaces: dict[str, int]
+    """The version of each vector space that has been built."""
     build: str = Field(default_factory=lambda: BUILD_PREFIX + uuid.uuid4().hex)
-    segments: list[str] = []
+    segments: dict[str, list[str]] = {}
+    """The oldest first, each with the keys of its vectors."""
     watermark: Checkpoint = Field(default_factory=Checkpoint)
     """The checkpoint, under the name that it has in the file."""
     deleted_since: float | None = None

@@ -4,12 +4,16 @@
 - The checkpoint is saved together with the entries, so a kill repeats work and skips none.
 - Indexes that cannot have come from this store are reported to the caller, who builds them anew.
 - The words of an image that has left are erased from the files after a bounded time.
+- Its vectors are erased by the catch-up that sees it leave.
+- A vector space that is new, or has a new version, is built alone.
 """
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
 
+from shapecrawl_search.index.vector_segments import Entry, Segment
+from shapecrawl_search.index.vector_spaces import filed
 from shapecrawl_search.index.writer import IndexWriter
 from shapecrawl_search.model.catalogue import listed_images
 from shapecrawl_store.interface import Above, In, Store, scan
@@ -30,6 +34,8 @@ async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | No
     recognised = checkpoint.recognises({row.id: row.changed_at for row in witnesses.values()})
     if not recognised and not await _can_draw_level(store, writer):
         return False
+    if writer.unbuilt is not None:
+        await _build_spaces(store, writer, writer.unbuilt, on_progress)
     previous, done = None, 0
     # A listing that leaves a stamp can hide one that joins it, until the next round.
     for _ in range(_ROUNDS):
@@ -60,6 +66,37 @@ async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | No
     if writer.words_are_overdue(time.time()):
         await _rewrite_words(store, writer)
     return True
+
+
+async def _build_spaces(
+    store: Store, writer: IndexWriter, spaces: list[str], on_progress: OnProgress | None
+) -> None:
+    await _in_thread(writer.drop_outdated)
+    additions: list[list[Segment]] = []
+    done, total = 0, sum(map(len, writer.segments))
+    for segment in writer.segments:
+        additions.append([])
+        for start in range(0, len(segment) if spaces else 0, SAVE_EVERY):
+            rows = slice(start, start + SAVE_EVERY)
+            stamps = dict(zip(segment.hashes[rows].astype(str).tolist(), segment.stamps[rows], strict=True))
+            entries = await _entries_in(store, stamps, spaces)
+            if entries:
+                await _in_thread(writer.set_aside, entries, additions[-1])
+            done += len(stamps)
+            if on_progress:
+                on_progress(done, total)
+    await _in_thread(writer.save_spaces, additions)
+
+
+async def _entries_in(store: Store, stamps: dict[str, float], spaces: list[str]) -> list[Entry]:
+    """Without the images that have changed since these stamps: they get a later entry, with all spaces."""
+    hashes, entries = list(stamps), []
+    for start in range(0, len(hashes), BATCH_ROWS):
+        listings = await store.get(LISTINGS, hashes[start : start + BATCH_ROWS])
+        unchanged = [row.id for row in listings.values() if row.live and row.changed_at == stamps[row.id]]
+        images = await store.get(IMAGES, unchanged)
+        entries += [Entry(sha256, stamps[sha256], filed(image, spaces)) for sha256, image in images.items()]
+    return entries
 
 
 async def _rewrite_words(store: Store, writer: IndexWriter) -> None:

@@ -1,8 +1,9 @@
-"""The vectors of many images, as a stack of segments: folders that never change once written.
+"""The vectors of many images, as a stack of segments: folders whose entries never change once written.
 
 - An image's entry in a later segment hides its entries in earlier ones.
 - An image that has left keeps an entry with no vectors, so the stack holds one current entry for each
-  listing that it has seen.
+  listing that it has seen. `Segment.erase` overwrites the vectors of its hidden entries.
+- A segment has files for each key of `vector_spaces` under which one of its images has a vector.
 - A merge keeps exactly the current entries. After it each segment is several times larger than all
   later ones together, so the stack stays short.
 """
@@ -16,7 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shapecrawl_search.index.ann import VectorFile, Vectors, write_vectors
+from shapecrawl_search.index.ann import Mask, Vectors
+from shapecrawl_search.index.mapped_files import mapped
+from shapecrawl_search.index.vector_spaces import SPACES, space_of
 
 
 class Neighbour(NamedTuple):
@@ -38,16 +41,40 @@ class Entry:
     sha256: str
     changed_at: float
     vectors: Mapping[str, Mapping[int, Vectors]]
-    """By space, then by shape number."""
+    """By key, then by shape number."""
 
 
 class Segment:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, keys: Iterable[str]) -> None:
+        self.folder = folder
         self.name = folder.name
-        self.hashes: Hashes = _mapped(folder / "hashes.npy")
-        self.stamps: NDArray[np.float64] = _mapped(folder / "stamps.npy")
-        self.files = {path.stem: VectorFile(path) for path in folder.glob("*.faiss")}
-        self.owners = {space: _mapped(folder / f"{space}.owners.npy") for space in self.files}
+        self.hashes: Hashes = mapped(folder / "hashes.npy")
+        self.stamps: NDArray[np.float64] = mapped(folder / "stamps.npy")
+        self.files = {key: SPACES[space_of(key)].file(folder / key) for key in sorted(keys)}
+        self.owners = {key: mapped(_owners_path(folder, key)) for key in self.files}
+
+    @property
+    def paths(self) -> list[Path]:
+        paths = [self.folder / "hashes.npy", self.folder / "stamps.npy"]
+        for key, file in self.files.items():
+            paths += [_owners_path(self.folder, key), *file.paths]
+        return paths
+
+    def erase(self, images: Collection[str]) -> None:
+        """Overwrites their vectors with zeros, in every space. A later entry must hide them."""
+        doomed = self.marking(_hashes(images))
+        if not doomed.any():
+            return
+        for key, file in self.files.items():
+            rows = np.flatnonzero(doomed[self.owners[key]["image"]])
+            if len(rows):
+                file.erase(rows)
+
+    def marking(self, hashes: Hashes) -> Mask:
+        """For each entry, whether it is of one of these images."""
+        marked = np.zeros(len(self), bool)
+        marked[self.locate(hashes)[1]] = True
+        return marked
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -63,15 +90,15 @@ def write_segment(parent: Path, entries: Collection[Entry]) -> Segment:
     ordered = sorted(entries, key=lambda entry: entry.sha256)
     hashes = _hashes(entry.sha256 for entry in ordered)
     folder = _start(parent, hashes, np.array([entry.changed_at for entry in ordered], np.float64))
-    for space in {space for entry in ordered for space, vectors in entry.vectors.items() if vectors}:
+    keys = {key for entry in ordered for key, vectors in entry.vectors.items() if vectors}
+    for key in keys:
         owners = [
-            (image, shape) for image, entry in enumerate(ordered) for shape in entry.vectors.get(space, ())
+            (image, shape) for image, entry in enumerate(ordered) for shape in entry.vectors.get(key, ())
         ]
-        vectors = np.stack([ordered[image].vectors[space][shape] for image, shape in owners])
-        np.save(folder / f"{space}.owners.npy", np.array(owners, _OWNER))
-        # A large batch is about to be merged with others, and is clustered then.
-        write_vectors(folder / f"{space}.faiss", vectors, clustered=False)
-    return Segment(folder)
+        vectors = np.stack([ordered[image].vectors[key][shape] for image, shape in owners])
+        np.save(_owners_path(folder, key), np.array(owners, _OWNER))
+        SPACES[space_of(key)].file.write(folder / key, vectors)
+    return Segment(folder, keys)
 
 
 def settled(sizes: Sequence[int]) -> int:
@@ -89,22 +116,36 @@ def merge(parent: Path, segments: Sequence[Segment]) -> Segment:
     )
     folder = _start(parent, hashes, np.concatenate([segment.stamps for segment in latest_first])[chosen])
     starts = np.cumsum([0, *map(len, latest_first)])
-    for space in {space for segment in segments for space in segment.files}:
-        owners, vectors = [], []
-        for start, segment in zip(starts, latest_first, strict=False):
-            if space in segment.files:
-                moved = segment.owners[space].copy()
-                entries = start + moved["image"]
-                current = chosen[places[entries]] == entries
-                moved["image"] = places[entries]
-                owners.append(moved[current])
-                vectors.append(segment.files[space].vectors()[current])
+    current = chosen[places] == np.arange(len(places))
+    moves = np.split(np.where(current, places, -1), starts[1:-1])
+    return Segment(folder, _join(folder, latest_first, moves))
+
+
+def extended(segment: Segment, additions: Sequence[Segment]) -> Segment:
+    """With the vectors of `additions`, which hold further spaces of its own images."""
+    moves = [segment.locate(addition.hashes)[1] for addition in additions]
+    return Segment(segment.folder, [*segment.files, *_join(segment.folder, additions, moves)])
+
+
+def _join(folder: Path, segments: Sequence[Segment], moves: Sequence[NDArray[np.intp]]) -> list[str]:
+    """Writes their vectors there, and returns the keys. `moves` has each entry's new place, or -1."""
+    written = []
+    for key in {key for segment in segments for key in segment.files}:
+        owners = []
+        parts: list[tuple[Any, Mask]] = []
+        for segment, move in zip(segments, moves, strict=True):
+            if key in segment.files:
+                places = move[segment.owners[key]["image"]]
+                kept = places >= 0
+                moved = segment.owners[key][kept]
+                moved["image"] = places[kept]
+                owners.append(moved)
+                parts.append((segment.files[key], kept))
         if sum(map(len, owners)):
-            np.save(folder / f"{space}.owners.npy", np.concatenate(owners))
-            joined = np.concatenate(vectors)
-            vectors.clear()
-            write_vectors(folder / f"{space}.faiss", joined, clustered=True)
-    return Segment(folder)
+            np.save(_owners_path(folder, key), np.concatenate(owners))
+            SPACES[space_of(key)].file.merge(folder / key, parts)
+            written.append(key)
+    return written
 
 
 def count_images(segments: Sequence[Segment]) -> int:
@@ -119,7 +160,7 @@ def count_holders(segments: Sequence[Segment], key: str) -> int:
             holds = np.zeros(len(segment), bool)
             holds[segment.owners[key]["image"]] = True
             for later in segments[place + 1 :]:
-                holds[segment.locate(later.hashes)[1]] = False
+                holds &= ~segment.marking(later.hashes)
             total += int(holds.sum())
     return total
 
@@ -135,26 +176,23 @@ def stamps_of(segments: Sequence[Segment], images: Collection[str]) -> dict[str,
 
 
 def nearest(
-    segments: Sequence[Segment], space: str, query: Vectors, top: int, among: Collection[str] | None
+    segments: Sequence[Segment], key: str, query: Vectors, top: int, among: Collection[str] | None
 ) -> list[Neighbour]:
     wanted = None if among is None else _hashes(among)
     found = [
         neighbour
         for place, segment in enumerate(segments)
-        if space in segment.files
-        for neighbour in _nearest_in(segment, segments[place + 1 :], space, query, top, wanted)
+        if key in segment.files
+        for neighbour in _nearest_in(segment, segments[place + 1 :], key, query, top, wanted)
     ]
     return sorted(found, key=lambda neighbour: (-neighbour.score, neighbour.sha256))[:top]
 
 
 def _nearest_in(
-    segment: Segment, later: Sequence[Segment], space: str, query: Vectors, top: int, wanted: Hashes | None
+    segment: Segment, later: Sequence[Segment], key: str, query: Vectors, top: int, wanted: Hashes | None
 ) -> list[Neighbour]:
-    file, owners, allowed = segment.files[space], segment.owners[space], None
-    if wanted is not None:
-        marked = np.zeros(len(segment), bool)
-        marked[segment.locate(wanted)[1]] = True
-        allowed = marked[owners["image"]]
+    file, owners = segment.files[key], segment.owners[key]
+    allowed = None if wanted is None else segment.marking(wanted)[owners["image"]]
     count = 2 * top
     while True:
         scores, rows = file.nearest(query, min(count, len(file)), allowed)
@@ -183,5 +221,5 @@ def _hashes(images: Iterable[str]) -> Hashes:
     return np.array(list(images), _HASH)
 
 
-def _mapped(path: Path) -> NDArray[Any]:
-    return np.asarray(np.load(path, mmap_mode="r"))
+def _owners_path(folder: Path, key: str) -> Path:
+    return folder / f"{key}.owners.npy"

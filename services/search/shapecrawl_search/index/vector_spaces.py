@@ -2,6 +2,8 @@
 
 Vectors are filed under a key, and a query reads one key. So two versions of a descriptor, or two models'
 embeddings, are never compared. The files do not depend on which model is set: each model has its own key.
+
+To add a space, register it below. The next catch-up builds it, and leaves the other spaces' files alone.
 """
 
 import functools
@@ -12,7 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shapecrawl_schemas.images import Descriptor
-from shapecrawl_search.index.ann import Vectors
+from shapecrawl_search.index.ann import VectorFile, Vectors
+from shapecrawl_search.index.quantized import QuantizedFile
 from shapecrawl_search.model.query import crop_space
 from shapecrawl_store.tables import ImageRow
 from shapecrawl_vision.descriptors import CROP_DESCRIPTORS, DESCRIPTORS
@@ -31,6 +34,7 @@ class DescriptorSpace:
     version: int
     dimensions: int
     offered: Callable[[ImageRow], Sequence[Descriptor | None]]
+    file = VectorFile
 
     def key(self, model: str = "") -> str:
         return f"{self.name}@{self.version}"
@@ -51,6 +55,7 @@ class EmbeddingSpace:
     version: int
     dimensions: None = None
     """They are the model's, and only its vectors tell."""
+    file = QuantizedFile
 
     def key(self, model: str) -> str:
         """The start of the keys of this model's vectors. Their length ends each key."""
@@ -88,6 +93,16 @@ def _registered() -> Iterable[Space]:
 
 
 SPACES = {space.name: space for space in _registered()}
+
+
+def versions() -> dict[str, int]:
+    return {name: space.version for name, space in SPACES.items()}
+
+
+def is_current(key: str) -> bool:
+    """Whether its space is still registered, at the same version."""
+    name, version, *_ = key.split("@")
+    return versions().get(name) == int(version)
 
 
 def space_of(key: str) -> str:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from shapecrawl_search.index.manifest import BUILD_PREFIX, Manifest
@@ -11,12 +11,13 @@ from shapecrawl_search.index.vector_segments import (
     Entry,
     Segment,
     count_images,
+    extended,
     merge,
     settled,
     stamps_of,
     write_segment,
 )
-from shapecrawl_search.index.vector_spaces import filed
+from shapecrawl_search.index.vector_spaces import filed, versions
 from shapecrawl_search.model.catalogue import ListedImage
 from shapecrawl_store.tables import ImageRow, ListingRow
 
@@ -37,6 +38,7 @@ class IndexWriter:
         self._manifest = manifest
         self._segments = list(segments)
         self._entries: dict[str, Entry] = {}
+        self._left: set[str] = set()
         self._words: WordIndex | None = None
 
     @property
@@ -46,6 +48,37 @@ class IndexWriter:
     @property
     def saved(self) -> int:
         return count_images(self._segments)
+
+    @property
+    def segments(self) -> Sequence[Segment]:
+        return self._segments
+
+    @property
+    def unbuilt(self) -> list[str] | None:
+        """The registered spaces that the folder lacks. None if it has just the registered ones."""
+        if self._manifest.spaces == versions():
+            return None
+        return [name for name, _ in versions().items() - self._manifest.spaces.items()]
+
+    def drop_outdated(self) -> None:
+        """Deletes the files of spaces that are no longer registered, and those of a killed build."""
+        self._manifest.spaces = dict(self._manifest.spaces.items() & versions().items())
+        self._publish()
+        for segment in self._segments:
+            for path in set(segment.folder.iterdir()) - set(segment.paths):
+                path.unlink()
+
+    def set_aside(self, entries: Sequence[Entry], into: list[Segment]) -> None:
+        """Writes vectors of unbuilt spaces, for `save_spaces`."""
+        into.append(write_segment(self._build / VECTORS, entries))
+
+    def save_spaces(self, additions: Iterable[Sequence[Segment]]) -> None:
+        """Given what was set aside for each segment."""
+        self._segments = [
+            extended(segment, added) for segment, added in zip(self._segments, additions, strict=True)
+        ]
+        self._manifest.spaces = versions()
+        self._publish()
 
     def stamps(self, listings: Sequence[ListingRow]) -> dict[str, float]:
         images = [listing.id for listing in listings]
@@ -63,13 +96,19 @@ class IndexWriter:
             image = images.get(listing.id)
             if image:
                 words.put(ListedImage(image, listing.appearances))
+                self._left.discard(listing.id)
             else:
+                self._left.add(listing.id)
                 words.remove(listing.id)
             self._entries[listing.id] = Entry(listing.id, listing.changed_at, filed(image) if image else {})
             self.checkpoint.record(stamps.get(listing.id), listing.changed_at)
 
     def save(self) -> None:
         oldest = min((entry.changed_at for entry in self._entries.values()), default=0)
+        # Before the manifest notes that they have left, so that a kill repeats the erasure.
+        for segment in self._segments:
+            segment.erase(self._left)
+        self._left = set()
         if self._entries:
             self._segments.append(write_segment(self._build / VECTORS, self._entries.values()))
             self._entries = {}
@@ -128,12 +167,12 @@ class IndexWriter:
             for sha256 in segment.hashes[:: max(1, len(segment) // _WITNESSES_A_SEGMENT)]
         ]
         self.checkpoint.witnesses = stamps_of(self._segments, witnesses)
-        self._manifest.segments = [segment.name for segment in self._segments]
-        parts = [self._build / WORDS, *(self._build / VECTORS / name for name in self._manifest.segments)]
+        self._manifest.segments = {segment.name: list(segment.files) for segment in self._segments}
         # Locks, and tantivy's bookkeeping in files that start with a dot, change without a commit.
-        files = [path for part in parts for path in part.glob("[!.]*") if path.suffix != ".lock"]
-        self._manifest.write(self._folder, files)
+        words = [path for path in (self._build / WORDS).glob("[!.]*") if path.suffix != ".lock"]
+        vectors = [path for segment in self._segments for path in segment.paths]
+        self._manifest.write(self._folder, words + vectors)
         # Other processes keep what they have mapped.
-        for path in [*self._folder.glob(f"{BUILD_PREFIX}*"), *self._build.glob(f"{VECTORS}/*")]:
-            if path != self._build and path not in parts:
-                shutil.rmtree(path, ignore_errors=True)
+        folders = {self._build, *(segment.folder for segment in self._segments)}
+        for path in {*self._folder.glob(f"{BUILD_PREFIX}*"), *self._build.glob(f"{VECTORS}/*")} - folders:
+            shutil.rmtree(path, ignore_errors=True)
