@@ -12,10 +12,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
-from shapecrawl_vision.extraction import Extraction, extract
+from shapecrawl_vision.extraction import Extraction
 from shapecrawl_vision.files.decoding import Picture, decode
 from shapecrawl_vision.files.svg_source import NAMESPACE
 
@@ -29,13 +28,9 @@ class Traced(NamedTuple):
     shapes: list[Shape]
 
 
-def extract_with_overlay(
-    data: bytes, outlines: Outlines, *, wanted: bool, detectors: Sequence[str] = ()
-) -> tuple[Extraction, str | None]:
-    """One job for a worker, since the overlay needs the file decoded too."""
-    extraction = extract(data, outlines, detectors)
+def overlay_of(data: bytes, extraction: Extraction) -> str:
     boxes = [find.box for find in (*extraction.faces, *extraction.objects)]
-    return extraction, overlay(decode(data), extraction.shapes, boxes) if wanted else None
+    return overlay(decode(data), extraction.shapes, boxes)
 
 
 def overlay(picture: Picture, shapes: Sequence[Shape], boxes: Sequence[Box] = ()) -> str:

@@ -1,6 +1,5 @@
 import os
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.base.terminal import counted
-from shapecrawl.options.images import OutlinesOption
+from shapecrawl.options.images import OutlinesOption, check_level
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -32,15 +31,17 @@ class Outline(Command, JsonOption, OutlinesOption):
     pdb: Annotated[Path | None, option("--pdb", "Write them as a polygon database.", metavar="FILE")] = None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.inputs.images import Tracer
-        from shapecrawl_vision.outline_files import Traced, extract_with_overlay, geojson, pdb
+        from shapecrawl.actions.outline import Outliner
+        from shapecrawl_vision.outline_files import Traced, geojson, pdb
 
+        # The work is done here, whatever a cluster has installed.
+        check_level(self.outlines, settings.model_copy(update={"kafka": None}))
         overlays = self._overlay_paths()
         self._spare_inputs([*overlays.values(), self.geojson, self.pdb])
         show, images = _show_json if self.json else _show_text, []
-        async with Tracer(settings, self.outlines.value) as tracer:
-            job = partial(extract_with_overlay, wanted=bool(overlays), detectors=self.wanted_detectors())
-            async for file, (traced, overlay) in tracer.run(job, self.files):
+        async with Outliner(settings, self.outlines.value) as tracer:
+            outlined = tracer.outline(self.files, self.wanted_detectors(), overlays=bool(overlays))
+            async for file, (traced, overlay) in outlined:
                 show(file, traced)
                 images.append(Traced(str(file), traced.shapes))
                 if overlay:

@@ -3,7 +3,7 @@
 import mimetypes
 import os
 import re
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
@@ -92,13 +92,18 @@ class Tracer:
 
         return self.run(extract, paths)
 
-    async def run(
+    def run(
         self, job: Callable[[bytes, Outlines], _Result], paths: Iterable[Path]
+    ) -> AsyncIterator[tuple[Path, _Result]]:
+        return self.each(lambda data: self._pool.run(job, data, self._outlines), paths)
+
+    async def each(
+        self, work: Callable[[bytes], Awaitable[_Result]], paths: Iterable[Path]
     ) -> AsyncIterator[tuple[Path, _Result]]:
         """A file that cannot be read is reported, and the rest go on."""
         for path in paths:
             try:
-                traced = await self._pool.run(job, read_image(path), self._outlines)
+                traced = await work(read_image(path))
             except (OSError, ImageError, WorkerLost) as error:
                 self.failed += 1
                 terminal.note(f"Cannot read {path}: {cause_of(error)}.")

@@ -33,7 +33,7 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     if clarity < _LEAST_CLARITY:
         return None
     chances = cv2.resize(chances, rgb.shape[1::-1])
-    mask, method = _main_parts((chances > 0.5).view(np.uint8)), "saliency"
+    mask, method = main_parts((chances > 0.5).view(np.uint8)), "saliency"
     if not mask.any():
         return None
     unlikeness = _unlikeness(rgb, mask)
@@ -42,7 +42,7 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     certainty = float(np.interp(clarity, (_LEAST_CLARITY, 0.9), (0.4, 0.75)))
     certainty *= float(np.interp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1)))
     if refine:
-        cut = _main_parts(_grab_cut(rgb, mask))
+        cut = main_parts(_grab_cut(rgb, mask))
         agreement = float((cut & mask).sum() / (cut | mask).sum())
         certainty *= float(np.interp(agreement, (0, 0.3, 0.8), (0.6, 0.8, 1.05)))
         # Otherwise little is left but the core that was held.
@@ -69,10 +69,10 @@ def _unlikeness(rgb: Pixels, mask: Mask) -> float:
     return cv2.compareHist(inside, outside, cv2.HISTCMP_HELLINGER)
 
 
-def _main_parts(mask: Mask) -> Mask:
+def main_parts(mask: Mask, share_of_largest: float = _SHARE_OF_LARGEST) -> Mask:
     """Filled, since a gap in a photograph's subject is far more often a mistake than a hole."""
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    least = _SHARE_OF_LARGEST * max(map(cv2.contourArea, contours), default=0)
+    least = share_of_largest * max(map(cv2.contourArea, contours), default=0)
     kept = [contour for contour in contours if cv2.contourArea(contour) >= least]
     return cv2.drawContours(np.zeros_like(mask), kept, -1, [1], cv2.FILLED)
 
@@ -95,10 +95,15 @@ def _grab_cut(rgb: Pixels, mask: Mask) -> Mask:
     # The cut favours short boundaries, and would shrink a subject whose core was not held.
     depth = cv2.distanceTransform(labels & 1, cv2.DIST_L2, 3)
     labels[depth > _CORE_DEPTH * depth.max()] = cv2.GC_FGD
+    cut = np.zeros_like(mask)
+    cut[window] = cut_by_labels(rgb[window], labels)
+    return cut
+
+
+def cut_by_labels(rgb: Pixels, labels: Pixels) -> Mask:
+    """One round of GrabCut at the size of `labels`, which must hold both sides. The mask is full-size."""
     # It starts from k-means, and one file must always give one outline.
     cv2.setRNGSeed(1)
-    pixels = cv2.resize(rgb[window], size, interpolation=cv2.INTER_AREA)
+    pixels = cv2.resize(rgb, labels.shape[::-1], interpolation=cv2.INTER_AREA)
     cv2.grabCut(pixels, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 1, cv2.GC_INIT_WITH_MASK)
-    cut = np.zeros_like(mask)
-    cut[window] = cv2.resize((labels & 1) * 255, (columns, rows)) > 127
-    return cut
+    return (cv2.resize((labels & 1) * 255, rgb.shape[1::-1]) > 127).view(np.uint8)

@@ -44,15 +44,27 @@ class Outline:
 
 def find_outlines(picture: Picture, *, refine: bool = True) -> list[Outline]:
     """The main object first."""
-    whole = np.ones(picture.rgb.shape[:2], np.uint8)
-    foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
-    foreground = foreground or by_backdrop(picture.rgb, whole)
-    # A photographed wall or table may pass for a backdrop, but then its shadows would pass for objects.
-    if (not foreground or foreground.certainty < _SURE_BACKDROP) and is_photographic(picture.rgb):
+    foreground = _exact_foreground(picture)
+    if _needs_guessing(picture, foreground):
         subjects = _objects(picture, by_saliency(picture.rgb, refine=refine), 0)
         return subjects or _objects(picture, foreground, 0)
-    foreground = foreground or _within_frame(picture, whole)
+    foreground = foreground or _within_frame(picture, np.ones(picture.rgb.shape[:2], np.uint8))
     return _objects(picture, foreground, _NESTED_FRAMES)
+
+
+def is_photograph(picture: Picture) -> bool:
+    """Whether its subject has to be guessed, for want of transparency or a backdrop."""
+    return _needs_guessing(picture, _exact_foreground(picture))
+
+
+def _exact_foreground(picture: Picture) -> Foreground | None:
+    foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
+    return foreground or by_backdrop(picture.rgb, np.ones(picture.rgb.shape[:2], np.uint8))
+
+
+def _needs_guessing(picture: Picture, foreground: Foreground | None) -> bool:
+    # A photographed wall or table may pass for a backdrop, but then its shadows would pass for objects.
+    return (not foreground or foreground.certainty < _SURE_BACKDROP) and is_photographic(picture.rgb)
 
 
 def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) -> list[Outline]:
@@ -169,10 +181,10 @@ _TOLERANCE = 0.9
 
 def trace(picture: Picture, outlines: Outlines = "fine") -> list[Shape]:
     """The main shape first; none if nothing stands out from the background."""
-    return [_shape(outline, picture) for outline in find_outlines(picture, refine=outlines == "fine")]
+    return [shape_of(outline, picture) for outline in find_outlines(picture, refine=outlines == "fine")]
 
 
-def _shape(outline: Outline, picture: Picture) -> Shape:
+def shape_of(outline: Outline, picture: Picture) -> Shape:
     polygon = simplify(outline.region.boundary, _TOLERANCE, MAX_POINTS)
     holes = [simplify(hole, _TOLERANCE, MAX_HOLE_POINTS) for hole in outline.region.holes]
     return Shape(

@@ -7,7 +7,7 @@ between two outlines, and gives a drawing a place of its own only where there is
 import math
 from collections.abc import Mapping, Sequence
 
-from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.images import Descriptor, Shape, may_be_photograph
 from shapecrawl_vision.descriptors import DESCRIPTORS
 
 MOST_TWINS = 4
@@ -15,8 +15,6 @@ MOST_TWINS = 4
 _ALIKE, _FARTHEST = 0.22, 0.3
 _STANDING_OUT = 0.85
 _DOUBTFUL, _MOST_DOUBTFUL = 0.7, 2
-# A photograph has edges everywhere, so its pattern is like any other's.
-_OF_PHOTOGRAPHS = ("saliency", "grabcut")
 
 
 def pattern_of(shapes: Sequence[Shape], descriptors: Mapping[str, Descriptor]) -> Sequence[float] | None:
@@ -24,7 +22,8 @@ def pattern_of(shapes: Sequence[Shape], descriptors: Mapping[str, Descriptor]) -
     pattern = descriptors.get("pattern")
     if not pattern or pattern.version != DESCRIPTORS["pattern"].version:
         return None
-    return pattern.values if shapes and shapes[0].method not in _OF_PHOTOGRAPHS else None
+    # A photograph has edges everywhere, so its pattern is like any other's.
+    return None if may_be_photograph(shapes) else pattern.values
 
 
 def pattern_distance(ours: Sequence[float] | None, theirs: Sequence[float] | None) -> float:
