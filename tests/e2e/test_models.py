@@ -18,7 +18,7 @@ from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png
 
 FORMAT_1 = Path(__file__).parents[1] / "contracts" / "format-1"
-ADDED = 24
+ADDED = 12
 
 
 def rows(cluster, table):
@@ -57,7 +57,9 @@ def test_a_released_store_gains_vectors_a_kill_loses_none_and_a_removal_leaves_n
     (folder := tmp_path / "pictures").mkdir()
     for number in range(ADDED):
         (folder / f"{number}.png").write_bytes(blob_png(number))
-    with Deployment(tmp_path, cluster_env | models | {"SHAPECRAWL_SESSION_TIMEOUT": "6"}) as cluster:
+    # A small window makes small batches, so that a few pictures have a midway.
+    variables = {"SHAPECRAWL_SESSION_TIMEOUT": "6", "SHAPECRAWL_JOB_WINDOW": "2"}
+    with Deployment(tmp_path, cluster_env | models | variables) as cluster:
         restore(FORMAT_1, Settings(**cluster.settings))
         cluster.run("setup")
         # No fetcher runs, so the owl's vector can only come from its stored file.
