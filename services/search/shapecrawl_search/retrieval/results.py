@@ -7,8 +7,8 @@ from typing import Any, Self
 from shapecrawl_schemas.images import Shape
 from shapecrawl_search.index.vector_segments import Neighbour
 from shapecrawl_search.model.catalogue import ListedImage, findings_of
+from shapecrawl_search.retrieval.folding import picture_groups
 from shapecrawl_search.retrieval.shapes import ShapeHit
-from shapecrawl_vision.descriptors.copies import copy_groups
 from shapecrawl_vision.matchers.sections import Sections
 
 
@@ -20,7 +20,7 @@ class Result:
     """The outline that matched."""
     sections: Sections | None = None
     copies: list[ListedImage] = field(default_factory=list)
-    """The same picture in other sizes and formats."""
+    """The same picture in other sizes and formats, or cropped."""
     face: int | None = None
     """Which face's crop matched."""
 
@@ -58,10 +58,8 @@ class Result:
 
 def folded(results: Sequence[Result]) -> list[Result]:
     """Each picture once, at the place of its best copy."""
-    groups = copy_groups([result.listed.image.descriptors for result in results])
+    groups = picture_groups([result.listed.image for result in results])
     for number, first in enumerate(groups):
         if first != number:
-            while groups[first] != first:
-                first = groups[first]
             results[first].copies.append(results[number].listed)
     return [result for number, result in enumerate(results) if groups[number] == number]
