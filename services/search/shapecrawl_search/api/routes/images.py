@@ -13,7 +13,7 @@ from shapecrawl_search.api.models import MOST_SHOWN, Card
 from shapecrawl_search.api.routing import After, CrawlFilter, Limit, cursor_in, cursor_text, router_for
 from shapecrawl_search.model.catalogue import ListedImage, look_up, newest_images
 from shapecrawl_search.model.query import Filters, Query
-from shapecrawl_search.retrieval.clusters import shape_groups
+from shapecrawl_search.retrieval.clusters import like_groups
 from shapecrawl_search.retrieval.example import example_of
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.interface import Store
@@ -97,14 +97,14 @@ async def list_keywords(backend: Served, crawl: CrawlFilter = None, limit: Limit
 async def list_groups(
     backend: Served, owner: IsOwner, crawl: CrawlFilter = None, limit: Limit = 12
 ) -> Groups:
-    """Groups of like shapes among the newest 1,000 images, the largest first."""
+    """Groups of like images among the newest 1,000 images, the largest first."""
 
     async def read(store: Store) -> Groups:
         images, _ = await newest_images(store, crawl, None, _GROUPED)
         return Groups(
             groups=[
                 Group(images=len(group), members=[Card.of(one, owner) for one in group[:_MEMBERS_SHOWN]])
-                for group in shape_groups(images)[:limit]
+                for group in like_groups(images, backend.indexes.model)[:limit]
             ]
         )
 
