@@ -153,7 +153,8 @@ async def _opened(
 
         pool = worker_pool(settings)
         held.push_async_callback(pool.close)
-    export = exports.Export(store, request, indexes, pool)
+    model = settings.embedding_model if settings.has_models else ""
+    export = exports.Export(store, request, indexes, pool, model)
 
     def report(image: str, cause: str) -> None:
         if export.left_out <= _MOST_NAMED:

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from shapecrawl_schemas.images import Point, Shape
+from shapecrawl_search.exports.categories import Label, common_label, label_of
 from shapecrawl_search.exports.documents import Document
 from shapecrawl_search.exports.interface import Format
 from shapecrawl_search.exports.source import Export
 
-_CATEGORY = {"id": 1, "name": "object", "supercategory": "object"}
 _IMAGE_FIELDS = (
     "width",
     "height",
@@ -32,23 +32,29 @@ _INFO = {"description": "Outlines traced automatically by shapecrawl"}
 async def _fill(export: Export, folder: Path) -> None:
     (folder / "images").mkdir()
     licences: dict[str, int] = {}
+    common = common_label(export)
+    categories = {common.name: {"id": 1, **_category(common, export.model)}}
     images = annotations = 0
     # The file is ASCII, since pycocotools opens it in the system's encoding.
     with (folder / "annotations.json").open("w") as file, tempfile.TemporaryFile("w+", dir=folder) as later:
-        file.write(f'{{"info": {json.dumps(_INFO)},\n"categories": {json.dumps([_CATEGORY])},\n"images": [')
+        file.write(f'{{"info": {json.dumps(_INFO)},\n"images": [')
         async with contextlib.aclosing(export.samples("auto")) as samples:
             async for sample in samples:
                 (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
                 images += 1
                 file.write(_item(images, _image(sample.document, licences)))
+                label = await label_of(sample.embedding, export.model, common)
                 for shape in sample.file.shapes:
+                    new = {"id": len(categories) + 1, **_category(label, export.model)}
+                    fields = {"image_id": images, "category_id": categories.setdefault(label.name, new)["id"]}
                     annotations += 1
-                    later.write(_item(annotations, {"image_id": images, **_annotation(shape)}))
+                    later.write(_item(annotations, fields | _annotation(shape, label)))
         file.write('],\n"annotations": [')
         later.seek(0)
         shutil.copyfileobj(later, file)
         listed = [{"id": number, "name": url, "url": url} for url, number in licences.items()]
-        file.write(f'],\n"licenses": {json.dumps(listed)}}}\n')
+        file.write(f'],\n"categories": {json.dumps(list(categories.values()))}')
+        file.write(f',\n"licenses": {json.dumps(listed)}}}\n')
 
 
 def _item(number: int, fields: Document) -> str:
@@ -62,16 +68,26 @@ def _image(document: Document, licences: dict[str, int]) -> Document:
     return {"file_name": document["file"], **image}
 
 
-def _annotation(shape: Shape) -> Document:
+def _category(label: Label, model: str) -> Document:
+    category = {"name": label.name, "supercategory": "object"}
+    if label.source:
+        category["source"] = label.source
+    if label.source == "model-labelled":
+        # A folder's name is enough, and its path is private.
+        category["model"] = Path(model).name if Path(model).is_dir() else model
+    return category
+
+
+def _annotation(shape: Shape, label: Label) -> Document:
     xs, ys = zip(*shape.polygon, strict=True)
     area = abs(_signed_area(shape.polygon)) - sum(abs(_signed_area(hole)) for hole in shape.holes)
     return {
-        "category_id": _CATEGORY["id"],
         "segmentation": [[number for point in _one_ring(shape) for number in point]],
         "area": round(max(area, 0), 2),
         "bbox": [min(xs), min(ys), round(max(xs) - min(xs), 2), round(max(ys) - min(ys), 2)],
         "iscrowd": 0,
         "confidence": shape.confidence,
+        **({} if label.probability is None else {"category_probability": label.probability}),
     }
 
 

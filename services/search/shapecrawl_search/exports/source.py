@@ -7,13 +7,14 @@ import asyncio
 import contextlib
 from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from shapecrawl_control.crawls import stored_crawl
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_search.exports.broken_links import broken_link_documents
 from shapecrawl_search.exports.documents import (
     FIELDS,
@@ -41,6 +42,8 @@ class Sample:
     document: Document
     """With the `file` name, and with sizes, outlines and boxes in pixels of that file."""
     file: ImageFile
+    embedding: Embedding | None = None
+    """Of the whole image."""
 
 
 def sample(document: Document, file: ImageFile) -> Sample:
@@ -68,7 +71,7 @@ if TYPE_CHECKING:
     from shapecrawl_search.index.indexes import Indexes
 
 _NOT_KEPT = "its original file was not kept"
-_Converted = tuple[Document, list[ImageFile] | str]
+_Converted = tuple[ImageRow, Document, list[ImageFile] | str]
 """An image's files, or why there are none."""
 
 
@@ -79,9 +82,12 @@ class Export:
         request: ExportRequest,
         indexes: "Indexes | None" = None,
         pool: WorkerPool | None = None,
+        model: str = "",
     ) -> None:
         """Words need `indexes`, and formats that hold image files need `pool`."""
         self.request = request
+        self.model = model
+        """The one whose embeddings may label images. Empty if models are off."""
         self.fields = FIELDS[request.records]
         self.exported = 0
         self.left_out = 0
@@ -120,7 +126,7 @@ class Export:
         keeps_metadata = request.by_owner and request.images_as == "original"
         treatment = Treatment(request.images_as or default, overlay, request.faces, keeps_metadata)
         async with contextlib.aclosing(self._files(treatment)) as converted:
-            async for document, files in converted:
+            async for image, document, files in converted:
                 if isinstance(files, str):
                     self.left_out += 1
                     unkept |= files == _NOT_KEPT
@@ -131,7 +137,7 @@ class Export:
                     yield (
                         crop_sample(document, file, number)
                         if treatment.faces == "crop"
-                        else sample(document, file)
+                        else replace(sample(document, file), embedding=image.embedding)
                     )
         if unkept and not self.exported:
             raise ShapecrawlError(
@@ -163,15 +169,15 @@ class Export:
     ) -> _Converted:
         data = image.thumbnail if treatment.form == "thumbnail" else await self._store.blobs.get(image.id)
         if data is None:
-            return document, _NOT_KEPT
+            return image, document, _NOT_KEPT
         faces = [face.box for face in image.faces]
         if treatment.faces == "blur":
             faces += (await self._missed([image.id]))[image.id]
         traced = Traced((image.width, image.height), image.shapes, faces, image.face_detector)
         try:
-            return document, await pool.run(image_files, data, traced, treatment)
+            return image, document, await pool.run(image_files, data, traced, treatment)
         except (ImageError, WorkerLost) as error:
-            return document, str(error)
+            return image, document, str(error)
 
     async def _images(self, *, full_paths: bool) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):

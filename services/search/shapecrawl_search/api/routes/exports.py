@@ -35,7 +35,8 @@ async def _export(
             WorkerPool(1, backend.settings.work_timeout, backend.settings.work_memory),
         )
         try:
-            yield Export(store, request, backend.indexes, pool)
+            model = backend.settings.embedding_model if backend.settings.has_models else ""
+            yield Export(store, request, backend.indexes, pool, model)
         finally:
             await pool.close()
             await store.close()
