@@ -13,7 +13,7 @@ from shapecrawl_vision.descriptors.copies import copy_groups
 from shapecrawl_vision.descriptors.crops import are_crops
 
 # Two pictures of one thing can be as close as this, so embeddings only choose whose pixels are compared.
-_LEAST_COSINE = 0.85
+_LEAST_COSINE = 0.8
 _TRIED_AN_IMAGE = 2
 _MOST_TRIED = 100
 
