@@ -42,7 +42,7 @@ def converted(name: str, folder: Path, on_progress: OnProgress | None = None) ->
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         log.warning(
-            "the model runs at half speed, since its int8 copy cannot be written: set HF_ASSETS_CACHE",
+            "the model runs slower, since its int8 copy cannot be written: set HF_ASSETS_CACHE",
             model=name,
             error=str(error),
         )
