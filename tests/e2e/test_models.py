@@ -5,11 +5,13 @@ import hashlib
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
+from shapecrawl.modes.readers import open_searcher
+from shapecrawl_models.embedding import vector_of
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.jobs import Enrichment, ImageJob
+from shapecrawl_search.index.vector_spaces import MEANING
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import IMAGES, JOBS
@@ -50,6 +52,16 @@ def embedded(cluster):
     return {sha256: image.embedding for sha256, image in rows(cluster, IMAGES).items() if image.embedding}
 
 
+def nearest(cluster, vector):
+    """From the index itself, since a search would hide a vector whose image is no longer listed."""
+
+    async def read():
+        async with open_searcher(Settings(**cluster.settings)) as searcher:
+            return [one.sha256 for one in searcher.indexes.nearest(MEANING, vector, 100)]
+
+    return asyncio.run(read())
+
+
 def test_a_released_store_gains_vectors_a_kill_loses_none_and_a_removal_leaves_none(
     cluster_env, models, tmp_path
 ):
@@ -82,14 +94,12 @@ def test_a_released_store_gains_vectors_a_kill_loses_none_and_a_removal_leaves_n
         results = [Enrichment.model_validate_json(one.value) for one in records(cluster, "images.enriched")]
         assert not any(result.problem for result in results)
 
-        query = ("search", "--json", "--by", "meaning", "--image", folder / "0.png", "--top", 100)
-        gone = hashlib.sha256(blob_png(0)).hexdigest()
-        found = [hit["sha256"] for hit in cluster.lines(*query)[0]["results"]]
-        assert found[0] == gone and len(found) == len(set(found))
-        vector = embedded(cluster)[gone]
-        assert vector.model == Settings().embedding_model
-        assert abs(np.linalg.norm(np.frombuffer(vector.vector, "<f2").astype(float)) - 1) < 0.01
+        gone, vectors = hashlib.sha256(blob_png(0)).hexdigest(), embedded(cluster)
+        assert {vector.model for vector in vectors.values()} == {Settings().embedding_model}
+        query = vector_of(vectors[gone])
+        found = nearest(cluster, query)
+        assert found[0] == gone and sorted(found) == sorted(vectors)
 
         cluster.run("remove", gone, "--yes")
         assert gone not in rows(cluster, IMAGES)
-        assert gone not in [hit["sha256"] for hit in cluster.lines(*query)[0]["results"]]
+        assert sorted(nearest(cluster, query)) == sorted(vectors.keys() - {gone})
