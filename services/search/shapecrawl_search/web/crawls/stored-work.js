@@ -57,7 +57,7 @@ export function storedWork(panel, { crawl = null, onChange }) {
     standing,
     el(
       "form",
-      { class: "reprocess for-writers", onsubmit },
+      { class: "row reprocess for-writers", onsubmit },
       el("label", { class: "field" }, crawl ? "For this crawl’s images" : "For all images", task),
       el("button", {}, "Reprocess"),
       el("p", { class: "hint" }, "This works on what is stored, and asks no site for anything."),
