@@ -13,8 +13,7 @@ from shapecrawl_models.embedding import load_embedder, picture_for_model
 from shapecrawl_models.vocabulary import SHIPPED, SHIPPED_MODEL, Vocabulary
 from shapecrawl_vision.sketches import draw
 
-_SKETCHES_A_CLASS = 2
-_PICTURES = 100
+_PICTURES = 40
 _MOST_BYTES = 100_000
 
 
@@ -31,7 +30,7 @@ def clip_art() -> list[Path]:
 
 def main() -> None:
     embedder = load_embedder(SHIPPED_MODEL)
-    drawn = [draw(strokes) for each in doodles("others").values() for strokes in each[:_SKETCHES_A_CLASS]]
+    drawn = [draw(each[0]) for each in list(doodles("others").values())[::2]]
     pictures = [picture_for_model(file.read_bytes()) for file in clip_art()]
     replace(
         Vocabulary.made_by(embedder),

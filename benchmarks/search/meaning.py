@@ -36,14 +36,14 @@ def run(data: Path, *arguments: str | Path, models: bool) -> str:
     return subprocess.run(command, env=variables, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def add(data: Path, files: Iterable[Path], *options: str) -> None:
+def add(data: Path, files: Iterable[Path]) -> None:
     """Under meaningless names, unless an earlier run has done it."""
     folder, done = data.with_name(f"{data.name}-files") / "0", data.with_suffix(".done")
     if not done.exists():
         folder.mkdir(parents=True, exist_ok=True)
         for file in files:
             (folder / f"{int(sha256_of(file)[:12], 16)}{file.suffix}").write_bytes(file.read_bytes())
-        run(data, "add", *options, folder, models=True)
+        run(data, "add", "--outlines", "fast", folder, models=True)
         done.touch()
 
 
@@ -68,12 +68,12 @@ def doodles(part: str) -> dict[str, list[list[list[tuple[int, int]]]]]:
     }
 
 
-def sketch_files(folder: Path) -> dict[Path, str]:
+def sketch_files(folder: Path, each: int) -> dict[Path, str]:
     """The queries, 5 px wide on 320 px, with their classes."""
     folder.mkdir(exist_ok=True)
     files: dict[Path, str] = {}
     for name, drawings in doodles("queries").items():
-        for strokes in drawings:
+        for strokes in drawings[:each]:
             paper = Image.new("L", (320, 320), "white")
             for stroke in strokes:
                 ImageDraw.Draw(paper).line([(x + 32, y + 32) for x, y in stroke], "black", 5, "curve")
@@ -82,9 +82,9 @@ def sketch_files(folder: Path) -> dict[Path, str]:
     return files
 
 
-def measure_sketches(folder: Path, models: bool) -> None:
+def measure_sketches(folder: Path, models: bool, each: int) -> None:
     classes = {sha256_of(file): name for file, name in gallery().items()}
-    files = sketch_files(folder / "sketches")
+    files = sketch_files(folder / "sketches", each)
     options = [part for file in files for part in ("--sketch", file)]
     lines = run(folder / "gallery", "search", "--json", *options, models=models).splitlines()
     answers = list(zip(files.values(), map(json.loads, lines), strict=True))
@@ -94,7 +94,7 @@ def measure_sketches(folder: Path, models: bool) -> None:
     show("taken first for their class", mean(answer["taken_for"][:1] == [name] for name, answer in answers))
 
 
-async def measure_words(folder: Path, models: bool) -> None:
+async def measure_words(folder: Path, models: bool, step: int) -> None:
     files = {sha256_of(file): file.stem for file in photographs()}
     async with searching(folder / "photos", models=models) as searcher:
 
@@ -108,8 +108,8 @@ async def measure_words(folder: Path, models: bool) -> None:
         shown = await found("dog", len(files))
         show(f"dog ({len(dogs)} of {len(files)}): precision", len(dogs & {*shown}) / (len(shown) or 1))
         show("recall", len(dogs & {*shown}) / len(dogs))
-        first = [await found(" ".join(name.split("_")[1:])) == [name] for name in files.values()]
-        show("a class's name puts its photograph first", mean(first))
+        first = [await found(" ".join(name.split("_")[1:])) == [name] for name in [*files.values()][::step]]
+        show(f"{len(first)} classes' names: their photograph first", mean(first))
         answers = {thing: await found(thing) for thing in ABSENT}
         show(f"{len(ABSENT)} absent things: nothing found", mean(not names for names in answers.values()))
         for thing, names in answers.items():
@@ -124,12 +124,14 @@ def show(label: str, share: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, help="a folder for the stores, which a later run uses again")
-    keep = parser.parse_args().keep
+    parser.add_argument("--sketches", type=int, default=12, help="how many of each class")
+    parser.add_argument("--step", type=int, default=1, help="use one in so many of the classes' names")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as temporary:
-        folder = keep or Path(temporary)
+        folder = options.keep or Path(temporary)
         add(folder / "gallery", gallery())
-        add(folder / "photos", photographs(), "--outlines", "fast")
+        add(folder / "photos", photographs())
         for models in (True, False):
             print("with models" if models else "without models")
-            measure_sketches(folder, models)
-            asyncio.run(measure_words(folder, models))
+            measure_sketches(folder, models, options.sketches)
+            asyncio.run(measure_words(folder, models, options.step))

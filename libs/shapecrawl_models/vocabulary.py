@@ -33,9 +33,8 @@ _SAME_MODEL = 0.95
 
 @dataclass(frozen=True)
 class Vocabulary:
-    drawn: Vectors
-    """A row for each noun, as a drawing of it."""
-    photographed: Vectors
+    nouns: Vectors
+    """A row for each. The phrases speak of drawings, which they share, so they tell photographs apart too."""
     scale: float
     mean_sketch: Vectors
     """What all doodles have in common. Like `mean_picture`, it is zero unless the model is the default."""
@@ -43,37 +42,32 @@ class Vocabulary:
 
     @classmethod
     def made_by(cls, embedder: Embedder) -> Self:
-        drawn, photographed = (
-            embedder.embed_texts([phrase(kind, noun) for noun in NOUNS]) for kind in ("drawing", "photo")
-        )
         zero = np.zeros(embedder.dimensions, np.float32)
-        return cls(drawn, photographed, embedder.scale, zero, zero)
+        return cls(embedder.embed_texts([phrase(noun) for noun in NOUNS]), embedder.scale, zero, zero)
 
     @classmethod
     def read(cls, path: Path) -> Self:
         with np.load(path) as file:
             if tuple(file["nouns"]) != NOUNS:
                 raise ValueError(f"{path} holds other nouns than nouns.txt")
-            drawn, photographed = unit(file["vectors"].astype(np.float32))
-            return cls(drawn, photographed, float(file["scale"]), *file["means"])
+            return cls(unit(file["vectors"].astype(np.float32)), float(file["scale"]), *file["means"])
 
     def write(self, path: Path) -> None:
-        vectors = np.stack([self.drawn, self.photographed])
-        levels = np.round(127 * vectors / np.abs(vectors).max(axis=-1, keepdims=True)).astype(np.int8)
+        levels = np.round(127 * self.nouns / np.abs(self.nouns).max(axis=-1, keepdims=True)).astype(np.int8)
         partial = path.with_name(f"{path.stem}-{os.urandom(4).hex()}.npz")
         means = [self.mean_sketch, self.mean_picture]
         np.savez_compressed(partial, nouns=NOUNS, vectors=levels, scale=self.scale, means=means)
         partial.replace(path)
 
-    def probabilities(self, vector: NDArray[Any], *, drawn: bool) -> Vectors:
+    def probabilities(self, vector: NDArray[Any]) -> Vectors:
         """For each noun, that the picture with this embedding shows it and none of the others."""
-        logits = self.scale * ((self.drawn if drawn else self.photographed) @ vector)
+        logits = self.scale * (self.nouns @ vector)
         odds = np.exp(logits - logits.max())
         return np.asarray(odds / odds.sum(), np.float32)
 
 
-def phrase(kind: str, noun: str) -> str:
-    return f"a {kind} of {'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+def phrase(noun: str) -> str:
+    return f"a drawing of {'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def unit(vectors: NDArray[Any]) -> Vectors:
@@ -81,7 +75,7 @@ def unit(vectors: NDArray[Any]) -> Vectors:
 
 
 def nouns_for(
-    vector: NDArray[Any], model: str = SHIPPED_MODEL, *, drawn: bool = False, top: int = 5
+    vector: NDArray[Any], model: str = SHIPPED_MODEL, *, top: int = 5
 ) -> list[tuple[str, float]]:
     """The likeliest nouns for this model's embedding of a picture, with their probabilities.
 
@@ -90,7 +84,7 @@ def nouns_for(
     vocabulary = vocabulary_of(model)
     if vector.shape != vocabulary.mean_sketch.shape:
         raise ModelError(f"An embedding differs in length from those of {model}. Run `shapecrawl reprocess`.")
-    probabilities = vocabulary.probabilities(vector, drawn=drawn)
+    probabilities = vocabulary.probabilities(vector)
     return [(NOUNS[row], float(probabilities[row])) for row in np.argsort(-probabilities)[:top]]
 
 
@@ -101,7 +95,7 @@ def vocabulary_of(model: str) -> Vocabulary:
         return shipped
     embedder = load_embedder(model)
     # A name does not tell which model a folder holds, but the vectors do.
-    probes = embedder.embed_texts([phrase("drawing", noun) for noun in NOUNS[:3]])
+    probes = embedder.embed_texts([phrase(noun) for noun in NOUNS[:3]])
     if _agrees(shipped, probes):
         return shipped
     from huggingface_hub.constants import HF_ASSETS_CACHE
@@ -118,5 +112,5 @@ def vocabulary_of(model: str) -> Vocabulary:
 
 
 def _agrees(vocabulary: Vocabulary, probes: Vectors) -> bool:
-    known = vocabulary.drawn[: len(probes)]
+    known = vocabulary.nouns[: len(probes)]
     return known.shape == probes.shape and bool((np.sum(known * probes, axis=1) > _SAME_MODEL).all())

@@ -53,9 +53,9 @@ def meaning_of_drawing(vector: Vectors, model: str) -> Meaning:
     """A doodle is most like other doodles. So what they share goes out, and what it is taken for in."""
     with _loading:
         known = vocabulary_of(model)
-    named = known.probabilities(vector, drawn=True) @ unit(known.drawn - known.drawn.mean(axis=0))
+    named = known.probabilities(vector) @ unit(known.nouns - known.nouns.mean(axis=0))
     meant = unit(unit(vector - known.mean_sketch) + _NOUN_WEIGHT * named)
-    nouns = nouns_for(vector, model, drawn=True)
+    nouns = nouns_for(vector, model)
     return Meaning(
         model,
         tuple(meant.tolist()),
