@@ -127,7 +127,7 @@ def test_crops_are_folded_and_other_pictures_with_the_same_embedding_are_not():
 
 
 async def test_coco_s_category_is_what_was_asked_for_or_else_the_model_s_noun(searcher, tmp_path):
-    dog = vocabulary_of(SHIPPED_MODEL).photographed[NOUNS.index("dog")]
+    dog = vocabulary_of(SHIPPED_MODEL).nouns[NOUNS.index("dog")]
     await put(searcher, [row(0, figure(SQUARE), dog), row(1, figure(ARROW), dog, "another")], "red fox")
     pool = WorkerPool(1, 60, 2**31)
 
