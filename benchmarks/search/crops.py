@@ -61,6 +61,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="shapecrawl-benchmark-") as temporary:
         folder = keep or Path(temporary)
         add(folder / "gallery", gallery())
-        add(folder / "photos", photographs(), "--outlines", "fast")
+        add(folder / "photos", photographs())
         for name, files in {"gallery": gallery(), "photos": photographs()}.items():
             asyncio.run(measure(folder / name, {sha256_of(file): file for file in files}))

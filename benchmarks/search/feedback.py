@@ -57,7 +57,7 @@ async def clip_art(folder: Path, scratch: Path) -> None:
         for label, by in {"marks by shape": "shape", "by default": "auto", "by meaning": "meaning"}.items():
             queries = [(Query(example=example_of(one), by=by), classes[one.id]) for one in images.values()]
             print(f"Clip art, {label},", await compare(searcher, queries, classes, 5), flush=True)
-        sketches = list(sketch_files(scratch / "sketches").items())[::3]
+        sketches = sketch_files(scratch / "sketches", 4).items()
         queries = [(Query(example=drawing_in(file.read_bytes())), name) for file, name in sketches]
         print("Clip art, sketches,", await compare(searcher, queries, classes, 5))
 
