@@ -8,6 +8,7 @@ from shapecrawl_schemas.base import Model
 from shapecrawl_schemas.urls import Fetch, Kind, UrlEvent
 
 OFF_TOPIC = "off_topic"
+MAX_ALTERNATIVES = 5
 
 
 class RawPage(UrlEvent):
@@ -54,6 +55,10 @@ class PageImage(Model):
     """In a sitemap, the page that shows it."""
     relevance: float | None = Field(default=None, ge=0, le=1)
     """From its own words and its page's; absent if the crawl has no subject."""
+    alternatives: list[str] | None = Field(default=None, max_length=MAX_ALTERNATIVES)
+    """Further renditions of the same picture, the best first. Each is tried if those before are of no use."""
+    written: dict[str, str] | None = None
+    """For each of these canonical URLs that the page spells otherwise, the URL that a browser asks for."""
 
 
 class ParsedPage(UrlEvent):

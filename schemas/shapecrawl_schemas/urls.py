@@ -47,6 +47,8 @@ class Task(UrlEvent):
     """An image's words on that page."""
     ask_sitemaps: bool = False
     """The result is to name the sitemaps that robots.txt lists."""
+    written: str | None = None
+    """The URL to ask for, if the page that shows the image spells or signs it otherwise than `url`."""
 
 
 class Fetch(Model):
@@ -111,6 +113,8 @@ class Discovery(Model):
     """Seconds, as a sitemap claims; 0 for no claim."""
     trail: Trail | None = None
     """Absent for the links of a breadth-first crawl without a subject."""
+    written: str = ""
+    """An image's URL as the page spells or signs it, if that is another."""
 
 
 class UrlStatus(UrlEvent):

@@ -92,6 +92,8 @@ class UrlRow(Row):
     """Of the best link to it."""
     ranked_by: str = ""
     """The strategy and subject that its priority and trail come from."""
+    written: str = ""
+    """What is asked for in an image URL's place: the spelling and signature that a page last gave it."""
 
 
 @dataclass(slots=True)

@@ -30,6 +30,7 @@ class Candidate:
     changes_every: float = 0
     at: float = 0
     trail: Trail | None = None
+    written: str = ""
 
     @property
     def standing(self) -> Standing:

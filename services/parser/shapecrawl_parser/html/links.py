@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from shapecrawl_parser.html.text import PageText, Span, tidy
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import Link
 from shapecrawl_web.relevance import Subject
-from shapecrawl_web.urls import MAX_URL_LENGTH, canonical_link, resolve, without_index, without_www
+from shapecrawl_web.urls import MAX_URL_LENGTH, canonical, canonical_link, resolve, without_index, without_www
 
 _MAX_KNOWN = 50_000
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
@@ -28,6 +28,7 @@ class References:
         self._legacy_encoding = None if encoding.startswith("utf") else encoding
         self._folders: dict[str, str | None] = {}
         self._known: dict[str, str | None] = {}
+        self._written: dict[str, str] = {}
 
     def url_of(self, reference: str) -> str | None:
         # Many links of a page differ only after the #. It stays, since a space before it counts.
@@ -39,6 +40,10 @@ class References:
                 self._known.clear()
             return self._known.setdefault(reference, self._canonical(reference))
 
+    def as_written(self, urls: Iterable[str]) -> dict[str, str] | None:
+        """The page's own spelling of those that it spells otherwise, since a signature may cover it."""
+        return {url: self._written[url] for url in urls if url in self._written} or None
+
     def _canonical(self, reference: str) -> str | None:
         plain = _PLAIN_PATH.fullmatch(reference)
         if plain:
@@ -47,7 +52,13 @@ class References:
                 self._folders[start] = canonical_link(start or "./", self._base)
             folder = self._folders[start]
             return folder + path if folder and len(folder) + len(path) <= MAX_URL_LENGTH else None
-        return canonical_link(self._with_encoded_query(reference), self._base)
+        written = resolve(self._with_encoded_query(reference), self._base)
+        url = canonical(written) if written else None
+        if not url or not written or len(url) > MAX_URL_LENGTH:
+            return None
+        if url != written and len(self._written) < _MAX_KNOWN:
+            self._written.setdefault(url, written)
+        return url
 
     def _with_encoded_query(self, reference: str) -> str:
         """Browsers send the query in the page's own encoding, and only the path in UTF-8."""

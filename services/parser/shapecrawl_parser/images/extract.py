@@ -10,7 +10,7 @@ from shapecrawl_parser.html.text import BACKGROUND, PageText, Span, tidy
 from shapecrawl_parser.images.context import Captions, Licences
 from shapecrawl_parser.images.json_ld import Declared, json_ld_images
 from shapecrawl_parser.images.sources import Renditions, waits_for_a_script
-from shapecrawl_schemas.pages import PageImage
+from shapecrawl_schemas.pages import MAX_ALTERNATIVES, PageImage
 
 MAX_LABEL_LENGTH = 300
 _NEARBY_REACH = 150
@@ -25,6 +25,7 @@ class Places:
     spans: list[Span] = field(default_factory=list)
     declared: list[Declared] = field(default_factory=list)
     refusal: str | None = None
+    renditions: list[str] = field(default_factory=list)
 
 
 class PageImages:
@@ -80,6 +81,7 @@ class PageImages:
             self._taken_as.setdefault(rendition, url)
         if url not in self.places:
             self.places[url] = Places()
+        self.places[url].renditions += urls
         return self.places[url]
 
 
@@ -110,7 +112,19 @@ def describe_images(
             caption = caption or tidy(declared.caption, MAX_LABEL_LENGTH)
             title = title or tidy(declared.title, MAX_LABEL_LENGTH)
         licence = licence or licences.of_page
-        yield PageImage(url=url, alt=alt, caption=caption, title=title, nearby=nearby, licence=licence)
+        alternatives = [other for other in dict.fromkeys(places.renditions) if other != url]
+        # The last is what a browser without scripts shows, so it is the likeliest to work.
+        del alternatives[MAX_ALTERNATIVES - 1 : -1]
+        yield PageImage(
+            url=url,
+            alt=alt,
+            caption=caption,
+            title=title,
+            nearby=nearby,
+            licence=licence,
+            alternatives=alternatives or None,
+            written=references.as_written([url, *alternatives]),
+        )
 
 
 def _licence_url(written: str, references: References) -> str | None:

@@ -14,7 +14,7 @@ from shapecrawl_parser.html.text import tidy
 from shapecrawl_parser.images.extract import MAX_LABEL_LENGTH
 from shapecrawl_parser.sitemaps.files import SitemapFile
 from shapecrawl_schemas.pages import Link, PageImage
-from shapecrawl_web.urls import canonical_link
+from shapecrawl_web.urls import canonical_link, resolve
 
 _ENTRY_OF = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "RDF": "item", "feed": "entry"}
 _DAY = 86_400.0
@@ -116,8 +116,10 @@ def _images(entry: Element, page: str, base: str) -> Iterator[PageImage]:
     for child in entry.iterchildren("*"):
         fields = _fields(child) if _name(child) == "image" else {}
         if fields.get("loc") and (url := canonical_link(fields["loc"], base)):
+            written = resolve(fields["loc"], base) or url
             yield PageImage(
                 url=url,
+                written={url: written} if written != url else None,
                 caption=tidy(fields.get("caption"), MAX_LABEL_LENGTH),
                 title=tidy(fields.get("title"), MAX_LABEL_LENGTH),
                 licence=canonical_link(fields.get("license", "")),
