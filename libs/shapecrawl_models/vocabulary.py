@@ -74,9 +74,7 @@ def unit(vectors: NDArray[Any]) -> Vectors:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9), np.float32)
 
 
-def nouns_for(
-    vector: NDArray[Any], model: str = SHIPPED_MODEL, *, top: int = 5
-) -> list[tuple[str, float]]:
+def nouns_for(vector: NDArray[Any], model: str = SHIPPED_MODEL, *, top: int = 5) -> list[tuple[str, float]]:
     """The likeliest nouns for this model's embedding of a picture, with their probabilities.
 
     The default model is not loaded for this. For another it raises `ModelError` if that cannot be done.
