@@ -7,7 +7,7 @@ from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_search.exports.source import Export
 from shapecrawl_search.index.text_syntax import is_plain
 
-_LEAST_PROBABILITY = 0.2
+_LEAST_PROBABILITY = 0.5
 
 
 class Label(NamedTuple):
