@@ -11,6 +11,7 @@ Schema = dict[str, Any]
 _TAKEN = {
     *("data", "mongo", "create_topics", "workers", "searches", "proxy", "ca_file", "warc_folder"),
     *("token", "read_token", "serve_host", "serve_port", "metrics_host", "metrics_port", "models"),
+    "credentials",
 }
 
 _TEXT: Schema = {"type": "string"}
@@ -105,7 +106,7 @@ def chart_schema() -> str:
             deadlineSeconds=_POSITIVE,
             resources=_shared("resources"),
         ),
-        fetcher=_service(proxy=secret, ca=secret),
+        fetcher=_service(proxy=secret, ca=secret, credentials=secret),
         parser=scaled,
         shaper=scaled,
         indexer=_service(),

@@ -93,10 +93,14 @@ class Settings(BaseSettings):
     """A PEM file of certificate authorities to trust beside the usual ones."""
     proxy: SecretStr | None = None
     """An HTTP proxy for all requests, as `http://user:password@host:3128`. `HTTP_PROXY` is not read."""
+    credentials: Path | None = None
+    """A file of headers, cookies or basic logins for the sites that you may log in to. Only fetchers read it."""
     fetch_timeout: float = Field(default=30, gt=0)
     """Seconds for one whole transfer."""
     connections: int = Field(default=128, ge=1)
     """Transfers that one fetcher runs at once, over all hosts."""
+    address_connections: int = Field(default=8, ge=1)
+    """Transfers that one fetcher runs at once with one IP address, whatever names lead to it."""
 
     workers: int | None = Field(default=None, ge=1)
     """Worker processes of each parser and shaper. Default: 1 in a cluster; embedded, the cores, up to 4."""
@@ -185,7 +189,7 @@ class Settings(BaseSettings):
             raise ValueError(f"{path} cannot be read: {error.strerror}") from None
         return path
 
-    @field_validator("kafka_key")
+    @field_validator("kafka_key", "credentials")
     @classmethod
     def _key_from_home(cls, value: Path | None) -> Path | None:
         return value and Path(os.path.expanduser(value))

@@ -130,6 +130,8 @@ class UrlStatus(UrlEvent):
     discovery: Discovery | None = None
     location: str | None = None
     """A redirect's target."""
+    ask_again: bool = False
+    """If the target is known to redirect back here, it is worth another request, as after a new cookie."""
     retry: bool = False
     """The failure may pass."""
     not_before: Timestamp | None = None

@@ -40,6 +40,7 @@ async def test_a_page_carries_its_task_and_how_the_request_went(web, start):
         "user-agent": f"shapecrawl/{version('shapecrawl')} (+ops@example.org)",
         "accept": "*/*",
         "accept-encoding": "gzip, deflate, br",
+        "cookie": "a=b",
     }
 
 

@@ -1,4 +1,4 @@
-"""Checking MongoDB, or the data folder."""
+"""Checking MongoDB, the data folder and the file of logins."""
 
 import os
 import shutil
@@ -61,6 +61,16 @@ async def check_folder(folder: Path) -> list[Finding]:
     except ShapecrawlError as error:
         return [*findings, Finding("store", False, str(error))]
     return [*findings, Finding("store", True, _CURRENT)]
+
+
+def check_credentials(path: Path) -> Finding:
+    from shapecrawl_fetcher.http.credentials import read_credentials
+
+    try:
+        origins = ", ".join(read_credentials(path))
+    except ShapecrawlError as error:
+        return Finding("credentials", False, str(error))
+    return Finding("credentials", True, f"{path} has logins for {origins}.")
 
 
 def _room_in(folder: Path) -> Finding:

@@ -14,7 +14,7 @@ class Doctor(Command, RoleOption, JsonOption):
     """Check the connections, topics, ACLs and store, and say what to fix. Changes nothing."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.actions.doctor import check_folder, check_mongo
+        from shapecrawl.actions.doctor import check_credentials, check_folder, check_mongo
         from shapecrawl.actions.doctor_kafka import check_kafka
 
         if settings.mongo:
@@ -23,6 +23,8 @@ class Doctor(Command, RoleOption, JsonOption):
             findings += await check_mongo(url, settings.database, write="indexer" in self.roles)
         else:
             findings = await check_folder(settings.data)
+        if settings.credentials and (not settings.clustered or "fetcher" in self.roles):
+            findings.append(check_credentials(settings.credentials))
         for finding in findings:
             if self.json:
                 terminal.show_json(asdict(finding))

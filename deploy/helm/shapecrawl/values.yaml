@@ -58,6 +58,8 @@ fetcher:
   proxy: {secret: "", key: url}
   # SHAPECRAWL_CA_FILE: further authorities to trust when crawling.
   ca: {secret: "", key: ca.crt}
+  # SHAPECRAWL_CREDENTIALS: the file of logins for sites. Only fetchers mount it.
+  credentials: {secret: "", key: credentials.txt}
 
 # Parsers and shapers start one worker process for each core of their CPU limit. Their memory limit must
 # hold SHAPECRAWL_WORK_MEMORY (768 MiB) for each worker, and 256 MiB for the service itself.

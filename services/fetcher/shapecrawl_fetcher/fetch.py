@@ -3,6 +3,7 @@
 - A URL is asked for only once its origin's robots.txt is known to allow it.
 - Every request passes the gate, also one for robots.txt and a second try on a stale connection.
 - A URL's redirect is reported and never followed, so its target is checked like any link.
+  Only a URL that sets a cookie and redirects to itself is asked for again.
 - A fetch ends with a body or with a `FetchOutcome`, which is left in the `Visit` and not raised.
 """
 
@@ -12,9 +13,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
+from shapecrawl_fetcher.base.outcomes import AddressBusy, FetchOutcome, StaleConnection
 from shapecrawl_fetcher.http import challenges
+from shapecrawl_fetcher.http.bounces import ROUNDS, Bounces
 from shapecrawl_fetcher.http.client import Client
+from shapecrawl_fetcher.http.identity import Identity, referer
+from shapecrawl_fetcher.http.trust import CERTIFICATE_BYTES, UnknownIssuer
+from shapecrawl_fetcher.politeness.addresses import Addresses, Lane
 from shapecrawl_fetcher.http.responses import Head, conditions, outcome_of
 from shapecrawl_fetcher.http.sniffing import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
 from shapecrawl_fetcher.http.transfer import Transfer
@@ -30,6 +35,7 @@ from shapecrawl_web.urls import host_of, origin_of
 
 ROBOTS_SECONDS = 23 * 3600.0
 ROBOTS_REDIRECTS = 5
+CERTIFICATE_REDIRECTS = 2
 
 _QUICK_ROBOTS_BYTES = 8192
 _HOST_FAILURES: frozenset[FetchReason] = frozenset({"dns", "connect", "tls", "timeout", "address", "bad_url"})
@@ -58,13 +64,16 @@ class Visit:
 
 class Fetcher:
     def __init__(
-        self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings
+        self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings, identity: Identity
     ) -> None:
         self._client = client
         self._gate = gate
         self._pacing = pacing
         self._bandwidth = bandwidth
         self._settings = settings
+        self._identity = identity
+        self._bounces = Bounces()
+        self._addresses = Addresses(settings.address_connections)
         self._cache = RobotsCache()
 
     async def fetch(self, visit: Visit) -> None:
@@ -94,7 +103,28 @@ class Fetcher:
         if not rules.allows(visit.url):
             raise FetchOutcome("refused", "robots", f"{origin}/robots.txt forbids it")
         visit.allowed = True
-        visit.body = await self._get_resource(visit)
+        visit.body = await self._get_past_cookie_check(visit)
+
+    async def _get_past_cookie_check(self, visit: Visit) -> bytes:
+        url, rounds = visit.url, 0
+        while True:
+            sent = self._identity.cookies(url)
+            try:
+                body = await self._get_resource(visit)
+            except FetchOutcome as ended:
+                if ended.location is None:
+                    if ended.outcome == "unchanged":
+                        self._bounces.served(url)
+                    raise
+                cookies, rounds = self._identity.cookies(ended.location), rounds + 1
+                if ended.location != url:
+                    self._bounces.redirected(url, sent)
+                    ended.ask_again = self._bounces.worth_asking(url, ended.location, cookies)
+                elif cookies != sent and rounds < ROUNDS:
+                    continue
+                raise
+            self._bounces.served(url)
+            return body
 
     async def _get_resource(self, visit: Visit) -> bytes:
         read = partial(self._read_resource, visit)
@@ -119,13 +149,47 @@ class Fetcher:
         try:
             return await self._get_once(url, headers, visit, read)
         except StaleConnection:
-            return await self._get_once(url, headers, visit, read)
+            pass
+        except UnknownIssuer as unknown:
+            if not await self._client.trust.complete(unknown.chain, partial(self._get_certificate, visit)):
+                raise
+        return await self._get_once(url, headers, visit, read)
+
+    async def _get_certificate(self, visit: Visit, url: str) -> bytes:
+        """Empty if it cannot be had."""
+        # The authority's answer says nothing of the task's URL.
+        aside = Visit(url, visit.ticket, visit.wanted)
+        for _ in range(1 + CERTIFICATE_REDIRECTS):
+            try:
+                return await self._get_once(url, {}, aside, _read_certificate)
+            except FetchOutcome as ended:
+                if ended.outcome == "deferred":
+                    raise
+                if ended.location is None:
+                    break
+                url = ended.location
+        return b""
 
     async def _get_once(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
-        host = host_of(url)
+        lane = Lane(self._addresses)
+        try:
+            while True:
+                try:
+                    return await self._request(url, headers, visit, read, lane)
+                except AddressBusy:
+                    visit.transfer = None
+                    await self._gate.wait_for_address(lane, host_of(url), visit.ticket)
+        finally:
+            lane.release()
+
+    async def _request(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader, lane: Lane) -> bytes:
+        host, embedded = host_of(url), url == visit.url and visit.wanted.kind not in ("page", "sitemap")
         async with self._gate.request(host, visit.ticket):
+            sent = referer(visit.ticket.task.page if embedded and visit.allowed else None, url)
+            sent |= self._identity.headers(url) | headers
             transfer = visit.transfer = Transfer(visit.ticket.reservation, self._bandwidth)
-            async with transfer.open(self._client, url, headers, self._settings.fetch_timeout) as head:
+            async with transfer.open(self._client, url, sent, self._settings.fetch_timeout, lane) as head:
+                self._identity.hear(url, head)
                 ended = outcome_of(head, url, time.time(), conditional=bool(headers))
                 ended = await _challenge_in(transfer, head, ended) or ended
                 if ended and (ended.reason == "throttled" or ended.wait):
@@ -239,6 +303,11 @@ def _unwanted_body(media_type: str) -> FetchOutcome:
 
 async def _read_robots(transfer: Transfer, _: Head) -> bytes:
     return await transfer.read(robots.MAX_BYTES)
+
+
+async def _read_certificate(transfer: Transfer, _: Head) -> bytes:
+    body = await transfer.read(CERTIFICATE_BYTES)
+    return body if len(body) <= CERTIFICATE_BYTES else b""
 
 
 def _too_large(limit: int) -> FetchOutcome:

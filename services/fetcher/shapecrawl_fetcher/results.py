@@ -111,6 +111,7 @@ def _status(visit: Visit, ended: FetchOutcome, fetch: Fetch | None, now: float) 
         detail=ended.detail[:500].encode(errors="replace").decode(),
         fetch=fetch,
         location=ended.location,
+        ask_again=ended.ask_again,
         retry=ended.retry,
         not_before=None if ended.wait is None else now + ended.wait,
     )

@@ -10,6 +10,8 @@ from aiohttp.abc import AbstractResolver
 from shapecrawl_fetcher.base.memory_budget import MemoryBudget, Reservation
 from shapecrawl_fetcher.fetch import Fetcher, Visit
 from shapecrawl_fetcher.http.client import Client
+from shapecrawl_fetcher.http.credentials import read_credentials
+from shapecrawl_fetcher.http.identity import Identity
 from shapecrawl_fetcher.http.sniffing import Wanted
 from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
 from shapecrawl_fetcher.politeness.gate import Gate, Ticket
@@ -40,6 +42,7 @@ class FetcherStage(Stage):
         self._crawls = crawls
         self._settings = settings
         self._resolver = resolver
+        self._identity = Identity(read_credentials(settings.credentials))
         self._pacing = Pacing()
         # A cluster's fetcher outlives each pass.
         self._gate = Gate(self._pacing, horizon=math.inf if settings.clustered else settings.horizon)
@@ -53,7 +56,7 @@ class FetcherStage(Stage):
         if self._client is None:
             self._client = Client(self._settings, self._resolver)
             bandwidth = Bandwidth(self._bytes_a_second)
-            self._fetcher = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings)
+            self._fetcher = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings, self._identity)
         self._share = len(assignment.partitions) / await self._bus.partitions(URLS_TODO.name)
         self._gate.open(assignment.confirmed)
 

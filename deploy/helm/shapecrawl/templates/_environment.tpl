@@ -56,6 +56,9 @@
   {{- if $values.fetcher.ca.secret }}
     {{- $_ = set $plain "SHAPECRAWL_CA_FILE" "/etc/shapecrawl/web-ca/ca.crt" }}
   {{- end }}
+  {{- if $values.fetcher.credentials.secret }}
+    {{- $_ = set $plain "SHAPECRAWL_CREDENTIALS" "/etc/shapecrawl/logins/credentials.txt" }}
+  {{- end }}
 {{- else if has $component (list "parser" "shaper") }}
   {{- include "shapecrawl.coresVariable" "SHAPECRAWL_WORKERS" }}
 {{- else if eq $component "search" }}
@@ -83,6 +86,11 @@
 {{- range $folder, $source := $authorities }}
 {{- if $source.secret }}
 {{ $folder }}: {secret: {{ quote $source.secret }}, files: {ca.crt: {{ quote $source.key }}}}
+{{- end }}
+{{- end }}
+{{- with $values.fetcher.credentials }}
+{{- if and .secret (eq (last $) "fetcher") }}
+logins: {secret: {{ quote .secret }}, files: {credentials.txt: {{ quote .key }}}}
 {{- end }}
 {{- end }}
 {{- with $values.kafka.certificate }}

@@ -17,7 +17,12 @@ class FetchOutcome(Exception):
     location: str | None = None
     wait: float | None = None
     """Seconds from now during which the host must not be asked."""
+    ask_again: bool = False
 
 
 class StaleConnection(FetchOutcome):
     """The server had closed a kept-alive connection, which says nothing about the URL."""
+
+
+class AddressBusy(Exception):
+    """The host's address has all the requests that it may have at once. Nothing was sent."""

@@ -4,28 +4,33 @@ It follows no redirect, keeps no cookie, inflates nothing and never repeats a re
 """
 
 import asyncio
+import re
 import socket
-import ssl
 import time
 from collections import OrderedDict
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_address, ip_network
+from urllib.parse import urlsplit
 
 import aiohttp
 import httpx
 from aiohttp.abc import AbstractResolver
 from aiohttp.http import HttpProcessingError
 from httpx_aiohttp import AiohttpTransport
+from yarl import URL
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
 from shapecrawl_fetcher.http.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import ACCEPT_ENCODING
-from shapecrawl_fetcher.http.resolver import Resolver, connect_without_threads
+from shapecrawl_fetcher.http.heads import HEAD_LINES, Connector
+from shapecrawl_fetcher.http.resolver import CachingResolver, Resolver, connect_without_threads
+from shapecrawl_fetcher.http.trust import Trust, untrusted
+from shapecrawl_fetcher.politeness.addresses import Lane
 from shapecrawl_fetcher.politeness.robots import AGENT
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_web.urls import host_of, origin_of
+from shapecrawl_web.urls import origin_of
 
 # Below Apache's five seconds, so that we are usually the first to close.
 _KEEP_ALIVE_SECONDS = 4.0
@@ -39,6 +44,8 @@ _EVERYWHERE = ip_network("0.0.0.0/0")
 class _Dialling:
     """What the socket factory saw of one request. aiohttp merges the errors of a host's addresses."""
 
+    target: str
+    """The path and the query, as they were written."""
     opened: bool = False
     refusal: str | None = None
 
@@ -67,22 +74,19 @@ class Client:
             "Accept": "*/*",
             "Accept-Encoding": ACCEPT_ENCODING,
         }
-        self._resolver = resolver or Resolver(
-            _LOOK_UPS_PER_CONNECTION * settings.connections, settings.fetch_timeout
+        self._resolver = CachingResolver(
+            resolver or Resolver(_LOOK_UPS_PER_CONNECTION * settings.connections, settings.fetch_timeout)
         )
         connect_without_threads()
         # httpx takes the credentials out of the URL, so no error of aiohttp's can quote them.
         self._proxy = httpx.Proxy(settings.proxy.get_secret_value()) if settings.proxy else None
-        tls = httpx.create_ssl_context()
-        # Python 3.13 sets this. It refuses many private authorities, which browsers and curl accept.
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if settings.ca_file:
-            tls.load_verify_locations(settings.ca_file)
-        connector = aiohttp.TCPConnector(
+        self.trust = Trust(settings.ca_file)
+        tls = self.trust.context
+        connector = Connector(
             limit=0,
             ssl=tls,
             resolver=self._resolver,
-            ttl_dns_cache=300,
+            use_dns_cache=False,
             keepalive_timeout=_KEEP_ALIVE_SECONDS,
             socket_factory=self._guarded_socket,
         )
@@ -92,22 +96,29 @@ class Client:
             middlewares=(_send_once,),
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
+            max_headers=HEAD_LINES,
         )
         self._transport = AiohttpTransport(verify=tls, client=session, proxy=self._proxy)
 
-    async def get(self, url: str, headers: dict[str, str]) -> httpx.Response:
+    async def get(self, url: str, headers: dict[str, str], lane: Lane | None = None) -> httpx.Response:
         """Returns at the end of the headers. The caller closes the response."""
         origin = origin_of(url)
+        if not self._proxy or _EVERYWHERE not in self._allowed:
+            addresses = await self._addresses(origin)
+            if self._proxy:
+                self._guard_all(addresses)
+            if lane and addresses:
+                # The lowest, since DNS shuffles them.
+                await lane.take(min(addresses))
         # Left to itself, httpx decodes the host's name, and rejects some that browsers accept.
         headers = {"Host": origin.partition("://")[2], **self._headers, **headers}
         if not self._may_keep(origin, time.monotonic()):
             headers["Connection"] = "close"
-        if self._proxy and _EVERYWHERE not in self._allowed:
-            await self._guard_by_name(host_of(url))
-        dialling = _Dialling()
+        dialling = _Dialling(url.removeprefix(origin))
         _dialling.set(dialling)
         try:
-            response = await self._transport.handle_async_request(httpx.Request("GET", url, headers=headers))
+            request = httpx.Request("GET", origin, headers=httpx.Headers(headers, encoding="utf-8"))
+            response = await self._transport.handle_async_request(request)
         except _Disconnected:
             kind = FetchOutcome if dialling.opened else StaleConnection
             raise kind("failed", "disconnected", "the server hung up without an answer", retry=True) from None
@@ -127,19 +138,23 @@ class Client:
     async def close(self) -> None:
         await self._transport.aclose()
 
-    async def _guard_by_name(self, host: str) -> None:
-        """The proxy picks the address, so all that we can see must pass."""
+    async def _addresses(self, origin: str) -> list[str]:
+        parts = urlsplit(origin)
+        host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
         try:
-            addresses = [str(ip_address(host.strip("[]")))]
+            return [str(ip_address(host))]
         except ValueError:
             try:
-                addresses = [
-                    found["host"] for found in await self._resolver.resolve(host, 0, socket.AF_UNSPEC)
-                ]
+                return [found["host"] for found in await self._resolver.resolve(host, port)]
+            except TimeoutError:
+                raise
             except OSError as error:
                 raise _not_found(host, error) from None
             except UnicodeError as error:
                 raise _failure(error) from None
+
+    def _guard_all(self, addresses: list[str]) -> None:
+        """The proxy picks the address, so all that we can see must pass."""
         for address in addresses:
             cause = refusal(address, self._allowed)
             if cause:
@@ -171,6 +186,9 @@ class Client:
 async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
+    # httpx and yarl would each tidy the path and the query, and a signature may cover every byte.
+    url, target = request.url, _dialling.get().target
+    request.url = URL.build(scheme=url.scheme, authority=url.raw_authority, path=target, encoded=True)
     try:
         response = await send(request)
     except aiohttp.ClientConnectorError:
@@ -234,9 +252,7 @@ def _failure(error: Exception) -> FetchOutcome:
     if isinstance(cause, aiohttp.ClientHttpProxyError):
         return _proxy_refusal(cause.status)
     if isinstance(cause, aiohttp.ClientConnectorCertificateError):
-        fault = cause.certificate_error
-        text = fault.verify_message if isinstance(fault, ssl.SSLCertVerificationError) else fault
-        return FetchOutcome("failed", "tls", f"the certificate of {cause.host} is not trusted: {text}")
+        return untrusted(cause.host, cause.certificate_error)
     if isinstance(cause, aiohttp.ClientSSLError):
         return FetchOutcome("failed", "tls", f"no TLS with {cause.host}: {cause.strerror}", retry=True)
     if isinstance(cause, aiohttp.ClientConnectorError):
@@ -245,9 +261,9 @@ def _failure(error: Exception) -> FetchOutcome:
     if isinstance(cause, aiohttp.ClientConnectionError):
         return FetchOutcome("failed", "connect", str(cause), retry=True)
     if isinstance(cause, aiohttp.ClientResponseError):
-        return FetchOutcome(
-            "failed", "bad_response", f"the answer is not valid HTTP: {cause.message[:100]!r}"
-        )
+        # What follows quotes the line, which may hold a cookie.
+        fault = re.split(r"""[:\n]|b['"]""", cause.message)[0][:100]
+        return FetchOutcome("failed", "bad_response", f"the answer is not valid HTTP: {fault!r}")
     if isinstance(cause, httpx.InvalidURL | aiohttp.InvalidURL | UnicodeError):
         return FetchOutcome("failed", "bad_url", f"the URL cannot be requested: {cause}")
-    return FetchOutcome("failed", "bad_response", repr(cause))
+    return FetchOutcome("failed", "bad_response", type(cause).__name__)

@@ -7,10 +7,14 @@ A look-up cannot be cancelled. One that was given up on keeps only its own threa
 import asyncio
 import socket
 import threading
+import time
 from contextlib import suppress
 from functools import partial
 
 from aiohttp.abc import AbstractResolver, ResolveResult
+
+_CACHE_SECONDS = 300.0
+_CACHED_NAMES = 10_000
 
 _Answer = list[tuple[socket.AddressFamily, str]] | Exception
 _Question = tuple[str, socket.AddressFamily]
@@ -71,6 +75,29 @@ class Resolver(AbstractResolver):
     def _finish(self, question: _Question, answer: _Answer) -> None:
         self._running.pop(question).set_result(answer)
         self._threads.release()
+
+
+class CachingResolver(AbstractResolver):
+    """In place of aiohttp's cache, so that the client sees the addresses that a connection will use."""
+
+    def __init__(self, resolver: AbstractResolver) -> None:
+        self._resolver = resolver
+        self._known: dict[tuple[str, int], tuple[float, list[ResolveResult]]] = {}
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        until, found = self._known.get((host, port), (0.0, []))
+        if until <= time.monotonic():
+            found = await self._resolver.resolve(host, port, family)
+            self._known.pop((host, port), None)
+            self._known[host, port] = time.monotonic() + _CACHE_SECONDS, found
+            if len(self._known) > _CACHED_NAMES:
+                del self._known[next(iter(self._known))]
+        return found
+
+    async def close(self) -> None:
+        await self._resolver.close()
 
 
 def connect_without_threads() -> None:

@@ -27,6 +27,7 @@ class Head:
         lines = [(name.lower(), value) for name, value in headers]
         self._headers = dict(lines)
         self.robots_tags = [value.decode("latin-1") for name, value in lines if name == b"x-robots-tag"]
+        self.set_cookies = [value for name, value in lines if name == b"set-cookie"]
         self.size = sum(len(name) + len(value) + len(": \r\n") for name, value in lines)
 
     def header(self, name: str) -> str:
@@ -62,10 +63,10 @@ class Head:
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             seconds = float(value)
         else:
-            date = _timestamp(value)
+            date = timestamp(value)
             if date is None:
                 return None
-            seconds = date - (_timestamp(self.header("date")) or now)
+            seconds = date - (timestamp(self.header("date")) or now)
         return min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
 
 
@@ -94,7 +95,9 @@ def outcome_of(head: Head, url: str, now: float, *, conditional: bool = False) -
         return FetchOutcome("gone", "not_found" if status == 404 else "gone", detail)
     if status in (429, 503):
         return FetchOutcome("failed", "throttled", detail, retry=True, wait=head.retry_after(now))
-    if status in (401, 403, 407, 451):
+    if status == 401:
+        return FetchOutcome("failed", "forbidden", f"{detail}: it needs a valid login in SHAPECRAWL_CREDENTIALS")
+    if status in (403, 407, 451):
         return FetchOutcome("failed", "forbidden", detail)
     if 400 <= status < 500:
         return FetchOutcome("failed", "client_error", detail, retry=status in (408, 425))
@@ -103,7 +106,7 @@ def outcome_of(head: Head, url: str, now: float, *, conditional: bool = False) -
     return FetchOutcome("failed", "bad_response", f"{detail} does not answer the request")
 
 
-def _timestamp(http_date: str) -> float | None:
+def timestamp(http_date: str) -> float | None:
     try:
         parts = parsedate_tz(http_date)
         return float(calendar.timegm(parts[:6]) - (parts[9] or 0)) if parts else None

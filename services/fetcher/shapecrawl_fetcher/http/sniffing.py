@@ -14,7 +14,6 @@ _HTML = frozenset({"text/html", "application/xhtml+xml"})
 _UNLABELLED = frozenset(
     {"", "*/*", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"}
 )
-_MAYBE_IMAGE = _HTML | _UNLABELLED | {"text/plain", "application/force-download", "application/x-download"}
 _MAYBE_SITEMAP = re.compile(
     r"text/plain|(text|application)/(xml|(rss|atom|rdf)\+xml|(x-)?g(un)?zip(-compressed)?)"
 )
@@ -51,7 +50,8 @@ class Wanted:
             return True
         if self.kind == "page" and (media_type in _HTML or media_type in _UNLABELLED):
             return True
-        return self.images and (media_type.startswith("image/") or media_type in _MAYBE_IMAGE)
+        # Any type may hide an image. But a link to a film or a stream is believed, since it may be slow to start.
+        return self.images and (self.kind == "image" or not media_type.startswith(("video/", "audio/")))
 
     def may_be_sitemap(self, media_type: str) -> bool:
         labelled_so = media_type in _UNLABELLED or bool(_MAYBE_SITEMAP.fullmatch(media_type))

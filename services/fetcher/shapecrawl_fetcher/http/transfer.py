@@ -21,6 +21,7 @@ from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.decompression import inflater_for
 from shapecrawl_fetcher.http.responses import Head
+from shapecrawl_fetcher.politeness.addresses import Lane
 from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
@@ -48,13 +49,13 @@ class Transfer:
 
     @asynccontextmanager
     async def open(
-        self, client: Client, url: str, headers: dict[str, str], timeout: float
+        self, client: Client, url: str, headers: dict[str, str], timeout: float, lane: Lane | None = None
     ) -> AsyncIterator[Head]:
         """The body can be read inside the block. What is left unread is not downloaded."""
         self.started_at, started = time.time(), time.monotonic()
         try:
             async with asyncio.timeout(timeout) as self._deadline:
-                response = await client.get(url, headers)
+                response = await client.get(url, headers, lane)
                 try:
                     self.head = Head(response.status_code, response.headers.raw)
                     self._source = self._inflated(response, self.head)

@@ -4,6 +4,7 @@
 - These are two locks. A task keeps its turn while its robots.txt redirects to another host, and needs only
   that host's request lock, so two hosts that redirect to each other do not deadlock.
 - A request starts only if the pace, the ownership and the task all allow it at that very moment.
+- A task that waits for a busy address holds no place, so a slow address starves no other.
 - Nothing waits long for a host: the task is deferred. So are all that wait when their host blocks us.
 """
 
@@ -16,7 +17,8 @@ from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from shapecrawl_fetcher.base.memory_budget import Reservation
-from shapecrawl_fetcher.base.outcomes import FetchOutcome
+from shapecrawl_fetcher.base.outcomes import AddressBusy, FetchOutcome
+from shapecrawl_fetcher.politeness.addresses import Lane
 from shapecrawl_fetcher.politeness.blocks import Refusals
 from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_schemas.fetch_reasons import Deferred
@@ -99,6 +101,9 @@ class Gate:
             reached = True
             try:
                 yield
+            except AddressBusy:
+                reached = False
+                raise
             except FetchOutcome as ended:
                 reached = ended.outcome != "refused"
                 raise
@@ -107,6 +112,10 @@ class Gate:
                     self._pacing.request_ended(host, time.monotonic(), robots=not ticket.knows_robots)
         finally:
             lock.release()
+
+    async def wait_for_address(self, lane: Lane, host: str, ticket: Ticket) -> None:
+        ticket.reservation.release()
+        await self._wait(lane.wait(), LONGEST_WAIT, host, ticket)
 
     async def _admit(self, host: str, ticket: Ticket) -> None:
         give_up_at = time.monotonic() + LONGEST_WAIT
