@@ -94,7 +94,7 @@ class Settings(BaseSettings):
     proxy: SecretStr | None = None
     """An HTTP proxy for all requests, as `http://user:password@host:3128`. `HTTP_PROXY` is not read."""
     credentials: Path | None = None
-    """A file of headers, cookies or basic logins for the sites that you may log in to. Only fetchers read it."""
+    """A file of headers, cookies or basic logins for sites that you may log in to. Only fetchers read it."""
     fetch_timeout: float = Field(default=30, gt=0)
     """Seconds for one whole transfer."""
     connections: int = Field(default=128, ge=1)

@@ -18,12 +18,12 @@ from shapecrawl_fetcher.http import challenges
 from shapecrawl_fetcher.http.bounces import ROUNDS, Bounces
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.identity import Identity, referer
-from shapecrawl_fetcher.http.trust import CERTIFICATE_BYTES, UnknownIssuer
-from shapecrawl_fetcher.politeness.addresses import Addresses, Lane
 from shapecrawl_fetcher.http.responses import Head, conditions, outcome_of
 from shapecrawl_fetcher.http.sniffing import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
 from shapecrawl_fetcher.http.transfer import Transfer
+from shapecrawl_fetcher.http.trust import CERTIFICATE_BYTES, UnknownIssuer
 from shapecrawl_fetcher.politeness import robots
+from shapecrawl_fetcher.politeness.addresses import Addresses, Lane
 from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
 from shapecrawl_fetcher.politeness.gate import Gate, Ticket
 from shapecrawl_fetcher.politeness.pacing import Pacing
@@ -64,7 +64,13 @@ class Visit:
 
 class Fetcher:
     def __init__(
-        self, client: Client, gate: Gate, pacing: Pacing, bandwidth: Bandwidth, settings: Settings, identity: Identity
+        self,
+        client: Client,
+        gate: Gate,
+        pacing: Pacing,
+        bandwidth: Bandwidth,
+        settings: Settings,
+        identity: Identity,
     ) -> None:
         self._client = client
         self._gate = gate
@@ -182,7 +188,9 @@ class Fetcher:
         finally:
             lane.release()
 
-    async def _request(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader, lane: Lane) -> bytes:
+    async def _request(
+        self, url: str, headers: dict[str, str], visit: Visit, read: _Reader, lane: Lane
+    ) -> bytes:
         host, embedded = host_of(url), url == visit.url and visit.wanted.kind not in ("page", "sitemap")
         async with self._gate.request(host, visit.ticket):
             sent = referer(visit.ticket.task.page if embedded and visit.allowed else None, url)

@@ -56,7 +56,9 @@ class FetcherStage(Stage):
         if self._client is None:
             self._client = Client(self._settings, self._resolver)
             bandwidth = Bandwidth(self._bytes_a_second)
-            self._fetcher = Fetcher(self._client, self._gate, self._pacing, bandwidth, self._settings, self._identity)
+            self._fetcher = Fetcher(
+                self._client, self._gate, self._pacing, bandwidth, self._settings, self._identity
+            )
         self._share = len(assignment.partitions) / await self._bus.partitions(URLS_TODO.name)
         self._gate.open(assignment.confirmed)
 

@@ -19,7 +19,7 @@ from shapecrawl_indexer.frontier.blocks import Blocks
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.doubts import Doubts
 from shapecrawl_indexer.recrawl.scheduler import Revisits
-from shapecrawl_indexer.urls import outlinks
+from shapecrawl_indexer.urls import outlinks, round_trips
 from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS, REMOVED, Result, after_result, is_same_page
@@ -55,6 +55,8 @@ class _Effects:
     sitemaps: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
     images: list[tuple[UrlRow | None, ExtractedShapes]] = field(default_factory=list)
     redirects: list[tuple[UrlRow, str]] = field(default_factory=list)
+    round_trips: list[str] = field(default_factory=list)
+    """The rows that redirects have led back to, and that are to be asked again."""
     unreadable: list[UrlStatus] = field(default_factory=list)
     withdrawn: list[UrlRow] = field(default_factory=list)
     opted_out: list[UrlRow] = field(default_factory=list)
@@ -124,7 +126,7 @@ class Results:
             elif not row_id:
                 effects.add_untasked(event)
             elif row and row.visit == event.visit and row_id not in visits:
-                result = await self._understood(row, event, removed)
+                result = await self._understood(row, event, removed, effects)
                 await self._follow_links(row, result, effects)
                 if not isinstance(result, ParsedPage) or result.last:
                     visits[row_id] = _Visit(row, result)
@@ -144,6 +146,9 @@ class Results:
         for crawl, candidates in effects.candidates.items():
             rows |= await self._admission.admit(self._crawls.current(crawl), candidates)
         await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
+        if effects.round_trips:
+            stops = (await self._crawl_db.store.get(URLS, set(effects.round_trips))).values()
+            await self._crawl_db.change([(stop, round_trips.asked_again(stop)) for stop in stops])
 
     async def _since_purge(self, events: Sequence[Result]) -> list[Result]:
         """Without the older news of a purged host, and without the links that its pages gave."""
@@ -159,7 +164,9 @@ class Results:
                 kept.append(event)
         return kept
 
-    async def _understood(self, row: UrlRow, result: Result, removed: Collection[str]) -> Result:
+    async def _understood(
+        self, row: UrlRow, result: Result, removed: Collection[str], effects: _Effects
+    ) -> Result:
         """Some results mean something else than they say."""
         if isinstance(result, ExtractedShapes):
             return _as_status(result, "filtered", REMOVED) if result.sha256 in removed else result
@@ -170,7 +177,10 @@ class Results:
                 return _as_status(result, "failed", "login", "it is only a login page")
         elif result.outcome == "redirected":
             target = outlinks.target_of(row.url, result.location)
-            if target is None or await self._is_loop(row, target):
+            store = self._crawl_db.store
+            if target and result.ask_again and (stop := await round_trips.next_stop(store, row, target)):
+                effects.round_trips.append(stop.id)
+            elif target is None or await self._is_loop(row, target):
                 reason = "redirect_loop" if target else "bad_redirect"
                 return result.model_copy(update={"outcome": "failed", "reason": reason, "retry": False})
         return result

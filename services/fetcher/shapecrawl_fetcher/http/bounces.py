@@ -34,7 +34,7 @@ class Bounces:
             del self._hosts[host_of(url)]
 
     def worth_asking(self, url: str, target: str, cookies: Cookies) -> bool:
-        """Whether the target of a URL's redirect has yet to be asked with the cookies that it would get now."""
+        """Whether a redirect's target has yet to be asked with the cookies that it would get now."""
         rounds, _ = self._hosts.get(host_of(url), {}).get(hash(url), (0, 0))
         _, sent = self._hosts.get(host_of(target), {}).get(hash(target), (0, None))
         return rounds <= ROUNDS and sent != hash(tuple(cookies))

@@ -1,6 +1,6 @@
 """The cookies that sites set, by RFC 6265, in memory only. No I/O.
 
-A cookie goes back only to the host that set it, whatever its Domain, since another fetcher may own the others.
+A cookie goes back only to the host that set it, whatever its Domain, since other fetchers own other hosts.
 """
 
 import math

@@ -96,7 +96,9 @@ def outcome_of(head: Head, url: str, now: float, *, conditional: bool = False) -
     if status in (429, 503):
         return FetchOutcome("failed", "throttled", detail, retry=True, wait=head.retry_after(now))
     if status == 401:
-        return FetchOutcome("failed", "forbidden", f"{detail}: it needs a valid login in SHAPECRAWL_CREDENTIALS")
+        return FetchOutcome(
+            "failed", "forbidden", f"{detail}: it needs a valid login in SHAPECRAWL_CREDENTIALS"
+        )
     if status in (403, 407, 451):
         return FetchOutcome("failed", "forbidden", detail)
     if 400 <= status < 500:

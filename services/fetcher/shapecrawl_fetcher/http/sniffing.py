@@ -50,7 +50,7 @@ class Wanted:
             return True
         if self.kind == "page" and (media_type in _HTML or media_type in _UNLABELLED):
             return True
-        # Any type may hide an image. But a link to a film or a stream is believed, since it may be slow to start.
+        # Any type may hide an image. But a link to a film or a stream is believed, as it may start slowly.
         return self.images and (self.kind == "image" or not media_type.startswith(("video/", "audio/")))
 
     def may_be_sitemap(self, media_type: str) -> bool:

@@ -18,6 +18,7 @@ import httpx
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, pkcs7
+from cryptography.x509.oid import AuthorityInformationAccessOID
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_web.urls import resolve
@@ -153,6 +154,6 @@ def _issuer_among(known: list[x509.Certificate], certificate: x509.Certificate) 
 def _issuer_urls(certificate: x509.Certificate) -> list[str]:
     with suppress(*_UNREADABLE):
         places = certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess).value
-        issuers = [p for p in places if p.access_method == x509.AuthorityInformationAccessOID.CA_ISSUERS]
+        issuers = [p for p in places if p.access_method == AuthorityInformationAccessOID.CA_ISSUERS]
         return [url for place in issuers if (url := resolve(str(place.access_location.value)))]
     return []
