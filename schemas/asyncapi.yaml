@@ -564,6 +564,7 @@ channels:
               content_type: ''
               size: 0
             location: https://example.org/archive
+            ask_again: false
             retry: false
     bindings:
       kafka:

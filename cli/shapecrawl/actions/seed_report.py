@@ -19,7 +19,7 @@ _REMEDIES = {
 }
 _WALLS = {
     "challenge": "the site answers with a bot challenge; ask its owner for access, or try again later",
-    "login": "the site answers with a login page; if you may log in, give a valid login in SHAPECRAWL_CREDENTIALS",
+    "login": "the site answers with a login page; if you may log in, give yours in SHAPECRAWL_CREDENTIALS",
 }
 
 
