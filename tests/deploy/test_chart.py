@@ -95,6 +95,16 @@ def test_only_those_who_need_a_secret_get_it(everything):
     assert holders == {"embedder", "search"}
 
 
+def test_only_fetchers_mount_the_logins():
+    templates = pods(rendered(LEAST | {"fetcher": {"credentials": {"secret": "site-logins"}}}))
+    for word in "site-logins", "SHAPECRAWL_CREDENTIALS":
+        assert [name for name, pod in templates.items() if word in str(pod)] == ["fetcher"]
+    assert (
+        variables(templates["fetcher"])["SHAPECRAWL_CREDENTIALS"] == "/etc/shapecrawl/logins/credentials.txt"
+    )
+    assert "'mountPath': '/etc/shapecrawl/logins'" in str(templates["fetcher"])
+
+
 def test_the_embedder_turns_the_models_on_everywhere_and_only_two_services_get_their_image():
     assert {variables(pod)["SHAPECRAWL_MODELS"] for pod in pods(rendered(LEAST)).values()} == {"off"}
     templates = pods(rendered(LEAST | EMBEDDER | {"image": {"repository": "r", "tag": "2"}}))

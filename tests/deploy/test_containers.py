@@ -126,6 +126,17 @@ def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, mod
     assert containers["search"].path("/data/indexes").is_dir()
 
 
+def test_compose_gives_the_logins_to_fetchers_alone(tmp_path):
+    (tmp_path / ".env").write_text(f"SHAPECRAWL_CREDENTIALS={tmp_path / 'logins.txt'}\n")
+    files = [f"--file={ROOT / name}" for name in ("docker-compose.yml", "docker-compose.logins.yml")]
+    options = f"--env-file={tmp_path / '.env'}", "--profile=command"
+    config = json.loads(call("docker-compose", *files, *options, "config", "--format=json").stdout)
+    assert config["secrets"]["credentials"]["file"] == str(tmp_path / "logins.txt")
+    services = config["services"]
+    assert [name for name, each in services.items() if "secrets" in each] == ["fetcher"]
+    assert services["fetcher"]["environment"]["SHAPECRAWL_CREDENTIALS"] == "/run/secrets/credentials"
+
+
 def test_composes_containers_become_ready(cluster_env, tmp_path):
     (tmp_path / ".env").write_text(f"SHAPECRAWL_TOKEN={TOKEN}\n")
     options = f"--file={ROOT / 'docker-compose.yml'}", f"--env-file={tmp_path / '.env'}", "--profile=command"

@@ -41,6 +41,15 @@ def streaming(head, piece, pause=0.0):
     return handler
 
 
+def bytewise(data):
+    def handler(request):
+        for byte in data:
+            request.send(bytes([byte]))
+            time.sleep(0.002)
+
+    return handler
+
+
 def bad_chunk(request):
     request.send(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n")
     time.sleep(0.3)
@@ -69,6 +78,19 @@ CASES = {
     "early hints": (raw(b"HTTP/1.1 103 Early Hints\r\n\r\n" + OK + b"\r\n<p>"), "RawPage"),
     "overlong header": (raw(OK + b"X: " + b"a" * 40_000 + b"\r\n\r\n<p>"), "failed bad_response"),
     "bare line feeds": (raw(b"HTTP/1.0 200 OK\nContent-Type: text/html\n\n<p>"), "RawPage"),
+    "length twice": (then_silence(OK + b"Content-Length: 3\r\ncontent-length:3\r\n\r\n<p>"), "RawPage"),
+    "lengths in a list": (
+        bytewise(b"HTTP/1.1 103 Hints\r\n\r\n" + OK + b"Content-Length: 3, 3\r\n\r\n<p>"),
+        "RawPage",
+    ),
+    "unequal lengths": (raw(OK + b"Content-Length: 3, 2\r\n\r\n<p>"), "failed bad_response"),
+    "length and chunks": (
+        raw(OK + b"Content-Length: 9\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n0\r\n\r\n"),
+        "RawPage",
+    ),
+    "many headers": (raw(OK + b"Link: </a>\r\n" * 900 + b"\r\n<p>"), "RawPage"),
+    "too many headers": (raw(OK + b"Link: </a>\r\n" * 1100 + b"\r\n<p>"), "failed bad_response"),
+    "endless headers": (streaming(OK, b"X: " + b"a" * 9000 + b"\r\n"), "failed bad_response"),
     "not http": (raw(b"SSH-2.0-OpenSSH\r\n\r\n"), "failed bad_response"),
     "short body": (raw(OK + b"Content-Length: 999\r\n\r\n<p>"), "failed cut_off retry"),
     "short chunks": (raw(OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n<p>\r\n"), "failed cut_off retry"),

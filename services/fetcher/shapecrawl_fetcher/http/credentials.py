@@ -103,7 +103,7 @@ def _origin(address: str, number: int) -> str:
 def _add(section: _Section, line: str, number: int) -> None:
     found = _FIELD.fullmatch(line)
     # Were `localhost:8080` taken for a header, the next site's secrets would go to this one.
-    if not found or re.fullmatch(r"[\w-]+:[0-9]{0,5}/?", line):
+    if not found or re.fullmatch(r"[\w-]+:[0-9]{0,5}/?|https?:.*", line, re.IGNORECASE):
         raise _Fault(number, "write `Name: value` on one line, or a site with its http:// or https://")
     name, value = found[1].lower(), found[2].strip(_BLANKS)
     name = _SPELLINGS.get(name, name)
