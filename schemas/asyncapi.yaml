@@ -80,6 +80,7 @@ channels:
             not_before: 0.0
             expires: 1790000060.0
             text: ''
+            sheet: false
             ask_sitemaps: false
       Seed:
         summary: A seed from anyone, with any key and no headers. It must have no `visit`.
@@ -174,7 +175,7 @@ channels:
             ce_subject: https://example.org/signs
             ce_crawl: signs
             ce_visit: '0'
-            ce_event: '{"url":"https://example.org/signs","crawl":"signs","visit":0,"revision":1,"kind":"page","fetch":{"at":1790000000.0,"seconds":0.12,"http_status":200,"content_type":"text/html","size":2140,"etag":"\"7f\""}}'
+            ce_event: '{"url":"https://example.org/signs","crawl":"signs","visit":0,"revision":1,"kind":"page","fetch":{"at":1790000000.0,"seconds":0.12,"http_status":200,"content_type":"text/html","size":2140,"etag":"\"7f\""},"sheet":false}'
     bindings:
       kafka:
         topicConfiguration:

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
+from shapecrawl_web.image_urls import file_path
 from shapecrawl_web.terms import Topic, terms
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
@@ -72,5 +72,5 @@ def likeness_of(vector: Mapping[str, float], classifier: Classifier) -> float:
 
 def file_words(url: str) -> str:
     """`/img/BarnOwl_02.jpg` gives `Barn Owl_ 02`."""
-    name = unquote(url.partition("?")[0].rpartition("/")[2])
+    name = file_path(url).rpartition("/")[2]
     return _CAMEL_HUMP.sub(" ", name.rpartition(".")[0] or name)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from shapecrawl_schemas.base import Model
+from shapecrawl_schemas.base import Binary, Model
+from shapecrawl_schemas.styles import PageStyles, Sheet
 from shapecrawl_schemas.urls import Fetch, Kind, UrlEvent
 
 OFF_TOPIC = "off_topic"
@@ -16,6 +17,8 @@ class RawPage(UrlEvent):
 
     kind: Kind = "page"
     fetch: Fetch
+    sheet: bool = False
+    """It is a style sheet, of the kind `sitemap`."""
 
 
 # A dataclass, because a page has hundreds and a model costs three times as much to build.
@@ -61,6 +64,14 @@ class PageImage(Model):
     """For each of these canonical URLs that the page spells otherwise, the URL that a browser asks for."""
 
 
+class InlineFile(Model):
+    """An image that lies inside a page or a style sheet."""
+
+    url: str
+    """The origin of what holds it, and a fragment that is made of its hash."""
+    body: Binary
+
+
 class ParsedPage(UrlEvent):
     """What a page holds. A large result comes in parts, and the last one closes the visit."""
 
@@ -89,6 +100,12 @@ class ParsedPage(UrlEvent):
     """Stands for the topic, examples and `match` that it was judged by."""
     links: list[Link] = Field(default_factory=list)
     images: list[PageImage] = Field(default_factory=list)
+    styles: PageStyles | None = None
+    """Absent if no style sheet can give the page an image."""
+    sheet: Sheet | None = None
+    """Of a style sheet, whose kind is `sitemap`."""
+    file: InlineFile | None = None
+    """Each comes in a record of its own, which holds nothing else and precedes the parts."""
 
     def identity(self) -> tuple[object, ...]:
-        return *super().identity(), self.part
+        return *super().identity(), self.part, *([self.file.url] if self.file else [])

@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from shapecrawl_schemas.base import DEFAULT_CRAWL, CrawlName, Event, Model, Timestamp
+from shapecrawl_schemas.base import DEFAULT_CRAWL, Binary, CrawlName, Event, Model, Timestamp
 
 Kind = Literal["page", "image", "sitemap"]
 Outcome = Literal[
     "discovered", "unchanged", "redirected", "refused", "filtered", "deferred", "failed", "gone"
 ]
+
+MAX_INLINE_BYTES = 750_000
+"""So that the file fits a record as base64."""
 
 
 class UrlEvent(Event):
@@ -45,6 +48,10 @@ class Task(UrlEvent):
     """The page where the URL was first seen."""
     text: str = ""
     """An image's words on that page."""
+    sheet: bool = False
+    """It is a style sheet. Its kind is then `sitemap`, as for any file that only names other URLs."""
+    body: Binary | None = None
+    """The file of an image that lay inside a page or a sheet, whose URL is not asked for."""
     ask_sitemaps: bool = False
     """The result is to name the sitemaps that robots.txt lists."""
     written: str | None = None
@@ -111,6 +118,8 @@ class Discovery(Model):
     """As a sitemap claims; 0 for no claim."""
     changes_every: float = Field(default=0, ge=0)
     """Seconds, as a sitemap claims; 0 for no claim."""
+    sheet: bool = False
+    """It is a style sheet, of the kind `sitemap`."""
     trail: Trail | None = None
     """Absent for the links of a breadth-first crawl without a subject."""
     written: str = ""

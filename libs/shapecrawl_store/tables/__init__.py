@@ -45,6 +45,7 @@ from shapecrawl_store.tables.images import (
 )
 from shapecrawl_store.tables.jobs import JOBS, REPROCESSINGS, JobRow, ReprocessingRow, job_id
 from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow
+from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 from shapecrawl_store.tables.urls import (
     HOSTS,
     READY_QUEUES,
@@ -139,4 +140,8 @@ TABLES: tuple[Table[Any], ...] = (
     HISTORY,
     JOBS,
     REPROCESSINGS,
+    SHEETS,
+    STYLED,
+    SHEET_USES,
+    INLINES,
 )

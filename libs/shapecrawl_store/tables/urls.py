@@ -88,6 +88,8 @@ class UrlRow(Row):
     authority: float | None = None
     size: int = 0
     """Bytes of the first body that it gave."""
+    sheet: bool = False
+    """A style sheet. Its kind is `sitemap`, as for any file that only names other URLs."""
     trail: Trail | None = None
     """Of the best link to it."""
     ranked_by: str = ""

@@ -5,6 +5,7 @@ from typing import NamedTuple, cast
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.fetch import Visit
+from shapecrawl_fetcher.http.sniffing import SNIFF_BYTES, is_html
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.fetch_reasons import FetchReason, UnreadableImage
@@ -62,14 +63,16 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
             raise FetchOutcome("filtered", cast(UnreadableImage, error.reason), str(error)) from None
         image = None
     if image is None:
+        if task.sheet and is_html("", body[:SNIFF_BYTES]):
+            raise FetchOutcome("filtered", "type", "a page came in the style sheet's place")
         if visit.opt_outs and task.kind == "page":
             fetch = _under_opt_outs(fetch, visit.opt_outs)
-        page = RawPage(**task.reference(), kind=task.kind, fetch=fetch)
+        page = RawPage(**task.reference(), kind=task.kind, sheet=task.sheet, fetch=fetch)
         return Result(encode(PAGES_RAW, task.url, page, body), "page")
     if not visit.wanted.images:
         raise FetchOutcome("filtered", "type", "it is an image, and the crawl takes none")
     check_image(visit.opt_outs)
-    _check_filters(image.format, image.width, image.height, crawl)
+    check_filters(image.format, image.width, image.height, crawl)
     found = FoundImage(
         **task.reference(),
         **image._asdict(),
@@ -87,7 +90,7 @@ def _under_opt_outs(fetch: Fetch, opt_outs: list[str]) -> Fetch:
     return fetch.model_copy(update={"body_hash": digest, "etag": None, "last_modified": None})
 
 
-def _check_filters(image_format: str, width: int, height: int, crawl: CrawlSettings) -> None:
+def check_filters(image_format: str, width: int, height: int, crawl: CrawlSettings) -> None:
     names = [name.strip(" .").lower() for name in crawl.formats]
     if names and image_format not in map(format_name, names):
         raise FetchOutcome(

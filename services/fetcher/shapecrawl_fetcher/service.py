@@ -13,6 +13,7 @@ from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.credentials import read_credentials
 from shapecrawl_fetcher.http.identity import Identity
 from shapecrawl_fetcher.http.sniffing import Wanted
+from shapecrawl_fetcher.inline import inline_result
 from shapecrawl_fetcher.politeness.bandwidth import Bandwidth
 from shapecrawl_fetcher.politeness.gate import Gate, Ticket
 from shapecrawl_fetcher.politeness.pacing import Pacing
@@ -26,6 +27,7 @@ from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import ALL_CRAWLS
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
+from shapecrawl_web.image_urls import is_inline
 from shapecrawl_web.urls import resolve
 
 
@@ -90,6 +92,9 @@ class FetcherStage(Stage):
         if url is None:
             raise unusable(task)
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
+        if is_inline(task.url):
+            await self._publish(inline_result(task, crawl, time.time()))
+            return
         ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Reservation(self._memory))
         visit = Visit(
             url, ticket, Wanted(task.kind, crawl.images, seed=task.kind == "page" and task.page is None)

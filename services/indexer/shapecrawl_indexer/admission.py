@@ -28,6 +28,7 @@ from shapecrawl_schemas.topics import URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow, url_id
+from shapecrawl_web.image_urls import is_inline
 from shapecrawl_web.urls import host_of, resolve
 
 _REVIEW_BATCH = 1000
@@ -60,7 +61,7 @@ class Admission:
         mine: defaultdict[str, list[Candidate]] = defaultdict(list)
         hosts, passed_on, now = {}, [], time.time()
         for candidate in fresh:
-            if resolve(candidate.url) != candidate.url:
+            if resolve(candidate.url) != candidate.url and not is_inline(candidate.url):
                 continue
             host = host_of(candidate.url)
             if self._crawl_db.shard.owns(host):

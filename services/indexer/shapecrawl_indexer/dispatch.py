@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.content.inlines import inline_bodies
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
 from shapecrawl_indexer.recrawl.scheduler import Revisits
@@ -72,8 +73,9 @@ class Dispatcher:
                 self._revisits.spend(row for row in rows if row.queue == "revisits")
                 return rows
 
-    def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
-        return [encode(URLS_TODO, row.host, self._task(row, now)) for row in rows]
+    async def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
+        bodies = await inline_bodies(self._crawl_db.store, rows)
+        return [encode(URLS_TODO, row.host, self._task(row, now, bodies.get(row.id))) for row in rows]
 
     async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
         """A quick result may have closed the visit already, and then nothing is written."""
@@ -135,7 +137,7 @@ class Dispatcher:
             for lease in taken:
                 revisits[lease.crawl] -= lease.queue == "revisits"
 
-    def _task(self, row: UrlRow, now: float) -> Task:
+    def _task(self, row: UrlRow, now: float, body: bytes | None) -> Task:
         hosts = self._crawl_db.hosts
         # Only a stored copy can be unchanged.
         held = row.state == "fetched"
@@ -146,6 +148,8 @@ class Dispatcher:
             visit=row.visit,
             revision=self._crawls.current(row.crawl).revision,
             kind=row.kind,
+            sheet=row.sheet,
+            body=body,
             delay=hosts.delay(row.host, self._crawl_db.frontier.crawls_on(row.host)),
             not_before=hosts[row.host].held_until,
             # Well before the lease ends, so that a task and its reissue are not both fetched.

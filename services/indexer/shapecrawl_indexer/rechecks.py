@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.inlines import release_inlines
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
@@ -100,6 +101,7 @@ class Rechecks:
             if new != row:
                 pairs.append((row, new))
         await self._crawl_db.change(pairs)
+        await release_inlines(self._store, (new for _, new in pairs if new.unshown))
         self._retire([new for _, new in pairs if new.unshown or new.id in dangling])
         await self._resolutions.delete(dangling.values())
         kept = [one for one in resolutions.values() if one.id not in dangling]

@@ -13,7 +13,9 @@ from functools import partial
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.duplicates import originals_of
 from shapecrawl_indexer.content.files import release_arrivals
+from shapecrawl_indexer.content.inlines import keep_inlines, release_inlines
 from shapecrawl_indexer.content.resolutions import ADDED
+from shapecrawl_indexer.content.styles import Styles, refuses_images
 from shapecrawl_indexer.content.writer import Contents
 from shapecrawl_indexer.frontier.blocks import Blocks
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
@@ -27,7 +29,7 @@ from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.pages import ParsedPage
+from shapecrawl_schemas.pages import InlineFile, ParsedPage
 from shapecrawl_schemas.urls import Outcome, UrlStatus
 from shapecrawl_store.interface import In
 from shapecrawl_store.removals import removed_among
@@ -54,6 +56,7 @@ class _Effects:
     pages_in_doubt: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
     sitemaps: list[tuple[UrlRow, ParsedPage]] = field(default_factory=list)
     images: list[tuple[UrlRow | None, ExtractedShapes]] = field(default_factory=list)
+    files: list[tuple[UrlRow, InlineFile]] = field(default_factory=list)
     redirects: list[tuple[UrlRow, str]] = field(default_factory=list)
     round_trips: list[str] = field(default_factory=list)
     """The rows that redirects have led back to, and that are to be asked again."""
@@ -125,11 +128,14 @@ class Results:
                 effects.candidates[event.crawl].append(scorer.received(outlinks.announced(event)))
             elif not row_id:
                 effects.add_untasked(event)
+            elif row and row.visit == event.visit and isinstance(event, ParsedPage) and event.file:
+                effects.files.append((row, event.file))
             elif row and row.visit == event.visit and row_id not in visits:
                 result = await self._understood(row, event, removed, effects)
                 await self._follow_links(row, result, effects)
                 if not isinstance(result, ParsedPage) or result.last:
                     visits[row_id] = _Visit(row, result)
+        await keep_inlines(store, effects.files)
         await contents.put_sitemaps(effects.sitemaps)
         read_again = [one.row.id for one in visits.values() if isinstance(one.result, ParsedPage)]
         pages = await store.get(PAGES, read_again)
@@ -143,12 +149,21 @@ class Results:
         await contents.put_images(effects.images)
         await contents.put_redirects(effects.redirects, now)
         await contents.put_unreadable(effects.unreadable)
+        await self._apply_styles(list(visits.values()), effects)
         for crawl, candidates in effects.candidates.items():
             rows |= await self._admission.admit(self._crawls.current(crawl), candidates)
         await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
         if effects.round_trips:
             stops = (await self._crawl_db.store.get(URLS, set(effects.round_trips))).values()
             await self._crawl_db.change([(stop, round_trips.asked_again(stop)) for stop in stops])
+
+    async def _apply_styles(self, visits: Sequence[_Visit], effects: _Effects) -> None:
+        styles = Styles(self._crawl_db.store, effects.candidates)
+        await styles.withdraw(effects.opted_out, grace=False)
+        await styles.withdraw(effects.withdrawn, grace=True)
+        await styles.put(
+            [(one.row, one.result) for one in visits if not one.doubted or refuses_images(one.result)]
+        )
 
     async def _since_purge(self, events: Sequence[Result]) -> list[Result]:
         """Without the older news of a purged host, and without the links that its pages gave."""
@@ -290,6 +305,7 @@ class Results:
         await self._revisits.plan(resting, now)
         self._doubts.hasten([new for _, new in resting])
         await crawl_db.change(pairs)
+        await release_inlines(crawl_db.store, (new for _, new in pairs))
         await self._doubts.call_witnesses([new for _, new in resting if new.missing], now)
         await self._blocks.follow_up()
         await self._release_files(visits, effects)

@@ -194,7 +194,7 @@ class IndexerStage(Stage):
                 revisits_at = await parts.revisits.advance(running, now)
                 rows = await parts.dispatcher.choose(running, now)
                 tasks, self._tasks_out = (
-                    parts.dispatcher.tasks(rows, now),
+                    await parts.dispatcher.tasks(rows, now),
                     len(parts.crawl_db.frontier.leases),
                 )
                 wake_at = min(timers_at, revisits_at, parts.crawl_db.frontier.next_alarm() or timers_at)

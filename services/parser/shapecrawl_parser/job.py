@@ -4,7 +4,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shapecrawl_parser.page import read_page
-from shapecrawl_parser.parts import encode_in_parts
+from shapecrawl_parser.parts import encode_files, encode_in_parts
+from shapecrawl_parser.read_sheet import read_sheet
 from shapecrawl_parser.read_sitemap import read_sitemap
 from shapecrawl_parser.sitemaps.files import sitemap_in
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
@@ -18,7 +19,7 @@ class Parsed(NamedTuple):
     links_left_out: int
     images_left_out: int
     cut: bool
-    """A sitemap was too large or its gzip broken, so its end was not read."""
+    """A sitemap or a sheet was too large or its gzip broken, so its end was not read."""
 
 
 def parse(
@@ -29,8 +30,11 @@ def parse(
     classifier: Classifier | None = None,
 ) -> Parsed:
     fetch, directives = raw.fetch, raw.fetch.directives or ()
-    sitemap = sitemap_in(body, expected=raw.kind == "sitemap")
-    if sitemap:
+    sitemap = None if raw.sheet else sitemap_in(body, expected=raw.kind == "sitemap")
+    cut = bool(sitemap and sitemap.cut)
+    if raw.sheet:
+        content, cut = read_sheet(body, raw.url, fetch.content_type, settings)
+    elif sitemap:
         content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs, classifier)
     else:
         content = read_page(
@@ -60,8 +64,9 @@ def parse(
         subject=settings.subject_id(classifier),
         links=content.links,
         images=content.images,
+        styles=content.styles,
+        sheet=content.sheet,
     )
     records, without_room = encode_in_parts(page)
-    return Parsed(
-        records, content.links_left_out, content.images_left_out + without_room, bool(sitemap and sitemap.cut)
-    )
+    records = [*encode_files(page, content.files), *records]
+    return Parsed(records, content.links_left_out, content.images_left_out + without_room, cut)

@@ -20,12 +20,15 @@ from shapecrawl_parser.html.robots_meta import meta_directives
 from shapecrawl_parser.html.text import HEADINGS, PageText, Span, tidy
 from shapecrawl_parser.images.context import Licences
 from shapecrawl_parser.images.extract import PageImages, Places, describe_images
+from shapecrawl_parser.images.holders import mark_holders
 from shapecrawl_parser.images.sources import Renditions
 from shapecrawl_parser.scoring.keywords import keywords
 from shapecrawl_parser.scoring.own_text import own_text
 from shapecrawl_parser.scoring.relevance import Judgement
+from shapecrawl_parser.styles.page_styles import Styling
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import Link, PageImage
+from shapecrawl_schemas.styles import PageStyles, Sheet
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_web.languages import language_of
 from shapecrawl_web.relevance import Subject
@@ -49,6 +52,10 @@ class PageContent:
     login: bool = False
     canonical: str | None = None
     simhash: str | None = None
+    styles: PageStyles | None = None
+    sheet: Sheet | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Of the inline images, by URL."""
     links_left_out: int = 0
     images_left_out: int = 0
 
@@ -76,6 +83,7 @@ def read_page(
     mark_what_passes(root, source)
     if settings.images:
         mark_backgrounds(root, source)
+        mark_holders(root, source)
     text = PageText(root, source)
     references = References(text, url, encoding)
     related = by_relation(text)
@@ -88,10 +96,11 @@ def read_page(
         return refused.links
 
     pages, image_files, links_left_out = _destinations(text, references, settings)
-    images = PageImages(Renditions(references, settings.formats))
+    renditions, styling = Renditions(references, settings.formats), Styling(root, source, encoding)
+    images = PageImages(renditions)
     if settings.images:
         linked = {file: Places(spans, refusal=refusal_of(spans)) for file, spans in image_files.items()}
-        images.find(root, text, linked)
+        images.find(root, text, linked, styling)
     kept = dict(islice(images.places.items(), MAX_IMAGES))
     for places in kept.values():
         places.refusal = refused.images or places.refusal
@@ -103,14 +112,18 @@ def read_page(
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
     content = PageContent(
         links=[describe_link(link, spans, text, subject) for link, spans in pages.items()],
-        images=list(describe_images(kept, text, references, Licences(related["license"], references))),
+        images=list(describe_images(kept, text, references, Licences(related["license"], references, pages))),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
         refusal=refused.page,
         login=not image_files and is_login_page(root, text, url, pages),
         canonical=_canonical(related["canonical"], references, settings),
         links_left_out=links_left_out,
-        images_left_out=max(0, len(images.places) - MAX_IMAGES),
+        images_left_out=max(0, len(images.places) - MAX_IMAGES) + renditions.inline.too_large,
     )
+    if refused.images:
+        content.styles = PageStyles(refusal=refused.images)
+    elif settings.images and (sheets := styling.sheets(text.tagged("link"), references)):
+        content.styles = PageStyles(sheets=sheets, names=styling.packed_names())
     if subject:
         own = own_text(text, MAX_TEXT_LENGTH)
         judgement = Judgement(subject, f"{title} {own}")
@@ -118,6 +131,8 @@ def read_page(
         visible = tidy(own, MAX_TEXT_LENGTH) if subject.learning else visible
         content.relevance, content.matches = judgement.relevance, judgement.matches
         content.images = judgement.of_images(content.images)
+        content.styles = content.styles and judgement.of_styles(content.styles)
+    content.files = renditions.inline.files_of(image.url for image in content.images if not image.refusal)
     for link in content.links if unfollowed or refused.links else ():
         link.refusal = refusal_of(pages[link.url])
     if refused.page:

@@ -5,15 +5,16 @@ because the indexer replaces a page's images as a whole. A sitemap's images may 
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from shapecrawl_schemas.pages import Link, PageImage, ParsedPage
+from shapecrawl_schemas.pages import InlineFile, Link, PageImage, ParsedPage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import PAGES_PARSED
+from shapecrawl_schemas.urls import Fetch
 from shapecrawl_web.urls import host_of
 
 Item = TypeVar("Item", bound=Link | PageImage)
@@ -44,6 +45,13 @@ def encode_in_parts(page: ParsedPage) -> tuple[list[Record], int]:
     ]
     last.part = len(parts)
     return [_encode(part) for part in (*parts, last)], len(page.images) - len(last.images)
+
+
+def encode_files(page: ParsedPage, files: Mapping[str, bytes]) -> Iterator[Record]:
+    """A record for each inline image. They go first, so that each file is there when its image is queued."""
+    for url, body in files.items():
+        file = InlineFile.model_construct(url=url, body=body)
+        yield _encode(ParsedPage(**page.reference(), fetch=Fetch(at=page.fetch.at), last=False, file=file))
 
 
 def _sitemap_parts(sitemap: ParsedPage) -> list[Record]:

@@ -35,7 +35,7 @@ class ParserStage(Stage):
                 parse, page, delivery.body, crawl.settings, self._opt_outs, crawl.classifier
             )
             if cut:
-                log.warning("sitemap too large or its gzip broken, read in part", url=page.url)
+                log.warning("sitemap or sheet too large or its gzip broken, read in part", url=page.url)
             if links or images:
                 log.warning("page over a limit", url=page.url, links_left_out=links, images_left_out=images)
             # One by one, so that the part that closes the visit never arrives without the others.

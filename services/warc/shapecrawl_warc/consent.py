@@ -7,10 +7,13 @@ from lxml import etree
 
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
+from shapecrawl_web.image_urls import is_inline
 from shapecrawl_web.robots_meta import META_NAMES, refusals
 
 
 def may_archive(event: RawPage | FoundImage, body: bytes, opt_outs: Collection[str]) -> bool:
+    if is_inline(event.url):
+        return False  # It was no response, and is archived as part of its page if that may be.
     said = list(event.fetch.directives or ())
     if isinstance(event, RawPage) and event.kind == "page" and body:
         if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

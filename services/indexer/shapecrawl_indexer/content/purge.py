@@ -11,6 +11,7 @@ from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
 from shapecrawl_store.interface import StartsWith, Store, scan
 from shapecrawl_store.tables import FINGERPRINTS, PAGES, RESOLUTIONS, SIGHTINGS, URLS
+from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 
 _BATCH = 1000
 
@@ -21,7 +22,7 @@ async def purge_host(store: Store, host: str) -> None:
         await Sightings(store, marks).delete(sightings)
     while resolutions := await store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
         await Resolutions(store, marks).delete(resolutions)
-    for table in (URLS, PAGES, FINGERPRINTS):
+    for table in (URLS, PAGES, FINGERPRINTS, SHEETS, STYLED, SHEET_USES, INLINES):
         await store.delete(table, {"host": host})
     on_host = StartsWith([f"{scheme}://{host}{end}" for scheme in ("http", "https") for end in "/:"])
     for field in ("page", "duplicate_of"):

@@ -7,6 +7,7 @@ from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import SIGHTINGS, SightingRow, UrlRow, facet_of, url_id
+from shapecrawl_store.tables.styles import StyledRow
 from shapecrawl_web.urls import host_of
 
 _BATCH = 1000
@@ -59,6 +60,14 @@ def in_sitemap(row: UrlRow, image: PageImage) -> SightingRow:
     page = image.page or row.url
     sighting = _sighting(row.id + row_id(page, image.url), row.crawl, page, host_of(page), image)
     sighting.visit = row.visit
+    return sighting
+
+
+def by_sheet(page: StyledRow, url: str) -> SightingRow:
+    """It stands beside the page's own sighting, if the page also shows the image by itself."""
+    image = PageImage(url=url, relevance=page.relevance)
+    sighting = _sighting(row_id("sheet", page.id, url), page.crawl, page.url, page.host, image)
+    sighting.page_title, sighting.keywords = page.title, page.keywords
     return sighting
 
 

@@ -21,6 +21,7 @@ from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import AtMost, In, NotIn
 from shapecrawl_store.tables import URLS, Answer, UrlRow
+from shapecrawl_web.image_urls import is_inline
 
 _WITNESSES, _WITNESSES_OF_ANOTHER_KIND = 6, 2
 
@@ -35,7 +36,7 @@ class Doubts:
     def hear(self, row: UrlRow, result: Result, loss: Loss | None, now: float) -> None:
         """Count the answer toward its host's health."""
         answer = _answer(row, result, loss, now)
-        if answer is None:
+        if answer is None or is_inline(row.url):
             return
         repeated = bool(row.missing or row.reason or row.failures)
         hosts = self._crawl_db.hosts

@@ -30,6 +30,7 @@ class Candidate:
     changes_every: float = 0
     at: float = 0
     trail: Trail | None = None
+    sheet: bool = False
     written: str = ""
 
     @property
@@ -83,7 +84,7 @@ def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> 
             and not row.seed
             and (found.kind == "image" or (found.kind == "sitemap" and not found.hops))
         ):
-            row = replace(row, kind=found.kind, page=found.page, text=found.text)
+            row = replace(row, kind=found.kind, sheet=found.sheet, page=found.page, text=found.text)
     return row
 
 

@@ -40,7 +40,7 @@ def ready_queue(row: UrlRow) -> Queue:
         return "ahead"
     if row.visits and row.state != "queued":
         return "revisits"
-    return "images" if row.kind == "image" else "pages"
+    return "images" if row.kind == "image" or row.sheet else "pages"
 
 
 def enqueued(row: UrlRow) -> UrlRow:

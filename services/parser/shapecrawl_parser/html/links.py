@@ -85,6 +85,7 @@ _IMAGE_SUFFIXES = (
     ".avif",
     ".bmp",
     ".gif",
+    ".heic",
     ".jfif",
     ".jpeg",
     ".jpg",

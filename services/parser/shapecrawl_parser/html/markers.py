@@ -23,10 +23,7 @@ _PASSING = re.compile(
 _NAMES = [
     etree.XPath(f"descendant::*/@{name}", smart_strings=False) for name in ("class", "id", "aria-label")
 ]
-_BACKGROUNDS = etree.XPath(
-    "descendant::*[contains(@style, '(')"
-    " or @data-bg or @data-background or @data-background-image or @data-bg-src]"
-)
+_BACKGROUNDS = etree.XPath("descendant::*[contains(@style, '(')]")
 
 
 def mark_what_passes(root: Element, source: bytes) -> None:
@@ -38,7 +35,7 @@ def mark_what_passes(root: Element, source: bytes) -> None:
 
 
 def mark_backgrounds(root: Element, source: bytes) -> None:
-    if b"url(" in source or b"data-b" in source:
+    if b"url(" in source or b"image-set(" in source:
         for styled in _BACKGROUNDS(root):  # type: ignore[union-attr]
             if isinstance(styled, Element) and styled is not root:
                 styled.addprevious(etree.Element(BACKGROUND))

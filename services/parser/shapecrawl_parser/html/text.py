@@ -18,7 +18,8 @@ from shapecrawl_parser.html.dom import Element
 HEADINGS = ("h1", "h2", "h3")
 SURROUNDINGS = ("aside", "footer", "nav", "select")
 BACKGROUND, PASSING_START, PASSING_END = "shapecrawl-background", "shapecrawl-start", "shapecrawl-end"
-_INLINE = ("a", BACKGROUND, PASSING_START, PASSING_END)
+HOLDER = "shapecrawl-holder"
+_INLINE = ("a", BACKGROUND, HOLDER, PASSING_START, PASSING_END)
 _BOXES = (*HEADINGS, *SURROUNDINGS, "main")
 _PLACED = ("area", "base", "frame", "iframe", "img", "link", "meta", "title", *_INLINE, *_BOXES)
 _UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", "template", "desc", "metadata")

@@ -1,6 +1,8 @@
-"""Which caption and which `rel=license` link belong to an image."""
+"""Which caption and which licence belong to an image."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -71,6 +73,15 @@ def _caption_in(box: Element) -> str:
     return ""
 
 
+# Licences for works. One for software, in a footer, is that of the program that made the site.
+_KNOWN_LICENCE = re.compile(
+    r"""https?://(?:www\.)?(?: creativecommons\.org/(?:licenses|publicdomain)/[a-z]
+        | rightsstatements\.org/(?:vocab|page)/\w | gnu\.org/(?:licenses|copyleft)/(?:old-licenses/)?fdl
+        | artlibre\.org/licence/lal | nationalarchives\.gov\.uk/doc/open-government-licence
+        | (?:unsplash|pexels)\.com/license | pixabay\.com/service/license )""",
+    re.VERBOSE,
+)
+_LICENCE_PAGE = re.compile(r"(?<=/)(?:deed|legalcode)(?:\.[\w-]+)?$")
 _LEVELS = 4
 _WHOLE_PAGE = ("html", "head", "body", "footer", "main")
 
@@ -78,7 +89,8 @@ _WHOLE_PAGE = ("html", "head", "body", "footer", "main")
 class Licences:
     """A link is for the images of the smallest box that it shares with any, else for the page."""
 
-    def __init__(self, links: list[Span], references: References) -> None:
+    def __init__(self, links: list[Span], references: References, pages: Mapping[str, list[Span]]) -> None:
+        """`links` have `rel=license`. Plain links to known licences, among `pages`, count less."""
         self.of_page: str | None = None
         self._of_box: dict[Element, str] = {}
         self._has_image: dict[Element, bool] = {}
@@ -90,6 +102,16 @@ class Licences:
                     self.of_page = self.of_page or url
                 else:
                     self._of_box.setdefault(box, url)
+        named: defaultdict[Element | None, set[str]] = defaultdict(set)
+        for url in filter(_KNOWN_LICENCE.match, pages):
+            for span in pages[url]:
+                named[self._box_of(span.element)].add(_LICENCE_PAGE.sub("", url))
+        # Whoever names several in one place writes about licences, or of works that we cannot tell apart.
+        for box, (url, *others) in named.items():
+            if box is None and not others:
+                self.of_page = self.of_page or url
+            elif box is not None and not others:
+                self._of_box.setdefault(box, url)
 
     def of(self, image: Element) -> str | None:
         boxes = islice(image.iterancestors(), 2 * _LEVELS) if self._of_box else ()
@@ -107,4 +129,7 @@ class Licences:
 
 
 def _is_badge(image: Element) -> bool:
-    return any("license" in link.get("rel", "").lower() for link in image.iterancestors("a"))
+    return any(
+        "license" in link.get("rel", "").lower() or _KNOWN_LICENCE.match(link.get("href", ""))
+        for link in image.iterancestors("a")
+    )

@@ -1,16 +1,22 @@
 """The images that a page shows, names or links to, each once, with the words that describe them."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
-from shapecrawl_parser.html.text import BACKGROUND, PageText, Span, tidy
+from shapecrawl_parser.html.text import BACKGROUND, HOLDER, PageText, Span, tidy
 from shapecrawl_parser.images.context import Captions, Licences
+from shapecrawl_parser.images.drawings import Drawings
+from shapecrawl_parser.images.embedded_json import script_images
+from shapecrawl_parser.images.holders import declared_by, held_by, linked_images
 from shapecrawl_parser.images.json_ld import Declared, json_ld_images
 from shapecrawl_parser.images.sources import Renditions, waits_for_a_script
+from shapecrawl_parser.styles.page_styles import Styling
 from shapecrawl_schemas.pages import MAX_ALTERNATIVES, PageImage
+from shapecrawl_web.image_urls import is_inline, resized_file
 
 MAX_LABEL_LENGTH = 300
 _NEARBY_REACH = 150
@@ -34,24 +40,28 @@ class PageImages:
         self._renditions = renditions
         self._taken_as: dict[str, str] = {}
 
-    def find(self, root: Element, text: PageText, linked: Mapping[str, Places]) -> None:
+    def find(self, root: Element, text: PageText, linked: Mapping[str, Places], styling: Styling) -> None:
         """`linked` has the image files that links lead to."""
         full_size = {
             span.element: url for url, places in linked.items() if not places.refusal for span in places.spans
         }
         shown = self._shown(text, has_noscript=next(root.iter("noscript"), None) is not None)
+        held = [Span(one, HOLDER, span.start, span.start) for span, one in _marked(text, HOLDER)]
+        drawings = Drawings(root)
+        for span in held:
+            shown += [(span, urls) for urls in held_by(span.element, self._renditions, drawings) if urls]
         for link, inside in _by_link(shown, full_size).items():
             if len(inside) == 1:
                 file = full_size[link]
                 inside[0].insert(0 if self._renditions.wanted(file) else len(inside[0]), file)
         for span, urls in shown:
             self._take(urls).spans.append(span)
-        for span in text.tagged(BACKGROUND):
-            element = span.element.getnext()
-            if element is not None:
-                for urls in self._renditions.of_background(element):
-                    self._take(urls).spans.append(Span(element, BACKGROUND, span.start, span.start))
-        for declared in (*_social_images(text), *json_ld_images(root)):
+        for span, element in _marked(text, BACKGROUND):
+            for urls in self._renditions.of_background(element):
+                self._take(urls).spans.append(Span(element, BACKGROUND, span.start, span.start))
+        for urls in filter(None, map(self._renditions.of_offers, styling.images())):
+            self._take(urls).declared.append(Declared(urls))
+        for declared in (*_social_images(text), *json_ld_images(root), *linked_images(text.tagged("link"))):
             urls = list(filter(None, map(self._renditions.url_of, declared.references)))
             if urls:
                 self._take(urls).declared.append(declared)
@@ -60,10 +70,24 @@ class PageImages:
                 self._take([url]).spans.extend(places.spans)
             else:
                 self.places[url] = places
+        self._add_unseen(chain(*(declared_by(span.element) for span in held), script_images(root)))
+
+    def _add_unseen(self, in_json: Iterable[Declared]) -> None:
+        """A page's data repeats the pictures of its markup, often in other sizes or without their resizer."""
+        files: dict[str, str] | None = None
+        for declared in in_json:
+            if files is None:
+                inner = ((self._renditions.url_of(resized_file(one) or ""), one) for one in self._taken_as)
+                files = {file: one for file, one in inner if file}
+            urls = list(filter(None, map(self._renditions.url_of, declared.references)))
+            known = [files.get(url, url) for url in urls if url in files or url in self._taken_as]
+            if urls:
+                self._take(known[:1] or urls).declared.append(declared)
 
     def _shown(self, text: PageText, has_noscript: bool) -> list[tuple[Span, list[str]]]:
         spans = text.tagged("img")
         urls = {span.element: self._renditions.of_image(span.element) for span in spans}
+        _drop_shared_stand_ins(urls.values())
         for lazy, fallback in _fallbacks(spans) if has_noscript else ():
             if waits_for_a_script(lazy) or urls[lazy][:1] == urls[fallback][:1]:
                 urls[lazy] = urls[lazy] + urls[fallback]
@@ -101,7 +125,7 @@ def describe_images(
         for span in places.spans:
             # A link to an image file is described by the thumbnail that it holds.
             shown = next(span.element.iter("img"), span.element) if span.tag == "a" else span.element
-            label = shown.get("alt") or shown.get("aria-label")
+            label = shown.get("alt") or shown.get("aria-label") or _own_title(shown)
             alt = alt or tidy(label, MAX_LABEL_LENGTH) or text.inside(span, MAX_LABEL_LENGTH)
             caption = caption or captions.of(shown)
             title = title or tidy(span.element.get("title") or shown.get("title"), MAX_LABEL_LENGTH)
@@ -112,7 +136,7 @@ def describe_images(
             caption = caption or tidy(declared.caption, MAX_LABEL_LENGTH)
             title = title or tidy(declared.title, MAX_LABEL_LENGTH)
         licence = licence or licences.of_page
-        alternatives = [other for other in dict.fromkeys(places.renditions) if other != url]
+        alternatives = [one for one in dict.fromkeys(places.renditions) if one != url and not is_inline(one)]
         # The last is what a browser without scripts shows, so it is the likeliest to work.
         del alternatives[MAX_ALTERNATIVES - 1 : -1]
         yield PageImage(
@@ -127,9 +151,28 @@ def describe_images(
         )
 
 
+def _own_title(element: Element) -> str | None:
+    return element.findtext("title") if element.tag == "svg" else None
+
+
 def _licence_url(written: str, references: References) -> str | None:
     """A licence's bare name, such as `CC BY 4.0`, is no relative URL."""
     return references.url_of(written) if written.startswith(("http", "/")) else None
+
+
+def _marked(text: PageText, marker: str) -> Iterator[tuple[Span, Element]]:
+    """Each marker of a kind, with the element that it stands before."""
+    for span in text.tagged(marker):
+        after = (one for one in span.element.itersiblings() if one.tag not in (BACKGROUND, HOLDER))
+        if (element := next(after, None)) is not None:
+            yield span, element
+
+
+def _drop_shared_stand_ins(images: Collection[list[str]]) -> None:
+    """A file that different images fall back to is a rendition of none of them."""
+    users = Counter(other for _, other in {(urls[0], other) for urls in images for other in urls[1:]})
+    for urls in images if users else ():
+        urls[1:] = [other for other in urls[1:] if users[other] == 1]
 
 
 def _by_link(

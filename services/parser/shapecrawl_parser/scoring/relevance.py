@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from shapecrawl_schemas.pages import OFF_TOPIC, PageImage
+from shapecrawl_schemas.styles import PageStyles
 from shapecrawl_web.relevance import Subject, file_words
 
 # How far each kind of evidence, at its strongest, would make an image relevant by itself.
@@ -21,6 +22,13 @@ class Judgement:
     def of_images(self, images: Iterable[PageImage]) -> list[PageImage]:
         # Until the examples are learned nothing can be told, and the page is read again afterwards.
         return [] if self._subject.learning else [self.of_image(image) for image in images]
+
+    def of_styles(self, styles: PageStyles) -> PageStyles | None:
+        """A sheet's images have no words, so they are kept only with a page that is."""
+        if styles.refusal:
+            return styles
+        styles.relevance = round(_PAGE * self.relevance, 4)
+        return styles if (self._subject.keeps_all or self.matches) and not self._subject.learning else None
 
     def of_image(self, image: PageImage) -> PageImage:
         if image.refusal:

@@ -4,15 +4,14 @@ Its texts share two fields, and a text is weighted by repeating it, as in BM25F.
 a caption would count for almost nothing wherever few images have one: it would be far above the mean length.
 """
 
-import re
 import struct
 from collections.abc import Iterable
 from functools import lru_cache
-from urllib.parse import unquote
 
 import tantivy
 
 from shapecrawl_search.model.catalogue import ListedImage
+from shapecrawl_web.image_urls import file_path
 from shapecrawl_web.terms import words
 
 FIELD_WEIGHTS = {"own": 3.0, "around": 1.0}
@@ -100,7 +99,7 @@ def _keywords(text: str) -> Iterable[str]:
 def _file_name(url: str) -> str:
     if url.startswith("data:"):
         return ""
-    path = url if url.startswith("/") else unquote(re.split("[?#]", url, maxsplit=1)[0])
+    path = url if url.startswith("/") else file_path(url)
     return path.rpartition("/")[2][:_LONGEST_NAME]
 
 

@@ -1,0 +1,1 @@
+"""Reading CSS for the images that it shows."""
