@@ -95,9 +95,8 @@ def _read_at_rule(rule: Any, within: list[Needs], found: Css) -> None:
     if rule.lower_at_keyword == "import" and prelude:
         if (reference := _reference(prelude[0])) and is_for_screens(_text(prelude[1:])):
             found.imports.append(reference)
-    elif rule.lower_at_keyword in _GROUPS and rule.content:
-        if rule.lower_at_keyword != "media" or is_for_screens(_text(prelude)):
-            _read(tinycss2.parse_blocks_contents(rule.content, True, True), within, found)
+    elif rule.lower_at_keyword in _GROUPS and rule.content and is_for_screens(_text(prelude)):
+        _read(tinycss2.parse_blocks_contents(rule.content, True, True), within, found)
 
 
 def _layers(tokens: Sequence[Any]) -> Iterator[Shown]:
