@@ -655,6 +655,7 @@ channels:
               method: ''
             changed_at: 1790000002.0
             licences: []
+            reserved: []
       Tombstone:
         summary: The image has left. The record has a key, but no value and no headers.
         payload:

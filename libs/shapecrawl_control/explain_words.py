@@ -55,6 +55,9 @@ _REASONS = {
         word: (f"the site opts out with {word}", _OWNER)
         for word in ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
     },
+    "nosearch": ("the site refuses search", _OWNER),
+    "notrain": ("the site refuses training", _OWNER),
+    "notdm": ("the site reserves text and data mining", _OWNER),
 }
 _HOLDS = {
     "dns": "its name was not found",

@@ -23,7 +23,7 @@ from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_BODY_BYTES
 
 ENV_PREFIX = "SHAPECRAWL_"
-OPT_OUTS = ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none")
+OPT_OUTS = ("noindex", "nofollow", "noimageindex", "noai", "noimageai", "none", "nosearch")
 _HEADER_BYTES = 64 * 1024
 _BROKER = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:(?P<port>[0-9]{1,5}))?", re.ASCII)
 _PROXY = re.compile(rf"https?://([^\s/?#@]+@)?{_BROKER.pattern}/?", re.ASCII | re.IGNORECASE)
@@ -88,7 +88,9 @@ class Settings(BaseSettings):
     allow_nets: Annotated[list[IPvAnyNetwork], NoDecode] = []
     """Networks that are not public but may be crawled, as `127.0.0.0/8,10.1.0.0/16`."""
     opt_outs: Annotated[list[str], NoDecode] = list(OPT_OUTS)
-    """The words in a robots meta tag or X-Robots-Tag that are obeyed, as `noindex,noai`."""
+    """The opt-outs that keep content out of the index, as `noindex,noai`. `nosearch` refuses search."""
+    data_set_opt_outs: Annotated[list[Literal["notrain", "notdm"]], NoDecode] = ["notrain", "notdm"]
+    """The refusals of training and of mining that keep content out of data sets and WARC files, or `none`."""
     ca_file: Path | None = None
     """A PEM file of certificate authorities to trust beside the usual ones."""
     proxy: SecretStr | None = None
@@ -261,6 +263,12 @@ class Settings(BaseSettings):
     @classmethod
     def _split_list(cls, value: object) -> object:
         return value.replace(",", " ").replace(";", " ").split() if isinstance(value, str) else value
+
+    @field_validator("data_set_opt_outs", mode="before")
+    @classmethod
+    def _reservations(cls, value: object) -> object:
+        words = re.findall(r"[^\s,;]+", value.lower()) if isinstance(value, str) else value
+        return [] if words == ["none"] else words
 
     @field_validator("log_format", "log_level", mode="before")
     @classmethod

@@ -11,6 +11,7 @@ from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
 from shapecrawl_vision.files.decoding import decode
 from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
+from shapecrawl_vision.metadata.licence import licence_in
 from shapecrawl_vision.segmentation.outlines import trace
 
 
@@ -29,6 +30,7 @@ class Extraction(NamedTuple):
     objects: Sequence[FoundObject] = ()
     preview: bytes = b""
     """A larger JPEG file, if one was asked for."""
+    licence: str | None = None
 
 
 def extract(
@@ -50,5 +52,6 @@ def extract(
         thumbnail=thumbnail(picture, hidden),
         blurred=bool(hidden),
         preview=thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b"",
+        licence=licence_in(data),
         **dict(findings),
     )

@@ -56,6 +56,8 @@ class FoundImage(ImageEvent):
     outlines: Outlines | None = None
     """For an added image, which has no crawl to say, as is the next."""
     best_outlines: bool = False
+    page_reserved: list[str] | None = None
+    """`notrain` or `notdm`, if `page` refuses that use. The image's own are in `fetch.directives`."""
 
 
 class ExtractedShapes(Findings, ImageEvent):
@@ -68,6 +70,8 @@ class ExtractedShapes(Findings, ImageEvent):
     """Faces are blurred in the thumbnail."""
     outline_level: OutlineLevel = "fine"
     """What was asked for. Where models are on, a photograph's outlines are replaced later."""
+    licence: str | None = None
+    """The URL of the licence that the file's metadata gives."""
     preview: Binary = b""
     """A JPEG that is large enough for the models. Only where they are on and files are not kept."""
 
@@ -88,7 +92,9 @@ class IndexedImage(Findings, Event):
     shapes: list[Shape]
     changed_at: Timestamp
     licences: list[str] = Field(default_factory=list)
-    """The URLs of the licences that its pages give."""
+    """The URLs of the licences that its pages and its file give."""
+    reserved: list[str] = Field(default_factory=list)
+    """`notrain` if an owner refuses training on it, and `notdm` if one reserves text and data mining."""
     relevance: float | None = Field(default=None, ge=0, le=1)
     """The best on any of these pages; absent if none of its crawls has a subject."""
 

@@ -54,6 +54,8 @@ class PageImage(Model):
     """The URL of its licence."""
     refusal: str | None = None
     """The opt-out that forbids taking it, such as `noimageindex`; or `off_topic`."""
+    reserved: list[str] | None = None
+    """`notrain` if its page refuses training, and `notdm` if it reserves text and data mining."""
     page: str | None = None
     """In a sitemap, the page that shows it."""
     relevance: float | None = Field(default=None, ge=0, le=1)

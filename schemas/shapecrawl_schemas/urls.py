@@ -44,6 +44,10 @@ class Task(UrlEvent):
     last_modified: str | None = None
     last_hash: str | None = None
     """SHA-256 of the body at the last visit."""
+    reserved: list[str] | None = None
+    """`notrain` and `notdm`, as far as they were among the directives at the last visit."""
+    page_reserved: list[str] | None = None
+    """The same of the page where an image was first seen."""
     page: str | None = None
     """The page where the URL was first seen."""
     text: str = ""
@@ -74,7 +78,7 @@ class Fetch(Model):
     sitemaps: list[str] | None = None
     """Those that robots.txt lists, if the task asked."""
     directives: list[str] | None = None
-    """The words of X-Robots-Tag that apply to us, in lower case."""
+    """The words of X-Robots-Tag that apply to us, in lower case, and `nosearch`, `notrain` or `notdm`."""
     max_age: float | None = Field(default=None, ge=0)
     """Seconds for which Cache-Control lets a copy be used."""
 

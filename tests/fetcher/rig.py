@@ -70,7 +70,9 @@ class StubResolver(AbstractResolver):
 
 class Rig:
     def __init__(self, **settings: Any) -> None:
-        self.settings = Settings(**{"allow_nets": "127.0.0.0/8", "retry_delay": 0.05, **settings})
+        # Without the request for tdmrep.json, which would shift what these tests count and time.
+        usual = {"allow_nets": "127.0.0.0/8", "retry_delay": 0.05, "data_set_opt_outs": "notrain"}
+        self.settings = Settings(**usual | settings)
         self.bus = MemoryBus(self.settings)
         self.crawls = CrawlConfigs(self.bus)
         self.resolver = StubResolver()

@@ -27,6 +27,7 @@ from typing import BinaryIO, Self
 from urllib.parse import unquote
 
 _LONGEST_SILENCE = 120
+TDMREP = "/.well-known/tdmrep.json"
 
 
 @dataclass
@@ -96,6 +97,8 @@ class Site:
         self.tls = tls
         self.origin = f"{'https' if tls else 'http'}://{host}:{port}"
         self.log: list[Request] = []
+        self.tdmrep_log: list[Request] = []
+        """Requests for tdmrep.json, if no route names it. They get a 404, whatever wildcard there is."""
 
     def url(self, path: str = "/") -> str:
         return self.origin + path
@@ -216,8 +219,9 @@ class Web:
             self._connections.add(connection)
             with connection.makefile("rb") as stream:
                 while request := _read_request(stream, site.host, connection):
-                    site.log.append(request)
-                    reply = site.answer(request)
+                    aside = request.path == TDMREP and TDMREP not in site.routes
+                    (site.tdmrep_log if aside else site.log).append(request)
+                    reply = Reply("Not found", 404) if aside else site.answer(request)
                     if reply is None:
                         break
                     request.status = reply.status

@@ -104,6 +104,7 @@ class Export(Command, FilterOptions):
             shard_size=None if self.shard_size is None else _shard_size(self.shard_size),
             faces=self._faces(),
             by_owner=True,
+            opt_outs=settings.data_set_opt_outs,
         )
         format, single_file = chosen_format(self.format, out)
         check_fit(request, format, single_file=single_file)
@@ -125,6 +126,8 @@ class Export(Command, FilterOptions):
         if out or export.left_out or not export.exported:
             left_out = f", and left out {export.left_out:,}" if export.left_out else ""
             terminal.note(f"Exported {counted(export.exported, noun)}{left_out}.")
+        if export.opted_out:
+            terminal.note(export.opted_out_note)
         if export.unexamined:
             terminal.note(
                 f"Passed over {counted(export.unexamined, 'image')} in which nobody has looked for faces. "

@@ -36,12 +36,15 @@ class SightingRow(Row):
     relevance: float | None = None
     facet: str = ""
     """From `facet_of`."""
+    reserved: list[str] | None = None
+    """The uses that the page refuses: `notrain`, `notdm`."""
 
 
 def facet_of(sighting: SightingRow) -> str:
     """All that filters and exports decide by, so that one sighting can stand for the others like it."""
     relevance = "" if sighting.relevance is None else f"{sighting.relevance:.2f}"
-    return row_id(sighting.host, sighting.licence, relevance, "sitemap" if is_from_sitemap(sighting) else "")
+    source = "sitemap" if is_from_sitemap(sighting) else ""
+    return row_id(sighting.host, sighting.licence, relevance, source, *sighting.reserved or ())
 
 
 def is_from_sitemap(sighting: SightingRow) -> bool:
@@ -66,6 +69,8 @@ class ResolutionRow(Row):
     """Of an added file, from the added folder down. Empty if that is not known."""
     unshown: bool = False
     """As in its URL's row."""
+    reserved: list[str] | None = None
+    """The uses that the URL's site or headers refuse."""
 
 
 @dataclass(slots=True)
@@ -86,6 +91,8 @@ class Appearances:
     """For each added file among `urls`, its path from the added folder down, or else its name."""
     words: dict[str, str] = field(default_factory=dict)
     relevance: float | None = None
+    reserved: list[str] = field(default_factory=list)
+    """The uses that any of its pages or URLs refuses."""
 
     @property
     def text(self) -> str:
@@ -118,6 +125,8 @@ class ImageRow(Row):
     embedding: Embedding | None = None
     preview: bytes = b""
     """A JPEG for the models, where files are not kept."""
+    licence: str | None = None
+    """From the file's own metadata."""
 
 
 @dataclass(slots=True)

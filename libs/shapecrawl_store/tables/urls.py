@@ -51,6 +51,8 @@ class UrlRow(Row):
     etag: str | None = None
     last_modified: str | None = None
     body_hash: str | None = None
+    reserved: list[str] | None = None
+    """The uses that its site and its headers refused with that body."""
     location: str | None = None
     matches: bool = False
     subject: str = ""

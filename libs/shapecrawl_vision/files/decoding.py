@@ -1,4 +1,4 @@
-"""A file's first frame as upright pixels, at the size that tracing works at."""
+"""A file's first frame as upright pixels in sRGB, at the size that tracing works at."""
 
 import math
 from collections.abc import Callable
@@ -8,9 +8,12 @@ from functools import partial
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.ImageCms import ImageCmsTransform
 
 from shapecrawl_vision.base.arrays import Pixels
+from shapecrawl_vision.files.colour import in_srgb, profile_of
 from shapecrawl_vision.files.header import ImageInfo, checked_format, open_image, probe, reading
+from shapecrawl_vision.files.mending import fill_cut_jpeg
 from shapecrawl_vision.files.svg_rendering import render
 
 # On pictures this small, handing work to threads costs more than it saves.
@@ -75,11 +78,11 @@ def full_size(data: bytes) -> Image.Image:
 
 
 def _full_raster(data: bytes) -> Image.Image:
-    with open_image(data) as (_, opened, orientation):
-        image = _eight_bit(opened)
-        image.load()
+    with open_image(data) as (info, opened, orientation):
+        _load(opened, info, data)
+        image = _eight_bit(opened, profile_of(opened))
         # Converting copies even where the mode stays, and the largest photograph fits a worker only once.
-        if image.format != "JPEG":
+        if image.format != "JPEG" and (image is opened or image.mode != "RGB"):
             image = image.convert("RGBA" if image.mode == "RGBa" else "RGB")
     image.info.clear()
     return image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
@@ -92,13 +95,19 @@ def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
         image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
         is_large = image.width * image.height > _BAND_PIXELS
         if info.format == "webp" and is_large and not getattr(image, "is_animated", False):
-            small = _reduced(image.size, _webp_rows(data), longest)
+            small = _reduced(image.size, _webp_rows(data), longest, profile_of(image))
         else:
-            image.load()
-            small = _reduced(image.size, partial(_rows, image), longest)
+            _load(image, info, data)
+            small = _reduced(image.size, partial(_rows, image), longest, profile_of(image))
     if orientation in _UPRIGHT:
         small = small.transpose(_UPRIGHT[orientation])
     return info, small
+
+
+def _load(image: Image.Image, info: ImageInfo, data: bytes) -> None:
+    image.load()
+    if info.format == "jpeg":
+        fill_cut_jpeg(image, data)
 
 
 def _svg(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
@@ -121,22 +130,29 @@ def _webp_rows(data: bytes) -> Callable[[int, int], Image.Image]:
     return lambda top, bottom: Image.fromarray(cv2.cvtColor(pixels[top:bottom], order))
 
 
-def _reduced(size: tuple[int, int], rows: Callable[[int, int], Image.Image], longest: int) -> Image.Image:
+def _reduced(
+    size: tuple[int, int],
+    rows: Callable[[int, int], Image.Image],
+    longest: int,
+    profile: ImageCmsTransform | None,
+) -> Image.Image:
     """In bands, so that a huge image is never in memory a second time."""
     width, height = size
     factor = math.ceil(max(size) / longest)
     step = factor * max(1, _BAND_PIXELS // (factor * width))
-    first = _eight_bit(rows(0, min(step, height))).reduce(factor)
+    first = _eight_bit(rows(0, min(step, height)), profile).reduce(factor)
     if step >= height:
         return first
     small = Image.new(first.mode, (first.width, math.ceil(height / factor)))
     small.paste(first)
     for top in range(step, height, step):
-        small.paste(_eight_bit(rows(top, min(top + step, height))).reduce(factor), (0, top // factor))
+        small.paste(
+            _eight_bit(rows(top, min(top + step, height)), profile).reduce(factor), (0, top // factor)
+        )
     return small
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
+def _eight_bit(image: Image.Image, profile: ImageCmsTransform | None = None) -> Image.Image:
     """RGB, or RGB multiplied by alpha, in which averaging ignores the colour of transparent pixels."""
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255.
@@ -145,6 +161,8 @@ def _eight_bit(image: Image.Image) -> Image.Image:
         image = Image.fromarray((levels >> 8).clip(0, 255).astype(np.uint8))
         if clear is not None:
             image.putalpha(Image.fromarray(levels != clear))
+    if profile:
+        image = in_srgb(image, profile)
     if image.has_transparency_data:
         return (image if image.mode == "RGBA" else image.convert("RGBA")).convert("RGBa")
     return image if image.mode == "RGB" else image.convert("RGB")

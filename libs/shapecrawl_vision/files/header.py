@@ -1,6 +1,7 @@
 """What an image is, from its header. Light enough for an event loop: no OpenCV and no numpy."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,10 +23,12 @@ from PIL import (
 
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
 from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.mending import mended
 from shapecrawl_vision.files.svg_source import declared_size, starts_as_svg
 
 MAX_PIXELS = 100_000_000
 SIGNATURE_BYTES = 256
+_LARGE_VECTOR_SIDE = 4096
 
 # Pillow has many more readers. Files from the web reach only these.
 RASTER_FORMATS = tuple(
@@ -41,7 +44,7 @@ RASTER_FORMATS = tuple(
         IcoImagePlugin.IcoImageFile,
     )
 )
-FORMATS = (*RASTER_FORMATS, "svg")
+FORMATS = (*RASTER_FORMATS, "heic", "svg")
 FORMAT_SPELLINGS = {
     **{name: name for name in FORMATS},
     "jpg": "jpeg",
@@ -49,8 +52,10 @@ FORMAT_SPELLINGS = {
     "tif": "tiff",
     "svg+xml": "svg",
     "apng": "png",
+    **dict.fromkeys(("heif", "hif", "heics", "heifs", "heic-sequence", "heif-sequence"), "heic"),
 }
 """Each suffix or media subtype that stands for one of `FORMATS`."""
+_HEVC_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs"}
 _PIXEL_LIMIT = f"the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -86,8 +91,11 @@ def probe(data: bytes) -> ImageInfo:
         with open_image(data) as opened:
             return opened.info
     with reading("svg"):
-        width, height = (max(1, round(side)) for side in declared_size(data))
-    _check_pixels(width, height)
+        size = declared_size(data)
+        # A vector is never too large. One that declares more pixels than a raster may have is scaled down.
+        too_large = math.prod(max(1, round(side)) for side in size) > MAX_PIXELS or max(size) > MAX_PIXELS
+        zoom = _LARGE_VECTOR_SIDE / max(size) if too_large else 1
+        width, height = (max(1, round(side * zoom)) for side in size)
     return ImageInfo("svg", width, height)
 
 
@@ -113,8 +121,8 @@ def open_image(data: bytes) -> Iterator[OpenImage]:
     with reading(name), warnings.catch_warnings(action="ignore"), _open(data, name) as image:
         width, height = image.size
         _check_pixels(width, height)
-        # Pillow turns a TIFF upright by itself.
-        orientation = 1 if name == "tiff" else _orientation(image)
+        # The readers of TIFF and HEIC turn an image upright by themselves.
+        orientation = 1 if name in ("tiff", "heic") else _orientation(image)
         if orientation >= 5:
             width, height = height, width
         yield OpenImage(ImageInfo(name, width, height), image, orientation)
@@ -139,7 +147,17 @@ def _check_pixels(width: int, height: int) -> None:
         raise ImageError("too_many_pixels", f"{width} x {height} pixels is over {_PIXEL_LIMIT}")
 
 
+def _is_heic(data: bytes) -> bool:
+    """AVIF has the same container, and may give the same first brand."""
+    if data[4:8] != b"ftyp":
+        return False
+    brands = {data[at : at + 4] for at in range(8, min(int.from_bytes(data[:4]), SIGNATURE_BYTES), 4)}
+    return bool(brands & _HEVC_BRANDS) and not brands & {b"avif", b"avis"}
+
+
 def _format_of(data: bytes) -> str | None:
+    if _is_heic(data):
+        return "heic"
     for name in RASTER_FORMATS:
         _, accepts = Image.OPEN[name.upper()]
         if accepts and accepts(data[:SIGNATURE_BYTES]) is True:
@@ -151,7 +169,14 @@ def _open(data: bytes, name: str) -> Image.Image:
     if name == "ico":
         # `Image.open` would decode the largest frame before its true size could be checked.
         return IcoImagePlugin.IcoFile(io.BytesIO(data)).frame(0)
-    return Image.open(io.BytesIO(data), formats=[name])
+    if name == "heic":
+        # Few processes ever meet one, so only those load its codecs.
+        from pillow_heif import options
+        from pillow_heif.as_plugin import HeifImageFile
+
+        options.DECODE_THREADS = 1
+        return HeifImageFile(io.BytesIO(data))  # type: ignore[no-untyped-call]
+    return Image.open(io.BytesIO(mended(data, name)), formats=[name])
 
 
 def _orientation(image: Image.Image) -> int:

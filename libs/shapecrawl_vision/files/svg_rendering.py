@@ -12,6 +12,7 @@ from PIL import Image
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.files.fonts import font_options
 from shapecrawl_vision.files.svg_source import declared_size, links, sealed
+from shapecrawl_vision.files.svg_variables import resolve_variables
 
 
 def render(data: bytes, longest_side: int, read_raster: Callable[[bytes], Image.Image]) -> Image.Image:
@@ -19,6 +20,7 @@ def render(data: bytes, longest_side: int, read_raster: Callable[[bytes], Image.
     size = declared_size(data)
     width, height = (max(1, round(side / max(size) * longest_side)) for side in size)
     root = sealed(data, size, (width, height))
+    resolve_variables(root)
     for element in root.iter("{*}image", "{*}feImage"):
         for name, target in links(element):
             # The renderer would decode any size, and follow the links of an SVG that poses as a raster.

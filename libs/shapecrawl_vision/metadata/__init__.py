@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.files.header import checked_format, open_image, probe, reading
+from shapecrawl_vision.files.mending import mended
 from shapecrawl_vision.metadata import avif, segments, svg, tiff
 
 _DATA_URL = re.compile(
@@ -31,6 +32,7 @@ def without_metadata(data: bytes) -> bytes:
 def _stripped(data: bytes, depth: int) -> bytes:
     format = checked_format(data)
     with reading(format):
+        data = mended(data, format)
         match format:
             case "jpeg":
                 return segments.jpeg(data, _orientation_exif(data))
@@ -44,7 +46,7 @@ def _stripped(data: bytes, depth: int) -> bytes:
                 return segments.ico(data)
             case "tiff":
                 return tiff.stripped(data)
-            case "avif":
+            case "avif" | "heic":
                 return avif.stripped(data)
             case "svg" if depth < _DEEPEST_SVG:
                 return svg.stripped(data, lambda text: _with_stripped_images(text, depth + 1))

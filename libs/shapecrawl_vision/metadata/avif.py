@@ -1,4 +1,4 @@
-"""An AVIF file points to its parts by offset, so metadata is overwritten where it lies.
+"""An AVIF or HEIC file points to its parts by offset, so metadata is overwritten where it lies.
 
 Orientation and colour are properties of the image's item, and stay.
 """
@@ -6,7 +6,7 @@ Orientation and colour are properties of the image's item, and stay.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_IMAGE_ITEMS = {b"av01", b"grid", b"iovl", b"iden", b"tmap", b"sato"}
+_IMAGE_ITEMS = {b"av01", b"hvc1", b"hev1", b"grid", b"iovl", b"iden", b"tmap", b"sato"}
 _KEPT_BOXES = {
     b"": {b"ftyp", b"meta", b"mdat", b"moov"},
     b"moov": {b"mvhd", b"trak"},

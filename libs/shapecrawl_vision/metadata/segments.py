@@ -3,14 +3,13 @@
 `exif` is what a file gets in place of its own EXIF, and may be empty.
 """
 
-import re
 import struct
 import zlib
 
+from shapecrawl_vision.files.mending import JPEG_MARKER
+
 EXIF_MARK = b"Exif\0\0"
 
-# Within a scan, FF is followed by 00 or by a restart marker.
-_JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _APP0, _APP1, _APP2, _APP14, _SCAN, _END = 0xE0, 0xE1, 0xE2, 0xEE, 0xDA, 0xD9
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_KEPT = {
@@ -25,12 +24,12 @@ _GIF_KEPT = (b"!\xf9", b"!\xff\x0bNETSCAPE2.0", b"!\xff\x0bANIMEXTS1.0", b"!\xff
 
 def jpeg(data: bytes, exif: bytes) -> bytes:
     jfif, kept = b"", bytearray()
-    found = _JPEG_MARKER.search(data, 2)
+    found = JPEG_MARKER.search(data, 2)
     while found and data[found.start() + 1] != _END:
         start, marker = found.start(), data[found.start() + 1]
         end = start + 2 + max(2, int.from_bytes(data[start + 2 : start + 4]))
         body = data[start + 4 : end]
-        found = _JPEG_MARKER.search(data, end)
+        found = JPEG_MARKER.search(data, end)
         if marker == _SCAN:
             kept += data[start : found.start() if found else None]
         elif marker == _APP0 and body.startswith(b"JFIF\0"):

@@ -29,9 +29,11 @@ from shapecrawl_fetcher.politeness.gate import Gate, Ticket
 from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_fetcher.politeness.robots import Redirected, Robots, RobotsCache
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image, directives_of, forbids_image
+from shapecrawl_fetcher.usage import TdmFiles, usage_words
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.fetch_reasons import FetchReason
 from shapecrawl_web.urls import host_of, origin_of
+from shapecrawl_web.usage import NO_MINING, reservations
 
 ROBOTS_SECONDS = 23 * 3600.0
 ROBOTS_REDIRECTS = 5
@@ -60,6 +62,13 @@ class Visit:
     directives: list[str] = field(default_factory=list)
     opt_outs: list[str] = field(default_factory=list)
     """The directives that are obeyed."""
+    usage: set[str] = field(default_factory=set)
+    """What robots.txt and tdmrep.json refuse for the URL."""
+
+    @property
+    def reserved_anew(self) -> bool:
+        """Its reservations are not those that are stored, so even the same body is news."""
+        return reservations(self.directives) != (self.ticket.task.reserved or [])
 
 
 class Fetcher:
@@ -81,6 +90,7 @@ class Fetcher:
         self._bounces = Bounces()
         self._addresses = Addresses(settings.address_connections)
         self._cache = RobotsCache()
+        self._tdm_files = TdmFiles()
 
     async def fetch(self, visit: Visit) -> None:
         host, origin = host_of(visit.url), origin_of(visit.url)
@@ -103,6 +113,7 @@ class Fetcher:
     async def _take_turn(self, host: str, origin: str, visit: Visit) -> None:
         rules = await self._robots(origin, visit)
         self._pacing.set_crawl_delay(host, origin, rules.crawl_delay)
+        await self._note_usage(origin, rules, visit)
         visit.ticket.knows_robots = True
         visit.transfer = None
         visit.sitemaps = rules.sitemaps if visit.ticket.task.ask_sitemaps else None
@@ -132,6 +143,19 @@ class Fetcher:
             self._bounces.served(url)
             return body
 
+    async def _note_usage(self, origin: str, rules: Robots, visit: Visit) -> None:
+        visit.usage = rules.usage.refusals(visit.url)
+        heeded = NO_MINING in (*self._settings.opt_outs, *self._settings.data_set_opt_outs)
+        if (
+            heeded
+            and (visit.wanted.images or NO_MINING in self._settings.opt_outs)
+            and rules.allows(visit.url)
+        ):
+            get = partial(self._get, headers={}, visit=visit, read=_read_robots)
+            seconds = max(ROBOTS_SECONDS, 3 * visit.ticket.task.delay, 3 * rules.crawl_delay)
+            if (await self._tdm_files.rules(origin, rules, get, seconds)).reserves(visit.url):
+                visit.usage.add(NO_MINING)
+
     async def _get_resource(self, visit: Visit) -> bytes:
         read = partial(self._read_resource, visit)
         try:
@@ -141,14 +165,15 @@ class Fetcher:
                 raise
             assert visit.transfer and visit.transfer.head
             self._note_directives(visit, visit.transfer.head)
-            if not _heeds_opt_outs(visit):
+            if not _heeds_opt_outs(visit) and not visit.reserved_anew:
                 raise
         # The opt-out is new. The parser must see such a page, and an image may have a page in its place.
         visit.directives, visit.opt_outs = [], []
         return await self._get(visit.url, {}, visit, read)
 
     def _note_directives(self, visit: Visit, head: Head) -> None:
-        visit.directives = directives_of(head.robots_tags, self._settings.opt_outs)
+        words = usage_words(visit.usage, head) + directives_of(head.robots_tags, self._settings.opt_outs)
+        visit.directives = list(dict.fromkeys(words))
         visit.opt_outs = [word for word in visit.directives if word in self._settings.opt_outs]
 
     async def _get(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
@@ -259,6 +284,7 @@ class Fetcher:
                 delay = max(delay, known.crawl_delay)
             # With a delay near a day, refreshing on time would take every request.
             self._cache.put(origin, known, until=time.monotonic() + max(ROBOTS_SECONDS, 3 * delay))
+        assert isinstance(known, Robots)
         return known
 
     async def _ask_robots(self, step: Redirected, visit: Visit) -> Robots | Redirected:

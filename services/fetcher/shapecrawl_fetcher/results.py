@@ -52,7 +52,7 @@ def visit_result(visit: Visit, crawl: CrawlSettings, now: float) -> Result:
 def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
     assert visit.transfer and visit.transfer.head and fetch.body_hash
     task, body = visit.ticket.task, visit.body
-    if fetch.body_hash == task.last_hash and not visit.opt_outs:
+    if fetch.body_hash == task.last_hash and not visit.opt_outs and not visit.reserved_anew:
         raise FetchOutcome("unchanged", "same_hash")
     try:
         image = probe(body) if task.kind != "sitemap" and looks_like_image(body) else None
@@ -80,6 +80,7 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
         fetch=fetch,
         page=task.page,
         text=task.text,
+        page_reserved=task.page_reserved,
     )
     return Result(encode(IMAGES_FOUND, found.sha256, found, body), "image")
 
@@ -96,6 +97,8 @@ def check_filters(image_format: str, width: int, height: int, crawl: CrawlSettin
         raise FetchOutcome(
             "filtered", "format", f"it is {image_format}, and the crawl takes {', '.join(names)}"
         )
+    if image_format == "svg":
+        return  # It can be drawn at any size.
     if min(width, height) < crawl.min_size:
         raise FetchOutcome("filtered", "too_small", f"{width} x {height} pixels is under {crawl.min_size}")
     if crawl.max_size and min(width, height) > crawl.max_size:

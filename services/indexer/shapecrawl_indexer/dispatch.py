@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.inlines import inline_bodies
+from shapecrawl_indexer.content.sightings import Sightings
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.frontier.scheduler import CrawlQueue, Lease
 from shapecrawl_indexer.recrawl.scheduler import Revisits
@@ -74,8 +75,12 @@ class Dispatcher:
                 return rows
 
     async def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
+        reserved = await Sightings(self._crawl_db.store).reserved_by_pages(rows)
         bodies = await inline_bodies(self._crawl_db.store, rows)
-        return [encode(URLS_TODO, row.host, self._task(row, now, bodies.get(row.id))) for row in rows]
+        return [
+            encode(URLS_TODO, row.host, self._task(row, now, bodies.get(row.id), reserved.get(row.id)))
+            for row in rows
+        ]
 
     async def mark_leased(self, rows: Sequence[UrlRow], now: float) -> None:
         """A quick result may have closed the visit already, and then nothing is written."""
@@ -137,7 +142,7 @@ class Dispatcher:
             for lease in taken:
                 revisits[lease.crawl] -= lease.queue == "revisits"
 
-    def _task(self, row: UrlRow, now: float, body: bytes | None) -> Task:
+    def _task(self, row: UrlRow, now: float, body: bytes | None, page_reserved: list[str] | None) -> Task:
         hosts = self._crawl_db.hosts
         # Only a stored copy can be unchanged.
         held = row.state == "fetched"
@@ -157,7 +162,9 @@ class Dispatcher:
             etag=row.etag if held else None,
             last_modified=row.last_modified if held else None,
             last_hash=row.body_hash if held else None,
+            reserved=row.reserved if held else None,
             page=row.page,
+            page_reserved=page_reserved,
             text=row.text if row.kind == "image" else "",
             ask_sitemaps=leads_to_sitemaps(row, self._crawls.current(row.crawl).settings),
         )

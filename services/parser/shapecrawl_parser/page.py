@@ -16,7 +16,7 @@ from shapecrawl_parser.html.links import (
 )
 from shapecrawl_parser.html.logins import is_login_page
 from shapecrawl_parser.html.markers import mark_backgrounds, mark_what_passes
-from shapecrawl_parser.html.robots_meta import meta_directives
+from shapecrawl_parser.html.robots_meta import with_meta_directives
 from shapecrawl_parser.html.text import HEADINGS, PageText, Span, tidy
 from shapecrawl_parser.images.context import Licences
 from shapecrawl_parser.images.extract import PageImages, Places, describe_images
@@ -33,6 +33,7 @@ from shapecrawl_schemas.urls import Kind
 from shapecrawl_web.languages import language_of
 from shapecrawl_web.relevance import Subject
 from shapecrawl_web.robots_meta import refusals
+from shapecrawl_web.usage import reservations
 
 
 @dataclass(slots=True)
@@ -58,6 +59,7 @@ class PageContent:
     """Of the inline images, by URL."""
     links_left_out: int = 0
     images_left_out: int = 0
+    reserved: list[str] = field(default_factory=list)
 
 
 MAX_TEXT_LENGTH = 100_000
@@ -87,7 +89,8 @@ def read_page(
     text = PageText(root, source)
     references = References(text, url, encoding)
     related = by_relation(text)
-    refused = refusals([*directives, *meta_directives(text)], opt_outs)
+    directives = with_meta_directives(directives, text)
+    refused = refusals(directives, opt_outs)
     unfollowed = {span.element for span in related["nofollow"]} if "nofollow" in opt_outs else set()
 
     def refusal_of(spans: list[Span]) -> str | None:
@@ -115,6 +118,7 @@ def read_page(
         images=list(describe_images(kept, text, references, Licences(related["license"], references, pages))),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
         refusal=refused.page,
+        reserved=reservations(directives),
         login=not image_files and is_login_page(root, text, url, pages),
         canonical=_canonical(related["canonical"], references, settings),
         links_left_out=links_left_out,

@@ -32,7 +32,7 @@ class WarcStage(Stage):
         self._archive = Archive(
             folder, settings.warc_file_bytes, settings.warc_file_seconds, settings.contact
         )
-        self._opt_outs = settings.opt_outs
+        self._opt_outs = [*settings.opt_outs, *settings.data_set_opt_outs]
         self._on_failure = on_failure
 
     async def assigned(self, assignment: Assignment) -> None:
@@ -62,6 +62,8 @@ class WarcStage(Stage):
                     captures.append(capture(*shareable(one.event, one.body)))
                 except ImageError as error:
                     log.warning("an added image is not archived", url=one.event.url[:200], cause=str(error))
+            else:
+                log.info("an opt-out keeps a body out of the archive", url=one.event.url[:200])
         return captures
 
     async def _on_disk(self, action: Callable[[], None]) -> None:

@@ -25,13 +25,17 @@ class Head:
     def __init__(self, status: int, headers: Iterable[tuple[bytes, bytes]]) -> None:
         self.status = status
         lines = [(name.lower(), value) for name, value in headers]
-        self._headers = dict(lines)
+        self._lines, self._headers = lines, dict(lines)
         self.robots_tags = [value.decode("latin-1") for name, value in lines if name == b"x-robots-tag"]
         self.set_cookies = [value for name, value in lines if name == b"set-cookie"]
         self.size = sum(len(name) + len(value) + len(": \r\n") for name, value in lines)
 
     def header(self, name: str) -> str:
         return self._headers.get(name.encode(), b"").decode("latin-1").strip(" \t")
+
+    def values(self, name: str) -> list[str]:
+        """Of a header that may be repeated."""
+        return [value.decode("latin-1") for one, value in self._lines if one == name.encode()]
 
     @property
     def media_type(self) -> str:

@@ -50,7 +50,7 @@ class Ticket:
     arrived_at: float = field(default_factory=time.monotonic)
     queue: HostQueue = field(default_factory=HostQueue)
     knows_robots: bool = False
-    """Until it does, its requests are for robots.txt."""
+    """Until it does, its requests are for robots.txt or tdmrep.json."""
 
 
 class Gate:

@@ -15,6 +15,8 @@ from urllib.parse import quote_from_bytes
 from protego import Protego
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
+from shapecrawl_fetcher.politeness.content_usage import UsageRules
+from shapecrawl_fetcher.politeness.tdmrep import TdmRules
 from shapecrawl_web.urls import resolve
 
 AGENT = "shapecrawl"
@@ -27,6 +29,7 @@ _ENTRY_BYTES = 1000
 # As other crawlers do, this forgives a missing colon and the usual misspellings.
 _LINE = re.compile(
     rb"""\s* (?: (?P<agent> user[- ]?agent ) | (?P<allow> allow ) | (?P<delay> crawl[- ]?delay )
+               | (?P<signal> content[- ]?signals? ) | (?P<usage> content[- ]?usage )
                | (?P<disallow> diss?all?ow | diasllow | disallaw ) ) (?: \s*: | \s | $ )""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -41,6 +44,7 @@ class _Group:
     named: bool = False
     rules: list[str] = field(default_factory=list)
     delay: float = 0.0
+    usage: list[tuple[str, str]] = field(default_factory=list)
 
 
 class Robots:
@@ -51,7 +55,10 @@ class Robots:
         text = "\n".join(["user-agent: *", *group.rules])
         self._matcher = Protego.parse(text) if group.rules else None
         self.crawl_delay = min(group.delay, _LONGEST_DELAY)
-        self.weight = _RULE_BYTES * len(group.rules) + 2 * len(text) + 2 * sum(map(len, self.sitemaps))
+        self.usage = UsageRules(group.usage)
+        usage_bytes = sum(_RULE_BYTES + len(value) for _, value in group.usage)
+        sitemap_bytes = 2 * sum(map(len, self.sitemaps))
+        self.weight = _RULE_BYTES * len(group.rules) + 2 * len(text) + sitemap_bytes + usage_bytes
         """About the bytes of memory that the rules take."""
 
     def allows(self, url: str) -> bool:
@@ -65,6 +72,8 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
     # Only a rule ends a list of agents, but a Crawl-delay is meant for those right above it.
     delayed: set[str] = set()
     previous, in_rules = None, False
+    for_all: list[tuple[str, str]] = []
+    in_group = False
     for line in lines:
         match = _LINE.match(line)
         if not match:
@@ -74,6 +83,7 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
         if key == "agent":
             if in_rules:
                 ruled, in_rules = set(), False
+            in_group = True
             if previous != "agent":
                 delayed = set()
             token = _PRODUCT_TOKEN.match(value.lower())
@@ -86,12 +96,18 @@ def _our_group(lines: list[bytes], agent: str) -> _Group:
             if seconds:
                 for name in delayed:
                     groups[name].delay = max(groups[name].delay, float(seconds[0].replace(",", ".")))
+        elif key in ("signal", "usage"):
+            # Like a Crawl-delay it is for the agents right above it. Above all groups it is for everyone.
+            for usage in [groups[name].usage for name in delayed] if in_group else [for_all]:
+                usage.append((key, value))
         else:
             in_rules = True
             for name in ruled:
                 groups[name].rules.append(f"{key}: {value}")
         previous = key
-    return groups[agent] if groups[agent].named else groups["*"]
+    ours = groups[agent] if groups[agent].named else groups["*"]
+    ours.usage += for_all
+    return ours
 
 
 def _sitemaps(lines: list[bytes], base: str | None) -> list[str]:
@@ -126,11 +142,11 @@ class Redirected:
     hops: int
 
 
-Knowledge = Robots | Redirected | FetchOutcome
+Knowledge = Robots | TdmRules | Redirected | FetchOutcome
 
 
 class RobotsCache:
-    """What is known of each origin's robots.txt, bounded in bytes. Times are handed in."""
+    """What is known of each origin's robots.txt or tdmrep.json, bounded in bytes. Times are handed in."""
 
     def __init__(self, capacity_bytes: int = 64 * 2**20) -> None:
         self._free = capacity_bytes
@@ -146,7 +162,7 @@ class RobotsCache:
     def put(self, origin: str, knowledge: Knowledge, until: float) -> None:
         if origin in self._entries:
             self._free += self._entries.pop(origin)[2]
-        weight = _ENTRY_BYTES + (knowledge.weight if isinstance(knowledge, Robots) else 0)
+        weight = _ENTRY_BYTES + (knowledge.weight if isinstance(knowledge, Robots | TdmRules) else 0)
         while self._entries and self._free < weight:
             _, (_, _, freed) = self._entries.popitem(last=False)
             self._free += freed

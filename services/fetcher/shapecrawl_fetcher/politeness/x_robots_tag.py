@@ -6,11 +6,17 @@ from collections.abc import Collection, Iterable
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.politeness.robots import AGENT
 from shapecrawl_schemas.fetch_reasons import OptOut
+from shapecrawl_web.usage import NO_MINING, NO_SEARCH, NO_TRAINING
 
 MOST_WORDS = 32
 
 # These take a value, and are no crawler's name: `max-image-preview: none` is not `none`.
 _WITH_VALUE = frozenset({"unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"})
+_STATED = {
+    NO_SEARCH: "its Content-Signal or Content-Usage refuses search",
+    NO_TRAINING: "its Content-Signal or Content-Usage refuses training",
+    NO_MINING: "its site reserves text and data mining by TDMRep",
+}
 _PREFIX = re.compile(r"\s*([a-z*][\w*-]*)(?:/[\w.]*)?\s*:")
 _WORD = re.compile(r"[a-z0-9_-]{1,40}")
 
@@ -44,4 +50,4 @@ def check_image(opt_outs: Iterable[str]) -> None:
     """Raises if one of the response's opt-outs forbids taking it."""
     for word in opt_outs:
         if forbids_image([word]):
-            raise FetchOutcome("filtered", OptOut(word), f"its X-Robots-Tag says {word}")
+            raise FetchOutcome("filtered", OptOut(word), _STATED.get(word, f"its X-Robots-Tag says {word}"))

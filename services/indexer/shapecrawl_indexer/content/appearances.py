@@ -71,6 +71,9 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
         hosts=_distinct((row.host for rows in (shown, sightings) for row in rows), _MOST_HOSTS),
         licences=_distinct(sighting.licence for sighting in sightings),
         licensing=_licensing(sightings),
+        reserved=_distinct(
+            word for rows in (shown, sightings) for row in rows for word in row.reserved or ()
+        ),
         paths={url: added[url] for url in urls if url in added},
         words={name: text for name, text in words.items() if text},
         relevance=max((one.relevance for one in sightings if one.relevance is not None), default=None),

@@ -7,7 +7,7 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import IMAGES, ImageRow
 
-_TRACED = ("format", "width", "height", "descriptors")
+_TRACED = ("format", "width", "height", "licence", "descriptors")
 _EXAMINED = ("faces", "face_detector", "thumbnail", "blurred")
 
 

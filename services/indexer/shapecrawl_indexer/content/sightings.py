@@ -36,6 +36,14 @@ class Sightings:
             await self._store.delete(SIGHTINGS, {"id": In(ids)})
             await self._marks.no_longer_shown({url_id(row.crawl, url) for row, url in dropped})
 
+    async def reserved_by_pages(self, rows: Sequence[UrlRow]) -> dict[str, list[str]]:
+        """By id, for the image URLs whose first page refuses some use."""
+        ids = {
+            row_id(row.crawl, row.page, row.url): row.id for row in rows if row.kind == "image" and row.page
+        }
+        found = await self._store.get(SIGHTINGS, list(ids)) if ids else {}
+        return {ids[one.id]: one.reserved for one in found.values() if one.reserved}
+
     async def left_out_of(self, sitemap: UrlRow) -> AsyncGenerator[list[SightingRow]]:
         """The sitemap's sightings that its current visit did not tell of. Their ids begin with its own."""
         after = sitemap.id
@@ -91,6 +99,7 @@ def _sighting(sighting_id: str, crawl: str, page: str, host: str, image: PageIma
         nearby=image.nearby,
         licence=image.licence or "",
         relevance=image.relevance,
+        reserved=image.reserved,
     )
     sighting.facet = facet_of(sighting)
     return sighting

@@ -26,6 +26,7 @@ from shapecrawl_store.tables import (
     url_id,
 )
 from shapecrawl_web.urls import host_of
+from shapecrawl_web.usage import reservations
 
 PageResults = Sequence[tuple[UrlRow, ParsedPage]]
 
@@ -113,12 +114,7 @@ class Contents:
         await self._store.insert(LISTINGS, [ListingRow(sha256, slot_of(sha256)) for sha256 in hashes])
         linked = [sightings.by_link(row) for row, _ in images if row and row.kind != "image"]
         await self._store.insert(SIGHTINGS, linked)
-        await self._resolutions.put(
-            [
-                _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
-                for row, image in images
-            ]
-        )
+        await self._resolutions.put([_resolved(row, image) for row, image in images])
         # After the resolutions, so that an image being discarded for want of one is stored again.
         await put_image_rows(self._store, [image for _, image in images])
         await Marks(self._store).dirty(hashes, announced=False)
@@ -166,6 +162,14 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
     )
 
 
+def _resolved(row: UrlRow | None, image: ExtractedShapes) -> ResolutionRow:
+    resolution = _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
+    resolution.reserved = reservations(image.fetch.directives) or None
+    return resolution
+
+
 def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> ResolutionRow:
     crawl, unshown = (row.crawl, row.unshown) if row else (ADDED, False)
-    return ResolutionRow(url_id(crawl, url), crawl, url, host_of(url), at=at, unshown=unshown, **end)
+    return ResolutionRow(
+        url_id(crawl, url), crawl, url, host_of(url), at=at, unshown=unshown, reserved=None, **end
+    )

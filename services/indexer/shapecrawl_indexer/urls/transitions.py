@@ -23,6 +23,7 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import Queue, State, UrlRow
+from shapecrawl_web.usage import reservations
 
 MOST_HOPS = 10
 MOST_OBSERVATIONS = 40
@@ -221,6 +222,7 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
 
 def _note_validators(row: UrlRow, fetch: Fetch) -> None:
     row.etag, row.last_modified, row.body_hash = fetch.etag, fetch.last_modified, fetch.body_hash
+    row.reserved = reservations(fetch.directives) or None
 
 
 def _end_without_content(row: UrlRow, status: UrlStatus) -> None:

@@ -83,6 +83,8 @@ _REFRESH = re.compile(
 )
 _IMAGE_SUFFIXES = (
     ".avif",
+    ".heic",
+    ".heif",
     ".bmp",
     ".gif",
     ".heic",

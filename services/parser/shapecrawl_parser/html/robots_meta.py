@@ -1,12 +1,19 @@
 """The opt-outs in a page's meta tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from shapecrawl_parser.html.text import PageText
 from shapecrawl_web.robots_meta import META_NAMES
+from shapecrawl_web.usage import TDM_RESERVATION, superseded
 
 
-def meta_directives(text: PageText) -> Iterator[str]:
+def with_meta_directives(directives: Iterable[str], text: PageText) -> list[str]:
+    """`directives` are those of the site and the headers."""
+    robots, tdm = [], []
     for span in text.tagged("meta"):
-        if span.element.get("name", "").strip().lower() in META_NAMES:
-            yield span.element.get("content", "")
+        name = span.element.get("name", "").strip().lower()
+        if name in META_NAMES:
+            robots.append(span.element.get("content", ""))
+        elif name == TDM_RESERVATION:
+            tdm.append(span.element.get("content", ""))
+    return superseded(directives, tdm) + robots

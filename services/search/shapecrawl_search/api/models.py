@@ -57,6 +57,8 @@ class Card(BaseModel):
     licences: list[str]
     licensing: list[Licensing]
     licence_conflict: bool = Field(description="Its pages give different licences, or only some give one.")
+    file_licence: str | None = Field(description="The licence in the file's own metadata.")
+    reserved: list[str] = Field(description="`notrain` or `notdm`, if an owner refuses training or mining.")
     shapes: list[Outline]
     faces: list[Detection]
     face_detector: str | None = Field(description="Null if nobody has looked for faces.")
@@ -74,7 +76,8 @@ class Card(BaseModel):
             "text": seen.text,
             "urls": urls_of(listed, owner),
             "pages": seen.pages,
-            **licensing_of(seen, MOST_SHOWN),
+            **licensing_of(seen, MOST_SHOWN, image.licence),
+            "reserved": seen.reserved,
             "shapes": outlines_of(image.shapes),
             **findings_of(image),
             "thumbnail": f"{PREFIX}/images/{image.id}/thumbnail",

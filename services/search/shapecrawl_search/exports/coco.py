@@ -25,6 +25,7 @@ _IMAGE_FIELDS = (
     "faces",
     "licensing",
     "licence_conflict",
+    "file_licence",
 )
 _INFO = {"description": "Outlines traced automatically by shapecrawl"}
 

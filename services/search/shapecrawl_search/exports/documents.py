@@ -38,6 +38,8 @@ FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
         "objects": "objects",
         "licensing": "licensing",
         "licence_conflict": "flag",
+        "file_licence": "text",
+        "reserved": "texts",
     },
     "reviews": {
         "sha256": "text",
@@ -104,7 +106,8 @@ def image_document(listed: ListedImage, sources: Sources, *, full_paths: bool) -
         "size": image.size,
         "text": listed.appearances.text,
         "relevance": listed.appearances.relevance,
-        **licensing_of(listed.appearances),
+        **licensing_of(listed.appearances, of_file=image.licence),
+        "reserved": listed.appearances.reserved,
         "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
         **findings_of(image),
     }

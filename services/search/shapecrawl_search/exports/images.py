@@ -16,7 +16,9 @@ from shapecrawl_schemas.detections import Box
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.exports.request import FaceTreatment, ImagesAs
 from shapecrawl_vision.base.errors import ImageError
+from shapecrawl_vision.files.colour import profile_of
 from shapecrawl_vision.files.header import open_image, probe
+from shapecrawl_vision.files.mending import mended
 from shapecrawl_vision.metadata import without_metadata
 
 _JPEG_QUALITY = 95
@@ -96,6 +98,8 @@ def _is_plain(data: bytes) -> bool:
     """Whether every reader gets the same pixels from this JPEG or PNG, whichever of its features it knows."""
     with open_image(data) as (info, image, _):
         if image.mode != "RGB" or image.has_transparency_data or getattr(image, "is_animated", False):
+            return False
+        if profile_of(image) or mended(data, info.format) is not data:
             return False
         if info.format == "png" and data[_PNG_DEPTH_AT] != 8:
             return False

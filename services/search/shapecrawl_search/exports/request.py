@@ -1,11 +1,13 @@
 """What can be asked of an export."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports.documents import Records
 from shapecrawl_search.model.query import Filters
+from shapecrawl_web.usage import NO_MINING, NO_TRAINING
 
 ImagesAs = Literal["original", "auto", "jpeg", "png", "thumbnail"]
 FaceTreatment = Literal["crop", "blur"]
@@ -32,6 +34,8 @@ class ExportRequest:
     faces: FaceTreatment | None = None
     by_owner: bool = False
     """Only the owner gets `file:` URLs in a listing, and originals with their metadata."""
+    opt_outs: Collection[str] = (NO_TRAINING, NO_MINING)
+    """The refusals that keep an image out of the formats that hold image files."""
 
     def check(self) -> None:
         if self.unattempted and self.records != "pages":

@@ -91,6 +91,8 @@ class Export:
         self.fields = FIELDS[request.records]
         self.exported = 0
         self.left_out = 0
+        self.opted_out = 0
+        """Kept out of a data set by their owners."""
         self.unexamined = 0
         """Passed over because their faces matter, and nobody has looked for them."""
         self.on_progress: Callable[[int], None] = lambda exported: None
@@ -146,6 +148,17 @@ class Export:
             )
         if self.left_out and not self.exported:
             raise ShapecrawlError("None of these images could be converted.")
+        if self.opted_out and not self.exported:
+            raise ShapecrawlError(f"No image is left to export. {self.opted_out_note}")
+
+    @property
+    def opted_out_note(self) -> str:
+        images = (
+            "1 image whose owner refuses"
+            if self.opted_out == 1
+            else f"{self.opted_out:,} images whose owners refuse"
+        )
+        return f"Left out {images} training or mining. The field `reserved` of a jsonl export shows which."
 
     async def _files(self, treatment: Treatment) -> AsyncGenerator[_Converted, None]:
         """In order, with enough under way to keep the workers busy."""
@@ -154,6 +167,9 @@ class Export:
         try:
             # A data set is made to be passed on, whoever asks for it.
             async for image, document in self._images(full_paths=False):
+                if any(word in self.request.opt_outs for word in document["reserved"]):
+                    self.opted_out += 1
+                    continue
                 under_way.append(asyncio.create_task(self._file(self._pool, image, document, treatment)))
                 if len(under_way) > 2 * self._pool.size:
                     yield await under_way.popleft()

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query
 from fastapi.responses import StreamingResponse
 
+from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_search.api.context import IsOwner, Served
 from shapecrawl_search.api.models import Narrowing
@@ -26,7 +27,14 @@ async def _export(
     records: Records, asked: Annotated[Wanted, Query()], backend: Served, owner: IsOwner
 ) -> AsyncIterator[Export]:
     """With a store and a worker of its own until the last byte is sent, so that it holds up no search."""
-    request = ExportRequest(records, asked.filters(), asked.text, faces=asked.faces, by_owner=owner)
+    request = ExportRequest(
+        records,
+        asked.filters(),
+        asked.text,
+        faces=asked.faces,
+        by_owner=owner,
+        opt_outs=backend.settings.data_set_opt_outs,
+    )
     if asked.text.strip():
         await backend.until_ready()
     with backend.downloads:
@@ -57,6 +65,8 @@ async def download_export(
         yield first
         async for chunk in download.chunks:
             yield chunk
+        if export.opted_out:
+            log.info("owners' opt-outs kept images out of a data set", images=export.opted_out)
 
     headers = {"Content-Disposition": f'attachment; filename="{export.request.records}.{extension}"'}
     return StreamingResponse(chunks(), 200, headers, download.media_type)

@@ -90,7 +90,8 @@ function faceLink(image, { box }, face) {
 function licensing(image) {
   if (!image.licences.length) return "None was stated. Ask its owner before you use it.";
   const claim = ({ licence, page }) =>
-    el("div", {}, licence ? outsideLink(licence) : "None is stated", page && [" on ", outsideLink(page)]);
+    el("div", {}, licence ? outsideLink(licence) : "None is stated", page && [" on ", outsideLink(page)],
+      licence && licence === image.file_licence && (page ? " and in the file" : " in the file"));
   return [
     image.licensing.map(claim),
     image.licence_conflict && el("p", { class: "notice warn" }, "Its pages disagree. Ask its owner before you use it."),
@@ -148,7 +149,7 @@ function details(image) {
         ["Pages", links(image.pages)],
         ["Addresses", links(image.urls)],
         ["Crawls", crawls.length > 0 && crawls.map(crawlLink)],
-        ["Licence", licensing(image)],
+        ["Licence", [licensing(image), image.reserved.length > 0 && el("p", {}, "Its owner refuses training or mining.")]],
         ["SHA-256", el("code", {}, image.sha256)],
       ]),
     ),
