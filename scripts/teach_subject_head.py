@@ -23,7 +23,7 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_vision.files.decoding import decode
 from shapecrawl_vision.segmentation.outlines import find_outlines
 
-COUNT = 100
+COUNT = 125
 ROUNDS = 2
 LEAST_AGREEMENT = 0.6
 RIDGE = 1e-4
