@@ -39,7 +39,6 @@ class Dino:
         # Only the plain implementation gives its attention.
         self._model = _load(transformers.Dinov2Model, name, attn_implementation="eager")
 
-    @torch.inference_mode()
     def patches(self, rgb: Pixels) -> Patches:
         seen = self._model(_square(rgb, _DINO_SIDE), output_attentions=True)
         # The class token comes first.
@@ -62,12 +61,10 @@ class Sam:
         halved.vision_config.backbone_feature_sizes = [[_SAM_SIDE // step] * 2 for step in (4, 8, 16)]
         self._model = _load(transformers.Sam2Model, name, config=halved)
 
-    @torch.inference_mode()
     def look(self, rgb: Pixels) -> list[torch.Tensor]:
         """Nearly all of the work, which serves any number of boxes."""
         return list(self._model.get_image_embeddings(_square(rgb, _SAM_SIDE)))
 
-    @torch.inference_mode()
     def masks(self, seen: list[torch.Tensor], boxes: Floats) -> Floats:
         """Three squares of log odds for each box: left, top, right and bottom, as shares of the sides."""
         corners = torch.tensor(boxes[None] * _SAM_SIDE, dtype=torch.float32, device=gpu())
@@ -96,7 +93,7 @@ def _load(kind: Any, name: str, **options: Any) -> Any:
         # Transformers would fill them with random numbers.
         if found["missing_keys"]:
             raise ValueError(f"its weights lack {min(found['missing_keys'])}")
-        return model.eval().to(gpu() or "cpu")
+        return model.eval().requires_grad_(False).to(gpu() or "cpu")
     except Exception as error:  # These libraries share no narrower class.
         raise ModelError(
             f"The model {name} cannot be loaded ({type(error).__name__}: {error}). "

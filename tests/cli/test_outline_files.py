@@ -41,3 +41,23 @@ def test_fast_outlines_reach_the_tracer(shell):
     shell("add", "arrow.jpg", "--outlines", "fast")
     [stored] = shell.documents("export", "images")
     assert traced["shapes"][0]["method"] == stored["shapes"][0]["method"] == "saliency"
+
+
+def test_outline_gives_what_add_stores_with_the_models(shell, samples, test_data, models):
+    shell.env |= models
+    photograph = min((test_data / "ecssd/images").iterdir())
+    options = (photograph, samples / "images/star.png", "--outlines", "best")
+    traced = shell.documents("outline", *options, "--json", "--svg", "drawn")
+    assert traced[0]["shapes"][0]["method"] == "sam"
+    assert traced[1]["shapes"] == shell.documents("outline", options[1], "--json")[0]["shapes"]
+    x, y = traced[0]["shapes"][0]["polygon"][0]
+    assert f'd="M{x},{y} ' in (shell.folder / f"drawn/{photograph.name}.svg").read_text()
+
+    shell("add", *options)
+    stored = [image["shapes"][0]["polygon"] for image in shell.documents("export", "images")]
+    assert sorted(stored) == sorted(image["shapes"][0]["polygon"] for image in traced)
+
+
+def test_best_outlines_are_refused_without_the_models(shell, samples):
+    refusal = shell("outline", samples / "images/star.png", "--outlines", "best", status=1)
+    assert "`best` needs the models" in refusal.stderr
