@@ -5,12 +5,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 _FOREIGN = re.compile(
-    rb"""(["'(])(?:https?:)?//(?=[^"')]*\.(?:png|jpe?g|gif|svg|webp|ico)\b)""", re.IGNORECASE
+    rb"""(["'(])(?:https?:)?//(?=[^"')]*\.(?:png|jpe?g|gif|svg|webp|ico|css)\b)""", re.IGNORECASE
 )
 
 
 def without_foreign_images(html: bytes) -> bytes:
-    """A crawl's scope bounds its pages but not its images, so these become missing files of the site."""
+    """A crawl's scope bounds its pages but not its images and sheets, so these become missing files of the site."""
     return _FOREIGN.sub(rb"\1/elsewhere/", html)
 
 
@@ -22,7 +22,7 @@ def contained(folder: Path):
         if path.is_dir():
             path /= "index.html"
         return (
-            without_foreign_images(path.read_bytes()) if path.suffix == ".html" and path.is_file() else path
+            without_foreign_images(path.read_bytes()) if path.suffix in (".html", ".css") and path.is_file() else path
         )
 
     return {"/*": answer}
