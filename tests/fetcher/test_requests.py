@@ -1,5 +1,6 @@
 """A request is the one that a browser would make."""
 
+import asyncio
 import threading
 
 import pytest
@@ -47,6 +48,21 @@ async def test_the_request_line_is_as_written(web, rig):
     for target in targets:
         await rig.fetch(site.url(target), kind="image")
     assert site.paths()[1:] == targets
+
+
+async def test_header_names_are_spelt_as_browsers_spell_them(rig):
+    heads = []
+
+    async def serve(reader, writer):
+        heads.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b"HTTP/1.0 404 None\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
+        await rig.fetch(url + "a.png", kind="image", page=url)
+    names = [line.partition(b":")[0] for line in heads[-1].strip().splitlines()[1:]]
+    assert names == [b"Host", b"User-Agent", b"Accept", b"Accept-Encoding", b"Referer"]
 
 
 @pytest.mark.parametrize(

@@ -189,6 +189,10 @@ async def _send_once(
     # httpx and yarl would each tidy the path and the query, and a signature may cover every byte.
     url, target = request.url, _dialling.get().target
     request.url = URL.build(scheme=url.scheme, authority=url.raw_authority, path=target, encoded=True)
+    # httpx lowers the names, and some servers know them only as browsers spell them.
+    headers = [(name.title(), value) for name, value in request.headers.items()]
+    request.headers.clear()
+    request.headers.extend(headers)
     try:
         response = await send(request)
     except aiohttp.ClientConnectorError:
