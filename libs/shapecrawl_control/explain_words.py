@@ -102,6 +102,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
             yield remedy
     if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)
+    if row.sheet:
+        yield "It is a style sheet, which is read for its images."
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
     if row.url in config.settings.like:
@@ -109,7 +111,7 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     elif row.seed:
         yield "A seed redirects to it." if row.hops else "It is a seed."
     elif row.page:
-        yield f"It was found {'by way of' if row.hops or row.kind == 'sitemap' else 'on'} {row.page}"
+        yield f"It was found {'by way of' if row.hops or (row.kind == 'sitemap' and not row.sheet) else 'on'} {row.page}"
 
 
 def never_seen(similar: Sequence[str], host: HostRow | None) -> Iterator[str]:
@@ -148,13 +150,13 @@ def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     elif row.queue == "retry":
         yield f"Queued for another try on {_date(row.due)}."
     elif wait.ahead:
-        kind = "image" if row.kind == "image" else "page"
+        kind = "image" if row.kind == "image" or row.sheet else "page"
         yield f"Queued behind {wait.ahead:,} other {kind}{'s' * (wait.ahead > 1)} of its host."
     else:
-        yield f"Queued as the next {row.kind} of its host."
+        yield f"Queued as the next {'style sheet' if row.sheet else row.kind} of its host."
     if row.reason:
         yield f"The last try failed: {_cause(row)}."
-    if wait.limit and (row.kind != "image" or holds_images(wait.limit)):
+    if wait.limit and ((row.kind != "image" and not row.sheet) or holds_images(wait.limit)):
         yield limit_sentence(wait.limit, config.settings)
     if config.state != "running":
         yield f"The crawl is {config.state}. `shapecrawl resume {config.name}` lets it go on."

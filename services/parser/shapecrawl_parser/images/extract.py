@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+from shapecrawl_parser.images.lazy import size_offered
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import BACKGROUND, HOLDER, PageText, Span, tidy
 from shapecrawl_parser.images.context import Captions, Licences
 from shapecrawl_parser.images.drawings import Drawings
 from shapecrawl_parser.images.embedded_json import script_images
-from shapecrawl_parser.images.holders import declared_by, held_by, linked_images
+from shapecrawl_parser.images.holders import STAND_FOR_IMAGES, declared_by, held_by, linked_images
 from shapecrawl_parser.images.json_ld import Declared, json_ld_images
 from shapecrawl_parser.images.sources import Renditions, waits_for_a_script
 from shapecrawl_parser.styles.page_styles import Styling
@@ -47,9 +48,17 @@ class PageImages:
         }
         shown = self._shown(text, has_noscript=next(root.iter("noscript"), None) is not None)
         held = [Span(one, HOLDER, span.start, span.start) for span, one in _marked(text, HOLDER)]
-        drawings = Drawings(root)
+        drawings, of_element = Drawings(root), {span.element: urls for span, urls in shown if held}
         for span in held:
             shown += [(span, urls) for urls in held_by(span.element, self._renditions, drawings) if urls]
+            urls = self._renditions.of_lazy(span.element)
+            # A box that names another size of the one image in it, as for a lightbox.
+            size = size_offered(span.element) if urls else 0
+            inside = list(islice(span.element.iter("img"), 2)) if size else []
+            if len(inside) == 1 and (own := of_element.get(inside[0])):
+                own[:] = [*urls, *own] if size > 0 else [*own, *urls]
+            elif urls and span.element.tag not in STAND_FOR_IMAGES:
+                shown.append((span, urls))
         for link, inside in _by_link(shown, full_size).items():
             if len(inside) == 1:
                 file = full_size[link]

@@ -17,6 +17,7 @@ from shapecrawl_parser.images.srcset import parse_srcset
 from shapecrawl_web.image_urls import IMAGE_SUFFIX
 
 _TAGS = ("svg", "video", "object", "embed", "input", "image", "amp-img", "amp-anim", "amp-video", "amp-story")
+STAND_FOR_IMAGES = ("amp-img", "amp-anim", "input")
 _NOT_HOLDERS = ("img", "source", "meta", "link", "script", "html")
 _SUFFIX = re.compile(IMAGE_SUFFIX.encode())
 _FORMAT = re.compile(rb"=(?:jpe?g|png|webp|avif)")
@@ -54,10 +55,11 @@ def _telling_attributes(source: bytes) -> list[str]:
 
 
 def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Iterator[list[str]]:
-    """The URLs of each of its pictures, the best first."""
+    """The URLs of each picture that HTML or AMP gives it, the best first."""
     tag = element.tag
-    if tag in ("amp-img", "amp-anim") or (tag == "input" and element.get("type", "").lower() == "image"):
-        yield renditions.of_image(element)
+    if tag in STAND_FOR_IMAGES:
+        if tag != "input" or element.get("type", "").lower() == "image":
+            yield renditions.of_image(element)
         return
     if tag == "svg" and (file := drawings.file_of(element)):
         yield list(filter(None, [renditions.inline.keep(file)]))
@@ -73,7 +75,6 @@ def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Ite
         ):
             written.append(reference)
     yield from ([url] for reference in written if reference and (url := renditions.url_of(reference)))
-    yield renditions.of_lazy(element)
 
 
 def declared_by(element: Element) -> Iterator[Declared]:

@@ -57,6 +57,11 @@ def lazy_offers(element: Element) -> list[Lazy]:
     ]
 
 
+def size_offered(element: Element) -> int:
+    """As `size_named` gives it for the best of its offers."""
+    return max((offer.size for offer in lazy_offers(element)), default=0)
+
+
 def is_json(value: str) -> bool:
     return value.startswith(("{", "[")) and '"' in value
 
