@@ -55,7 +55,10 @@ def files_of(markup, **options):
         ("<img data-src=a_%7Bsize%7D.jpg data-size=big>", ["a_big.jpg"]),
         ("<img src=s.jpg data-src=a_{width}x.jpg>", ["s.jpg"]),
         ("<img src='{{ photo }}'><img src=/${id}.jpg><img src='<%= a %>'><img src=\"'+a+'.jpg\">", []),
-        (f"<img src=s.jpg data-src={attribute({'small': 'm.jpg', 'large': 'l.jpg'})}>", ["l.jpg m.jpg s.jpg"]),
+        (
+            f"<img src=s.jpg data-src={attribute({'small': 'm.jpg', 'large': 'l.jpg'})}>",
+            ["l.jpg m.jpg s.jpg"],
+        ),
         (f"<img data-x={attribute({'/s.jpg': [9, 9], '/l.jpg': [99, 99]})}>", ["l.jpg s.jpg"]),
         (f"<img src=s.jpg data-src={attribute({'id': 7})}>", ["s.jpg"]),
     ],
@@ -83,7 +86,7 @@ def test_renditions_come_best_first_and_never_as_templates(markup, expected):
         "<link rel=icon href=s.ico><link rel=apple-touch-icon href=owl.jpg>",
         "<link rel=preload as=image href=owl.jpg><link rel=preload as=font href=a.woff>",
         "<p style='--photo: url(owl.jpg)'>",
-        "<p style='background:image-set(\"s.jpg\" 1x, \"owl.jpg\" 3x, \"m.jpg\" 2x)'>",
+        '<p style=\'background:image-set("s.jpg" 1x, "owl.jpg" 3x, "m.jpg" 2x)\'>',
         "<style>.a{background:url(owl.jpg)} .b{background:url(b.jpg)}</style><p class='x a'>",
         '<script id=__NEXT_DATA__ type=application/json>{"a": [{"b": "\\/owl.jpg", "c": "/x"}]}</script>',
         '<script>var a = 1; window.state = {"photo": {"thumb": "/s.jpg", "full": "/owl.jpg"}};</script>',
@@ -168,7 +171,9 @@ def test_the_largest_inline_file_fits_a_record_and_a_larger_one_is_left_out():
         "fetch/w_9/https%3A%2F%2Fa.test%2Fred-fox.jpg%3Fv%3D1",
         "media/red-fox.jpg/v1/fill/w_9/file.webp",
         "red-fox.jpg?mark=logo.png",
-        "sig/rs:fit:9/" + base64.urlsafe_b64encode(b"https://a.test/red-fox.jpg").decode().rstrip("=") + ".webp",
+        "sig/rs:fit:9/"
+        + base64.urlsafe_b64encode(b"https://a.test/red-fox.jpg").decode().rstrip("=")
+        + ".webp",
     ],
 )
 def test_a_resizers_url_gives_the_words_of_its_file(path):

@@ -22,7 +22,9 @@ def contained(folder: Path):
         if path.is_dir():
             path /= "index.html"
         return (
-            without_foreign_images(path.read_bytes()) if path.suffix in (".html", ".css") and path.is_file() else path
+            without_foreign_images(path.read_bytes())
+            if path.suffix in (".html", ".css") and path.is_file()
+            else path
         )
 
     return {"/*": answer}

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from shapecrawl_parser.images.lazy import size_offered
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import BACKGROUND, HOLDER, PageText, Span, tidy
@@ -14,6 +13,7 @@ from shapecrawl_parser.images.drawings import Drawings
 from shapecrawl_parser.images.embedded_json import script_images
 from shapecrawl_parser.images.holders import STAND_FOR_IMAGES, declared_by, held_by, linked_images
 from shapecrawl_parser.images.json_ld import Declared, json_ld_images
+from shapecrawl_parser.images.lazy import size_offered
 from shapecrawl_parser.images.sources import Renditions, waits_for_a_script
 from shapecrawl_parser.styles.page_styles import Styling
 from shapecrawl_schemas.pages import MAX_ALTERNATIVES, PageImage
@@ -95,6 +95,8 @@ class PageImages:
 
     def _shown(self, text: PageText, has_noscript: bool) -> list[tuple[Span, list[str]]]:
         spans = text.tagged("img")
+        if has_noscript:  # AMP repeats its image inside itself, for browsers without scripts.
+            spans = [span for span in spans if next(span.element.iterancestors("amp-img"), None) is None]
         urls = {span.element: self._renditions.of_image(span.element) for span in spans}
         _drop_shared_stand_ins(urls.values())
         for lazy, fallback in _fallbacks(spans) if has_noscript else ():

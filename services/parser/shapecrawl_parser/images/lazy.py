@@ -18,8 +18,8 @@ from shapecrawl_parser.styles.css import read_declarations
 # Those that HTML gives a meaning, those for words, and those for sharing or for passing the time.
 _NOT_LAZY = re.compile(
     r"src|srcset|imagesrcset|style|href|xlink:href|content|poster|data|background|class|id|value|download"
-    r"|action|srcdoc|longdesc|usemap|sizes|for|on.*|xmlns.*|aria-.*|item.*"
-    r"|(?:.*-)?(?:alt|title|(?:file)?name|caption|description|label|text|id|key|permalink|placeholder)"
+    r"|name|data-name|action|srcdoc|longdesc|usemap|sizes|for|on.*|xmlns.*|aria-.*|item.*"
+    r"|(?:.*-)?(?:alt|title|file-?name|image-name|caption|description|label|text|id|key|permalink|placeholder)"
 )
 _OF_PICTURES = re.compile(
     r"(?<![a-z])bg|background|(?:image|img|photo|poster|thumb|thumbnail)(?:-?url|-?src)?$"

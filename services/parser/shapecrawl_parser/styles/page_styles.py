@@ -6,7 +6,14 @@ from functools import cached_property
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import Span
-from shapecrawl_parser.styles.css import Offer, Shown, is_for_screens, may_show_images, read_style_element
+from shapecrawl_parser.styles.css import (
+    Css,
+    Offer,
+    Shown,
+    is_for_screens,
+    may_show_images,
+    read_style_element,
+)
 from shapecrawl_parser.styles.selectors import names_in
 from shapecrawl_web.styles import pack_names
 
@@ -15,11 +22,15 @@ MAX_SHEETS = 100
 
 class Styling:
     def __init__(self, root: Element, source: bytes, encoding: str) -> None:
+        self._root = root
         self._source = source
         self._encoding = encoding
-        self._own = [
+
+    @cached_property
+    def _own(self) -> list[Css]:
+        return [
             read_style_element(style.text)
-            for style in root.iter("style")
+            for style in self._root.iter("style")
             if style.text and may_show_images(style.text) and is_for_screens(style.get("media", ""))
         ]
 
