@@ -4,14 +4,21 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from shapecrawl_control.crawls import overall_config, stored_crawls
-from shapecrawl_control.explain_words import Wait, hold_sentence, never_seen, sentences, trouble_sentence
+from shapecrawl_control.explain_words import (
+    Wait,
+    as_gone,
+    hold_sentence,
+    never_seen,
+    sentences,
+    trouble_sentence,
+)
 from shapecrawl_control.freshness import next_visit
 from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_control.hosts import Hold, hold_of
 from shapecrawl_control.limits import limit_reached
 from shapecrawl_control.progress import read_progress
 from shapecrawl_store.interface import Above, AtMost, Store
-from shapecrawl_store.tables import HOSTS, READY_QUEUES, URLS, UrlRow, url_id
+from shapecrawl_store.tables import HOSTS, PAGES, READY_QUEUES, SIGHTINGS, URLS, UrlRow, fallback_id, url_id
 from shapecrawl_web.urls import host_of
 
 
@@ -66,7 +73,7 @@ async def explain_url(store: Store, url: str, now: float) -> UrlReport:
     host_row = (await store.get(HOSTS, [host])).get(host)
     hold, all_paused = hold_of(host_row, now), (await overall_config(store)).state != "running"
     fates = []
-    for row in await _rows(store, configs, [url]):
+    for row in map(as_gone, await _rows(store, configs, [url])):
         config = configs[row.crawl]
         limit = limit_reached(config, (await read_progress(store, row.crawl)).counts, now)
         wait = Wait(await _ahead(store, row), limit, all_paused)
@@ -90,7 +97,7 @@ async def explain_url(store: Store, url: str, now: float) -> UrlReport:
                 found_on=row.page,
                 redirects_to=row.location if row.state == "redirected" else None,
                 duplicate_of=row.duplicate_of,
-                explanation=list(sentences(row, config, wait)),
+                explanation=[*sentences(row, config, wait), *await _stand_in(store, row)],
             )
         )
     similar = [] if fates else sorted({row.url for row in await _rows(store, configs, _spellings(url))})
@@ -101,6 +108,18 @@ async def explain_url(store: Store, url: str, now: float) -> UrlReport:
     if hold:
         remarks.append(hold_sentence(host, hold))
     return UrlReport(url, hold, trouble, fates, similar, remarks)
+
+
+async def _stand_in(store: Store, row: UrlRow) -> list[str]:
+    """What the page where it was found has in its place."""
+    key = url_id(row.crawl, row.page or "")
+    page = (await store.get(PAGES, [key])).get(key)
+    if page is None or row.url not in page.alternatives:
+        return []
+    ids = [fallback_id(page, row.url, other) for other in page.alternatives[row.url]]
+    sightings = await store.get(SIGHTINGS, ids)
+    tried = [sightings[key].image_url for key in ids if key in sightings]
+    return [f"Another rendition of the picture is asked for in its place: {url}" for url in tried[-1:]]
 
 
 def _history(row: UrlRow) -> list[Observation]:

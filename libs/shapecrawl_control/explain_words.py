@@ -1,6 +1,7 @@
 """A URL's fate in plain words, with the remedy. No I/O."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -49,6 +50,8 @@ _REASONS = {
     "removed": ("its image was removed for good", "`shapecrawl remove --undo URL` lets it in again."),
     "images_missing": ("the page came without its images", ""),
     "links_missing": ("the page came without its links", ""),
+    "placeholder": ("it gives what the site shows in place of many different pictures", _OWNER),
+    "expired": ("its signature may have expired", ""),
     "replaced": ("something else came in its place", ""),
     "redirected": ("it now redirects elsewhere", ""),
     **{
@@ -78,10 +81,17 @@ class Wait(NamedTuple):
     all_paused: bool
 
 
+def as_gone(row: UrlRow) -> UrlRow:
+    """A URL that only leads to a placeholder, as people are told of it."""
+    detail = _REASONS["placeholder"][0] + (f", {row.location}" if row.location else "")
+    return replace(row, state="gone", reason="placeholder", detail=detail) if row.placeholder else row
+
+
 def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     when = f" on {_date(row.visited_at)}" if row.visited_at else ""
     if row.unshown:
         yield "No page shows this image URL any more. Until one does, it is neither visited nor counted."
+        yield "That is also so while a better rendition of its picture works."
     elif row.state == "fetched" and row.reason:
         yield f"Fetched on {_date(row.observed_at)}. That copy is kept after the visit{when}: {_cause(row)}."
         if row.missing:
@@ -104,6 +114,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield from _revisits(row)
     if row.sheet:
         yield "It is a style sheet, which is read for its images."
+    if row.written:
+        yield f"It is asked for as its page writes it: {row.written}"
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
     if row.url in config.settings.like:
@@ -119,6 +131,7 @@ def never_seen(similar: Sequence[str], host: HostRow | None) -> Iterator[str]:
         yield f"No crawl knows it. All that came from its host was purged on {_date(host.purged_at)}."
     else:
         yield "It was never seen: it is no seed, and no fetched page or sitemap names it."
+        yield "A picture's lesser renditions are not noted while a better one works."
     for url in similar:
         yield f"A crawl does know {url}"
 

@@ -64,6 +64,8 @@ class PageImage(Model):
     """Further renditions of the same picture, the best first. Each is tried if those before are of no use."""
     written: dict[str, str] | None = None
     """For each of these canonical URLs that the page spells otherwise, the URL that a browser asks for."""
+    linked: bool | None = None
+    """`url` is where a link leads, so it may turn out to be a page."""
 
 
 class InlineFile(Model):

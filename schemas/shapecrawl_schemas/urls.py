@@ -128,6 +128,10 @@ class Discovery(Model):
     """Absent for the links of a breadth-first crawl without a subject."""
     written: str = ""
     """An image's URL as the page spells or signs it, if that is another."""
+    signed_at: Timestamp = 0
+    """When a page that had named the URL before gave `written`. It then only renews a URL that is known."""
+    linked: bool = False
+    """A link leads to what is taken for an image, so it may turn out to be a page."""
 
 
 class UrlStatus(UrlEvent):

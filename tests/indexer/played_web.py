@@ -18,6 +18,7 @@ OFTEN = {"budget": 1e9, "min_revisit": 0.01}
 @dataclass(frozen=True)
 class Page:
     images: tuple = ()
+    """Each a URL, the URLs of a picture's renditions, or a `PageImage`."""
     links: tuple = ()
     refusal: str | None = None
     licence: str | None = None
@@ -45,6 +46,17 @@ _STATUSES = {
 }
 
 
+def renditions(shown):
+    return (shown,) if isinstance(shown, str) else shown
+
+
+def _shown(one, fields):
+    if isinstance(one, PageImage):
+        return one
+    url, *others = renditions(one)
+    return PageImage(url=url, alternatives=others or None, **fields)
+
+
 class PlayedWeb:
     def __init__(self, indexer, answers):
         self.indexer = indexer
@@ -52,6 +64,9 @@ class PlayedWeb:
         self.instead = None
         """A function of the URL, whose answer stands in for the usual one unless it is None."""
         self.asked = Counter()
+        self.unanswered = set()
+        """The URLs whose tasks wait for as long as they are in here."""
+        self._waiting = []
         self._originals = OriginalsStage(indexer.store, indexer.settings)
 
     async def until(self, condition):
@@ -71,13 +86,18 @@ class PlayedWeb:
 
     async def step(self):
         records = await self.indexer.readers[topics.URLS_TODO].poll(1000, 0.05)
-        tasks = [decode(topics.URLS_TODO, record) for record in records]
+        tasks = self._waiting + [decode(topics.URLS_TODO, record) for record in records]
+        self._waiting = [task for task in tasks if task.url in self.unanswered]
+        tasks = [task for task in tasks if task.url not in self.unanswered]
         self.asked.update(task.url for task in tasks)
         if tasks:
             await self.indexer.send(*[await self._result(task) for task in tasks])
 
     async def _result(self, task):
-        answer = (self.instead and self.instead(task.url)) or self.answers.get(task.url, 404)
+        url = task.written or task.url
+        answer = (self.instead and self.instead(url)) or self.answers.get(url, 404)
+        if isinstance(answer, dict):
+            return status(task, **answer)
         if answer == BARRED:
             return status(task, "refused", reason="robots")
         if answer == CHALLENGE:
@@ -92,7 +112,7 @@ class PlayedWeb:
         if isinstance(answer, Picture):
             return await self._picture(task, answer)
         if task.kind == "image":
-            return status(task, "filtered", reason="not_an_image", fetch=fetch())
+            return status(task, "filtered", reason="type", fetch=fetch(content_type="text/html"))
         shown = {"refusal": answer.refusal, "licence": answer.licence, "alt": f"words of {task.url}"}
         return ParsedPage(
             **task.reference(),
@@ -101,7 +121,7 @@ class PlayedWeb:
             refusal=answer.refusal if answer.refusal == "noindex" else None,
             login=answer.login,
             links=[Link(url) for url in answer.links],
-            images=[PageImage(url=url, **shown) for url in answer.images],
+            images=[_shown(one, shown) for one in answer.images],
         )
 
     async def _picture(self, task, picture):

@@ -5,9 +5,19 @@ import random
 import pytest
 
 from shapecrawl_store.interface import scan
-from shapecrawl_store.tables import ARRIVALS, IMAGES, LISTINGS, PAGES, RECHECKS, RESOLUTIONS, SIGHTINGS, URLS
+from shapecrawl_store.tables import (
+    ARRIVALS,
+    IMAGES,
+    LISTINGS,
+    PAGES,
+    RECHECKS,
+    RESOLUTIONS,
+    SIGHTINGS,
+    URLS,
+    fallback_id,
+)
 from shapecrawl_web.urls import host_of
-from tests.indexer.played_web import BARRED, OFTEN, Page, Picture, PlayedWeb, Redirect
+from tests.indexer.played_web import BARRED, OFTEN, Page, Picture, PlayedWeb, Redirect, renditions
 from tests.indexer.test_keeping import order
 from tests.indexer.workbench import sha
 
@@ -15,6 +25,7 @@ SITES = ["a.test", "b.test", "c.test"]
 PAGE_URLS = [f"http://{site}/{n}" for site in SITES for n in range(2)]
 IMAGE_URLS = [f"http://{host}/{n}.png" for host in (*SITES, "cdn.test") for n in range(2)]
 TARGETS = [f"http://files.test/{n}.png" for n in range(2)]
+LESSER = [f"http://thumbs.test/{n}.png" for n in range(3)]
 CONTENTS = [f"picture {n}" for n in range(6)]
 STEPS = 14
 
@@ -33,11 +44,19 @@ class Model:
         pages = {}
         for url in PAGE_URLS:
             page = self.answer(url)
-            for image in page.images if isinstance(page, Page) and not page.refusal else ():
-                pages.setdefault(image, set()).add(url)
-                if isinstance(redirect := self.answer(image), Redirect):
-                    pages.setdefault(redirect.to, set()).add(url)
+            for picture in page.images if isinstance(page, Page) and not page.refusal else ():
+                for image in self.tried(picture):
+                    pages.setdefault(image, set()).add(url)
         return pages
+
+    def tried(self, picture):
+        """Its renditions and their redirects' targets, up to the first that gives an image."""
+        for url in renditions(picture):
+            yield url
+            if isinstance(redirect := self.answer(url), Redirect):
+                yield (url := redirect.to)
+            if isinstance(self.answer(url), Picture):
+                return
 
     def shown(self):
         return list(self.pages_by_image_url())
@@ -52,11 +71,12 @@ class Model:
 
 
 def some_page(chance):
-    return Page(tuple(chance.sample(IMAGE_URLS, chance.randint(0, 3))))
+    best = chance.sample(IMAGE_URLS, chance.randint(0, 3))
+    return Page(tuple((url, *chance.sample(LESSER, chance.randint(0, 2))) for url in best))
 
 
 def some_change(chance, answers):
-    url = chance.choice([*PAGE_URLS, *IMAGE_URLS, *TARGETS])
+    url = chance.choice([*PAGE_URLS, *IMAGE_URLS, *TARGETS, *LESSER])
     if url in PAGE_URLS:
         opted_out = Page(getattr(answers[url], "images", ()), refusal="noimageindex")
         return url, chance.choice([some_page(chance), some_page(chance), opted_out, 404, 410, BARRED])
@@ -76,11 +96,18 @@ async def strays(web):
     listed = {row.id for row in (await rows(store, LISTINGS)).values() if row.live}
     stored_images = {(page.url, url) for page in pages.values() for url in page.images}
     sightings, resolutions = await rows(store, SIGHTINGS), await rows(store, RESOLUTIONS)
+    lesser = {
+        fallback_id(page, url, other)
+        for page in pages.values()
+        for url, others in page.alternatives.items()
+        for other in others
+    }
     found = {
         "files": await web.files() ^ images.keys(),
         "images": listed ^ images.keys(),
         "pages": [page.url for page in pages.values() if page.id not in urls],
-        "sightings": stored_images ^ {(one.page, one.image_url) for one in sightings.values()},
+        "sightings": stored_images
+        ^ {(one.page, one.image_url) for one in sightings.values() if one.id not in lesser},
         "resolutions": [
             one.url
             for one in resolutions.values()
@@ -99,7 +126,8 @@ async def test_the_index_follows_any_history_and_nothing_is_left_without_an_owne
     await indexer.restart(grace_hours=0, give_up_hours=0.2 / 3600, retry_delay=0.001)
     chance = random.Random(seed)
     answers = {url: some_page(chance) for url in PAGE_URLS}
-    answers |= {url: Picture(chance.choice(CONTENTS)) for url in (*IMAGE_URLS, *TARGETS)}
+    answers |= {url: Picture(chance.choice(CONTENTS)) for url in (*IMAGE_URLS, *TARGETS, *LESSER)}
+    answers |= dict.fromkeys(chance.sample([*IMAGE_URLS, *LESSER], 4), 404)
     web, model, history = PlayedWeb(indexer, answers), Model(answers), []
     await indexer.configure(**OFTEN)
     await indexer.seed(*PAGE_URLS)

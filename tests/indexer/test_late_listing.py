@@ -13,7 +13,7 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
     await indexer.seed(A)
     await indexer.send(page(await indexer.task(), [A + "1"], [A + "i.png"]))
     tasks = await indexer.tasks(2)
-    refresh, summarise = image_outbox.refresh_listings, image_outbox.appearances_of
+    refresh, summarise = image_outbox.refresh_listings, image_outbox.survey
     arguments = (
         indexer.store,
         indexer.bus,
@@ -27,13 +27,13 @@ async def test_a_former_owners_late_summary_does_not_undo_a_newer_one(indexer, m
 
     async def overtaken(store, hashes):
         stale = await summarise(store, hashes)
-        monkeypatch.setattr(image_outbox, "appearances_of", summarise)
+        monkeypatch.setattr(image_outbox, "survey", summarise)
         await indexer.send(page(tasks[A + "1"], images=[A + "i.png"]))
         await refresh(*arguments)
         return stale
 
     monkeypatch.setattr(image_outbox, "refresh_listings", nothing)
     await indexer.send(image(tasks[A + "i.png"], "i"))
-    monkeypatch.setattr(image_outbox, "appearances_of", overtaken)
+    monkeypatch.setattr(image_outbox, "survey", overtaken)
     await refresh(*arguments)
     assert (await indexer.listed())[sha("i")].pages == [A, A + "1"]

@@ -44,7 +44,7 @@ from shapecrawl_store.tables.images import (
     is_from_sitemap,
 )
 from shapecrawl_store.tables.jobs import JOBS, REPROCESSINGS, JobRow, ReprocessingRow, job_id
-from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow
+from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow, fallback_id
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 from shapecrawl_store.tables.urls import (
     HOSTS,
@@ -112,6 +112,7 @@ __all__ = [
     "TallyRow",
     "UrlRow",
     "facet_of",
+    "fallback_id",
     "is_from_sitemap",
     "job_id",
     "url_id",

@@ -38,6 +38,8 @@ class SightingRow(Row):
     """From `facet_of`."""
     reserved: list[str] | None = None
     """The uses that the page refuses: `notrain`, `notdm`."""
+    one_of_several: bool = False
+    """The page offers its picture in other renditions too."""
 
 
 def facet_of(sighting: SightingRow) -> str:
@@ -71,6 +73,8 @@ class ResolutionRow(Row):
     """As in its URL's row."""
     reserved: list[str] | None = None
     """The uses that the URL's site or headers refuse."""
+    placeholder: bool = False
+    """It only gives what the site shows in place of removed pictures. The owner of the SHA-256 sets this."""
 
 
 @dataclass(slots=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from shapecrawl_store.table import Row, Table
+from shapecrawl_store.table import Row, Table, row_id
 
 
 @dataclass(slots=True)
@@ -22,6 +22,15 @@ class PageRow(Row):
     """Further images, from an answer that awaits confirmation."""
     matches: bool = False
     at: float = 0
+    alternatives: dict[str, list[str]] = field(default_factory=dict)
+    """For an image that has them, its further renditions in order."""
+    written: dict[str, str] = field(default_factory=dict)
+    """The image URLs that it last spelt or signed otherwise."""
+
+
+def fallback_id(page: PageRow, image: str, alternative: str) -> str:
+    """Of the sighting that the page has while the alternative stands in for its image."""
+    return row_id(page.crawl, page.url, image, alternative)
 
 
 @dataclass(slots=True)

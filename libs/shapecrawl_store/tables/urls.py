@@ -98,6 +98,16 @@ class UrlRow(Row):
     """The strategy and subject that its priority and trail come from."""
     written: str = ""
     """What is asked for in an image URL's place: the spelling and signature that a page last gave it."""
+    signed_at: float = 0
+    """When a page last changed `written`."""
+    outdated_task: bool = False
+    """The task that is out has an earlier signature."""
+    linked: bool = False
+    """A link to it was taken for one to an image. If its kind is `page`, it has turned out to be one."""
+    host_down: bool = False
+    """An image URL that waits for a host that is down, so other renditions are tried meanwhile."""
+    placeholder: bool = False
+    """As in its resolution."""
 
 
 @dataclass(slots=True)
@@ -111,6 +121,8 @@ class RecheckRow(Row):
     """Nanoseconds since 1970."""
     purged: str = ""
     """A purged host that led to the URL."""
+    turned: bool = False
+    """The URL has become of use to a picture or has ceased to be, and its pages are to be told."""
 
 
 @dataclass(slots=True)

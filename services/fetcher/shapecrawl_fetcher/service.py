@@ -28,7 +28,7 @@ from shapecrawl_schemas.crawls import ALL_CRAWLS
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
 from shapecrawl_web.image_urls import is_inline
-from shapecrawl_web.urls import resolve
+from shapecrawl_web.urls import origin_of, resolve
 
 
 class FetcherStage(Stage):
@@ -91,6 +91,9 @@ class FetcherStage(Stage):
         url = resolve(task.url)
         if url is None:
             raise unusable(task)
+        written = resolve(task.written) if task.written else None
+        # The task came here, and is paced, by its own URL's host.
+        url = written if written and origin_of(written) == origin_of(url) else url
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
         if is_inline(task.url):
             await self._publish(inline_result(task, crawl, time.time()))

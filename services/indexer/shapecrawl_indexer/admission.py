@@ -7,33 +7,40 @@ that `why` can explain it and a change of the crawl's bounds can let it in.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from shapecrawl_indexer.content.fallbacks import settle_fallbacks
 from shapecrawl_indexer.focused.reprioritise import Steering
 from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import pace
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import hastened
-from shapecrawl_indexer.urls import transitions
+from shapecrawl_indexer.urls import outlinks, transitions
 from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
 from shapecrawl_indexer.urls.filters import filtered
 from shapecrawl_indexer.urls.scope import Scope
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.traps import Traps
+from shapecrawl_indexer.urls.usability import is_down
 from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import URLS_STATUS
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import scan
-from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow, url_id
+from shapecrawl_store.tables import READY_QUEUES, URLS, PageRow, UrlRow, url_id
 from shapecrawl_web.image_urls import is_inline
 from shapecrawl_web.urls import host_of, resolve
 
 _REVIEW_BATCH = 1000
 # Keeps the links of one page in their order.
 _TICK = 1e-6
+
+
+def _is_an_image(alike: Sequence[Candidate]) -> bool:
+    return any(candidate.kind == "image" for candidate in alike)
 
 
 class Admission:
@@ -81,6 +88,23 @@ class Admission:
             await self._bus.publish(passed_on, urgent=True)
         changed = await self._store(config, mine, hosts, now) if mine else {}
         self.seen.remember(standings)
+        return changed
+
+    async def fall_back(self, pages: Collection[PageRow], crawls: CrawlConfigs) -> dict[str, UrlRow]:
+        """Let in the lesser renditions that these stored pages need, and let go of those that they do not."""
+        store, by_id = self._crawl_db.store, {page.id: page for page in pages}
+        needed = [(url_id(one.crawl, one.page), one) for one in await settle_fallbacks(store, pages)]
+        rows = await store.get(URLS, {key for key, _ in needed}) if needed else {}
+        changed: dict[str, UrlRow] = {}
+        for crawl in {row.crawl for row in rows.values()}:
+            config = crawls.current(crawl)
+            steers = (await self.scorer(config)).steers
+            found = [
+                outlinks.fallback(rows[key], by_id[key], sighting, by_relevance=steers)
+                for key, sighting in needed
+                if key in rows and sighting.crawl == crawl
+            ]
+            changed |= await self.admit(config, found)
         return changed
 
     async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
@@ -133,11 +157,16 @@ class Admission:
         grew = bool(sites) and await self._scope.extend(config.name, sites)
         inside = await self._scope.inside(config, hosts.values())
         stored = await crawl_db.store.get(URLS, by_id.keys())
+        await crawl_db.hosts.load(hosts[alike[0].url] for alike in by_id.values() if _is_an_image(alike))
         added, changed, revived = [], [], set()
         for number, (row_id, alike) in enumerate(by_id.items()):
             host, old = hosts[alike[0].url], stored.get(row_id)
+            spellings = [one for one in alike if one.signed_at]
+            alike = [one for one in alike if not one.signed_at] if spellings else alike
             if old:
                 row, others = scorer.current(old), alike
+            elif not alike:
+                continue
             else:
                 row = new_row(row_id, config.name, host, alike[0], now + number * _TICK, scorer.label)
                 others = alike[1:]
@@ -153,6 +182,11 @@ class Admission:
                     row = scorer.ranked(row) if scorer.steers else row
             elif old and old.queue == "resting" and row.modified_at > old.modified_at:
                 row = replace(row, due=hastened(row, now, config.settings))
+            for one in spellings:
+                out = row_id in crawl_db.frontier.leases
+                row = transitions.respelt(row, one.written, one.signed_at, task_is_out=out)
+            if _is_an_image(alike) and is_down(crawl_db.hosts[host]):
+                row = transitions.held_up(row)
             if old is None:
                 added.append(row)
             elif row != old:

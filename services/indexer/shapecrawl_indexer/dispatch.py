@@ -163,6 +163,7 @@ class Dispatcher:
             last_modified=row.last_modified if held else None,
             last_hash=row.body_hash if held else None,
             reserved=row.reserved if held else None,
+            written=row.written or None,
             page=row.page,
             page_reserved=page_reserved,
             text=row.text if row.kind == "image" else "",

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.admission import Admission
+from shapecrawl_indexer.content.fallbacks import tell_pages
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.inlines import release_inlines
 from shapecrawl_indexer.content.marks import Marks
@@ -25,6 +26,7 @@ from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import (
     HOSTS,
     IMAGES,
+    PAGES,
     RECHECKS,
     RESOLUTIONS,
     SIGHTINGS,
@@ -55,7 +57,9 @@ class Rechecks:
         await self._notice_purges()
         asked = await self._store.find(RECHECKS, {"slot": self._crawl_db.shard}, order=["at"], limit=BATCH)
         if asked:
-            changed = await self._look(asked)
+            if turned := [one.source for one in asked if one.turned]:
+                await tell_pages(self._store, turned)
+            changed = await self._look([one for one in asked if not one.turned])
             for at in {one.at for one in asked}:
                 done = [one.id for one in asked if one.at == at and one.source not in changed]
                 await self._store.delete(RECHECKS, {"id": In(done), "at": at})
@@ -97,6 +101,8 @@ class Rechecks:
                 new = transitions.copy_removed(new, dangling[row.id].sha256)
             elif row.id in dangling or (row.reason == REMOVED and row.id in let_in):
                 new = transitions.copy_discarded(new)
+            elif row.id in resolutions and resolutions[row.id].placeholder != row.placeholder:
+                new = replace(new, placeholder=not row.placeholder)
             new = self._shown_or_not(new, unshown=row.id in unshown)
             if new != row:
                 pairs.append((row, new))
@@ -106,6 +112,8 @@ class Rechecks:
         await self._resolutions.delete(dangling.values())
         kept = [one for one in resolutions.values() if one.id not in dangling]
         await self._resolutions.turn([one for one in kept if one.unshown != (one.id in unshown)])
+        pages = await self._store.get(PAGES, [row.id for row in rows.values() if row.kind == "page"])
+        await self._admission.fall_back(pages.values(), self._crawls)
         return {row.id for row, _ in pairs}
 
     async def _delete(self, rows: Sequence[UrlRow], resolutions: Sequence[ResolutionRow], host: str) -> None:

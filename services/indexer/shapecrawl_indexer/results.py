@@ -12,9 +12,11 @@ from functools import partial
 
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.duplicates import originals_of
+from shapecrawl_indexer.content.fallbacks import hold_up_images
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.inlines import keep_inlines, release_inlines
 from shapecrawl_indexer.content.resolutions import ADDED
+from shapecrawl_indexer.content.spellings import new_spellings, under_known_urls
 from shapecrawl_indexer.content.styles import Styles, refuses_images
 from shapecrawl_indexer.content.writer import Contents
 from shapecrawl_indexer.frontier.blocks import Blocks
@@ -23,9 +25,18 @@ from shapecrawl_indexer.recrawl.doubts import Doubts
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.urls import outlinks, round_trips
 from shapecrawl_indexer.urls.candidates import Candidate
-from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of
-from shapecrawl_indexer.urls.transitions import MOST_HOPS, REMOVED, Result, after_result, is_same_page
+from shapecrawl_indexer.urls.losses import Loss, dropped_by_sitemap, is_held, is_opt_out, loss_of, whole
+from shapecrawl_indexer.urls.transitions import (
+    MOST_HOPS,
+    REMOVED,
+    SIGNED_ANEW,
+    UNSPELT,
+    Result,
+    after_result,
+    is_same_page,
+)
 from shapecrawl_indexer.urls.traps import Traps
+from shapecrawl_indexer.urls.usability import is_for_an_old_signature
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import ExtractedShapes
@@ -34,7 +45,7 @@ from shapecrawl_schemas.urls import Outcome, UrlStatus
 from shapecrawl_store.interface import In
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import HOSTS, PAGES, URLS, PageRow, UrlRow, url_id
-from shapecrawl_web.urls import host_of
+from shapecrawl_web.urls import host_of, resolve
 
 
 @dataclass(slots=True)
@@ -120,6 +131,16 @@ class Results:
         removed = await removed_among(
             store, {one.sha256 for one in events if isinstance(one, ExtractedShapes)}
         )
+        read = {key for key, event in zip(ids, events, strict=True) if key and isinstance(event, ParsedPage)}
+        pages = await store.get(PAGES, read)
+        # First, so that an answer to an outdated signature in the same batch is known for one.
+        for at, (row_id, event) in enumerate(zip(ids, events, strict=True)):
+            row = rows.get(row_id)
+            if isinstance(event, ParsedPage) and row and row.visit == event.visit and row_id in pages:
+                events[at] = page = await under_known_urls(store, pages[row_id], event)
+                if spellings := list(new_spellings(pages[row_id], page)):
+                    rows |= await self._admission.admit(self._crawls.current(row.crawl), spellings)
+                    await contents.put_spellings(pages[row_id], page)
         visits: dict[str, _Visit] = {}
         for row_id, event in zip(ids, events, strict=True):
             row = rows.get(row_id)
@@ -137,21 +158,20 @@ class Results:
                     visits[row_id] = _Visit(row, result)
         await keep_inlines(store, effects.files)
         await contents.put_sitemaps(effects.sitemaps)
-        read_again = [one.row.id for one in visits.values() if isinstance(one.result, ParsedPage)]
-        pages = await store.get(PAGES, read_again)
         await self._weigh(list(visits.values()), pages, now)
         for visit in visits.values():
             await self._note(visit, effects)
         await contents.withdraw(effects.opted_out, grace=False)
         await contents.withdraw(effects.withdrawn, grace=True)
-        await contents.put_pages(effects.pages, pages)
-        await contents.put_pages_in_doubt(effects.pages_in_doubt, pages)
+        stored = await contents.put_pages(effects.pages, pages)
+        stored += await contents.put_pages_in_doubt(effects.pages_in_doubt, pages)
         await contents.put_images(effects.images)
         await contents.put_redirects(effects.redirects, now)
         await contents.put_unreadable(effects.unreadable)
         await self._apply_styles(list(visits.values()), effects)
         for crawl, candidates in effects.candidates.items():
             rows |= await self._admission.admit(self._crawls.current(crawl), candidates)
+        rows |= await self._admission.fall_back(stored, self._crawls)
         await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
         if effects.round_trips:
             stops = (await self._crawl_db.store.get(URLS, set(effects.round_trips))).values()
@@ -190,7 +210,11 @@ class Results:
                 return _as_status(result, "gone", "not_a_sitemap")
             if result.login and row.seed and not is_same_page(row, result):
                 return _as_status(result, "failed", "login", "it is only a login page")
+        elif is_for_an_old_signature(row, result):
+            return result.model_copy(update={"outcome": "deferred", "reason": SIGNED_ANEW})
         elif result.outcome == "redirected":
+            if row.written and resolve(result.location or "") == row.url:
+                return result.model_copy(update={"outcome": "deferred", "reason": UNSPELT})
             target = outlinks.target_of(row.url, result.location)
             store = self._crawl_db.store
             if target and result.ask_again and (stop := await round_trips.next_stop(store, row, target)):
@@ -227,11 +251,18 @@ class Results:
                 if isinstance(result, ParsedPage) and row.kind == result.kind == "sitemap" and is_held(row):
                     drops = await self._contents.sitemap_drops_images(row)
                     visit.loss = dropped_by_sitemap(row, result) if drops else None
+            gone = isinstance(result, UrlStatus) and result.outcome == "gone"
+            if (visit.loss or gone) and await self._doubts.may_have_expired(row):
+                # It says nothing of the picture or of its host, even with a 410.
+                visit.loss = visit.loss or Loss("expired", "its signature may have expired", whole(row))
+                visit.doubted = True
+                continue
             self._doubts.hear(row, result, visit.loss, now)
             self._blocks.hear(row, result)
         answering = [visit.row.id for visit in visits if is_held(visit.row)]
         for visit in visits:
-            visit.doubted = bool(visit.loss) and not await self._doubts.believes(visit.row, answering, now)
+            if visit.loss and not visit.doubted:
+                visit.doubted = not await self._doubts.believes(visit.row, answering, now)
 
     async def _note(self, visit: _Visit, effects: _Effects) -> None:
         row, result = visit.row, visit.result
@@ -248,7 +279,7 @@ class Results:
         elif result.outcome == "redirected":
             target = outlinks.target_of(row.url, result.location)
             if target and not (visit.doubted and row.kind == "image"):
-                found = scorer.received(outlinks.redirect_target(row, target, result.at))
+                found = scorer.received(outlinks.redirect_target(row, target, result))
                 effects.candidates[row.crawl].append(found)
                 if row.kind == "image":
                     effects.redirects.append((row, target))
@@ -308,6 +339,7 @@ class Results:
         await release_inlines(crawl_db.store, (new for _, new in pairs))
         await self._doubts.call_witnesses([new for _, new in resting if new.missing], now)
         await self._blocks.follow_up()
+        await hold_up_images(crawl_db, {visit.row.host for visit in visits})
         await self._release_files(visits, effects)
 
     async def _release_files(self, visits: Sequence[_Visit], effects: _Effects) -> None:

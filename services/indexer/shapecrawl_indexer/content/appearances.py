@@ -7,9 +7,11 @@ then one for each further facet.
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from urllib.parse import unquote
 
+from shapecrawl_indexer.content.placeholders import placeholders_among
 from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_store.interface import Above, In, Store, Where, scan
@@ -32,8 +34,17 @@ _WORDS = ("alt", "caption", "title", "nearby", "page_title", "keywords")
 _SHOWN = {"unshown": False}
 
 
-async def appearances_of(store: Store, hashes: Collection[str]) -> dict[str, Appearances]:
+@dataclass
+class Survey:
+    appearances: dict[str, Appearances]
     """Only for the images that have a sighting or were added by hand."""
+    placeholders: set[str]
+    """The images that stand in for removed pictures. Those pictures' sightings count for nothing."""
+    misjudged: list[ResolutionRow]
+    """Those whose `placeholder` is out of date."""
+
+
+async def survey(store: Store, hashes: Collection[str]) -> Survey:
     resolutions = await _resolutions(store, "sha256", list(hashes))
     image_of = {row.id: row.sha256 for row in resolutions}
     sources = resolutions
@@ -49,11 +60,16 @@ async def appearances_of(store: Store, hashes: Collection[str]) -> dict[str, App
     found: defaultdict[str, list[ResolutionRow]] = defaultdict(list)
     for row in resolutions:
         found[image_of[row.id]].append(row)
-    return {
-        sha256: _summary(rows, seen[sha256])
-        for sha256, rows in found.items()
-        if seen[sha256] or any(row.crawl == ADDED for row in rows)
-    }
+    result = Survey({}, set(), [])
+    for sha256, rows in found.items():
+        removed = placeholders_among(rows, seen[sha256])
+        result.misjudged += [row for row in rows if row.placeholder != (row.id in removed)]
+        if removed:
+            result.placeholders.add(sha256)
+        sightings = [one for one in seen[sha256] if one.resolution not in removed]
+        if sightings or any(row.crawl == ADDED for row in rows):
+            result.appearances[sha256] = _summary(rows, sightings)
+    return result
 
 
 def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:

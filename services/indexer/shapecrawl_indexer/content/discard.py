@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from shapecrawl_indexer.content.appearances import appearances_of
+from shapecrawl_indexer.content.appearances import survey
 from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED
@@ -24,7 +24,9 @@ async def discard_due(store: Store, shard: Shard) -> int:
     # Read before the second look: an image that is stored again after that has another `stored_at`.
     images = await store.get(IMAGES, due)
     removed = await removed_among(store, due)
-    unwanted = set(due) - (await appearances_of(store, set(due) - removed)).keys()
+    surveyed = await survey(store, set(due) - removed)
+    # A placeholder is kept unlisted, or its URLs would be fetched and found out again and again.
+    unwanted = set(due) - surveyed.appearances.keys() - surveyed.placeholders
     await release_files(store, unwanted)
     for sha256 in unwanted & images.keys():
         await store.delete(IMAGES, {"id": sha256, "stored_at": images[sha256].stored_at})

@@ -10,7 +10,8 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
-from shapecrawl_indexer.content.appearances import appearances_of
+from shapecrawl_indexer.content.appearances import survey
+from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_schemas.images import IndexedImage
@@ -33,7 +34,9 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float, o
         return 0
     hashes = {row.id for row in dirty}
     removed = await removed_among(store, hashes)
-    found, now = await appearances_of(store, hashes - removed), time.time()
+    surveyed, now = await survey(store, hashes - removed), time.time()
+    await Resolutions(store).call_placeholders(surveyed.misjudged)
+    found = surveyed.appearances
     # An image's row is written after its resolution, and then the listing is marked again.
     stored = await store.count(IMAGES, {"id": In(found.keys())}, by=["id"])
     found = {sha256: found[sha256] for (sha256,) in stored}

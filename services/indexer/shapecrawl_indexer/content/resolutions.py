@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_store.interface import Change, In, Store
-from shapecrawl_store.tables import RESOLUTIONS, ResolutionRow
+from shapecrawl_store.tables import RESOLUTIONS, URLS, ResolutionRow
 
 ADDED = ""
 """The crawl of a file that was added by hand."""
@@ -21,6 +21,9 @@ class Resolutions:
         before = await self._store.get(RESOLUTIONS, [row.id for row in rows])
         # A replay must not undo what a later fetch or `add` found.
         newest = {row.id: row for row in sorted([*before.values(), *rows], key=lambda row: row.at)}
+        for old in before.values():
+            new = newest[old.id]
+            new.placeholder = old.placeholder and (new.sha256, new.via) == (old.sha256, old.via)
         await self._let_go_of(before.values())
         await self._store.put(RESOLUTIONS, list(newest.values()))
         await self._let_go_of(before.values())
@@ -38,6 +41,18 @@ class Resolutions:
             await self._let_go_of(rows)
             await self._store.update(RESOLUTIONS, [Change(r.id, {"unshown": not r.unshown}) for r in rows])
             await self._let_go_of(rows)
+
+    async def call_placeholders(self, rows: Collection[ResolutionRow]) -> None:
+        """Those that were not taken for placeholders now are, and the other way round."""
+        if rows:
+            urls = (await self._store.get(URLS, [row.id for row in rows])).values()
+            await self._marks.recheck(urls)
+            changes = [
+                Change(row.id, {"placeholder": not row.placeholder}, {"sha256": row.sha256, "via": row.via})
+                for row in rows
+            ]
+            await self._store.update(RESOLUTIONS, changes)
+            await self._marks.recheck(urls)
 
     async def _let_go_of(self, rows: Collection[ResolutionRow]) -> None:
         await self._marks.dirty({row.sha256 for row in rows if row.sha256})

@@ -1,12 +1,12 @@
 """Storing which page shows which image URL, and with which words. Every write bears repeating."""
 
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
 from shapecrawl_store.table import row_id
-from shapecrawl_store.tables import SIGHTINGS, SightingRow, UrlRow, facet_of, url_id
+from shapecrawl_store.tables import SIGHTINGS, PageRow, SightingRow, UrlRow, facet_of, fallback_id, url_id
 from shapecrawl_store.tables.styles import StyledRow
 from shapecrawl_web.urls import host_of
 
@@ -42,7 +42,23 @@ class Sightings:
             row_id(row.crawl, row.page, row.url): row.id for row in rows if row.kind == "image" and row.page
         }
         found = await self._store.get(SIGHTINGS, list(ids)) if ids else {}
-        return {ids[one.id]: one.reserved for one in found.values() if one.reserved}
+        sightings = list(found.values())
+        # A rendition that stands in for another has a sighting under another id.
+        if others := {ids[key] for key in ids.keys() - found.keys()}:
+            where = {"resolution": In(others), "page": In({row.page for row in rows if row.id in others})}
+            sightings += await self._store.find(SIGHTINGS, where, limit=_BATCH)
+        return {one.resolution: one.reserved for one in sightings if one.reserved}
+
+    async def drop_fallbacks(self, old: PageRow, kept: Mapping[str, Sequence[str]]) -> None:
+        """Of the alternatives that the stored page names, those that are not kept."""
+        ids = [
+            fallback_id(old, url, other)
+            for url, others in old.alternatives.items()
+            for other in others
+            if other not in kept.get(url, ())
+        ]
+        if ids:
+            await self.delete((await self._store.get(SIGHTINGS, ids)).values())
 
     async def left_out_of(self, sitemap: UrlRow) -> AsyncGenerator[list[SightingRow]]:
         """The sitemap's sightings that its current visit did not tell of. Their ids begin with its own."""
@@ -60,6 +76,7 @@ class Sightings:
 def on_page(row: UrlRow, page: ParsedPage, image: PageImage) -> SightingRow:
     sighting = _sighting(row_id(row.crawl, row.url, image.url), row.crawl, row.url, row.host, image)
     sighting.page_title, sighting.keywords = page.title, " ".join(page.keywords)
+    sighting.one_of_several = bool(image.alternatives)
     return sighting
 
 

@@ -9,11 +9,12 @@ from shapecrawl_indexer.content.image_rows import put_image_rows
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED, Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
+from shapecrawl_indexer.content.spellings import respelt_on, written_on
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.pages import OFF_TOPIC, ParsedPage
+from shapecrawl_schemas.pages import OFF_TOPIC, PageImage, ParsedPage
 from shapecrawl_schemas.urls import UrlStatus
-from shapecrawl_store.interface import In, Store
+from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import (
     LISTINGS,
     PAGES,
@@ -37,10 +38,10 @@ class Contents:
         self._sightings = Sightings(store)
         self._resolutions = Resolutions(store)
 
-    async def put_pages(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
-        """`stored` has the rows of those that were read before."""
+    async def put_pages(self, pages: PageResults, stored: dict[str, PageRow]) -> list[PageRow]:
+        """`stored` has the rows of those that were read before. Returns their new rows."""
         if not pages:
-            return
+            return []
         await self._sightings.put(
             [
                 sightings.on_page(row, page, one)
@@ -59,20 +60,34 @@ class Contents:
                 for url in _named_by(stored[row.id]) - _named_by(rows[row.id])
             ]
         )
+        for key in rows.keys() & stored.keys():
+            await self._sightings.drop_fallbacks(stored[key], rows[key].alternatives)
         # Last, since the stored row is what tells which sightings to drop.
         await self._store.put(PAGES, list(rows.values()))
+        return list(rows.values())
 
-    async def put_pages_in_doubt(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
+    async def put_pages_in_doubt(self, pages: PageResults, stored: dict[str, PageRow]) -> list[PageRow]:
         """The stored page stands. Only its further images and its opt-outs take effect."""
         await self._obey_opt_outs(pages, stored)
+        rows = []
         for row, page in pages:
             old = stored[row.id]
             images = [url for url in old.images if url not in _opted_out(page)]
             further = [one for one in page.images if not one.refusal and one.url not in old.images]
             new = replace(old, images=images, provisional=[image.url for image in further])
+            new.alternatives = {url: old.alternatives[url] for url in images if url in old.alternatives}
+            new.alternatives |= _alternatives(further)
+            new.written = respelt_on(new, page)
             await self._sightings.put([sightings.on_page(row, page, image) for image in further])
+            await self._sightings.drop_fallbacks(old, new.alternatives)
             await self._sightings.drop([(row, url) for url in _named_by(old) - _named_by(new)])
             await self._store.put(PAGES, [new])
+            rows.append(new)
+        return rows
+
+    async def put_spellings(self, stored: PageRow, page: ParsedPage) -> None:
+        """After the URLs' rows have them, since the stored page is what tells that a spelling is new."""
+        await self._store.update(PAGES, [Change(stored.id, {"written": respelt_on(stored, page)})])
 
     async def put_sitemaps(self, parts: PageResults) -> None:
         await self._sightings.put(
@@ -98,6 +113,8 @@ class Contents:
             await seen.drop(
                 [(row, url) for row in rows if row.id in pages for url in _named_by(pages[row.id])]
             )
+            for page in pages.values():
+                await seen.drop_fallbacks(page, {})
             await self._store.delete(PAGES, {"id": In(pages.keys())})
         images = await self._store.get(RESOLUTIONS, [row.id for row in rows if row.kind == "image"])
         await Resolutions(self._store, marks).delete(images.values())
@@ -131,9 +148,13 @@ class Contents:
         )
 
     async def _obey_opt_outs(self, pages: PageResults, stored: dict[str, PageRow]) -> None:
-        await Sightings(self._store, Marks(self._store, grace=False)).drop(
-            [(row, url) for row, page in pages if row.id in stored for url in _opted_out(page)]
-        )
+        seen = Sightings(self._store, Marks(self._store, grace=False))
+        for row, page in pages:
+            if row.id in stored and (refused := _opted_out(page)):
+                old = stored[row.id]
+                kept = {url: others for url, others in old.alternatives.items() if url not in refused}
+                await seen.drop_fallbacks(old, kept)
+                await seen.drop([(row, url) for url in refused])
 
 
 def _opted_out(page: ParsedPage) -> set[str]:
@@ -159,6 +180,8 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
         images=[image.url for image in page.images if not image.refusal],
         matches=page.matches,
         at=page.fetch.at,
+        alternatives=_alternatives(page.images),
+        written=written_on(page),
     )
 
 
@@ -166,6 +189,10 @@ def _resolved(row: UrlRow | None, image: ExtractedShapes) -> ResolutionRow:
     resolution = _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
     resolution.reserved = reservations(image.fetch.directives) or None
     return resolution
+
+
+def _alternatives(images: Sequence[PageImage]) -> dict[str, list[str]]:
+    return {image.url: image.alternatives for image in images if image.alternatives and not image.refusal}
 
 
 def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> ResolutionRow:

@@ -9,15 +9,27 @@ from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
 
-_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown")
+_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown", "placeholder", "hops")
 _counted = operator.attrgetter(*_COUNTED)
 
 
-def _names(kind: str, state: str, reason: str, fetched: bool, matches: bool, unshown: bool) -> Iterator[str]:
+def _names(
+    kind: str,
+    state: str,
+    reason: str,
+    fetched: bool,
+    matches: bool,
+    unshown: bool,
+    placeholder: bool,
+    hops: int,
+) -> Iterator[str]:
     if fetched:
         yield f"{kind}s_ever_fetched"
     if unshown:
         return
+    if placeholder:
+        # A removed picture counts as gone once, however many redirects follow.
+        state, reason = "filtered" if hops else "gone", "placeholder"
     yield f"{kind}:{state}"
     if reason:
         yield f"{kind}:{state}:{reason}"

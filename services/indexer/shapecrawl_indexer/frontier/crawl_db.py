@@ -4,18 +4,21 @@ A row is written only if its visit number is still the one that was read, and me
 write. After a failed write nothing in memory is trusted: `PartitionState` loads it all again.
 """
 
+import time
 from collections.abc import Sequence
 
 from shapecrawl_indexer.frontier.counters import Counters
 from shapecrawl_indexer.frontier.hosts import Hosts
 from shapecrawl_indexer.frontier.scheduler import Frontier, Lease
 from shapecrawl_indexer.urls import transitions
+from shapecrawl_indexer.urls.usability import has_turned
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.interface import Change, In, Store
-from shapecrawl_store.tables import READY_QUEUES, URLS, UrlRow
+from shapecrawl_store.table import row_id
+from shapecrawl_store.tables import READY_QUEUES, RECHECKS, URLS, RecheckRow, UrlRow
 
 _MOST_LEASES = 1_000_000
 
@@ -54,6 +57,7 @@ class CrawlDb:
 
     async def add(self, rows: Sequence[UrlRow]) -> None:
         """Rows that are not in the store."""
+        await self._note_turns([row for row in rows if row.host_down])
         await self.store.insert(URLS, rows)
         for row in rows:
             self.counters.count(row, +1)
@@ -64,6 +68,7 @@ class CrawlDb:
         changes = [
             Change(old.id, fields, {"visit": old.visit}) for old, new in pairs if (fields := _news(old, new))
         ]
+        await self._note_turns([new for old, new in pairs if has_turned(old, new)])
         if await self.store.update(URLS, changes) < len(changes):
             raise Unavailable("Another indexer changed the same URLs.")
         for old, new in pairs:
@@ -85,6 +90,13 @@ class CrawlDb:
         self.frontier.reconsider(await self.hosts.save())
         await self.counters.save()
         self.hosts.keep_only(self.frontier.hosts)
+
+    async def _note_turns(self, rows: Sequence[UrlRow]) -> None:
+        """Before the rows are written, so that a crash loses none. They are looked at under the same lock."""
+        if rows:
+            now = time.time_ns()
+            turns = [RecheckRow(row_id(row.id), row.id, row.slot, now, turned=True) for row in rows]
+            await self.store.put(RECHECKS, turns)
 
     async def _offer(self, rows: Sequence[UrlRow]) -> None:
         ready = [row for row in rows if row.queue in READY_QUEUES]

@@ -15,12 +15,13 @@ from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import LONGEST_DOUBT
 from shapecrawl_indexer.urls.losses import Loss, Result, is_held, whole
+from shapecrawl_indexer.urls.signatures import is_signed
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import AtMost, In, NotIn
-from shapecrawl_store.tables import URLS, Answer, UrlRow
+from shapecrawl_store.tables import URLS, Answer, UrlRow, url_id
 from shapecrawl_web.image_urls import is_inline
 
 _WITNESSES, _WITNESSES_OF_ANOTHER_KIND = 6, 2
@@ -57,6 +58,18 @@ class Doubts:
         if host_health.ails(self._crawl_db.hosts[row.host], row.kind):
             return False
         return not await self._unheard_witnesses(row, answering)
+
+    async def may_have_expired(self, row: UrlRow) -> bool:
+        """Whether a signed image URL has yet to be tried as its page writes it since its first bad answer."""
+        if row.kind != "image" or not row.page or not is_held(row):
+            return False
+        if not row.signed_at and not is_signed(row.url):
+            return False
+        key = url_id(row.crawl, row.page)
+        page = (await self._crawl_db.store.get(URLS, [key])).get(key)
+        if page is None or page.queue in ("outside", "aside"):
+            return False
+        return not row.missing or max(row.signed_at, page.visited_at or 0) <= row.missing_since
 
     def hasten(self, rows: Sequence[UrlRow]) -> None:
         """What an ailing host failed to give is asked for again soon. The rows are still to be written."""

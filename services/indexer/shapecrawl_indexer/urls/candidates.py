@@ -32,6 +32,8 @@ class Candidate:
     trail: Trail | None = None
     sheet: bool = False
     written: str = ""
+    signed_at: float = 0
+    linked: bool = False
 
     @property
     def standing(self) -> Standing:
@@ -43,6 +45,7 @@ class Candidate:
             self.family != "",
             -self.modified_at,
             not self.changes_every,
+            not self.linked,
             self.trail.detour if self.trail else 0,
         )
 
@@ -74,6 +77,10 @@ def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> 
             continue
         if row.refusal:
             row = replace(row, refusal="", page=found.page, text=found.text, priority=found.priority)
+            if row.kind == found.kind == "image":
+                row.written, row.linked = found.written, found.linked
+        if found.linked and row.kind == "image" and not row.linked:
+            row = replace(row, linked=True)
         if row.family and not found.family:
             row = replace(row, family="", barren=0)
         if found.priority > row.priority:
@@ -81,10 +88,11 @@ def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> 
         # An image or a sitemap is wanted wherever it lies, even if a link to it was not.
         if (
             row.kind == "page"
-            and not row.seed
+            and not (row.seed or row.linked)
             and (found.kind == "image" or (found.kind == "sitemap" and not found.hops))
         ):
             row = replace(row, kind=found.kind, sheet=found.sheet, page=found.page, text=found.text)
+            row.written, row.linked = found.written, found.kind == "image"
     return row
 
 

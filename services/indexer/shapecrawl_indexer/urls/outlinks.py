@@ -10,7 +10,7 @@ from shapecrawl_indexer.urls.traps import family_of
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_schemas.urls import Discovery, Fetch, Trail, UrlStatus
-from shapecrawl_store.tables import UrlRow
+from shapecrawl_store.tables import PageRow, SightingRow, UrlRow
 from shapecrawl_web.urls import canonical, canonical_link, host_of, origin_of, resolve
 
 _WORDS = 300
@@ -88,12 +88,26 @@ def target_of(url: str, location: str | None) -> str | None:
     return location if canonical(location) == url else canonical(location)
 
 
-def redirect_target(row: UrlRow, url: str, at: float) -> Candidate:
+def redirect_target(row: UrlRow, url: str, status: UrlStatus) -> Candidate:
     inherited = {name: getattr(row, name) for name in DISCOVERY_FIELDS}
+    written = resolve(status.location or "") if row.kind == "image" else None
+    inherited |= {"written": written if written and written != url else "", "signed_at": 0}
     priority = row.priority if row.state == "queued" else -row.depth
-    return replace(Candidate(url, at=at, **inherited), hops=row.hops + 1, priority=priority)
+    return replace(Candidate(url, at=status.at, **inherited), hops=row.hops + 1, priority=priority)
 
 
 def _image(image: PageImage, page: str, depth: int) -> Candidate:
     words = (image.alt or image.caption or image.title)[:_WORDS]
-    return Candidate(image.url, "image", False, depth, -depth, 0, page, words, image.refusal or "")
+    found = Candidate(image.url, "image", False, depth, -depth, 0, page, words, image.refusal or "")
+    found.written, found.linked = (image.written or {}).get(image.url, ""), bool(image.linked)
+    return found
+
+
+def fallback(row: UrlRow, page: PageRow, sighting: SightingRow, *, by_relevance: bool) -> Candidate:
+    """A lesser rendition that the page of this row now needs."""
+    image = PageImage(url=sighting.image_url, alt=sighting.alt or sighting.caption or sighting.title)
+    found = _image(image, row.url, row.depth + 1)
+    found.written = page.written.get(found.url, "")
+    if by_relevance:
+        found.priority = 1 if sighting.relevance is None else sighting.relevance
+    return found

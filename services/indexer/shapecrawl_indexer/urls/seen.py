@@ -29,6 +29,9 @@ class Seen:
         """The seeds and those that are new or better than before, and what to remember once they are in."""
         fresh, standings = [], dict[int, Standing]()
         for candidate in candidates:
+            if candidate.signed_at:
+                fresh.append(candidate)
+                continue
             key, standing = hash((crawl, candidate.url, candidate.kind)), candidate.standing
             seen = standings.get(key) or self._standings.get(key)
             if not seen or candidate.seed or (standing != seen and any(map(operator.lt, standing, seen))):

@@ -23,11 +23,14 @@ from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import Queue, State, UrlRow
+from shapecrawl_web.urls import canonical
 from shapecrawl_web.usage import reservations
 
 MOST_HOPS = 10
 MOST_OBSERVATIONS = 40
 REMOVED = "removed"
+SIGNED_ANEW, UNSPELT = "signed_anew", "unspelt"
+"""Why an answer is set aside and the URL is asked for again, with another spelling."""
 BETWEEN_VISITS: tuple[Queue, ...] = ("resting", "revisits", "retry")
 
 _ATTEMPTS = 3
@@ -122,6 +125,27 @@ def copy_removed(row: UrlRow, sha256: str) -> UrlRow:
     return _in("resting", _without_copy(row), due=_next_visit(row), **fields)
 
 
+def respelt(row: UrlRow, written: str, at: float, *, task_is_out: bool) -> UrlRow:
+    """A page writes the image URL otherwise than before. What an earlier signature cost is made good."""
+    if row.kind != "image" or at <= row.signed_at or written == row.written:
+        return row
+    signed = canonical(written or row.url) != canonical(row.written or row.url)
+    row = replace(row, written=written, signed_at=at, outdated_task=signed and task_is_out)
+    if not signed or task_is_out or row.queue not in BETWEEN_VISITS:
+        return row
+    if is_held(row) and row.reason:
+        # At once, since this signature expires too. It keeps its validators.
+        return enqueued(replace(row, ahead=True, priority=0))
+    if row.state in ("gone", "failed") or (row.state, row.reason) == ("filtered", "type"):
+        return queued_again(row, priority=-row.depth)
+    return row
+
+
+def held_up(row: UrlRow) -> UrlRow:
+    """The host of an image that waits for its first visit is down."""
+    return replace(row, host_down=True) if (row.kind, row.state) == ("image", "queued") else row
+
+
 def after_result(
     row: UrlRow, result: Result, now: float, retry_delay: float, doubted: Loss | None = None
 ) -> UrlRow:
@@ -129,9 +153,11 @@ def after_result(
 
     `doubted` is what the result would take away, if that is not yet believed.
     """
-    row = replace(row, visit=row.visit + 1)
+    row = replace(row, visit=row.visit + 1, outdated_task=False)
     if isinstance(result, UrlStatus):
         if result.outcome == "deferred":
+            row.failures += result.reason == SIGNED_ANEW
+            row.written = "" if result.reason == UNSPELT else row.written
             return enqueued(row)
         if result.reason == "robots_unavailable":
             # The URL was never asked for, so it only waits for its host.
@@ -140,7 +166,21 @@ def after_result(
             # Longer than the host's own back-off, so that its other URLs show whose fault it is.
             wait = retry_delay * 2**row.failures * 1.25
             return _in("retry", _explained(row, result), failures=row.failures + 1, due=now + wait)
-    return _visited(row, result, now, doubted)
+    closed = _visited(row, result, now, doubted)
+    return _found_to_be_a_page(closed) if _is_a_linked_page(closed, result) else closed
+
+
+def _is_a_linked_page(row: UrlRow, result: Result) -> bool:
+    """A page at a URL that only an `<img>` names is no page of the site, but its notice of an error."""
+    html = result.fetch is not None and "html" in result.fetch.content_type.lower()
+    wanted = row.kind == "image" and row.linked and not (row.unshown or row.fetched)
+    return wanted and html and (row.state, row.reason) == ("filtered", "type")
+
+
+def _found_to_be_a_page(row: UrlRow) -> UrlRow:
+    """A link's target was taken for an image. It starts afresh as a page, so the crawl's bounds apply."""
+    page = replace(row, kind="page", visits=0, visited_at=None, http_status=None, written="", ranked_by="")
+    return queued_again(replace(page, text="", observed_at=0), priority=-row.depth)
 
 
 def _in(queue: Queue, row: UrlRow, **fields: Any) -> UrlRow:
@@ -156,7 +196,8 @@ def _unvalidated(row: UrlRow) -> UrlRow:
 
 def _without_copy(row: UrlRow) -> UrlRow:
     # The visit moves on, or a task that is out could still answer that nothing has changed.
-    return replace(_unvalidated(row), visit=row.visit + 1, content_hash=None, missing=False, missing_since=0)
+    row = replace(_unvalidated(row), visit=row.visit + 1, content_hash=None, placeholder=False)
+    return replace(row, missing=False, missing_since=0)
 
 
 def _next_visit(row: UrlRow) -> float:
@@ -170,7 +211,7 @@ def _explained(row: UrlRow, status: UrlStatus) -> UrlRow:
 
 
 def _visited(row: UrlRow, result: Result, now: float, doubted: Loss | None) -> UrlRow:
-    closed = _in("resting", row, visits=row.visits + 1, visited_at=now, ahead=False)
+    closed = _in("resting", row, visits=row.visits + 1, visited_at=now, ahead=False, host_down=False)
     closed.failures, closed.reason, closed.detail = 0, "", ""
     if result.fetch:
         closed.http_status, closed.size = result.fetch.http_status, row.size or result.fetch.size
@@ -190,6 +231,8 @@ def _visited(row: UrlRow, result: Result, now: float, doubted: Loss | None) -> U
         _end_without_content(closed, result)
     else:
         _note_content(closed, result)
+    if (closed.state, closed.location, closed.content_hash) != (row.state, row.location, row.content_hash):
+        closed.placeholder = False
     _note_observation(row, closed, result.fetch.at if result.fetch else now)
     return closed
 

@@ -157,6 +157,7 @@ def describe_images(
             title=title,
             nearby=nearby,
             licence=licence,
+            linked=any(span.tag in ("a", "area") for span in places.spans) or None,
             alternatives=alternatives or None,
             written=references.as_written([url, *alternatives]),
         )

@@ -5,9 +5,11 @@ Memory grows with one crawl's broken links and redirects, not with its pages.
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
+from itertools import chain
 from typing import Any
 
 from shapecrawl_control.crawls import stored_crawls
+from shapecrawl_control.explain_words import as_gone
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import PAGES, URLS, UrlRow
 from shapecrawl_web.urls import canonical_link
@@ -43,6 +45,8 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
     for state in ("gone", "failed"):
         async for rows in scan(store, URLS, {"crawl": crawl, "state": state}):
             broken |= {row.url: row for row in rows if _counts(row)}
+    async for rows in scan(store, URLS, {"crawl": crawl, "placeholder": True}):
+        broken |= {row.url: as_gone(row) for row in rows if _counts(row)}
     sources: defaultdict[str, list[str]] = defaultdict(list)
     async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}):
         for row in rows:
@@ -73,7 +77,7 @@ async def _holders(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> di
     holders: defaultdict[str, set[str]] = defaultdict(set)
     async for pages in scan(store, PAGES, {"crawl": crawl}, size=100):
         for page in pages:
-            for url in broken.keys() & {*page.links, *page.images}:
+            for url in broken.keys() & {*page.links, *page.images, *chain(*page.alternatives.values())}:
                 holders[url].add(page.url)
     # A sitemap's entries are not kept, so it counts only for the URLs that were first found in it.
     where = {"crawl": crawl, "state": "fetched", "kind": "sitemap"}

@@ -4,6 +4,7 @@ The word index holds only the first of an image's URLs and pages, so the store i
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 from shapecrawl_search.index.text_syntax import Node, Not, Text, parse
 from shapecrawl_store.interface import Store, scan
@@ -32,7 +33,7 @@ def _addresses(node: Node) -> Iterator[str]:
 async def _hashes(store: Store, crawls: list[str], address: str) -> list[str]:
     ids = {url_id(crawl, address) for crawl in crawls}
     for page in (await store.get(PAGES, ids)).values():
-        ids.update(url_id(page.crawl, url) for url in page.images)
+        ids.update(url_id(page.crawl, url) for url in chain(page.images, *page.alternatives.values()))
     hashes: set[str] = set()
     asked: set[str] = set()
     while ids:
