@@ -198,5 +198,13 @@ def _alternatives(images: Sequence[PageImage]) -> dict[str, list[str]]:
 def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> ResolutionRow:
     crawl, unshown = (row.crawl, row.unshown) if row else (ADDED, False)
     return ResolutionRow(
-        url_id(crawl, url), crawl, url, host_of(url), at=at, unshown=unshown, reserved=None, **end
+        url_id(crawl, url),
+        crawl,
+        url,
+        host_of(url),
+        at=at,
+        unshown=unshown,
+        placeholder=False,
+        reserved=None,
+        **end,
     )

@@ -81,7 +81,8 @@ class Fingerprints:
             steady_url(url) if "?" in url else url for url, spans in self._links.items() if self._lasts(spans)
         }
         shown = {
-            (steady_url(url, image=True) if "?" in url else url) + _alt(places, now)
+            " ".join(steady_url(one, image=True) if "?" in one else one for one in _renditions(url, places))
+            + _alt(places, now)
             for url, places in images.items()
             if places.declared or (self._lasts(places.spans) and not self._is_banner(url, places.spans))
         }
@@ -133,6 +134,10 @@ class Fingerprints:
 
     def _is_foreign(self, url: str) -> bool:
         return domain_of(host_of(url)) != domain_of(host_of(self._url))
+
+
+def _renditions(url: str, places: Places) -> Iterable[str]:
+    return dict.fromkeys([url, *places.renditions])
 
 
 def _alt(places: Places, now: float | None) -> str:
