@@ -55,6 +55,6 @@ def scores(patches: Patches, weights: Floats) -> Floats:
 
 
 def levels(scored: Floats) -> tuple[float, float]:
-    """The scores of this photograph's background and of its subject."""
-    low, high = np.percentile(scored, (20, 98))
+    """The scores of this photograph's background and of its subject, which may be only a few patches."""
+    low, high = np.percentile(scored, (20, 99.5))
     return float(low), float(high)

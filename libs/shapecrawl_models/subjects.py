@@ -25,6 +25,8 @@ Level = Literal["fine", "best"]
 LONGEST_SIDE = 640
 """A photograph is reduced to between half of this and this, which is about what the networks see."""
 _MOST_CONFIDENCE = 0.9
+# Between the scores of the background and of the subject. Below it, nothing stands out.
+_LEAST_CONTRAST = 0.3
 
 
 def model_names(level: Level, settings: Settings) -> list[str]:
@@ -54,20 +56,22 @@ def trace_subject(data: bytes, level: Level, settings: Settings, size: tuple[int
     scored = scores(load_dino(settings.subject_model).patches(picture.rgb), taught_weights())
     coarse = coarse_mask(scored, picture.rgb)
     low, high = levels(scored)
-    certainty = _MOST_CONFIDENCE * float(np.interp(high - low, (0.25, 0.9), (0, 1)))
-    if certainty < LEAST_CONFIDENCE or not coarse.any():
+    if high - low < _LEAST_CONTRAST or not coarse.any():
         return None
     if level == "best":
         sam = load_sam(settings.edge_model)
         mask, method = by_sam(coarse, partial(sam.masks, sam.look(picture.rgb))), "sam"
     else:
         mask, method = by_grab_cut(coarse, picture.rgb), "learned"
+    certainty = float(np.interp(high - low, (_LEAST_CONTRAST, 0.9), (0, 1)))
     certainty *= float(np.interp(overlap(mask, coarse), (0.4, 0.85), (0.5, 1)))
-    outlines = [
-        Outline(region, certainty * (1 - _share_cut_off(region, mask.shape) / 2), method)
-        for region in regions_of(mask)[:MAX_OBJECTS]
-    ]
-    return [shape_of(one, picture) for one in outlines if one.confidence >= LEAST_CONFIDENCE] or None
+    shapes = []
+    for region in regions_of(mask)[:MAX_OBJECTS]:
+        share = certainty * (1 - _share_cut_off(region, mask.shape) / 2)
+        # Even a doubtful outline is kept, since the quick one that would stay in its place is a worse guess.
+        confidence = float(np.interp(share, (0, 1), (LEAST_CONFIDENCE, _MOST_CONFIDENCE)))
+        shapes.append(shape_of(Outline(region, confidence, method), picture))
+    return shapes or None
 
 
 def _share_cut_off(region: Region, shape: tuple[int, ...]) -> float:
