@@ -1,4 +1,4 @@
-"""An embedding model's int8 copy for the CPU, made once and kept beside the hub's cache.
+"""An embedding model's ONNX copy for the CPU, made once and kept beside the hub's cache.
 
 - A copy is written under another name and then renamed, so one that exists is whole.
 - Of several processes, one converts and the others wait. What a killed one left is removed by the next.
@@ -33,7 +33,7 @@ def converted(name: str, folder: Path, on_progress: OnProgress | None = None) ->
     """The copy's folder. None if there is no copy and the cache cannot be written."""
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
-    target = Path(HF_ASSETS_CACHE) / "shapecrawl" / f"int8-{_RECIPE}-{_identity(folder)}"
+    target = Path(HF_ASSETS_CACHE) / "shapecrawl" / f"onnx-{_RECIPE}-{_identity(folder)}"
     if target.is_dir():
         return target
     lock = FileLock(f"{target}.lock")
@@ -42,7 +42,7 @@ def converted(name: str, folder: Path, on_progress: OnProgress | None = None) ->
         tempfile.TemporaryFile(dir=target.parent).close()
     except OSError as error:
         log.warning(
-            "the model runs slower, since its int8 copy cannot be written: set HF_ASSETS_CACHE",
+            "the model runs slower, since its ONNX copy cannot be written: set HF_ASSETS_CACHE",
             model=name,
             error=str(error),
         )

@@ -1,6 +1,6 @@
 """Pictures and phrases as unit vectors in one space, by SigLIP or CLIP.
 
-On a GPU the model runs in torch. On a CPU its int8 copy runs in ONNX Runtime, and torch is not imported.
+On a GPU the model runs in torch. On a CPU a copy of it runs in ONNX Runtime, and torch is not imported.
 Each tower is loaded when it is first used. An embedder may be shared by threads.
 """
 

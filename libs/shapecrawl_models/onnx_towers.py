@@ -1,4 +1,4 @@
-"""A tower of an embedding model's int8 copy, in ONNX Runtime."""
+"""A tower of an embedding model's copy for the CPU, in ONNX Runtime."""
 
 from pathlib import Path
 from typing import Any

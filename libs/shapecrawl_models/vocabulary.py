@@ -27,7 +27,7 @@ NOUNS = tuple(
     if line and not line.startswith("#")
     for noun in line.split(", ")
 )
-# A model's int8 copy is nearer to it than this, and another model is not.
+# A model's copy for the CPU is nearer to it than this, and another model is not.
 _SAME_MODEL = 0.95
 
 

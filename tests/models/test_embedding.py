@@ -77,7 +77,7 @@ def test_a_model_in_a_folder_gives_the_vectors_that_transformers_gives(
         )
     error = 0.02 if path == "int8" else 1e-5
     assert embedder.embed_images(pictures) == pytest.approx(wanted.image_embeds.numpy(), abs=error)
-    assert embedder.embed_texts(texts) == pytest.approx(wanted.text_embeds.numpy(), abs=error)
+    assert embedder.embed_texts(texts) == pytest.approx(wanted.text_embeds.numpy(), abs=1e-5)
     assert own_copies.exists() == (path == "int8")
 
 
