@@ -85,6 +85,8 @@ class ParsedPage(UrlEvent):
     kind: Kind = "page"
     refusal: str | None = None
     """The opt-out that forbids indexing the page. Its title, text and keywords are then left empty."""
+    reserved: list[str] | None = None
+    """As in its images. It also covers those of its style sheets."""
     login: bool = False
     """It offers nothing but a form to log in."""
     canonical: str | None = None

@@ -47,7 +47,7 @@ class Task(UrlEvent):
     reserved: list[str] | None = None
     """`notrain` and `notdm`, as far as they were among the directives at the last visit."""
     page_reserved: list[str] | None = None
-    """The same of the page where an image was first seen."""
+    """The same of the page where the URL was first seen."""
     page: str | None = None
     """The page where the URL was first seen."""
     text: str = ""

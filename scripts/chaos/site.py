@@ -75,5 +75,6 @@ def bad_manners(log: Sequence[Hit], delay: float, wakings: Sequence[float] = ())
 
 def repeats(log: Sequence[Hit]) -> Counter[tuple[str, str]]:
     """How often each host and path was asked for again."""
-    asked = Counter((hit.host, hit.path) for hit in log if hit.path != "/robots.txt")
+    of_site = "/robots.txt", "/.well-known/tdmrep.json"  # Each new owner of a host reads these.
+    asked = Counter((hit.host, hit.path) for hit in log if hit.path not in of_site)
     return asked - Counter(asked.keys())

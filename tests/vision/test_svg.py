@@ -75,17 +75,20 @@ ENTITIES = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (svg("", 'width="20000" height="20000"'), "100 megapixels"),
         (svg(f'<g id="0">{POLYGON}</g>{USES}'), "200,000 elements"),
         (svg("<g>" * 300 + "</g>" * 300), "nests deeper"),
         (f'<!DOCTYPE svg [<!ENTITY e0 "laugh">{ENTITIES}]>'.encode() + svg("<text>&e9;</text>"), "damaged"),
         (svg(POLYGON)[:-9], "damaged"),
     ],
-    ids=["size", "uses", "depth", "entities", "cut"],
+    ids=["uses", "depth", "entities", "cut"],
 )
 def test_bombs_and_damage_are_refused(data, words):
     with pytest.raises(ImageError, match=words):
         decode(data)
+
+
+def test_a_vector_of_any_declared_size_is_drawn():
+    assert decode(svg("", 'width="40000" height="20000"')).info == ("svg", 4096, 2048)
 
 
 def test_probing_draws_nothing():

@@ -22,6 +22,8 @@ class PageRow(Row):
     """Further images, from an answer that awaits confirmation."""
     matches: bool = False
     at: float = 0
+    reserved: str = ""
+    """The uses that it refuses, as in `notdm notrain`."""
     alternatives: dict[str, list[str]] = field(default_factory=dict)
     """For an image that has them, its further renditions in order."""
     written: dict[str, str] = field(default_factory=dict)

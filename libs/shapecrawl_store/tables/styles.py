@@ -34,6 +34,7 @@ class StyledRow(Row):
     relevance: float | None = None
     images: list[str] = field(default_factory=list)
     """The URLs for which it has a sighting by way of its sheets."""
+    reserved: list[str] | None = None
 
 
 @dataclass(slots=True)

@@ -41,6 +41,12 @@ def _found(task: Task, crawl: CrawlSettings, now: float) -> Result:
     sha256 = hashlib.sha256(task.body).hexdigest()
     fetch = Fetch(at=now, size=len(task.body), body_hash=sha256)
     found = FoundImage(
-        **task.reference(), **image._asdict(), sha256=sha256, fetch=fetch, page=task.page, text=task.text
+        **task.reference(),
+        **image._asdict(),
+        sha256=sha256,
+        fetch=fetch,
+        page=task.page,
+        text=task.text,
+        page_reserved=task.page_reserved,
     )
     return Result(encode(IMAGES_FOUND, sha256, found, task.body), "image")

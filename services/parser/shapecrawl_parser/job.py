@@ -55,6 +55,7 @@ def parse(
         fetch=fetch,
         kind=content.kind,
         refusal=content.refusal,
+        reserved=content.reserved or None,
         login=content.login,
         canonical=content.canonical,
         content_hash=content.content_hash,

@@ -6,7 +6,16 @@ from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
 from shapecrawl_store.table import row_id
-from shapecrawl_store.tables import SIGHTINGS, PageRow, SightingRow, UrlRow, facet_of, fallback_id, url_id
+from shapecrawl_store.tables import (
+    PAGES,
+    SIGHTINGS,
+    PageRow,
+    SightingRow,
+    UrlRow,
+    facet_of,
+    fallback_id,
+    url_id,
+)
 from shapecrawl_store.tables.styles import StyledRow
 from shapecrawl_web.urls import host_of
 
@@ -37,17 +46,19 @@ class Sightings:
             await self._marks.no_longer_shown({url_id(row.crawl, url) for row, url in dropped})
 
     async def reserved_by_pages(self, rows: Sequence[UrlRow]) -> dict[str, list[str]]:
-        """By id, for the image URLs whose first page refuses some use."""
-        ids = {
-            row_id(row.crawl, row.page, row.url): row.id for row in rows if row.kind == "image" and row.page
-        }
-        found = await self._store.get(SIGHTINGS, list(ids)) if ids else {}
-        sightings = list(found.values())
-        # A rendition that stands in for another has a sighting under another id.
-        if others := {ids[key] for key in ids.keys() - found.keys()}:
-            where = {"resolution": In(others), "page": In({row.page for row in rows if row.id in others})}
-            sightings += await self._store.find(SIGHTINGS, where, limit=_BATCH)
-        return {one.resolution: one.reserved for one in sightings if one.reserved}
+        """By id, for the URLs whose first page refuses some use."""
+        pages = {row.id: url_id(row.crawl, row.page) for row in rows if row.page}
+        if not pages:
+            return {}
+        # Counting spares reading the pages' text.
+        found = await self._store.count(PAGES, {"id": In(set(pages.values()))}, by=["id", "reserved"])
+        words = dict(found.keys())
+        reserved = {row: words[page].split() for row, page in pages.items() if words.get(page)}
+        # A sitemap names an image before its page is read.
+        if listed := [row.id for row in rows if row.kind == "image" and pages.get(row.id) not in words]:
+            seen = await self._store.find(SIGHTINGS, {"resolution": In(listed)}, limit=_BATCH)
+            reserved |= {one.resolution: one.reserved for one in seen if one.reserved}
+        return reserved
 
     async def drop_fallbacks(self, old: PageRow, kept: Mapping[str, Sequence[str]]) -> None:
         """Of the alternatives that the stored page names, those that are not kept."""
@@ -90,15 +101,15 @@ def in_sitemap(row: UrlRow, image: PageImage) -> SightingRow:
 
 def by_sheet(page: StyledRow, url: str) -> SightingRow:
     """It stands beside the page's own sighting, if the page also shows the image by itself."""
-    image = PageImage(url=url, relevance=page.relevance)
+    image = PageImage(url=url, relevance=page.relevance, reserved=page.reserved)
     sighting = _sighting(row_id("sheet", page.id, url), page.crawl, page.url, page.host, image)
     sighting.page_title, sighting.keywords = page.title, page.keywords
     return sighting
 
 
-def by_link(row: UrlRow) -> SightingRow:
+def by_link(row: UrlRow, reserved: list[str] | None) -> SightingRow:
     """What was asked for as a page, and is an image, was seen by whoever linked to it."""
-    page, image = row.page or row.url, PageImage(url=row.url, alt=row.text)
+    page, image = row.page or row.url, PageImage(url=row.url, alt=row.text, reserved=reserved)
     return _sighting(row_id(row.crawl, page, row.url), row.crawl, page, host_of(page), image)
 
 

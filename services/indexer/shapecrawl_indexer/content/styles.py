@@ -174,6 +174,7 @@ def _styled_row(row: UrlRow, page: ParsedPage, old: StyledRow | None) -> StyledR
         keywords=" ".join(page.keywords),
         relevance=page.styles.relevance,
         images=old.images if old else [],
+        reserved=page.reserved,
     )
 
 

@@ -129,8 +129,9 @@ class Contents:
             return
         hashes = {image.sha256 for _, image in images}
         await self._store.insert(LISTINGS, [ListingRow(sha256, slot_of(sha256)) for sha256 in hashes])
-        linked = [sightings.by_link(row) for row, _ in images if row and row.kind != "image"]
-        await self._store.insert(SIGHTINGS, linked)
+        linked = [row for row, _ in images if row and row.kind != "image"]
+        reserved = await self._sightings.reserved_by_pages(linked)
+        await self._store.insert(SIGHTINGS, [sightings.by_link(row, reserved.get(row.id)) for row in linked])
         await self._resolutions.put([_resolved(row, image) for row, image in images])
         # After the resolutions, so that an image being discarded for want of one is stored again.
         await put_image_rows(self._store, [image for _, image in images])
@@ -182,6 +183,7 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
         at=page.fetch.at,
         alternatives=_alternatives(page.images),
         written=written_on(page),
+        reserved=" ".join(page.reserved or ()),
     )
 
 
