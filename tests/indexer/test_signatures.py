@@ -144,6 +144,22 @@ async def test_a_signature_that_comes_while_the_old_one_is_being_tried_is_used(i
 
 
 @on_sqlite
+async def test_a_notice_in_answer_to_an_outdated_task_confirms_nothing(indexer):
+    old, new = (url_of(SigningSite.FORM, 0, epoch) for epoch in (0, 1))
+    await crawl(indexer, {}, **OFTEN)
+    await indexer.send(page(await indexer.task(), images=[old]))
+    tasks = await indexer.tasks(2)
+    await indexer.send(image(tasks[old], "owl"))
+    await indexer.send(image(await indexer.task(), "expired"))
+    outdated = await indexer.task()
+    signed = page(tasks[HOME], images=[old])
+    signed.images[0].url = new
+    await indexer.send(signed)
+    await indexer.send(image(outdated, "expired"))
+    assert (await indexer.listed()).keys() == {sha("owl")}
+
+
+@on_sqlite
 async def test_spellings_are_kept_through_redirects_unless_the_server_insists_on_its_own(indexer):
     moved, tidied = "http://a.test/moved.png", "http://a.test/tidied.png"
     written = {url: f"{url}?utm_source=a" for url in (moved, tidied)}

@@ -63,6 +63,8 @@ class Doubts:
         """Whether a signed image URL has yet to be tried as its page writes it since its first bad answer."""
         if row.kind != "image" or not row.page or not is_held(row):
             return False
+        if row.outdated_task:
+            return True
         if not row.signed_at and not is_signed(row.url):
             return False
         key = url_id(row.crawl, row.page)

@@ -153,6 +153,8 @@ def after_result(
 
     `doubted` is what the result would take away, if that is not yet believed.
     """
+    if doubted and row.outdated_task:
+        row = replace(row, missing_since=now)  # The newest signature has yet to be tried.
     row = replace(row, visit=row.visit + 1, outdated_task=False)
     if isinstance(result, UrlStatus):
         if result.outcome == "deferred":
