@@ -10,7 +10,7 @@ _FOREIGN = re.compile(
 
 
 def without_foreign_images(html: bytes) -> bytes:
-    """A crawl's scope bounds its pages but not its images and sheets, so these become missing files of the site."""
+    """A crawl's scope bounds only its pages, so these images and sheets become missing files of the site."""
     return _FOREIGN.sub(rb"\1/elsewhere/", html)
 
 
