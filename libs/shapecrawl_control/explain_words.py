@@ -123,7 +123,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     elif row.seed:
         yield "A seed redirects to it." if row.hops else "It is a seed."
     elif row.page:
-        yield f"It was found {'by way of' if row.hops or (row.kind == 'sitemap' and not row.sheet) else 'on'} {row.page}"
+        indirect = row.hops or (row.kind == "sitemap" and not row.sheet)
+        yield f"It was found {'by way of' if indirect else 'on'} {row.page}"
 
 
 def never_seen(similar: Sequence[str], host: HostRow | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ import hashlib
 import re
 from urllib.parse import unquote
 
-from shapecrawl_web.urls import origin_of
+from shapecrawl_web.urls import origin_of, seed_url
 
 IMAGE_SUFFIX = r"\.(?:a?png|avif|bmp|gif|hei[cf]|ico|jfif|jpe?g|svg|tiff?|webp)"
 
@@ -23,6 +23,12 @@ def inline_url(holder: str, body: bytes) -> str:
 
 def is_inline(url: str) -> bool:
     return _INLINE in url
+
+
+def typed_url(typed: str) -> str:
+    """Like `seed_url`, but an inline image keeps its fragment."""
+    origin, mark, digest = typed.strip().partition(_INLINE)
+    return origin_of(seed_url(origin)) + mark + digest if mark else seed_url(typed)
 
 
 def resized_file(url: str) -> str | None:
@@ -47,5 +53,6 @@ def file_path(url: str) -> str:
     if is_inline(url):
         return url.partition("#")[0]
     path = unquote(re.split("[?#]", resized_file(url) or url, maxsplit=1)[0])
-    file = _FILE.match(path, len(origin_of(path)))
+    origin = origin_of(path)
+    file = _FILE.match(path, len(origin)) if origin else None
     return path[: file.end()] if file else path

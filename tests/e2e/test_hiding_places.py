@@ -27,3 +27,6 @@ def test_sheets_are_fetched_once_and_inline_images_never(embedded, web):
     assert all(image["shapes"] and image["pages"] == [site.url(), site.url("/two")] for image in images)
     assert cdn.paths() == ["/robots.txt", "/site.css", "/a.png"]
     assert site.paths() == ["/robots.txt", "/", "/two"]
+
+    (drawing,) = (image for image in images if image["format"] == "svg")
+    assert f"It was found on {site.url()}" in embedded.run("why", drawing["urls"][0]).stdout

@@ -1,6 +1,7 @@
 import pytest
 
 from shapecrawl_parser.read_sheet import read_sheet
+from shapecrawl_parser.styles.css import MAX_SHOWN, read_css
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_web.styles import applying
 from tests.parser.reading import SITE, parsed
@@ -56,3 +57,8 @@ def test_imports_and_links_for_screens_are_followed():
     page += "<link rel='alternate stylesheet' href=4><style>@import '5';</style>"
     assert parsed(page).styles.sheets == [SITE + "0", SITE + "2", SITE + "5"]
     assert parsed(page, images=False).styles is None
+
+
+def test_many_selectors_times_many_images_stay_bounded():
+    css = read_css("a," * 1000 + "b{background:" + "url(a)," * 500 + "red}")
+    assert len(css.shown) == MAX_SHOWN

@@ -21,9 +21,9 @@ class Why(Command, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.explain_url import explain_url
-        from shapecrawl_web.urls import seed_url
+        from shapecrawl_web.image_urls import typed_url
 
-        url = seed_url(self.url)
+        url = typed_url(self.url)
         async with reading_store(settings) as store:
             report = await explain_url(store, url, time.time())
             # Without a scheme, either one is meant.

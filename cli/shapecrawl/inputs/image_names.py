@@ -19,7 +19,8 @@ from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Above, In, StartsWith, Store, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, REMOVALS, RESOLUTIONS, URLS, UrlRow, url_id
-from shapecrawl_web.urls import BadUrl, seed_url
+from shapecrawl_web.image_urls import typed_url
+from shapecrawl_web.urls import BadUrl
 
 SHORTEST_PREFIX = 6
 
@@ -84,7 +85,7 @@ async def _with_prefix(store: Store, prefix: str) -> str:
 
 
 async def _at_url(store: Store, typed: str) -> set[str]:
-    url = seed_url(typed)
+    url = typed_url(typed)
     # Without a scheme, either one is meant.
     urls = [url] if "://" in typed else [f"{scheme}:{url.partition(':')[2]}" for scheme in ("http", "https")]
     ends = [await _end_of(store, crawl, url) for crawl in await stored_crawls(store) for url in urls]

@@ -54,8 +54,8 @@ class PageImages:
             urls = self._renditions.of_lazy(span.element)
             # A box that names another size of the one image in it, as for a lightbox.
             size = size_offered(span.element) if urls else 0
-            inside = list(islice(span.element.iter("img"), 2)) if size else []
-            if len(inside) == 1 and (own := of_element.get(inside[0])):
+            boxed = list(islice(span.element.iter("img"), 2)) if size else []
+            if len(boxed) == 1 and (own := of_element.get(boxed[0])):
                 own[:] = [*urls, *own] if size > 0 else [*own, *urls]
             elif urls and span.element.tag not in STAND_FOR_IMAGES:
                 shown.append((span, urls))

@@ -20,7 +20,7 @@ _TAGS = ("svg", "video", "object", "embed", "input", "image", "amp-img", "amp-an
 STAND_FOR_IMAGES = ("amp-img", "amp-anim", "input")
 _NOT_HOLDERS = ("img", "source", "meta", "link", "script", "html")
 _SUFFIX = re.compile(IMAGE_SUFFIX.encode())
-_FORMAT = re.compile(rb"=(?:jpe?g|png|webp|avif)")
+_FORMAT = re.compile(rb"(?:fm|format)=(?:jpe?g|png|webp|avif)")
 _ATTRIBUTE = re.compile(rb"\s([a-z][a-z0-9_-]{0,60})\s*=")
 _DATA_ATTRIBUTE = re.compile(rb"data-[a-z0-9_-]{1,60}(?=\s*=)")
 _LONGEST_TAG = 4000
@@ -41,7 +41,7 @@ def mark_holders(root: Element, source: bytes) -> None:
 def _telling_attributes(source: bytes) -> list[str]:
     """Searching the tree for every attribute would take as long as all the rest."""
     names = set()
-    for pattern in (_SUFFIX, _FORMAT):
+    for pattern in (_SUFFIX, _FORMAT) if b"fm=" in source or b"format=" in source else (_SUFFIX,):
         end = 0
         for found in pattern.finditer(source):
             start = source.rfind(b"<", max(end, found.start() - _LONGEST_TAG), found.start())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import tinycss2
@@ -11,6 +12,8 @@ import tinycss2
 from shapecrawl_parser.styles.selectors import Needs, needs_of
 
 MAX_CSS_LENGTH = 4_000_000
+MAX_SHOWN = 50_000
+"""Each selector counts for each image or variable of its rule."""
 _LONGEST_REMEMBERED = 200_000
 # Not fonts, cursors, filters or masks, which are no pictures to the eye.
 _SHOWING = re.compile(r"background(?:-image)?|content|list-style(?:-image)?|border-image(?:-source)?|--.*")
@@ -80,14 +83,16 @@ def _read(nodes: Sequence[Any], within: list[Needs], found: Css) -> None:
             if _SHOWING.fullmatch(name := node.lower_name) and (values := list(_layers(node.value))):
                 layers[name if name.startswith("--") else name.removesuffix("-image")] = values
         elif node.type == "qualified-rule":
-            if any(token.type in ("url", "function", "{} block") for token in node.content):
+            room = len(found.shown) < MAX_SHOWN
+            if room and any(token.type in ("url", "function", "{} block") for token in node.content):
                 inner = tinycss2.parse_blocks_contents(node.content, True, True)
                 _read(inner, needs_of(node.prelude, within), found)
         elif node.type == "at-rule":
             _read_at_rule(node, within, found)
     for name, values in layers.items():
         defines = name if name.startswith("--") else ""
-        found.shown.extend(one._replace(needs=needs, defines=defines) for one in values for needs in within)
+        shown = (one._replace(needs=needs, defines=defines) for needs in within for one in values)
+        found.shown.extend(islice(shown, MAX_SHOWN - len(found.shown)))
 
 
 def _read_at_rule(rule: Any, within: list[Needs], found: Css) -> None:

@@ -36,7 +36,8 @@ class Styling:
 
     def images(self) -> Iterator[tuple[Offer, ...]]:
         """Those of its style elements. A variable's image counts, since a linked sheet may use it."""
-        return (shown.offers for css in self._own for shown in css.shown if shown.offers and self._has(shown))
+        used = (shown.offers for css in self._own for shown in css.shown if shown.offers and self._has(shown))
+        return iter(dict.fromkeys(used))
 
     def sheets(self, links: list[Span], references: References) -> list[str]:
         written = [link.element.get("href", "") for link in links if _loads_a_sheet(link.element)]
