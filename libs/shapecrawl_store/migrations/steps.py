@@ -48,9 +48,11 @@ Step = Callable[[Migratable, str], AsyncIterator[str]]
 
 async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[str]:
     """They are named here, so that an index which an operator has added stays."""
-    await store.drop_index(SIGHTINGS, ("resolution", "id"))
+    if not after:
+        await store.drop_index(SIGHTINGS, ("resolution", "id"))
+        yield SIGHTINGS.name
     await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
-    yield ""
+    yield URLS.name
 
 
 async def fill_defaults(store: Migratable, after: str) -> AsyncIterator[str]:
