@@ -9,7 +9,10 @@ RUN python -m venv --without-pip /opt/shapecrawl \
     && PIP_EXTRA_INDEX_URL="$TORCH_INDEX" \
     pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
-FROM python:3.13-slim
+FROM build AS build-renderer
+RUN pip --python /opt/shapecrawl install --no-cache-dir --constraint constraints.txt ".[render]"
+
+FROM python:3.13-slim AS base
 # Text in an SVG draws as nothing without a font.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends fontconfig-config fonts-dejavu-core fonts-liberation \
@@ -24,3 +27,15 @@ USER 10001
 WORKDIR /data
 ENTRYPOINT ["shapecrawl"]
 CMD ["--help"]
+
+# `--target renderer` builds the renderer's image.
+FROM base AS renderer
+USER root
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends chromium \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=build-renderer /opt/shapecrawl /opt/shapecrawl
+USER 10001
+
+# Last, so that it is what a build without a target gives.
+FROM base

@@ -6,7 +6,7 @@
 #
 # The pages are at http://127.0.0.1:8000/, and ask for that token.
 # The dashboards are at http://127.0.0.1:3000/, and the alerts at http://127.0.0.1:9090/alerts.
-# docker-compose.models.yml adds the embedder.
+# docker-compose.models.yml adds the embedder, and docker-compose.render.yml the renderer.
 #
 # For a shapecrawl that is installed on the host:
 #

@@ -801,6 +801,231 @@ channels:
           - delete
           max.message.bytes: 1048576
         bindingVersion: 0.5.0
+  pages.unrendered:
+    address: pages.unrendered
+    summary: Pages whose scripts are to be run.
+    messages:
+      UnrenderedPage:
+        summary: A fetched page whose scripts are to be run. The record's value is the body.
+        contentType: application/octet-stream
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.pages.unrendered
+            content-type:
+              type: string
+              const: application/octet-stream
+            ce_subject:
+              type: string
+              description: The event's `url`.
+            ce_crawl:
+              type: string
+              description: The event's `crawl`.
+            ce_event:
+              type: string
+              contentMediaType: application/json
+              description: The event, as json/pages.unrendered.json describes it.
+            ce_visit:
+              type: string
+              pattern: ^[0-9]+$
+              description: The event's `visit`, if it has one.
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+          - ce_subject
+          - ce_crawl
+          - ce_event
+        payload:
+          type: string
+          format: binary
+        x-event:
+          $ref: ./json/pages.unrendered.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: host
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 50066574c11d2212aa5f40c62ca93ee7
+            ce_source: shapecrawl
+            ce_type: shapecrawl.pages.unrendered
+            content-type: application/octet-stream
+            ce_subject: https://example.org/signs
+            ce_crawl: signs
+            ce_visit: '0'
+            ce_event: '{"url":"https://example.org/signs","crawl":"signs","visit":0,"revision":1,"kind":"page","fetch":{"at":1790000000.0,"seconds":0.12,"http_status":200,"content_type":"text/html","size":2140,"etag":"\"7f\""},"sheet":false,"expires":1790000300.0}'
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 16777216
+        bindingVersion: 0.5.0
+  resources.todo:
+    address: resources.todo
+    summary: What those pages ask for.
+    messages:
+      ResourceRequest:
+        summary: A script, a sheet, a frame or data that a page asks for. It is no visit, and is not stored.
+        contentType: application/json
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.resources.todo
+            content-type:
+              type: string
+              const: application/json
+            ce_subject:
+              type: string
+              description: The event's `url`.
+            ce_crawl:
+              type: string
+              description: The event's `crawl`.
+            ce_visit:
+              type: string
+              pattern: ^[0-9]+$
+              description: The event's `visit`, if it has one.
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+          - ce_subject
+          - ce_crawl
+        payload:
+          $ref: ./json/resources.todo.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: host
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 583cd2a36d55c4b705da346dc713732f
+            ce_source: shapecrawl
+            ce_type: shapecrawl.resources.todo
+            content-type: application/json
+            ce_subject: https://example.org/app.js
+            ce_crawl: signs
+          payload:
+            url: https://example.org/app.js
+            crawl: signs
+            revision: 1
+            resource:
+              id: 5f1c
+              reply_to: example.org
+              origin: ''
+              headers:
+                accept: '*/*'
+              frame: false
+              directives: []
+            expires: 1790000120.0
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 1048576
+        bindingVersion: 0.5.0
+  resources.fetched:
+    address: resources.fetched
+    summary: The answers to those requests.
+    messages:
+      ResourceReply:
+        summary: The answer to one request. The record's value is the body.
+        contentType: application/octet-stream
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.resources.fetched
+            content-type:
+              type: string
+              const: application/octet-stream
+            ce_event:
+              type: string
+              contentMediaType: application/json
+              description: The event, as json/resources.fetched.json describes it.
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+          - ce_event
+        payload:
+          type: string
+          format: binary
+        x-event:
+          $ref: ./json/resources.fetched.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: the page's host
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 1238a253bfb00475493e97223ea52e73
+            ce_source: shapecrawl
+            ce_type: shapecrawl.resources.fetched
+            content-type: application/octet-stream
+            ce_event: '{"id":"5f1c","http_status":200,"headers":{"content-type":"text/javascript"},"reason":"","detail":"","retry":false}'
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 16777216
+        bindingVersion: 0.5.0
   crawls.config:
     address: crawls.config
     summary: Each crawl's settings.
@@ -863,6 +1088,7 @@ channels:
               best_outlines: false
               faces: false
               detectors: []
+              render: 'off'
               topic: ''
               like: []
               focus: 32
@@ -1072,6 +1298,24 @@ operations:
       $ref: '#/channels/images.enriched'
     messages:
     - $ref: '#/channels/images.enriched/messages/Enrichment'
+  send.pages.unrendered:
+    action: send
+    channel:
+      $ref: '#/channels/pages.unrendered'
+    messages:
+    - $ref: '#/channels/pages.unrendered/messages/UnrenderedPage'
+  send.resources.todo:
+    action: send
+    channel:
+      $ref: '#/channels/resources.todo'
+    messages:
+    - $ref: '#/channels/resources.todo/messages/ResourceRequest'
+  send.resources.fetched:
+    action: send
+    channel:
+      $ref: '#/channels/resources.fetched'
+    messages:
+    - $ref: '#/channels/resources.fetched/messages/ResourceReply'
   send.crawls.config:
     action: send
     channel:

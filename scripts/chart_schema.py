@@ -116,6 +116,7 @@ def chart_schema() -> str:
             service=_only(type=_one_of("ClusterIP", "NodePort", "LoadBalancer"), port=_POSITIVE),
             volume=_volume(perPod=_FLAG),
         ),
+        renderer=_service(enabled=_FLAG, image=_only(**image)),
         embedder=_service(
             enabled=_FLAG,
             image=_only(**image),

@@ -42,6 +42,11 @@ def with_models(pytestconfig):
     return configured(pytestconfig.rootpath, "docker-compose.yml", "docker-compose.models.yml")
 
 
+@pytest.fixture(scope="module")
+def with_renderer(pytestconfig):
+    return configured(pytestconfig.rootpath, "docker-compose.yml", "docker-compose.render.yml")
+
+
 def test_the_models_are_on_exactly_where_an_embedder_runs(services, with_models):
     assert with_models.keys() - services.keys() == {"embedder"}
     for name in "indexer", "shaper", "search", "shapecrawl":
@@ -131,13 +136,20 @@ def mounted(service, path):
     return Path(mount["source"], Path(path).relative_to(mount["target"]))
 
 
-def test_prometheus_scrapes_every_service(with_models):
+def test_the_renderer_is_built_from_its_own_target(services, with_renderer):
+    assert with_renderer.keys() - services.keys() == {"renderer"}
+    renderer = with_renderer["renderer"]
+    assert (renderer["command"], renderer["build"]["target"]) == (["run", "renderer"], "renderer")
+    assert renderer["image"] != services["parser"]["image"]
+
+
+def test_prometheus_scrapes_every_service(with_models, with_renderer):
     config = yaml.safe_load(mounted(with_models["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
     [job] = config["scrape_configs"]
     [found] = job["dns_sd_configs"]
-    assert found["names"] == [*SERVICES, "embedder"]
+    assert found["names"] == [*SERVICES, "embedder", "renderer"]
     for name in found["names"]:
-        variables = with_models[name]["environment"]
+        variables = (with_models | with_renderer)[name]["environment"]
         listening = variables["SHAPECRAWL_METRICS_HOST"], int(variables["SHAPECRAWL_METRICS_PORT"])
         assert listening == ("0.0.0.0", found["port"])
 

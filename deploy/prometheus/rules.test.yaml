@@ -299,3 +299,20 @@ tests:
               summary: More hosts deny the crawler than six hours ago.
               runbook: docs/operations/runbook.md#shapecrawlhostsdenied
       - {alertname: ShapecrawlHostsDenied, eval_time: 400m, exp_alerts: []}
+
+  - name: renders that fail are told when they are most
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_renders_total{namespace="a", outcome="incomplete"}', values: 0+2x60}
+      - {series: 'shapecrawl_renders_total{namespace="a", outcome="rendered"}', values: 0+1x60}
+      - {series: 'shapecrawl_renders_total{namespace="b", outcome="incomplete"}', values: 0+2x60}
+      - {series: 'shapecrawl_renders_total{namespace="b", outcome="rendered"}', values: 0+9x60}
+    alert_rule_test:
+      - {alertname: ShapecrawlRendersFailing, eval_time: 8m, exp_alerts: []}
+      - alertname: ShapecrawlRendersFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: a}
+            exp_annotations:
+              summary: Most pages are not rendered in full.
+              runbook: docs/operations/runbook.md#shapecrawlrendersfailing

@@ -135,6 +135,17 @@ groups:
           summary: Kafka deleted records of {{ $labels.topic }} before the {{ $labels.stage }} stage read them.
           runbook: docs/operations/runbook.md#shapecrawlrecordslost
 
+      - alert: ShapecrawlRendersFailing
+        expr: |
+          sum by (namespace) (increase(shapecrawl_renders_total{outcome="incomplete"}[30m])) >= 10
+          and sum by (namespace) (increase(shapecrawl_renders_total{outcome="incomplete"}[30m]))
+            > sum by (namespace) (increase(shapecrawl_renders_total{outcome="rendered"}[30m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Most pages are not rendered in full.
+          runbook: docs/operations/runbook.md#shapecrawlrendersfailing
+
       - alert: ShapecrawlHostsAiling
         expr: sum by (namespace) (shapecrawl_troubled_hosts{trouble="ailing"}) > 0
         for: 6h

@@ -98,6 +98,12 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
             yield "Nothing is withdrawn unless a later visit confirms that."
     elif row.state == "fetched":
         yield f"Fetched{when}."
+        if row.rendering == "incomplete":
+            yield f"It was not rendered in full, so it may show more: {row.detail.rstrip('.')}."
+        elif row.rendering == "rendered":
+            yield "Its scripts were run in a browser."
+        elif row.rendering:
+            yield "It looks built by script, and may show more with --render auto."
     elif row.state == "redirected":
         yield f"Asked for{when}: it redirects to {row.location}"
     elif row.state == "queued":

@@ -143,6 +143,15 @@ class Settings(BaseSettings):
     job_window: int = Field(default=64, ge=1, le=10_000)
     """Jobs on stored images that one indexer has out at once, for the embedders and for the shapers each."""
 
+    chromium: str | None = None
+    """The browser's program, for `--render`. Default: Chromium or Chrome on the PATH."""
+    browsers: int = Field(default=2, ge=1, le=64)
+    """Pages that one renderer works on at once, each in a browser of its own."""
+    render_timeout: float = Field(default=120, gt=0)
+    """Seconds in which a rendered page may load and scroll, waits for its hosts' delays included."""
+    render_memory: int = Field(default=1024, ge=256)
+    """Mebibytes that one browser may take."""
+
     warc_folder: Path | None = None
     """Where WARC files go. Embedded, setting it turns the writer on. `run warc` defaults to DATA/warc."""
     warc_file_bytes: int = Field(default=10**9, ge=1000)

@@ -13,6 +13,7 @@ Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
 OutlineLevel = Literal["fast", "fine", "best"]
 """`best` is a flag of its own in the older events, whose values cannot grow."""
+Render = Literal["off", "auto", "always"]
 Match = Literal["all", "any", "off"]
 Url = Annotated[str, Field(min_length=1, max_length=4096)]
 Policy = Literal["freshness", "uniform", "proportional"]
@@ -62,6 +63,8 @@ class CrawlSettings(Model):
     """Look for faces, with the best detector installed unless `detectors` names one."""
     detectors: list[DetectorName] = Field(default_factory=list, max_length=MOST_DETECTORS)
     """Detectors to run on each image, of faces or of other objects."""
+    render: Render = "off"
+    """Run the scripts of pages in a browser: of all, or with `auto` of those that look built by script."""
     topic: str = Field(default="", max_length=2000)
     """Words that pages and links are scored against."""
     like: list[Url] = Field(default_factory=list, max_length=100)
@@ -118,6 +121,10 @@ class CrawlSettings(Model):
         if not self.like:
             return False
         return classifier is None or not (classifier.weights or self.topic.strip())
+
+    def reading_id(self, classifier: Classifier | None) -> str:
+        """Differs whenever pages would be read or judged differently."""
+        return self.subject_id(classifier) + ("" if self.render == "off" else f"+{self.render}")
 
     def subject_id(self, classifier: Classifier | None) -> str:
         """Differs whenever pages would be judged differently. Empty without a subject."""

@@ -39,6 +39,7 @@ FetchReason = Literal["", Unchanged, Gone, Refused, Deferred, Filtered, Failed] 
 FETCH_REASONS: dict[str, tuple[str, ...]] = {
     "page": ("",),
     "image": ("",),
+    "resource": ("",),
     "discovered": ("",),
     "redirected": ("",),
     "unchanged": get_args(Unchanged),
@@ -48,4 +49,4 @@ FETCH_REASONS: dict[str, tuple[str, ...]] = {
     "filtered": get_args(Filtered),
     "failed": get_args(Failed),
 }
-"""By outcome. `page` and `image` stand for a body that was passed on."""
+"""By outcome. `page` and `image` stand for a body that was passed on, `resource` for a renderer's answer."""

@@ -103,7 +103,7 @@ class ParsedPage(UrlEvent):
     matches: bool = False
     """It passes the crawl's `match`."""
     subject: str = ""
-    """Stands for the topic, examples and `match` that it was judged by."""
+    """Stands for the topic, examples, `match` and `render` that it was read with."""
     links: list[Link] = Field(default_factory=list)
     images: list[PageImage] = Field(default_factory=list)
     styles: PageStyles | None = None

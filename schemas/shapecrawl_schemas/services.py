@@ -39,7 +39,16 @@ class Service:
 SERVICES: dict[str, Service] = {
     service.name: service
     for service in (
-        Service("fetcher", (Group("fetcher", reads=("urls.todo",), writes=("pages.raw", "images.found")),)),
+        Service(
+            "fetcher",
+            (
+                Group(
+                    "fetcher",
+                    reads=("urls.todo",),
+                    writes=("pages.raw", "images.found", "pages.unrendered", "resources.fetched"),
+                ),
+            ),
+        ),
         Service("parser", (Group("parser", reads=("pages.raw",), writes=("pages.parsed",)),)),
         Service(
             "shaper",
@@ -63,8 +72,15 @@ SERVICES: dict[str, Service] = {
                         "index.commands",
                         "crawls.config",
                         "images.enriched",
+                        "resources.todo",
                     ),
-                    writes=("urls.todo", "images.indexed", "images.todo", "crawls.config"),
+                    writes=(
+                        "urls.todo",
+                        "images.indexed",
+                        "images.todo",
+                        "crawls.config",
+                        "resources.fetched",
+                    ),
                 ),
                 Group("originals", reads=("images.found",)),
             ),
@@ -73,6 +89,17 @@ SERVICES: dict[str, Service] = {
         Service(
             "embedder",
             (Group("embedder", reads=("images.todo",), writes=("images.enriched",)),),
+            optional=True,
+        ),
+        Service(
+            "renderer",
+            (
+                Group(
+                    "renderer",
+                    reads=("pages.unrendered", "resources.fetched"),
+                    writes=("pages.raw", "resources.todo"),
+                ),
+            ),
             optional=True,
         ),
         Service("warc", (Group("warc", reads=("pages.raw", "images.found")),), optional=True),

@@ -9,6 +9,7 @@ from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage, IndexedImage
 from shapecrawl_schemas.jobs import Enrichment, ImageJob
 from shapecrawl_schemas.pages import ParsedPage, RawPage
+from shapecrawl_schemas.rendering import ResourceReply, ResourceRequest, UnrenderedPage
 from shapecrawl_schemas.urls import Task, UrlStatus
 
 E = TypeVar("E", bound=Event)
@@ -47,6 +48,13 @@ IMAGES_INDEXED = Topic(
 )
 IMAGES_TODO = Topic("images.todo", ImageJob, "SHA-256", "Work on stored images.", carries_body=True)
 IMAGES_ENRICHED = Topic("images.enriched", Enrichment, "SHA-256", "The results of that work.")
+PAGES_UNRENDERED = Topic(
+    "pages.unrendered", UnrenderedPage, "host", "Pages whose scripts are to be run.", carries_body=True
+)
+RESOURCES_TODO = Topic("resources.todo", ResourceRequest, "host", "What those pages ask for.")
+RESOURCES_FETCHED = Topic(
+    "resources.fetched", ResourceReply, "the page's host", "The answers to those requests.", carries_body=True
+)
 CRAWLS_CONFIG = Topic(
     "crawls.config",
     CrawlConfig,
@@ -77,6 +85,9 @@ TOPICS: dict[str, Topic[Any]] = {
         IMAGES_INDEXED,
         IMAGES_TODO,
         IMAGES_ENRICHED,
+        PAGES_UNRENDERED,
+        RESOURCES_TODO,
+        RESOURCES_FETCHED,
         CRAWLS_CONFIG,
         INDEX_COMMANDS,
         DEAD_LETTERS,

@@ -32,6 +32,22 @@ class UrlEvent(Event):
         return {"url": self.url, "crawl": self.crawl, "visit": self.visit, "revision": self.revision}
 
 
+class Resource(Model):
+    """What makes a request one of a browser."""
+
+    id: str
+    reply_to: str
+    """The key of the answer on `resources.fetched`."""
+    origin: str = ""
+    """Of the page that asks."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    """Those that the page sets, with names in lower case."""
+    frame: bool = False
+    """It is to be shown inside the page."""
+    directives: list[str] = Field(default_factory=list)
+    """The page's. A frame that reserves more than these is not loaded."""
+
+
 class Task(UrlEvent):
     """One URL to fetch now. Without `visit` it is a seed, which is queued like any link."""
 
@@ -61,6 +77,12 @@ class Task(UrlEvent):
     written: str | None = None
     """The URL to ask for, if the page that shows the image spells or signs it otherwise than `url`."""
 
+    resource: Resource | None = None
+    """It is neither a visit nor a seed: a page that is being rendered asks for it."""
+
+    def identity(self) -> tuple[object, ...]:
+        return (self.resource.id,) if self.resource else super().identity()
+
 
 class Fetch(Model):
     """How a request went."""
@@ -81,6 +103,10 @@ class Fetch(Model):
     """The words of X-Robots-Tag that apply to us, in lower case, and `nosearch`, `notrain` or `notdm`."""
     max_age: float | None = Field(default=None, ge=0)
     """Seconds for which Cache-Control lets a copy be used."""
+    rendering: str | None = None
+    """`scripted` if a page looks built by script and was not rendered; else `rendered` or `incomplete`."""
+    render_problem: str | None = None
+    """Why it is `incomplete`."""
 
 
 _Share = Annotated[float, Field(ge=0, le=1)]

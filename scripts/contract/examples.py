@@ -7,7 +7,8 @@ from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, IndexedImage, Shape
 from shapecrawl_schemas.jobs import Embedding, Enrichment, ImageJob
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage, RawPage
-from shapecrawl_schemas.urls import Fetch, Task, UrlStatus
+from shapecrawl_schemas.rendering import ResourceReply, ResourceRequest, UnrenderedPage
+from shapecrawl_schemas.urls import Fetch, Resource, Task, UrlStatus
 
 _AT = 1_790_000_000.0
 _SITE = "https://example.org"
@@ -65,6 +66,17 @@ EXAMPLES = {
     ),
     "images.todo": ImageJob(**_JOB, width=120, height=100),
     "images.enriched": Enrichment(**_JOB, embedding=Embedding(model=_MODEL, vector=b"\xcd\x38\x66\x3a")),
+    "pages.unrendered": UnrenderedPage(**_PAGE, fetch=_PAGE_FETCH, expires=_AT + 300),
+    "resources.todo": ResourceRequest(
+        url=f"{_SITE}/app.js",
+        crawl="signs",
+        revision=1,
+        resource=Resource(id="5f1c", reply_to="example.org", headers={"accept": "*/*"}),
+        expires=_AT + 120,
+    ),
+    "resources.fetched": ResourceReply(
+        id="5f1c", http_status=200, headers={"content-type": "text/javascript"}
+    ),
     "crawls.config": CrawlConfig(
         name="signs", revision=1, settings=CrawlSettings(max_pages=500), changed_at=_AT - 1
     ),

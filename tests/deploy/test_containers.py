@@ -90,7 +90,7 @@ def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, mod
 
     brokers, secrets = platform
     values = STRIMZI | IMAGE | {"kafka": STRIMZI["kafka"] | {"brokers": brokers}}
-    optional = {"warc": {"enabled": True}, "embedder": {"enabled": True}}
+    optional = {"warc": {"enabled": True}, "embedder": {"enabled": True}, "renderer": {"enabled": True}}
     templates = pods(rendered(values | optional | {"setup": {"createTopics": True}}))
     containers = {name: from_pod(tmp_path / "pods" / name, pod, secrets) for name, pod in templates.items()}
     for name in "embedder", "search":  # As with a shared cache that is already filled.

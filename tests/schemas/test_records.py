@@ -3,14 +3,16 @@ from dataclasses import replace
 
 import pytest
 
+from scripts.contract.examples import EXAMPLES
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage, IndexedImage, Shape
 from shapecrawl_schemas.jobs import Embedding, Enrichment, ImageJob
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage, RawPage
 from shapecrawl_schemas.records import EVENT_HEADER, BadRecord, Record, decode, encode, task_of
+from shapecrawl_schemas.rendering import ResourceReply, ResourceRequest
 from shapecrawl_schemas.topics import PAGES_PARSED, PAGES_RAW, SHAPES_EXTRACTED, TOPICS, URLS_TODO
-from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
+from shapecrawl_schemas.urls import Discovery, Fetch, Resource, Task, UrlStatus
 
 URL = "http://a.test/"
 VISIT = {"url": URL, "crawl": "bücher", "visit": 0}
@@ -19,6 +21,11 @@ IMAGE = {"sha256": "a" * 64, "format": "png", "width": 2, "height": 3}
 JOB = {"sha256": "a" * 64, "job": "embedding", "version": "a/model", "asked_at": 1}
 SHAPES = [Shape(polygon=[(0, 0), (2, 0), (0, 2.5)], confidence=0.5)]
 EVENTS = {
+    "pages.unrendered": EXAMPLES["pages.unrendered"],
+    "resources.todo": ResourceRequest(
+        url="http://a.test/a.js", resource=Resource(id="1", reply_to="a.test"), expires=1
+    ),
+    "resources.fetched": ResourceReply(id="1", http_status=200),
     "urls.todo": Task(**VISIT, etag='"é"'),
     "pages.raw": RawPage(**FETCHED),
     "images.found": FoundImage(**FETCHED, **IMAGE),

@@ -11,9 +11,9 @@ import httpx
 from scripts.reference import ROOT
 from scripts.servers import HOST, Server, free_ports
 
-_LAST_STAGE = (ROOT / "Dockerfile").read_text().rpartition("\nFROM ")[2]
-[_PROGRAM] = json.loads(re.search(r"^ENTRYPOINT (.*)", _LAST_STAGE, re.MULTILINE)[1])
-_IMAGE_VARIABLES = dict(re.findall(r"(SHAPECRAWL_\w+)=(\S+)", _LAST_STAGE))
+_BASE_STAGE = (ROOT / "Dockerfile").read_text().partition(" AS base\n")[2]
+[_PROGRAM] = json.loads(re.search(r"^ENTRYPOINT (.*)", _BASE_STAGE, re.MULTILINE)[1])
+_IMAGE_VARIABLES = dict(re.findall(r"(SHAPECRAWL_\w+)=(\S+)", _BASE_STAGE))
 _ROOTED = re.compile(r"(^|File=)(?=/)")
 
 

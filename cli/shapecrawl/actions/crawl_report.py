@@ -11,6 +11,7 @@ from typing import Self
 from shapecrawl.actions.example_report import report_examples
 from shapecrawl.actions.host_report import host_warnings
 from shapecrawl.actions.jobs import JobWatch, report_failures
+from shapecrawl.actions.rendering import report_rendering, tell_of_missing_renderer
 from shapecrawl.actions.seed_report import explain, stored_seeds, unfetched
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
@@ -80,8 +81,13 @@ class Pass:
                 display = tasks.create_task(_keep_showing(store, name, show))
                 await retry_while_unavailable("command", submit)
                 pauses = tasks.create_task(_keep_telling_pauses(store, name))
+                renderers = (
+                    tasks.create_task(tell_of_missing_renderer(bus)) if bus and settings.clustered else None
+                )
                 await retry_while_unavailable("command", partial(wait_for_pass, store, bus, settings, name))
                 display.cancel()
+                if renderers:
+                    renderers.cancel()
                 pauses.cancel()
         if await _report_end_by_operator(store, name):
             return False
@@ -115,6 +121,7 @@ class Pass:
         await _report_hosts(store, name)
         await report_examples(store, name)
         _report_left_out(after)
+        report_rendering(config.settings, after)
         advanced = after.fetched > self.held_before[0] or after.images > self.held_before[1] or self.rejudges
         limit, seeds = limit_reached(config, after.counts, time.time()), self.start.seeds
         if not seeds and not after.fetched and not after.images:
@@ -150,6 +157,9 @@ def warn_of_rejudging(stored: CrawlConfig, settings: CrawlSettings, pages: int) 
             f"Its {counted(pages, 'page')} will be fetched again and judged anew. Images that no "
             "longer match leave the index; a new --name would keep them."
         )
+    elif pages and settings.render != stored.settings.render:
+        terminal.note(f"Its {counted(pages, 'page')} will be read again with --render {settings.render}.")
+        return True
     return rejudged
 
 

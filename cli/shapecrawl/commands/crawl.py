@@ -39,12 +39,14 @@ class Crawl(Command, CrawlOptions):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.crawl import CrawlSession
         from shapecrawl.actions.models import prepare_models
+        from shapecrawl.actions.rendering import check_browser
         from shapecrawl.actions.seed_report import read_seeds
         from shapecrawl_control.client import CrawlChange
         from shapecrawl_web.urls import seed_url
 
         name, wanted = checked_name(self.name), self.crawl_settings()
         check_level(self.outlines, settings)
+        check_browser(wanted, settings)
         typed = [seed_url(url) for url in self.urls or ()]
         seeds = list(dict.fromkeys([*typed, *(read_seeds(self.seeds) if self.seeds else ())]))
         if not seeds and not wanted.like and not settings.clustered and not settings.data.exists():
@@ -59,6 +61,7 @@ class Crawl(Command, CrawlOptions):
                         f"There is no crawl named {name} to resume (known: {names}). {_NO_SEEDS}"
                     )
                 chosen = self.crawl_settings(over=stored.settings)
+                check_browser(chosen, settings)
             if stored:
                 changed = changes(stored.settings, chosen)
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")

@@ -122,7 +122,7 @@ async def embedded_pipeline(
         fuse, crawls = _Fuse(), CrawlConfigs(bus)
         store, build = cast(Store, _Fused(opened, fuse)), Stages(settings, bus, crawls)
         stages = [
-            *([build.fetcher(), build.parser(pool)] if fetching else []),
+            *([build.renderer(), build.fetcher(), build.parser(pool)] if fetching else []),
             *([build.warc(fuse.blow)] if settings.warc_folder else []),
             _InTurn(build.originals(store), build.shaper(pool)),
             *([build.embedder()] if enriching and settings.has_models else []),
@@ -159,7 +159,9 @@ async def _drain(bus: Bus, running: Mapping[ServiceLoop, asyncio.Task[None]]) ->
         topics = [topic.name for topic in loop.stage.topics]
         # The backlog of these is work that has not begun, and that the store remembers.
         while (
-            loop.stage.name not in ("fetcher", "embedder") and not task.done() and time.monotonic() < deadline
+            loop.stage.name not in ("fetcher", "renderer", "embedder")
+            and not task.done()
+            and time.monotonic() < deadline
         ):
             if await bus.committed(loop.stage.name, topics) == await bus.end_offsets(topics):
                 break

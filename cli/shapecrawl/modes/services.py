@@ -36,6 +36,11 @@ class Stages:
                 return [self.originals(store), self.indexer(store)]
             case "embedder":
                 return [self.embedder()]
+            case "renderer":
+                from shapecrawl_runtime.chromium import find_chromium
+
+                find_chromium(self.settings)
+                return [self.renderer()]
             case "warc":
                 return [self.warc()]
         raise LookupError(f"the service {name} has no stages")
@@ -71,6 +76,11 @@ class Stages:
         from shapecrawl_embedder.service import EmbedderStage
 
         return EmbedderStage(self.bus, self.settings)
+
+    def renderer(self) -> Stage:
+        from shapecrawl_renderer.service import RendererStage
+
+        return RendererStage(self.bus, self.crawls, self.settings)
 
     def warc(self, on_failure: Callable[[str], Awaitable[None]] | None = None) -> Stage:
         if importlib.util.find_spec("warcio") is None:

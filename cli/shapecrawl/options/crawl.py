@@ -21,6 +21,12 @@ class Scope(StrEnum):
     web = "web"
 
 
+class Render(StrEnum):
+    off = "off"
+    auto = "auto"
+    always = "always"
+
+
 class Match(StrEnum):
     all = "all"
     any = "any"
@@ -106,6 +112,10 @@ class CrawlOptions:
     ] = None
     exclude: Annotated[
         list[str] | None, _setting("--exclude", "No URL that holds this. * stands for anything.", "PATTERN")
+    ] = None
+    render: Annotated[
+        Render | None,
+        _setting("--render", "Run pages' scripts in a browser. Default: off.", case_sensitive=False),
     ] = None
     no_sitemaps: Annotated[bool | None, _setting("--no-sitemaps/--sitemaps", "Follow links only.")] = None
     ascend: Annotated[

@@ -136,6 +136,17 @@ embedder:
     # HF_TOKEN, for private or gated models.
     token: {secret: "", key: token}
 
+# Runs the scripts of pages, for crawls with --render.
+renderer:
+  enabled: false
+  # The image that was built with `--target renderer`. Default: image.repository, with -render after the tag.
+  image: {repository: "", tag: "", digest: ""}
+  replicas: 1
+  # The memory limit must hold SHAPECRAWL_BROWSERS (2) times SHAPECRAWL_RENDER_MEMORY (1024 MiB), and 1024 MiB more.
+  resources:
+    requests: {cpu: 1, memory: 1Gi}
+    limits: {cpu: 2, memory: 3Gi}
+
 warc:
   enabled: false
   # More than one needs ReadWriteMany.

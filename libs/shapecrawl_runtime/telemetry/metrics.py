@@ -113,6 +113,11 @@ STORE_FREE_BYTES = _metric(Gauge, "Indexer", "store_free_bytes", "store",
 JOBS_DONE = _metric(Counter, "Embedder and shaper", "finished_jobs_total", "kind outcome",
     "Jobs on stored images that were `done` or `failed`.")
 
+RENDERS = _metric(Counter, "Renderer", "renders_total", "outcome",
+    "Pages that were `rendered`, or left `incomplete`.")
+RENDER_REQUESTS = _metric(Counter, "Renderer", "render_requests_total", "outcome",
+    "Requests of pages, other than for images: `fetched`, `cached`, `failed` or `withheld`.")
+
 STORE_ERRORS = _metric(Counter, "Indexer and search", "store_errors_total", "reason",
     "Calls to the store that failed.")
 
@@ -157,6 +162,11 @@ def start_fetcher(opt_outs: Iterable[str]) -> None:
     start(FETCHED_BYTES, KINDS)
     start(REQUESTS, KINDS)
     start(CAPPED, ["fetcher"])
+
+
+def start_renderer() -> None:
+    start(RENDERS, ["rendered", "incomplete"])
+    start(RENDER_REQUESTS, ["fetched", "cached", "failed", "withheld"])
 
 
 def start_search(ways: Iterable[str]) -> None:

@@ -57,6 +57,8 @@ class UrlRow(Row):
     matches: bool = False
     subject: str = ""
     """Stands for what it was last read with: a page's topic, examples and match, or an image's detectors."""
+    rendering: str = ""
+    """As the page's last `Fetch` had it. For `incomplete`, `detail` has the cause."""
     ahead: bool = False
     """Its next visit comes before the crawl's others: it is to be learned from, or to be judged anew."""
     fetched: bool = False

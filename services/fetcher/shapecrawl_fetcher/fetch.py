@@ -18,6 +18,7 @@ from shapecrawl_fetcher.http import challenges
 from shapecrawl_fetcher.http.bounces import ROUNDS, Bounces
 from shapecrawl_fetcher.http.client import Client
 from shapecrawl_fetcher.http.identity import Identity, referer
+from shapecrawl_fetcher.http.resources import read_resource
 from shapecrawl_fetcher.http.responses import Head, conditions, outcome_of
 from shapecrawl_fetcher.http.sniffing import SITEMAP_BYTES, SNIFF_BYTES, Wanted, is_html, may_be_html
 from shapecrawl_fetcher.http.transfer import Transfer
@@ -32,6 +33,7 @@ from shapecrawl_fetcher.politeness.x_robots_tag import check_image, directives_o
 from shapecrawl_fetcher.usage import TdmFiles, usage_words
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.fetch_reasons import FetchReason
+from shapecrawl_schemas.urls import Resource
 from shapecrawl_web.urls import host_of, origin_of
 from shapecrawl_web.usage import NO_MINING, reservations
 
@@ -156,7 +158,22 @@ class Fetcher:
             if (await self._tdm_files.rules(origin, rules, get, seconds)).reserves(visit.url):
                 visit.usage.add(NO_MINING)
 
+    async def _get_for_browser(self, visit: Visit, resource: Resource) -> bytes:
+        async def read(transfer: Transfer, head: Head) -> bytes:
+            self._note_directives(visit, head)
+            further = set(reservations(visit.directives)) - set(resource.directives)
+            opt_outs = {*visit.opt_outs, *further} if resource.frame else ()
+            return await read_resource(transfer, head, self._settings.max_body_bytes, opt_outs)
+
+        askers = resource.origin, resource.headers.get("origin", resource.origin)
+        if self._identity.is_closed_to(visit.url, askers):
+            raise FetchOutcome("failed", "forbidden", "its origin has a login, and the page's has none")
+        headers = {name.title(): value for name, value in resource.headers.items()}
+        return await self._get(visit.url, headers, visit, read)
+
     async def _get_resource(self, visit: Visit) -> bytes:
+        if visit.ticket.task.resource:
+            return await self._get_for_browser(visit, visit.ticket.task.resource)
         read = partial(self._read_resource, visit)
         try:
             return await self._get(visit.url, conditions(visit.ticket.task), visit, read)
@@ -319,6 +336,8 @@ async def _challenge_in(transfer: Transfer, head: Head, ended: FetchOutcome | No
 
 
 def _count_refusals(visit: Visit, reason: FetchReason) -> None:
+    if visit.ticket.task.resource:
+        return  # An API that wants a login is no sign of a block.
     head = visit.transfer.head if visit.allowed and visit.transfer else None
     queue = visit.ticket.queue
     if queue.refusals.ends_in_block(visit.wanted.kind, reason, head.status if head else None):

@@ -7,12 +7,13 @@ from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.fetch import Visit
 from shapecrawl_fetcher.http.sniffing import SNIFF_BYTES, is_html
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image
+from shapecrawl_fetcher.rendering import page_record, reply_record
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.fetch_reasons import FetchReason, UnreadableImage
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import BadRecord, Record, encode
-from shapecrawl_schemas.topics import IMAGES_FOUND, PAGES_RAW, URLS_STATUS
+from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.files.header import format_name, looks_like_image, probe
@@ -39,6 +40,8 @@ def seed_result(seed: Task, now: float) -> Result:
 
 
 def visit_result(visit: Visit, crawl: CrawlSettings, now: float) -> Result:
+    if visit.ticket.task.resource:
+        return Result(reply_record(visit, now), "resource")
     fetch = _fetch(visit, now)
     if visit.ended:
         return _status(visit, visit.ended, fetch, now)
@@ -68,7 +71,7 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
         if visit.opt_outs and task.kind == "page":
             fetch = _under_opt_outs(fetch, visit.opt_outs)
         page = RawPage(**task.reference(), kind=task.kind, sheet=task.sheet, fetch=fetch)
-        return Result(encode(PAGES_RAW, task.url, page, body), "page")
+        return Result(page_record(page, visit, crawl), "page")
     if not visit.wanted.images:
         raise FetchOutcome("filtered", "type", "it is an image, and the crawl takes none")
     check_image(visit.opt_outs)

@@ -82,7 +82,7 @@ class FetcherStage(Stage):
 
     async def handle(self, batch: Sequence[Delivery[Task]]) -> None:
         for delivery in batch:
-            if delivery.event.visit is None:
+            if delivery.event.visit is None and not delivery.event.resource:
                 await self._publish(seed_result(delivery.event, time.time()))
             else:
                 await self._answer(delivery.event)

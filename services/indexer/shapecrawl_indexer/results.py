@@ -93,6 +93,11 @@ def _is_no_sitemap(row: UrlRow, page: ParsedPage) -> bool:
     )
 
 
+def _only_adds(row: UrlRow, page: ParsedPage) -> bool:
+    """A page that was not rendered in full may still show all that it did. An opt-out counts, though."""
+    return page.fetch.rendering == "incomplete" and is_held(row) and not page.refusal
+
+
 def _as_status(
     result: ParsedPage | ExtractedShapes, outcome: Outcome, reason: str, detail: str = ""
 ) -> UrlStatus:
@@ -246,7 +251,9 @@ class Results:
         """All are heard before any is believed, since each tells of its host."""
         for visit in visits:
             row, result = visit.row, visit.result
-            if not isinstance(result, ParsedPage) or not is_same_page(row, result):
+            if not isinstance(result, ParsedPage) or not (
+                is_same_page(row, result) or _only_adds(row, result)
+            ):
                 visit.loss = loss_of(row, result, pages.get(row.id), self._settings.opt_outs)
                 if isinstance(result, ParsedPage) and row.kind == result.kind == "sitemap" and is_held(row):
                     drops = await self._contents.sitemap_drops_images(row)
@@ -269,7 +276,7 @@ class Results:
         scorer = await self._admission.scorer(self._crawls.current(row.crawl))
         if isinstance(result, ParsedPage):
             if result.kind == "page" and not is_same_page(row, result):
-                if not visit.doubted:
+                if not visit.doubted and not _only_adds(row, result):
                     effects.pages.append((row, result))
                 elif row.kind == "page":
                     effects.pages_in_doubt.append((row, result))

@@ -25,6 +25,7 @@ from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_indexer.jobs.seeds import unwrap_seed
 from shapecrawl_indexer.jobs.train_classifier import Examples
 from shapecrawl_indexer.partition_state import Components, PartitionState
+from shapecrawl_indexer.resources import pass_on
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.urls.transitions import Result
 from shapecrawl_runtime.bus.interface import Bus
@@ -37,7 +38,14 @@ from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.jobs import Enrichment
 from shapecrawl_schemas.records import BadRecord, Record
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_ENRICHED, INDEXER_TOPICS, URLS_STATUS
+from shapecrawl_schemas.rendering import ResourceRequest
+from shapecrawl_schemas.topics import (
+    CRAWLS_CONFIG,
+    IMAGES_ENRICHED,
+    INDEXER_TOPICS,
+    RESOURCES_TODO,
+    URLS_STATUS,
+)
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
@@ -51,7 +59,7 @@ _LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.25
 
 class IndexerStage(Stage):
     name = "indexer"
-    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED)
+    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED, RESOURCES_TODO)
     batch_size = 200
     _state: PartitionState
     _confirmed: Callable[[], bool]
@@ -102,6 +110,8 @@ class IndexerStage(Stage):
         revisions = {(event.crawl, event.revision) for event in results}
         for name, revision in revisions | {(config.name, config.revision) for config in configs}:
             await self._crawls.at_revision(name, revision)
+        requests = [event for event in events if isinstance(event, ResourceRequest)]
+        await pass_on(requests, self._bus, self._store, self._crawls)
         enrichments = [event for event in events if isinstance(event, Enrichment)]
         await apply_enrichments(self._store, enrichments)
         if enrichments:

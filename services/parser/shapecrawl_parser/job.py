@@ -65,7 +65,7 @@ def parse(
         keywords=content.keywords,
         relevance=content.relevance,
         matches=content.matches,
-        subject=settings.subject_id(classifier),
+        subject=settings.reading_id(classifier),
         links=content.links,
         images=content.images,
         styles=content.styles,

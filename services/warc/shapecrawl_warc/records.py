@@ -50,6 +50,7 @@ def capture(event: RawPage | FoundImage, body: bytes) -> bytes:
             "http-etag": fetch.etag,
             "http-last-modified": fetch.last_modified,
             "robots-directives": ", ".join(fetch.directives or ()) or None,
+            "shapecrawl-rendering": None if fetch.rendering == "scripted" else fetch.rendering,
             "shapecrawl-crawl": None if event.visit is None else event.crawl,
             "shapecrawl-event-id": event.event_id(),
         }

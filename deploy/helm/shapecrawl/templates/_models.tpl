@@ -25,6 +25,11 @@
   {{- $repository = $own.repository | default $repository -}}
   {{- $tag = $own.tag | default (printf "%s-models" $tag) -}}
   {{- $digest = $own.digest -}}
+{{- else if eq (last .) "renderer" -}}
+  {{- $own := $root.Values.renderer.image -}}
+  {{- $repository = $own.repository | default $repository -}}
+  {{- $tag = $own.tag | default (printf "%s-render" $tag) -}}
+  {{- $digest = $own.digest -}}
 {{- end -}}
 {{- $repository }}{{ if $digest }}@{{ $digest }}{{ else }}:{{ $tag }}{{ end -}}
 {{- end }}

@@ -59,6 +59,18 @@
     {{- end }}
   {{- end }}
 {{- end }}
+{{- if .renderer.enabled }}
+  {{- $browsers := .settings.SHAPECRAWL_BROWSERS | default 2 | int }}
+  {{- $needed := add 1024 (mul $browsers (.settings.SHAPECRAWL_RENDER_MEMORY | default 1024 | int)) }}
+  {{- with .renderer.resources.limits.memory }}
+    {{- if lt (include "shapecrawl.quantity" . | float64) (mulf $needed 1048576) }}
+      {{- fail (printf "Raise renderer.resources.limits.memory to %dMi, or lower settings.SHAPECRAWL_BROWSERS." $needed) }}
+    {{- end }}
+  {{- end }}
+  {{- if and .image.digest (not (or .renderer.image.digest .renderer.image.tag)) }}
+    {{- fail "With image.digest, set renderer.image.digest or renderer.image.tag to the image that has the browser." }}
+  {{- end }}
+{{- end }}
 {{- if and .ingress.enabled (not .ingress.host) }}
   {{- fail "Set ingress.host." }}
 {{- end }}

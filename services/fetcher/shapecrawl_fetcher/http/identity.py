@@ -4,6 +4,7 @@ None of it leaves the fetcher but in a request.
 """
 
 import time
+from collections.abc import Iterable
 
 from shapecrawl_fetcher.http.cookies import CookieJars
 from shapecrawl_fetcher.http.credentials import Login
@@ -30,6 +31,10 @@ class Identity:
         if cookies := self.cookies(url):
             headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
         return headers
+
+    def is_closed_to(self, url: str, origins: Iterable[str]) -> bool:
+        """Whether a script from one of these origins would use the user's login, and is a stranger to it."""
+        return origin_of(url) in self._logins and any(origin not in self._logins for origin in origins)
 
     def cookies(self, url: str) -> list[tuple[str, str]]:
         """A site may renew one of the user's cookies. If it clears it, the user's counts again."""

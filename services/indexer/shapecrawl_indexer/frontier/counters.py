@@ -9,7 +9,7 @@ from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
 
-_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown", "placeholder", "hops")
+_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown", "placeholder", "hops", "rendering")
 _counted = operator.attrgetter(*_COUNTED)
 
 
@@ -22,6 +22,7 @@ def _names(
     unshown: bool,
     placeholder: bool,
     hops: int,
+    rendering: str,
 ) -> Iterator[str]:
     if fetched:
         yield f"{kind}s_ever_fetched"
@@ -33,6 +34,8 @@ def _names(
     yield f"{kind}:{state}"
     if reason:
         yield f"{kind}:{state}:{reason}"
+    if rendering and state == "fetched":
+        yield f"pages_{rendering}"
     if matches:
         yield "matches"
 

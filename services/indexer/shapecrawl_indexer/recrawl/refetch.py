@@ -1,7 +1,8 @@
 """Fetching URLs once more when their crawl now asks something else of them.
 
-That is a page after a change of topic, examples or match. After a change of detectors it is an image, unless
-its file is kept. Until a URL has been read again it stays as it was judged, so a failed fetch loses nothing.
+That is a page after a change of topic, examples, match or rendering. After a change of detectors it is an
+image, unless its file is kept. Until a URL has been read again it stays as it was judged, so a failed fetch
+loses nothing.
 """
 
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
@@ -83,4 +84,4 @@ def _subject(config: CrawlConfig, kind: Kind) -> str | None:
     settings = config.settings
     if kind == "image":
         return " ".join(settings.wanted_detectors) or None
-    return None if settings.awaits_examples(config.classifier) else settings.subject_id(config.classifier)
+    return None if settings.awaits_examples(config.classifier) else settings.reading_id(config.classifier)

@@ -259,6 +259,10 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
     if isinstance(result, ParsedPage):
         row.kind, row.matches, row.subject = result.kind, result.matches, result.subject
         row.content_hash = result.content_hash or row.content_hash
+        row.rendering, row.detail = result.fetch.rendering or "", (result.fetch.render_problem or "")[:1000]
+        if row.rendering == "incomplete":
+            # The stored page may hold more, so no later answer must pass for the same.
+            row.content_hash = None
         if result.refusal:
             row.state, row.reason = "filtered", result.refusal[:64]
     else:

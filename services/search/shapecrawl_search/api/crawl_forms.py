@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field, SkipValidation
 
 from shapecrawl_control.validation import NEEDS_MODELS, Faults, SettingsValidator, name_fault, typed_urls
+from shapecrawl_runtime.chromium import find_chromium
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
@@ -37,6 +38,7 @@ class Amendment(Asked):
 class Form:
     def __init__(self, settings: Settings, strategy_named: Callable[[str], str]) -> None:
         self.faults: Faults = {}
+        self._settings = settings
         self._least_delay = settings.least_delay
         # A cluster's models need not be installed where the API runs.
         self._lacks_models = not settings.clustered and not settings.has_models
@@ -77,6 +79,11 @@ class Form:
             )
         if self._lacks_models and settings.outline_level == "best" != over.outline_level:
             faults["outlines"] = f"`best` {NEEDS_MODELS}"
+        if settings.render not in ("off", over.render) and not self._settings.clustered:
+            try:
+                find_chromium(self._settings)
+            except ShapecrawlError as error:
+                faults["render"] = str(error)
         self.faults |= faults
         return settings
 

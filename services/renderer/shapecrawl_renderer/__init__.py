@@ -1,0 +1,1 @@
+"""The renderer: runs the scripts of pages in a browser that has no network."""
