@@ -51,8 +51,9 @@ async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[
     if not after:
         await store.drop_index(SIGHTINGS, ("resolution", "id"))
         yield SIGHTINGS.name
-    await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
-    yield URLS.name
+    if after != URLS.name:
+        await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
+        yield URLS.name
 
 
 async def fill_defaults(store: Migratable, after: str) -> AsyncIterator[str]:
