@@ -50,12 +50,12 @@ class Model:
         return pages
 
     def tried(self, picture):
-        """Its renditions and their redirects' targets, up to the first that gives an image."""
+        """Its renditions and their redirects' targets, up to the first that gives an image or is purged."""
         for url in renditions(picture):
             yield url
             if isinstance(redirect := self.answer(url), Redirect):
                 yield (url := redirect.to)
-            if isinstance(self.answer(url), Picture):
+            if isinstance(self.answer(url), Picture) or host_of(url) in self.purged:
                 return
 
     def shown(self):

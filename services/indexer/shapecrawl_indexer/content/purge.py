@@ -9,6 +9,7 @@ from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
+from shapecrawl_indexer.frontier.crawl_db import note_turns
 from shapecrawl_store.interface import StartsWith, Store, scan
 from shapecrawl_store.tables import FINGERPRINTS, PAGES, RESOLUTIONS, SIGHTINGS, URLS
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
@@ -22,6 +23,9 @@ async def purge_host(store: Store, host: str) -> None:
         await Sightings(store, marks).delete(sightings)
     while resolutions := await store.find(RESOLUTIONS, {"host": host}, limit=_BATCH):
         await Resolutions(store, marks).delete(resolutions)
+    # A picture that is purged must not stay as its lesser rendition on another host.
+    async for rows in scan(store, URLS, {"host": host, "kind": "image"}):
+        await note_turns(store, rows)
     for table in (URLS, PAGES, FINGERPRINTS, SHEETS, STYLED, SHEET_USES, INLINES):
         await store.delete(table, {"host": host})
     on_host = StartsWith([f"{scheme}://{host}{end}" for scheme in ("http", "https") for end in "/:"])

@@ -57,7 +57,7 @@ class CrawlDb:
 
     async def add(self, rows: Sequence[UrlRow]) -> None:
         """Rows that are not in the store."""
-        await self._note_turns([row for row in rows if row.host_down])
+        await note_turns(self.store, [row for row in rows if row.host_down])
         await self.store.insert(URLS, rows)
         for row in rows:
             self.counters.count(row, +1)
@@ -68,7 +68,7 @@ class CrawlDb:
         changes = [
             Change(old.id, fields, {"visit": old.visit}) for old, new in pairs if (fields := _news(old, new))
         ]
-        await self._note_turns([new for old, new in pairs if has_turned(old, new)])
+        await note_turns(self.store, [new for old, new in pairs if has_turned(old, new)])
         if await self.store.update(URLS, changes) < len(changes):
             raise Unavailable("Another indexer changed the same URLs.")
         for old, new in pairs:
@@ -91,18 +91,19 @@ class CrawlDb:
         await self.counters.save()
         self.hosts.keep_only(self.frontier.hosts)
 
-    async def _note_turns(self, rows: Sequence[UrlRow]) -> None:
-        """Before the rows are written, so that a crash loses none. They are looked at under the same lock."""
-        if rows:
-            now = time.time_ns()
-            turns = [RecheckRow(row_id(row.id), row.id, row.slot, now, turned=True) for row in rows]
-            await self.store.put(RECHECKS, turns)
-
     async def _offer(self, rows: Sequence[UrlRow]) -> None:
         ready = [row for row in rows if row.queue in READY_QUEUES]
         await self.hosts.load(row.host for row in ready)
         for row in ready:
             self.frontier.offer(row)
+
+
+async def note_turns(store: Store, rows: Sequence[UrlRow]) -> None:
+    """Before the rows are written, so that a crash loses none. They are looked at under the same lock."""
+    if rows:
+        now = time.time_ns()
+        turns = [RecheckRow(row_id(row.id), row.id, row.slot, now, turned=True) for row in rows]
+        await store.put(RECHECKS, turns)
 
 
 def _news(old: UrlRow, new: UrlRow) -> dict[str, object]:
