@@ -54,6 +54,6 @@ async def test_no_page_repeats_an_image_though_a_deeper_search_has_another_order
 
     seen, offset = [], 0
     while offset is not None:
-        page, offset = await page_of(SimpleNamespace(search=search), Query(), Marks(), offset, 24)
+        page, offset, *_ = await page_of(SimpleNamespace(search=search), Query(), Marks(), offset, 24)
         seen += [result.listed.image.id for result in page]
     assert sorted(seen) == list(range(300))

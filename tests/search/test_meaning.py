@@ -117,6 +117,8 @@ async def test_a_model_that_cannot_be_loaded_is_reported(searcher, tmp_path, mon
     query, [notice], failed = searcher.prepared(Query(text="dog"))
     assert failed
     assert "no model.safetensors" in notice
+    [shared] = searcher.prepared(Query(text="dog"), by_owner=False).notices
+    assert str(tmp_path) in notice and str(tmp_path) not in shared and "could not be loaded" in shared
     assert len(await searcher.search(query)) == 2
     with pytest.raises(Unavailable, match=r"no model\.safetensors"):
         searcher.prepared(Query(text="dog", by="meaning"))

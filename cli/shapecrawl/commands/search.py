@@ -1,6 +1,6 @@
 import contextlib
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from shapecrawl.inputs.images import Tracer
     from shapecrawl_runtime.settings import Settings
     from shapecrawl_search.model.query import Example
+    from shapecrawl_search.retrieval.no_results import Cause
     from shapecrawl_search.retrieval.results import Result
     from shapecrawl_search.retrieval.searcher import Prepared
 
@@ -70,6 +71,7 @@ class Search(Command, JsonOption, FilterOptions):
         from shapecrawl.inputs.images import Tracer
         from shapecrawl.modes.readers import open_searcher
         from shapecrawl_search.model.query import Filters, Query
+        from shapecrawl_search.retrieval.no_results import why_nothing
 
         query = Query(
             text=self.text,
@@ -96,22 +98,27 @@ class Search(Command, JsonOption, FilterOptions):
                     await _fetch_model(settings)
                 prepared = searcher.prepared(asked)
                 results = await searcher.search(prepared.query)
-                self._show(name, prepared, results)
+                cause = None if results else await why_nothing(searcher, prepared.query)
+                self._show(name, prepared, results, cause)
                 failed |= prepared.failed
                 if example and not example.shapes and prepared.query.ranked_by in (["shape"], ["part"]):
                     failed = True
                     terminal.note(f"No outline was found in {name}. Try --by colour, texture or copy.")
-                elif not results:
-                    terminal.note(f"Nothing was found{name and f' for {name}'}.")
-                    if self.crops or query.filters.counts_faces:
-                        terminal.note("Only images that were crawled or added with --faces count here.")
+                elif cause:
+                    terminal.note(f"Nothing was found{name and f' for {name}'}. {cause.message}")
+                    if cause.suggestion:
+                        terminal.note(f"Did you mean: {cause.suggestion}")
+                    if {"crops", "min_faces", "max_faces"} & set(cause.fields):
+                        terminal.note("To look for faces, crawl, add or reprocess with --faces.")
                 for notice in prepared.notices:
                     if notice not in said:
                         said.add(notice)
                         terminal.note(notice)
         return 1 if tracer.failed or failed else 0
 
-    def _show(self, name: str, prepared: "Prepared", results: Sequence["Result"]) -> None:
+    def _show(
+        self, name: str, prepared: "Prepared", results: Sequence["Result"], cause: "Cause | None"
+    ) -> None:
         meaning = prepared.query.meaning
         taken_for = list(meaning.taken_for if meaning else ())
         if self.json:
@@ -122,6 +129,7 @@ class Search(Command, JsonOption, FilterOptions):
                     "ranked_by": prepared.query.ranked_by,
                     "taken_for": taken_for,
                     "notices": list(prepared.notices),
+                    "why_empty": asdict(cause) if cause else None,
                 }
             )
             return

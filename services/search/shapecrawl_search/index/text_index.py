@@ -16,6 +16,7 @@ from shapecrawl_search.model.query import Addressed, Filters
 from shapecrawl_web.terms import words
 
 _WRITER_BYTES = 64_000_000
+_MOST_SPELLINGS = 500
 _ALL = Filters()
 
 
@@ -108,9 +109,20 @@ class WordIndex:
         """The best `most`, for restricting a search by image."""
         return dict(self.search(text, filters, most, addressed))
 
-    def count(self, filters: Filters) -> int:
+    def count(self, filters: Filters, text: str = "", addressed: Addressed | None = None) -> int:
         with self._own_errors():
-            return _count(self._searcher(), word_query("", filters))
+            return _count(self._searcher(), word_query(text, filters, addressed))
+
+    def keywords_beside(self, word: str, edits: int) -> dict[str, int]:
+        """The commonest keywords, with their counts, of the images that have one within so many edits.
+
+        Tantivy finds those images, but does not tell which of their keywords was near.
+        """
+        near = tantivy.Query.fuzzy_term_query(SCHEMA, "keyword", word, edits, transposition_cost_one=True)
+        request = {"keywords": {"terms": {"field": "keyword", "size": _MOST_SPELLINGS}}}
+        with self._own_errors():
+            buckets = self._searcher().aggregate(near, request)["keywords"]["buckets"]
+        return {bucket["key"]: bucket["doc_count"] for bucket in buckets}
 
     def common_keywords(self, top: int, filters: Filters = _ALL) -> list[tuple[str, int]]:
         """Frequent words in their commonest spelling, each with how many images a search for it finds."""

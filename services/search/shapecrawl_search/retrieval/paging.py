@@ -5,6 +5,7 @@ tiers, each adding only what the earlier ones lack.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from shapecrawl_search.model.query import MOST_RESULTS, Query
 from shapecrawl_search.retrieval.feedback import Marks, refined
@@ -14,10 +15,16 @@ from shapecrawl_search.retrieval.searcher import Searcher
 _TIERS = (50, 250, MOST_RESULTS)
 
 
-async def page_of(
-    searcher: Searcher, query: Query, marks: Marks, offset: int, limit: int
-) -> tuple[list[Result], int | None]:
-    """Also the next page's offset, if there is one."""
+class Page(NamedTuple):
+    results: list[Result]
+    next_offset: int | None
+    total: int
+    """On all pages, as far as the search went."""
+    total_is_exact: bool
+    """If not, a deeper search may find more."""
+
+
+async def page_of(searcher: Searcher, query: Query, marks: Marks, offset: int, limit: int) -> Page:
     results: list[Result] = []
     end = offset + limit
     for top in _TIERS:
@@ -26,5 +33,6 @@ async def page_of(
         results += [result for result in tier if result.listed.image.id not in seen]
         if len(results) > end or len(tier) < top:
             break
+    exact = len(tier) < top and len(results) <= MOST_RESULTS
     del results[MOST_RESULTS:]
-    return results[offset:end], end if len(results) > end else None
+    return Page(results[offset:end], end if len(results) > end else None, len(results), exact)

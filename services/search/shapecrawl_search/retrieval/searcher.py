@@ -35,6 +35,7 @@ _FIRST_COPIES = 32
 # Below what `are_copies` asks of two hashes, as the index rounds its vectors.
 _LEAST_COPY_LIKENESS = 0.99
 _NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
+_MODEL_FAILED = "The model could not be loaded. A search with the main token says why."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
@@ -55,24 +56,28 @@ class Searcher:
     def needs_model(self, query: Query) -> bool:
         return self._models and gains_from_model(query) and self.indexes.count(MEANING) > 0
 
-    def prepared(self, query: Query) -> Prepared:
-        """With its meaning, where that helps and can be had. Only a search by meaning alone fails without."""
+    def prepared(self, query: Query, *, by_owner: bool = True) -> Prepared:
+        """With its meaning, where that helps and can be had. Only a search by meaning alone fails without.
+
+        Only the owner is told the model's name and why it failed, since both may be paths on the server.
+        """
         _check(query)
         if not gains_from_model(query):
             return Prepared(query)
         lacking = self.indexes.lacking() if self._models else 0
+        model = self.indexes.model if by_owner else "the model"
         failed = False
         if self.needs_model(query):
             try:
                 query = prepare(query, self.indexes.model)
             except ModelError as error:
-                cause, failed = str(error), True
+                cause, failed = str(error) if by_owner else _MODEL_FAILED, True
             else:
-                return Prepared(query, [_lacking(lacking, self.indexes.model)] if lacking else [])
+                return Prepared(query, [_lacking(lacking, model)] if lacking else [])
         elif not self._models:
             cause = _NO_MODELS
         elif lacking:
-            cause = _lacking(lacking, self.indexes.model)
+            cause = _lacking(lacking, model)
         else:
             return Prepared(query)
         if query.by == "meaning":

@@ -28,6 +28,7 @@ from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import Example, Filters, Query
 from shapecrawl_search.retrieval.example import drawing_in, drawing_of, example_of, sketch_of
 from shapecrawl_search.retrieval.feedback import Marks
+from shapecrawl_search.retrieval.no_results import Cause, count_searched, why_nothing
 from shapecrawl_search.retrieval.paging import page_of
 from shapecrawl_search.retrieval.results import Result
 from shapecrawl_search.retrieval.searcher import Searcher
@@ -53,6 +54,10 @@ class Hit(Card):
 class Hits(BaseModel):
     results: list[Hit]
     next_offset: int | None
+    total: int = Field(description="How many results there are on all pages, or at least.")
+    total_is_exact: bool = Field(description="If not, the search stopped early and there may be more.")
+    searched: int = Field(description="How many images pass the words and filters. Each copy counts.")
+    why_empty: Cause | None = Field(description="Why there is no result on any page.")
     ranked_by: list[str] = Field(description="What was compared, such as `words` and `meaning`.")
     taken_for: list[str] = Field(description="What a model takes the drawing for, the likeliest first.")
     notices: list[str] = Field(description="Why the results are poorer than they could be.")
@@ -172,11 +177,15 @@ async def _answer(backend: Backend, question: SearchRequest, example: Example | 
         good, bad = (
             [marked[at].image for at in sorted(marked.keys() & of)] for of in (question.good, question.bad)
         )
-        asked, notices, _ = searcher.prepared(query)
-        results, further = await page_of(searcher, asked, Marks(good, bad), question.offset, question.limit)
+        asked, notices, _ = searcher.prepared(query, by_owner=owner)
+        page = await page_of(searcher, asked, Marks(good, bad), question.offset, question.limit)
         return Hits(
-            results=[_hit(result, owner) for result in results],
-            next_offset=further,
+            results=[_hit(result, owner) for result in page.results],
+            next_offset=page.next_offset,
+            total=page.total,
+            total_is_exact=page.total_is_exact,
+            searched=await count_searched(searcher, asked),
+            why_empty=None if page.total else await why_nothing(searcher, asked, bad_marks=bool(bad)),
             ranked_by=asked.ranked_by,
             taken_for=list(asked.meaning.taken_for if asked.meaning else ()),
             notices=list(notices),
