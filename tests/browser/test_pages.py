@@ -306,8 +306,8 @@ def test_errors_name_their_cause_and_a_search_can_be_tried_again(visit):
     page.get_by_role("searchbox").fill("crescent")
     page.keyboard.press("Enter")
     expect(page.get_by_text("The server cannot be reached.")).to_be_visible()
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
     page.context.set_offline(False)
-    page.get_by_role("button", name="Try again").click()
     expect_first(page, "Moon.")
     for path in (f"/images/{'0' * 64}", "/crawls/missing"):
         page.goto(path)

@@ -19,6 +19,7 @@ from shapecrawl_search.api.routes import (
     hosts,
     images,
     jobs,
+    pause,
     removals,
     reprocessings,
     reviews,
@@ -49,7 +50,19 @@ def build_app(backend: Backend) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for part in (search, images, removals, crawls, jobs, reprocessings, hosts, reviews, exports, session):
+    for part in (
+        search,
+        images,
+        removals,
+        crawls,
+        jobs,
+        reprocessings,
+        hosts,
+        pause,
+        reviews,
+        exports,
+        session,
+    ):
         app.include_router(part.router)
     for path, name in _PAGES.items():
         app.add_route(path, _page(name), include_in_schema=False)

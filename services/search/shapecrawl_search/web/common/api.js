@@ -5,6 +5,27 @@ export class ApiError extends Error {
     super(message);
     Object.assign(this, { status, fields });
   }
+
+  /** The server, or a proxy before it, cannot answer for now. */
+  get isOutage() {
+    return [0, 502, 503, 504].includes(this.status);
+  }
+}
+
+const PROBE_SECONDS = 2;
+let probing = false;
+
+/** Runs `action` once, when the server next answers after an outage. */
+export const whenBack = (action) => addEventListener("server-back", () => action(), { once: true });
+
+async function awaitServer() {
+  if (probing) return;
+  probing = true;
+  const answers = () => fetch(apiPath("session")).then(({ ok }) => ok, () => false);
+  do await new Promise((resolve) => setTimeout(resolve, PROBE_SECONDS * 1000));
+  while (document.hidden || !(await answers()));
+  probing = false;
+  dispatchEvent(new Event("server-back"));
 }
 
 /** Leaves out what is empty, and repeats a name for each item of a list. */
@@ -28,11 +49,19 @@ async function request(address, options) {
   const response = await fetch(address, options).catch(() => null);
   const answer = await response?.json().catch(() => null);
   options.signal?.throwIfAborted();
-  if (!response) throw new ApiError("The server cannot be reached.");
-  if (response.ok) return answer;
-  if (response.status === 401) dispatchEvent(new Event("signed-out"));
-  const detail = answer?.detail ?? `The server answered with status ${response.status}.`;
-  throw new ApiError(detail, response.status, answer?.fields ?? {});
+  // An answer that breaks off is as good as none.
+  const isLost = !response || (response.status === 200 && answer === null);
+  if (!isLost && response.ok) return answer;
+  const error = isLost
+    ? new ApiError("The server cannot be reached.")
+    : new ApiError(
+        answer?.detail ?? `The server answered with status ${response.status}.`,
+        response.status,
+        answer?.fields ?? {},
+      );
+  if (error.status === 401) dispatchEvent(new Event("signed-out"));
+  if (error.isOutage) awaitServer();
+  throw error;
 }
 
 /** Returns a runner whose each task cancels the one before, so that a late answer is never shown. */

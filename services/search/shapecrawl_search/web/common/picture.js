@@ -1,5 +1,6 @@
 // An image with outlines over it. Both lie in one SVG whose units are the full-size image's pixels.
 
+import { whenBack } from "./api.js";
 import { el, svg } from "./dom.js";
 
 // Originals of other formats are only handed out as downloads, or browsers cannot show them.
@@ -15,6 +16,8 @@ const shapePath = (shape) =>
 /** The pale line underneath keeps the outline visible on any colour. */
 const traced = (d, kind) => svg("g", { class: kind }, svg("path", { d, class: "halo" }), svg("path", { d }));
 
+const loadLater = ({ target }) => whenBack(() => target.setAttribute("href", target.getAttribute("href")));
+
 export function picture(image, { shapes = [], sections, source = image.thumbnail } = {}) {
   const { width, height } = image;
   return svg(
@@ -24,7 +27,7 @@ export function picture(image, { shapes = [], sections, source = image.thumbnail
       viewBox: `0 0 ${width} ${height}`,
       "aria-hidden": "true",
     },
-    source && svg("image", { href: source, width, height, preserveAspectRatio: "none" }),
+    source && svg("image", { href: source, width, height, preserveAspectRatio: "none", onerror: loadLater }),
     shapes.map((shape) => traced(shapePath(shape), "outline")),
     sections && traced(sections.found.map(linePath).join(""), "section"),
   );

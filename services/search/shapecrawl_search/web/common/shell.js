@@ -2,6 +2,7 @@
 
 import { apiPath, get, send } from "./api.js";
 import { button, byId, el, fill } from "./dom.js";
+import { pauseNotice } from "./pause.js";
 import { failed } from "./states.js";
 
 const SECTIONS = { Search: "/", Crawls: "/crawls", Hosts: "/hosts", Faces: "/review" };
@@ -41,6 +42,7 @@ export function openPage(section) {
         session.access === "read" && el("span", { class: "badge" }, "Read only"),
         session.protected && button("Sign out", signOut),
       );
+      byId("masthead").after(pauseNotice());
       byId("main").hidden = false;
       resolve();
     };

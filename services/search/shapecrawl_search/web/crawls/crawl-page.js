@@ -8,7 +8,7 @@ import { openPage } from "../common/shell.js";
 import { empty, failed, loading } from "../common/states.js";
 import { shareChart } from "./chart.js";
 import { hostTable } from "./host-table.js";
-import { BUSY, IDLE, poll, troubleText } from "./polling.js";
+import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
 import { controls, crawlPath, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 import { PagedTable } from "./table.js";

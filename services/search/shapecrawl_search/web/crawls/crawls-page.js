@@ -5,7 +5,7 @@ import { byId, el, fill, refresh, say } from "../common/dom.js";
 import { openPage } from "../common/shell.js";
 import { empty, loading } from "../common/states.js";
 import { offerChoices } from "./crawl-form.js";
-import { BUSY, IDLE, poll, troubleText } from "./polling.js";
+import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
 import { controls, crawlPath, isBusy, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 
@@ -45,7 +45,6 @@ async function update(signal) {
     "A crawl starts from a few addresses, follows their links and keeps the images.",
   );
   offerChoices(answer);
-  byId("all-paused").hidden = !answer.paused;
   refresh(byId("list"), answer.crawls.length ? answer.crawls.map(panel) : none);
   const isWorking = await updateWork(signal);
   return isWorking || answer.crawls.some(isBusy) ? BUSY : IDLE;

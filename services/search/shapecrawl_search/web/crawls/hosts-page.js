@@ -3,7 +3,7 @@
 import { byId, say } from "../common/dom.js";
 import { openPage } from "../common/shell.js";
 import { hostTable } from "./host-table.js";
-import { IDLE, poll, troubleText } from "./polling.js";
+import { IDLE, poll, troubleText } from "../common/polling.js";
 
 await openPage("Hosts");
 const updateHosts = hostTable(byId("hosts"), { limit: 50, onChange: () => updateNow() });

@@ -1,6 +1,6 @@
 // Keeping a view current.
 
-import { newestOnly } from "../common/api.js";
+import { newestOnly } from "./api.js";
 
 export const BUSY = 1;
 export const IDLE = 5;
