@@ -11,6 +11,7 @@ from shapecrawl_schemas.detections import Detection, FoundObject
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.api.errors import blaming
+from shapecrawl_search.api.file_names import file_name
 from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.routing import Asked
 from shapecrawl_search.model.catalogue import ListedImage, findings_of
@@ -51,6 +52,7 @@ class Card(BaseModel):
     width: int
     height: int
     format: str
+    name: str = Field(description="Of its file, decoded. A download of the original has it too.")
     text: str
     urls: list[str]
     pages: list[str]
@@ -73,6 +75,7 @@ class Card(BaseModel):
             "width": image.width,
             "height": image.height,
             "format": image.format,
+            "name": file_name(listed),
             "text": seen.text,
             "urls": urls_of(listed, owner),
             "pages": seen.pages,

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_search.api.context import IsOwner, Served
 from shapecrawl_search.api.errors import Refusal
+from shapecrawl_search.api.file_names import attachment, file_name
 from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.models import MOST_SHOWN, Card
 from shapecrawl_search.api.routing import After, CrawlFilter, Limit, cursor_in, cursor_text, router_for
@@ -148,7 +149,8 @@ async def get_original(sha256: Hash, backend: Served, owner: IsOwner) -> Respons
 
     With the read-only token it comes without its metadata, such as where a photograph was taken.
     """
-    kind = (await listed_or_missing(backend.store, sha256)).image.format
+    listed = await listed_or_missing(backend.store, sha256)
+    kind = listed.image.format
     data = await backend.store.blobs.get(sha256)
     if data is None:
         raise Refusal(404, "Only this image's thumbnail was kept.")
@@ -161,7 +163,7 @@ async def get_original(sha256: Hash, backend: Served, owner: IsOwner) -> Respons
     headers = {
         **_INERT,
         "Cache-Control": "no-store",
-        "Content-Disposition": f'attachment; filename="{sha256}.{kind}"',
+        "Content-Disposition": attachment(file_name(listed)),
     }
     # As an image, an SVG could still be opened from a copy of ours, such as a blob, with our origin.
     return Response(data, 200, headers, "application/octet-stream" if kind == "svg" else f"image/{kind}")

@@ -33,7 +33,7 @@ export function picture(image, { shapes = [], sections, source = image.thumbnail
   );
 }
 
-export const nameOf = (image) => image.text || image.urls[0]?.split("/").at(-1) || "Untitled image";
+export const nameOf = (image) => image.text || image.name;
 
 export const tile = (image) =>
   el(

@@ -5,6 +5,8 @@ import { queryString } from "../common/api.js";
 export const FILTERS = ["crawl", "host", "format", "min_size", "max_size", "min_faces", "max_faces"];
 const SINGLE = ["text", "strokes", "polygon", "like", "sketch", "shape", "face", "crops", "by", ...FILTERS, "offset"];
 
+export const NO_MARKS = { good: [], bad: [] };
+
 export function readAddress() {
   const given = new URLSearchParams(location.search);
   const single = Object.fromEntries(SINGLE.map((name) => [name, given.get(name) ?? ""]));
@@ -20,6 +22,15 @@ export const asksAnything = (query) =>
   ["text", "strokes", "polygon", "like", "good", ...FILTERS].some(
     (name) => name !== "crawl" && query[name].length,
   );
+
+/** With its escapes decoded. Those of invisible characters stay, as they could disguise the address. */
+export function readable(address) {
+  try {
+    return decodeURI(address).replace(/\p{C}/gu, encodeURIComponent);
+  } catch {
+    return address;
+  }
+}
 
 export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
 

@@ -1,18 +1,19 @@
 // One image: its shapes, its copies, its words and where it was seen.
 
-import { get, newestOnly } from "../common/api.js";
+import { ApiError, get, newestOnly } from "../common/api.js";
 import { byId, el, fill, outsideLink } from "../common/dom.js";
 import { bytes, number, percent } from "../common/format.js";
 import { bestSource, nameOf, picture, tile } from "../common/picture.js";
 import { hasModels, openPage } from "../common/shell.js";
 import { failed, loading } from "../common/states.js";
-import { addressOf } from "./address.js";
+import { addressOf, readable } from "./address.js";
 import { likenessOf } from "./comparisons.js";
 import { removal } from "./removal.js";
 import { boxOf } from "./strokes.js";
 
 // No more have a colour to search by.
 const MOST_FACES = 100;
+const NO_SUCH_ADDRESS = new ApiError("This address names no image. The link may have been cut short.", 404);
 const WORDS = {
   alt: "Alt text",
   caption: "Caption",
@@ -39,7 +40,7 @@ const facts = (pairs) =>
     pairs.map(([name, value]) => value && [el("dt", {}, name), el("dd", { dir: "auto" }, value)]),
   );
 const links = (addresses) =>
-  addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address)));
+  addresses.length > 0 && addresses.map((address) => el("div", {}, outsideLink(address, readable(address))));
 const size = (image) => `${number(image.width)} × ${number(image.height)}`;
 
 const sourceOf = (image) => (image.blurred ? image.thumbnail : bestSource(image));
@@ -90,7 +91,7 @@ function faceLink(image, { box }, face) {
 function licensing(image) {
   if (!image.licences.length) return "None was stated. Ask its owner before you use it.";
   const claim = ({ licence, page }) =>
-    el("div", {}, licence ? outsideLink(licence) : "None is stated", page && [" on ", outsideLink(page)],
+    el("div", {}, licence ? outsideLink(licence) : "None is stated", page && [" on ", outsideLink(page, readable(page))],
       licence && licence === image.file_licence && (page ? " and in the file" : " in the file"));
   return [
     image.licensing.map(claim),
@@ -146,6 +147,7 @@ function details(image) {
     section(
       "Where it was seen",
       facts([
+        ["File name", image.name],
         ["Pages", links(image.pages)],
         ["Addresses", links(image.urls)],
         ["Crawls", crawls.length > 0 && crawls.map(crawlLink)],
@@ -175,7 +177,7 @@ function load() {
       document.title = `${nameOf(image).slice(0, 80)} · shapecrawl`;
       fill(byId("main"), el("article", { class: "image" }, stage(image), details(image)));
     },
-    (error) => fill(byId("main"), failed(error, load)),
+    (error) => fill(byId("main"), failed(error.fields.sha256 ? NO_SUCH_ADDRESS : error, load)),
   );
 }
 

@@ -3,7 +3,7 @@
 import { el, outsideLink } from "../common/dom.js";
 import { counted, percent, shortAddress } from "../common/format.js";
 import { nameOf, picture } from "../common/picture.js";
-import { addressOf, filtersOf } from "./address.js";
+import { addressOf, filtersOf, readable } from "./address.js";
 import { likenessOf } from "./comparisons.js";
 
 export const PAGE_SIZE = 24;
@@ -56,7 +56,7 @@ function card(result, query, marks) {
       el("span", { class: "unseen" }, "Score "),
       score.toFixed(2),
     ),
-    el("p", { class: "source" }, source && outsideLink(source, shortAddress(source))),
+    el("p", { class: "source" }, source && outsideLink(source, readable(shortAddress(source)))),
     el("p", { class: "source" }, notes.filter(Boolean).join(" · ")),
     el(
       "div",

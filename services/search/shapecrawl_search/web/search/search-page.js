@@ -2,39 +2,46 @@
 
 import { get, newestOnly } from "../common/api.js";
 import { byId, el, fill, say } from "../common/dom.js";
-import { counted } from "../common/format.js";
 import { openPage } from "../common/shell.js";
-import { empty, failed, loading } from "../common/states.js";
-import { addressOf, asksAnything, readAddress } from "./address.js";
+import { failed, loading } from "../common/states.js";
+import { NO_MARKS, addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
 import { comparisonsFor } from "./comparisons.js";
 import { exampleView, onImageFile, upload } from "./example.js";
 import { exportLinks } from "./exports.js";
 import { Marks } from "./marks.js";
+import { noResults } from "./no-results.js";
 import { presetButtons } from "./presets.js";
 import { markRefused, offerCrawls, showQuery, typedQuery } from "./query-form.js";
 import { forgetDrawing, remarks } from "./remarks.js";
 import { PAGE_SIZE, resultsView } from "./results.js";
+import { offerResults, revealResults } from "./reveal.js";
 import { Sketchpad } from "./sketchpad.js";
+import { inPageWords, totalOf } from "./wording.js";
 
-const NO_EXAMPLE = { strokes: "", polygon: "", like: "", sketch: "", shape: "", good: [], bad: [] };
+const NO_EXAMPLE = { strokes: "", polygon: "", like: "", sketch: "", shape: "", ...NO_MARKS };
+
+const REVEAL = { reveal: true };
 
 const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
 const pad = new Sketchpad(byId("pad"), useDrawing);
-const marks = new Marks(byId("marks"), (lists) => (change(lists), showTop()));
-const complain = (error) => say(byId("query-error"), error.message);
+const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()));
+const complain = (error) => say(byId("query-error"), inPageWords(error, byId("query")).message);
 
-function go(address) {
+function go(address, options) {
   if (address !== addressOf(readAddress())) history.pushState(null, "", address);
-  render();
+  render(options);
 }
 
-function change(changes) {
-  const query = { ...readAddress(), ...typedQuery(), offset: "", ...changes };
+function change(changes, options) {
+  const [before, typed] = [readAddress(), typedQuery()];
+  // Marks are verdicts on one search's results. Other words make another search.
+  const isNew = typed.text !== before.text.trim();
+  const query = { ...before, ...typed, ...(isNew && NO_MARKS), offset: "", ...changes };
   if (!(query.by in comparisonsFor(query))) query.by = "";
   const keepsCrops = !("like" in changes) && ["colour", "texture"].includes(query.by);
-  go(addressOf(keepsCrops ? query : { ...query, face: "", crops: "" }));
+  go(addressOf(keepsCrops ? query : { ...query, face: "", crops: "" }), options);
 }
 
 function useDrawing() {
@@ -44,14 +51,15 @@ function useDrawing() {
   change({ ...NO_EXAMPLE, ...pad.asked(by), by });
 }
 
-const useOutline = (polygon) => change({ ...NO_EXAMPLE, polygon, by: typedQuery().by === "part" ? "part" : "" });
+const useOutline = (polygon) =>
+  change({ ...NO_EXAMPLE, polygon, by: typedQuery().by === "part" ? "part" : "" }, REVEAL);
 
 const useComparison = () => change(pad.isEmpty ? {} : pad.asked(typedQuery().by));
 
 function useFile(file) {
   say(byId("query-error"), "");
   byId("pad").setAttribute("aria-busy", "true");
-  const task = async (signal) => change({ ...NO_EXAMPLE, like: await upload(file, signal) });
+  const task = async (signal) => change({ ...NO_EXAMPLE, like: await upload(file, signal) }, REVEAL);
   uploading(task, (error) => (stopUploading(), complain(error)));
 }
 
@@ -64,7 +72,7 @@ function showTop() {
   status.scrollIntoView({ block: "nearest" });
 }
 
-function render() {
+function render({ reveal = false } = {}) {
   const query = readAddress();
   document.title = `${query.text || "Search"} · shapecrawl`;
   stopUploading();
@@ -76,15 +84,19 @@ function render() {
   fill(byId("exports"), exportLinks(query));
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
+  const show = (found) => {
+    say(status, found.status);
+    fill(results, found.view).removeAttribute("aria-busy");
+    offerResults(asksAnything(query) ? found.status || "That did not work" : "");
+    if (reveal && asksAnything(query)) revealResults();
+  };
   searching(
     async (signal) => show(await (asksAnything(query) ? search(query, signal) : browse(query.crawl, signal))),
-    (error) => (markRefused(error.fields), show({ status: "", view: failed(error, render) })),
+    (error) => {
+      markRefused(error.fields);
+      show({ status: "", view: failed(inPageWords(error, byId("query")), () => render()) });
+    },
   );
-}
-
-function show(found) {
-  say(status, found.status);
-  fill(results, found.view).removeAttribute("aria-busy");
 }
 
 function showExample(query) {
@@ -101,23 +113,10 @@ function showExample(query) {
 
 async function search(query, signal) {
   const answer = await get("search", { ...query, limit: PAGE_SIZE }, signal);
-  const [offset, count] = [Number(query.offset), answer.results.length];
   const said = remarks(answer, query);
   if (answer.silhouette) pad.tint(answer.silhouette);
-  if (!count) return { status: "No results", view: [said, empty("Nothing was found", adviceFor(query))] };
-  const isAll = !offset && answer.next_offset === null;
-  return {
-    status: isAll ? counted(count, "result") : `Results ${offset + 1} to ${offset + count}`,
-    view: [said, resultsView(answer, query, marks)],
-  };
-}
-
-function adviceFor({ text, strokes, polygon, like }) {
-  if (!strokes && !polygon && !like) return "Try other words or fewer filters, or draw what you are after.";
-  if (text) return "A result has to match the words too. Try without them.";
-  return like
-    ? "Try comparing something else, or fewer filters."
-    : "Try a plainer drawing, or compare a part of a shape.";
+  if (!answer.results.length) return { status: "No results", view: [said, noResults(answer, query)] };
+  return { status: totalOf(answer, query), view: [said, resultsView(answer, query, marks)] };
 }
 
 /** Links to other searches stay on this page. */
@@ -126,7 +125,7 @@ function followLink(event) {
   if (link?.origin !== location.origin || link.pathname !== "/") return;
   if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  go(link.pathname + link.search);
+  go(link.pathname + link.search, REVEAL);
   showTop();
 }
 
@@ -136,7 +135,7 @@ fill(results, loading());
 onImageFile(useFile);
 byId("undo").addEventListener("click", () => pad.undo());
 byId("clear").addEventListener("click", () => pad.clear());
-byId("query").addEventListener("submit", (event) => (event.preventDefault(), change({})));
+byId("query").addEventListener("submit", (event) => (event.preventDefault(), change({}, REVEAL)));
 byId("by-field").addEventListener("change", useComparison);
 for (const id of ["sketch-field", "filters"]) byId(id).addEventListener("change", () => change({}));
 addEventListener("click", followLink);
@@ -145,6 +144,6 @@ addEventListener(
   (event) => event.target.closest("#export summary") || (byId("export").open = false),
 );
 addEventListener("keydown", (event) => event.key === "Escape" && (byId("export").open = false));
-addEventListener("popstate", render);
-render();
+addEventListener("popstate", () => render());
+render(REVEAL);
 newestOnly()(offerCrawls, complain);
