@@ -17,15 +17,16 @@ from typing import Any
 
 from pydantic import Field
 
-from shapecrawl_control.completion import caught_up, wait_until_listed
+from shapecrawl_control.completion import caught_up, wait_for_added, wait_until_listed
 from shapecrawl_control.progress import read_config
 from shapecrawl_control.reprocessing import reprocess_command
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import publish_revision
-from shapecrawl_schemas.base import CrawlName, Model
+from shapecrawl_schemas.base import Binary, CrawlName, Model
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
+from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, INDEX_COMMANDS
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEX_COMMANDS, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import (
@@ -92,7 +93,20 @@ class Replay(Model):
     events: list[Command | UrlStatus]
 
 
-Request = CrawlChange | Command | Replay
+class ListRows(Model):
+    """Rows of an imported list, each as the discovery of its image."""
+
+    rows: list[UrlStatus]
+
+
+class NewImage(Model):
+    """A file to add."""
+
+    image: FoundImage
+    body: Binary
+
+
+Request = CrawlChange | Command | Replay | ListRows | NewImage
 Confirmation = Callable[[], Awaitable[None]]
 """Returns once the indexer has applied the request."""
 
@@ -100,7 +114,7 @@ Confirmation = Callable[[], Awaitable[None]]
 def takes_long(request: Request) -> bool:
     if isinstance(request, CrawlChange):
         return request.state == "deleted"
-    return isinstance(request, Command) and request.action == "rank"
+    return isinstance(request, NewImage) or (isinstance(request, Command) and request.action == "rank")
 
 
 class _DeletionComesFirst(Exception):
@@ -124,6 +138,13 @@ class ControlClient:
         return True
 
     async def send(self, request: Request) -> Confirmation:
+        if isinstance(request, ListRows):
+            # Not as commands, which never expire: a list may have millions of rows.
+            await self.bus.publish([encode(URLS_STATUS, host_of(row.url), row) for row in request.rows])
+            return partial(caught_up, self.bus, "indexer", (URLS_STATUS,))
+        if isinstance(request, NewImage):
+            await self.bus.publish([encode(IMAGES_FOUND, request.image.sha256, request.image, request.body)])
+            return partial(wait_for_added, self.bus, self.store)
         if isinstance(request, Replay):
             await self.bus.publish([_request_record(event) for event in request.events])
             return self._commands_applied
@@ -254,6 +275,8 @@ def _in_force(command: Command, host: HostRow) -> bool:
     match command.action:
         case "block" | "unblock":
             return host.blocked == (command.action == "block")
+        case "slow" if command.at_once:
+            return host.at_once == command.at_once
         case "slow":
             return host.least_delay == command.delay
         case _:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from shapecrawl_control.crawls import stored_crawls
-from shapecrawl_control.host_delay import delay_of
+from shapecrawl_control.host_delay import at_once_of, delay_of
 from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_store.interface import NotIn, Store, scan
 from shapecrawl_store.tables import HOSTS, URLS, HostRow
@@ -26,6 +26,10 @@ class HostSummary:
     errors: int
     hold: Hold | None
     trouble: Trouble | None
+    at_once: int = 1
+    """The requests that it gets at once now."""
+    allowed_at_once: int = 1
+    """By an operator. A Crawl-delay, a slowing or trouble sets that aside."""
 
 
 def hold_of(host: HostRow | None, now: float) -> Hold | None:
@@ -60,7 +64,7 @@ async def list_hosts(store: Store, now: float, of_crawl: str | None = None) -> l
         errors = counts["failed"] + counts["gone"] + counts["in_doubt"]
         hold, trouble = hold_of(row, now), trouble_of(row)
         return HostSummary(
-            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold, trouble
+            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold, trouble, at_once_of(row), row.at_once
         )
 
     names = set(states) if of_crawl else {*rows, *states}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
-from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]
@@ -199,6 +199,8 @@ class Command(Event):
     at: Timestamp
     delay: float = Field(default=0, ge=0, le=86_400)
     """For `slow`: least seconds between requests to the host. 0 lifts it."""
+    at_once: int | None = Field(default=None, ge=1, le=MOST_AT_ONCE)
+    """For `slow`, in place of `delay`: the requests that the host may get at once."""
     visit: Visit | None = None
     """For `requeue`: the next visit of a URL on the host, which is to be made now."""
     seed: UrlStatus | None = None

@@ -12,6 +12,7 @@ Outcome = Literal[
     "discovered", "unchanged", "redirected", "refused", "filtered", "deferred", "failed", "gone"
 ]
 
+MOST_AT_ONCE = 64
 MAX_INLINE_BYTES = 750_000
 """So that the file fits a record as base64."""
 
@@ -54,6 +55,8 @@ class Task(UrlEvent):
     kind: Kind = "page"
     delay: float = Field(default=0, ge=0)
     """Least seconds between two requests to the host, as far as the indexer knows."""
+    at_once: int = Field(default=1, ge=1, le=MOST_AT_ONCE)
+    """Requests that an operator allows the host at once. With several, `delay` runs from start to start."""
     not_before: Timestamp = 0
     expires: Timestamp | None = None
     etag: str | None = None
@@ -158,6 +161,24 @@ class Discovery(Model):
     """When a page that had named the URL before gave `written`. It then only renews a URL that is known."""
     linked: bool = False
     """A link leads to what is taken for an image, so it may turn out to be a page."""
+    imported: bool = False
+    """An operator's list names the image."""
+
+
+class ListRow(Model):
+    """A row of an imported list of image URLs."""
+
+    file: str
+    """The list's name, without its folder."""
+    number: int = Field(ge=1, lt=2**62)
+    """Counted from 1, without the header and empty rows."""
+    url: str
+    """As the list spells it."""
+    caption: str = ""
+    columns: dict[str, Any] = Field(default_factory=dict)
+    """Its other cells, as JSON values."""
+    times: list[str] = Field(default_factory=list)
+    """The columns whose text is a date or a time in ISO 8601."""
 
 
 class UrlStatus(UrlEvent):
@@ -171,6 +192,8 @@ class UrlStatus(UrlEvent):
     """The cause, for people."""
     fetch: Fetch | None = None
     discovery: Discovery | None = None
+    row: ListRow | None = None
+    """With `discovered`: the row that names an imported image."""
     location: str | None = None
     """A redirect's target."""
     ask_again: bool = False
@@ -182,4 +205,5 @@ class UrlStatus(UrlEvent):
 
     def identity(self) -> tuple[object, ...]:
         found_on = self.discovery.page if self.discovery else None
-        return *super().identity(), self.outcome, found_on
+        listed_in = (self.row.file, self.row.number) if self.row else ()
+        return *super().identity(), self.outcome, found_on, *listed_in

@@ -44,6 +44,7 @@ from shapecrawl_store.tables.images import (
     is_from_sitemap,
 )
 from shapecrawl_store.tables.jobs import JOBS, REPROCESSINGS, JobRow, ReprocessingRow, job_id
+from shapecrawl_store.tables.lists import COLUMNS
 from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow, fallback_id
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 from shapecrawl_store.tables.urls import (
@@ -141,6 +142,7 @@ TABLES: tuple[Table[Any], ...] = (
     HISTORY,
     JOBS,
     REPROCESSINGS,
+    COLUMNS,
     SHEETS,
     STYLED,
     SHEET_USES,

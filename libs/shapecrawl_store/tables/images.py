@@ -10,17 +10,18 @@ from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.detections import Face, FoundObject, Review
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_schemas.jobs import Embedding
+from shapecrawl_schemas.urls import ListRow
 from shapecrawl_store.table import Row, Table, row_id
 
 
 @dataclass(slots=True)
 class SightingRow(Row):
-    """A page shows an image URL, with these words."""
+    """A page shows an image URL, with these words. Or a list names it, and then `page` is empty."""
 
     crawl: str
     page: str
     host: str
-    """The page's."""
+    """The page's. For a list, the image's."""
     image_url: str
     resolution: str
     """The id of the image URL's resolution, which may not exist yet."""
@@ -40,12 +41,13 @@ class SightingRow(Row):
     """The uses that the page refuses: `notrain`, `notdm`."""
     one_of_several: bool = False
     """The page offers its picture in other renditions too."""
+    listed: ListRow | None = None
 
 
 def facet_of(sighting: SightingRow) -> str:
     """All that filters and exports decide by, so that one sighting can stand for the others like it."""
     relevance = "" if sighting.relevance is None else f"{sighting.relevance:.2f}"
-    source = "sitemap" if is_from_sitemap(sighting) else ""
+    source = "sitemap" if is_from_sitemap(sighting) else "list" if sighting.listed else ""
     return row_id(sighting.host, sighting.licence, relevance, source, *sighting.reserved or ())
 
 
@@ -69,6 +71,8 @@ class ResolutionRow(Row):
     """Why an added file could not be read."""
     path: str = ""
     """Of an added file, from the added folder down. Empty if that is not known."""
+    caption: str = ""
+    """Of an added file."""
     unshown: bool = False
     """As in its URL's row."""
     reserved: list[str] | None = None

@@ -106,6 +106,8 @@ class UrlRow(Row):
     """The task that is out has an earlier signature."""
     linked: bool = False
     """A link to it was taken for one to an image. If its kind is `page`, it has turned out to be one."""
+    imported: bool = False
+    """An operator's list names it, or a URL that redirects to it."""
     host_down: bool = False
     """An image URL that waits for a host that is down, so other renditions are tried meanwhile."""
     placeholder: bool = False
@@ -153,6 +155,8 @@ class HostRow(Row):
     blocked: bool = False
     least_delay: float = 0
     """Set by an operator."""
+    at_once: int = 1
+    """The requests that an operator allows at once."""
     commanded_at: float = 0
     purged_at: float = 0
     """Older events about the host are rejected."""

@@ -219,7 +219,7 @@ class Fetcher:
         return b""
 
     async def _get_once(self, url: str, headers: dict[str, str], visit: Visit, read: _Reader) -> bytes:
-        lane = Lane(self._addresses)
+        lane = Lane(self._addresses if self._gate.at_once(host_of(url), visit.ticket) == 1 else None)
         try:
             while True:
                 try:
@@ -244,7 +244,8 @@ class Fetcher:
                 ended = await _challenge_in(transfer, head, ended) or ended
                 if ended and (ended.reason == "throttled" or ended.wait):
                     # The indexer backs the host off, but cannot recall the tasks that are already here.
-                    self._pacing.throttled(host, time.monotonic(), ended.wait, self._settings.retry_delay)
+                    first_wait, overlaps = self._settings.retry_delay, not visit.ticket.has_turn
+                    self._pacing.throttled(host, time.monotonic(), ended.wait, first_wait, overlaps=overlaps)
                 else:
                     self._pacing.served(host)
                 if ended:

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from shapecrawl_control.host_delay import at_once_of
 from shapecrawl_control.limits import Room, deadline, has_limits, room_of
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.inlines import inline_bodies
@@ -156,6 +157,7 @@ class Dispatcher:
             sheet=row.sheet,
             body=body,
             delay=hosts.delay(row.host, self._crawl_db.frontier.crawls_on(row.host)),
+            at_once=at_once_of(hosts[row.host]),
             not_before=hosts[row.host].held_until,
             # Well before the lease ends, so that a task and its reissue are not both fetched.
             expires=min(now + self._settings.lease / 2, ends_at),

@@ -15,6 +15,7 @@ from shapecrawl_indexer.content.duplicates import originals_of
 from shapecrawl_indexer.content.fallbacks import hold_up_images
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.inlines import keep_inlines, release_inlines
+from shapecrawl_indexer.content.lists import put_list_rows
 from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_indexer.content.spellings import new_spellings, under_known_urls
 from shapecrawl_indexer.content.styles import Styles, refuses_images
@@ -176,6 +177,7 @@ class Results:
         await self._apply_styles(list(visits.values()), effects)
         for crawl, candidates in effects.candidates.items():
             rows |= await self._admission.admit(self._crawls.current(crawl), candidates)
+        await put_list_rows(store, [event for event in events if isinstance(event, UrlStatus)])
         rows |= await self._admission.fall_back(stored, self._crawls)
         await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
         if effects.round_trips:

@@ -18,13 +18,16 @@ class Addresses:
 class Lane:
     """What one request holds of an address."""
 
-    def __init__(self, addresses: Addresses) -> None:
+    def __init__(self, addresses: Addresses | None) -> None:
+        """Without `addresses` it takes none, as for a host that has a bound of its own."""
         self._addresses = addresses
         self._wanted: asyncio.Semaphore | None = None
         self._held: asyncio.Semaphore | None = None
 
     async def take(self, address: str) -> None:
         """Never waits, since the request holds a place that other addresses could use."""
+        if self._addresses is None:
+            return
         self._wanted = self._addresses.lanes(address)
         if self._wanted is not self._held:
             self.release()

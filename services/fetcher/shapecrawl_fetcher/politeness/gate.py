@@ -1,6 +1,7 @@
 """The gate that every request passes.
 
 - A host's tasks take their turns in order of arrival, and it has one request at a time.
+  Where an operator allows several, a task passes its turn on as its request starts.
 - These are two locks. A task keeps its turn while its robots.txt redirects to another host, and needs only
   that host's request lock, so two hosts that redirect to each other do not deadlock.
 - A request starts only if the pace, the ownership and the task all allow it at that very moment.
@@ -14,6 +15,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakValueDictionary
 
 from shapecrawl_fetcher.base.memory_budget import Reservation
@@ -23,6 +25,7 @@ from shapecrawl_fetcher.politeness.blocks import Refusals
 from shapecrawl_fetcher.politeness.pacing import Pacing
 from shapecrawl_schemas.fetch_reasons import Deferred
 from shapecrawl_schemas.urls import Task
+from shapecrawl_web.urls import host_of
 
 LONGEST_WAIT = 10.0
 ROBOTS_GAP = 1.0
@@ -37,7 +40,22 @@ class HostQueue:
     refusals: Refusals = field(default_factory=Refusals)
     blocked_at: float = -math.inf
     delay: float = 0.0
-    """The newest task's, since the operator may have changed it."""
+    """The newest task's, since the operator may have changed it. So is the next."""
+    at_once: int = 1
+
+
+@dataclass
+class _Requests:
+    """Those to one host."""
+
+    next_in_line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    under_way: int = 0
+    one_ended: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def fewer_than(self, most: Callable[[], int]) -> None:
+        while self.under_way >= most():
+            self.one_ended.clear()
+            await self.one_ended.wait()
 
 
 @dataclass(slots=True)
@@ -51,6 +69,12 @@ class Ticket:
     queue: HostQueue = field(default_factory=HostQueue)
     knows_robots: bool = False
     """Until it does, its requests are for robots.txt or tdmrep.json."""
+    has_turn: bool = False
+
+    def pass_turn(self) -> None:
+        if self.has_turn:
+            self.has_turn = False
+            self.queue.turn.release()
 
 
 class Gate:
@@ -62,7 +86,7 @@ class Gate:
         self.ousted = False
         """It was shut while the group did not vouch for us, so others may hold our tasks already."""
         self._queues: WeakValueDictionary[str, HostQueue] = WeakValueDictionary()
-        self._requests: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._requests: WeakValueDictionary[str, _Requests] = WeakValueDictionary()
         self._waits: set[asyncio.Timeout] = set()
 
     def open(self, confirmed: Callable[[], bool]) -> None:
@@ -81,37 +105,50 @@ class Gate:
     @asynccontextmanager
     async def turn(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
         ticket.queue = self._queues.setdefault(host, ticket.queue)
-        ticket.queue.delay = ticket.task.delay
+        ticket.queue.delay, ticket.queue.at_once = ticket.task.delay, ticket.task.at_once
         self._check(host, ticket)
-        lock = ticket.queue.turn
-        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        await self._wait(ticket.queue.turn.acquire(), LONGEST_WAIT, host, ticket)
+        ticket.has_turn = True
         try:
             yield
         finally:
-            lock.release()
+            ticket.pass_turn()
+
+    def at_once(self, host: str, ticket: Ticket) -> int:
+        """The site's own word comes first, even if the indexer has not heard it yet."""
+        own = ticket.knows_robots and host == host_of(ticket.task.url)
+        return ticket.queue.at_once if own and not self._pacing.crawl_delay(host) else 1
 
     @asynccontextmanager
     async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
         """Around one request. The ticket's reservation holds a place from then on."""
         ticket.reservation.release()
-        lock = self._requests.setdefault(host, asyncio.Lock())
-        await self._wait(lock.acquire(), LONGEST_WAIT, host, ticket)
+        requests, at_once = self._requests.setdefault(host, _Requests()), partial(self.at_once, host, ticket)
+        await self._wait(requests.next_in_line.acquire(), LONGEST_WAIT, host, ticket)
         try:
+            if requests.under_way:
+                await self._wait(requests.fewer_than(at_once), LONGEST_WAIT, host, ticket)
             await self._admit(host, ticket)
-            reached = True
-            try:
-                yield
-            except AddressBusy:
-                reached = False
-                raise
-            except FetchOutcome as ended:
-                reached = ended.outcome != "refused"
-                raise
-            finally:
-                if reached:
-                    self._pacing.request_ended(host, time.monotonic(), robots=not ticket.knows_robots)
+            requests.under_way += 1
         finally:
-            lock.release()
+            requests.next_in_line.release()
+        if at_once() > 1:
+            self._pacing.request_ended(host, time.monotonic())  # The gap then runs from start to start.
+            ticket.pass_turn()
+        reached = True
+        try:
+            yield
+        except AddressBusy:
+            reached = False
+            raise
+        except FetchOutcome as ended:
+            reached = ended.outcome != "refused"
+            raise
+        finally:
+            if reached and at_once() == 1:
+                self._pacing.request_ended(host, time.monotonic(), robots=not ticket.knows_robots)
+            requests.under_way -= 1
+            requests.one_ended.set()
 
     async def wait_for_address(self, lane: Lane, host: str, ticket: Ticket) -> None:
         ticket.reservation.release()

@@ -61,10 +61,14 @@ class Pacing:
         if not robots:
             pace.resource_ended_at = now
 
-    def throttled(self, host: str, now: float, retry_after: float | None, first_wait: float) -> None:
+    def throttled(
+        self, host: str, now: float, retry_after: float | None, first_wait: float, *, overlaps: bool = False
+    ) -> None:
         """Each 429 or 503 in a row doubles the wait. Retry-After can only lengthen it."""
         pace = self._pace(host)
-        pace.backoff = max(first_wait, min(2 * pace.backoff, LONGEST_DOUBLING))
+        # Requests that were under way together are turned away together, which counts once.
+        if not (overlaps and now < pace.held_until):
+            pace.backoff = max(first_wait, min(2 * pace.backoff, LONGEST_DOUBLING))
         pace.held_until = max(pace.held_until, now + max(pace.backoff, retry_after or 0))
 
     def served(self, host: str) -> None:

@@ -75,10 +75,9 @@ async def survey(store: Store, hashes: Collection[str]) -> Survey:
 def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:
     shown = _shown(resolutions, sightings)
     urls = _distinct(row.url for row in shown)
-    words = {
-        name: " ".join(_distinct(getattr(sighting, name) for sighting in sightings))[:_MOST_CHARACTERS]
-        for name in _WORDS
-    }
+    texts = {name: [getattr(sighting, name) for sighting in sightings] for name in _WORDS}
+    texts["caption"] += [row.caption for row in shown]
+    words = {name: " ".join(_distinct(found))[:_MOST_CHARACTERS] for name, found in texts.items()}
     added = {row.url: row.path or unquote(row.url.rpartition("/")[2]) for row in shown if row.crawl == ADDED}
     return Appearances(
         urls=urls,
@@ -86,7 +85,7 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
         crawls=_distinct((row.crawl for row in shown), most=None),
         hosts=_distinct((row.host for rows in (shown, sightings) for row in rows), _MOST_HOSTS),
         licences=_distinct(sighting.licence for sighting in sightings),
-        licensing=_licensing(sightings),
+        licensing=_licensing([one for one in sightings if not one.listed]),
         reserved=_distinct(
             word for rows in (shown, sightings) for row in rows for word in row.reserved or ()
         ),

@@ -38,6 +38,8 @@ def placeholders_among(resolutions: Sequence[ResolutionRow], sightings: Sequence
     ends = {row.id: _end(row, by_id) for row in resolutions}
     for sighting in sightings:
         end = ends[sighting.resolution]
+        if sighting.listed and not (end.id != sighting.resolution and _SAYS_SO.search(_stem(end.url))):
+            continue  # Lists often hold one picture under many URLs, each with a caption of its own.
         if _is_named_alike(sighting.image_url, end.url):
             served[end.crawl, end.host].append((_name(end.url), sighting))
         else:

@@ -189,6 +189,7 @@ def _page_row(row: UrlRow, page: ParsedPage) -> PageRow:
 
 def _resolved(row: UrlRow | None, image: ExtractedShapes) -> ResolutionRow:
     resolution = _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
+    resolution.caption = "" if row else image.text
     resolution.reserved = reservations(image.fetch.directives) or None
     return resolution
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from shapecrawl_control.host_delay import delay_of
+from shapecrawl_control.host_delay import at_once_of, delay_of
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import HostRow
 
@@ -31,9 +31,12 @@ def window_of(host: HostRow, least: float, free_at: float) -> Window:
     """Seconds of work at the host's pace. `free_at` is when the fetcher could next ask it."""
     if host.blocked:
         return Window(1, math.inf)
-    per_task = delay_of(host, least) + (host.response_seconds or _UNKNOWN_RESPONSE_SECONDS)
+    at_once = at_once_of(host)
+    per_task = delay_of(host, least) + (host.response_seconds or _UNKNOWN_RESPONSE_SECONDS) / at_once
     troubled = host.failures or host.ailing_since or host.denied_since
     tasks = 1 if troubled else min(math.ceil(_SECONDS_OF_WORK / per_task), _WIDEST_WINDOW)
+    if at_once > 1:
+        tasks = max(tasks, 2 * at_once)
     return Window(tasks, max(host.held_until, free_at - _SECONDS_OF_WORK))
 
 

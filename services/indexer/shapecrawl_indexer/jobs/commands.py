@@ -50,6 +50,9 @@ async def _obey_for_host(command: Command, crawl_db: CrawlDb) -> None:
             host = replace(host, blocked=True)
         case "unblock":
             host = replace(host, blocked=False, failures=0, held_until=0, held_for="")
+        case "slow" if command.at_once:
+            host = replace(host, at_once=command.at_once)
+            crawl_db.hosts.forget_turn(host.id)
         case "slow":
             host = replace(host, least_delay=command.delay)
             crawl_db.hosts.forget_turn(host.id)

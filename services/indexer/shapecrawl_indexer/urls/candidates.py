@@ -34,6 +34,7 @@ class Candidate:
     written: str = ""
     signed_at: float = 0
     linked: bool = False
+    imported: bool = False
 
     @property
     def standing(self) -> Standing:
@@ -67,6 +68,8 @@ def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> 
             continue
         if found.depth < row.depth or (found.seed and not row.seed):
             row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
+        if found.imported and not row.imported:
+            row = replace(row, imported=True)
         if found.modified_at > row.modified_at or (found.changes_every and not row.changes_every):
             row = _hinted(row, found)
         if row.state not in ("queued", "skipped"):

@@ -36,7 +36,7 @@ def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) 
         return "excluded", "aside"
     if page and settings.include and not any(holds(row.url, pattern) for pattern in settings.include):
         return "not_included", "aside"
-    if traps.holds(row):
+    if not row.imported and traps.holds(row):
         return "trap", "none"
     if page and row.trail and not row.fetched and row.trail.detour > _longest_detour(settings):
         return "long_detour", "aside"

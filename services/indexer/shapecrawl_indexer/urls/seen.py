@@ -34,7 +34,8 @@ class Seen:
                 continue
             key, standing = hash((crawl, candidate.url, candidate.kind)), candidate.standing
             seen = standings.get(key) or self._standings.get(key)
-            if not seen or candidate.seed or (standing != seen and any(map(operator.lt, standing, seen))):
+            asked = candidate.seed or candidate.imported
+            if not seen or asked or (standing != seen and any(map(operator.lt, standing, seen))):
                 standings[key] = tuple(map(min, standing, seen)) if seen else standing
                 fresh.append(candidate)
             elif adds_up and candidate.trail:

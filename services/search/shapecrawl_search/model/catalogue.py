@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from shapecrawl_schemas.detections import Face, FoundObject
+from shapecrawl_schemas.urls import ListRow
 from shapecrawl_store.interface import AtMost, In, Store, Where, scan
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import (
@@ -40,6 +41,8 @@ class Sources:
 
     urls: set[str] = field(default_factory=set)
     pages: set[str] = field(default_factory=set)
+    rows: list[tuple[str, ListRow]] = field(default_factory=list)
+    """Those of imported lists that name it, each with its crawl."""
 
 
 async def listed_images(store: Store) -> AsyncIterator[list[ListedImage]]:
@@ -72,7 +75,10 @@ async def sources_of(store: Store, hashes: Sequence[str]) -> dict[str, Sources]:
         redirects = _rows_with(store, RESOLUTIONS, "via", [row.id for row in resolutions])
         resolutions = [row async for row in redirects if row.id not in image_of]
     async for sighting in _rows_with(store, SIGHTINGS, "resolution", list(image_of)):
-        sources[image_of[sighting.resolution]].pages.add(sighting.page)
+        if sighting.listed:
+            sources[image_of[sighting.resolution]].rows.append((sighting.crawl, sighting.listed))
+        else:
+            sources[image_of[sighting.resolution]].pages.add(sighting.page)
         in_use.add(sighting.resolution)
     for resolution in in_use & url_of.keys():
         sources[image_of[resolution]].urls.add(url_of[resolution])
