@@ -77,6 +77,7 @@ channels:
             revision: 1
             kind: page
             delay: 1.0
+            at_once: 1
             not_before: 0.0
             expires: 1790000060.0
             text: ''

@@ -52,8 +52,8 @@ COMMANDS: tuple[type[Command], ...] = (
 )
 GROUPS: dict[str, tuple[str, tuple[type[Command], ...]]] = {
     "host": (
-        "List, block, slow or purge hosts.",
-        (host.List, host.Block, host.Unblock, host.Slow, host.Purge),
+        "List, block, slow, speed up or purge hosts.",
+        (host.List, host.Block, host.Unblock, host.Slow, host.Parallel, host.Purge),
     ),
     "crawls": (
         "List, change, stop or delete crawls.",

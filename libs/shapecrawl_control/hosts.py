@@ -64,7 +64,15 @@ async def list_hosts(store: Store, now: float, of_crawl: str | None = None) -> l
         errors = counts["failed"] + counts["gone"] + counts["in_doubt"]
         hold, trouble = hold_of(row, now), trouble_of(row)
         return HostSummary(
-            name, delay_of(row, least), counts["queued"], counts["fetched"], errors, hold, trouble, at_once_of(row), row.at_once
+            name,
+            delay_of(row, least),
+            counts["queued"],
+            counts["fetched"],
+            errors,
+            hold,
+            trouble,
+            at_once_of(row),
+            row.at_once,
         )
 
     names = set(states) if of_crawl else {*rows, *states}

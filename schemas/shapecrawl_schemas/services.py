@@ -85,7 +85,7 @@ SERVICES: dict[str, Service] = {
                 Group("originals", reads=("images.found",)),
             ),
         ),
-        Service("search", writes=REQUEST_TOPICS),
+        Service("search", writes=(*REQUEST_TOPICS, "images.found")),
         Service(
             "embedder",
             (Group("embedder", reads=("images.todo",), writes=("images.enriched",)),),

@@ -58,6 +58,9 @@ class _HostRequest(RequestCommand):
             terminal.note(f"It {left_alone(row.held_for, row.held_until)}.")
         if row.crawl_delay > row.least_delay:
             terminal.note(f"Its robots.txt still asks for {row.crawl_delay:g} s between requests.")
+        if row.at_once > 1 and (row.crawl_delay or row.least_delay):
+            cause = "its robots.txt has a Crawl-delay" if row.crawl_delay else "it is slowed by hand"
+            terminal.note(f"While {cause}, it gets one request at a time and not {row.at_once}.")
         trouble = trouble_of(row)
         if trouble:
             terminal.note(trouble.sentences)
@@ -106,6 +109,35 @@ class Slow(_HostRequest):
 
 
 @dataclass(kw_only=True)
+class Parallel(_HostRequest):
+    """Allow several requests at once to a host of your own, such as your CDN.
+
+    The crawl's --delay is divided by their number. robots.txt and its Crawl-delay still rule.
+    """
+
+    requests: Annotated[str, typer.Argument(metavar="N|off")]
+
+    async def run(self, settings: "Settings") -> int:
+        from shapecrawl_schemas import crawls
+        from shapecrawl_schemas.urls import MOST_AT_ONCE
+
+        text = self.requests.strip().lower()
+        number = 1 if text == "off" else int(text) if text.isdecimal() and len(text) < 9 else 0
+        if not 1 <= number <= MOST_AT_ONCE:
+            raise ShapecrawlError(
+                f"{self.requests!r} is not a number of requests. Give 1 to {MOST_AT_ONCE}, or `off`."
+            )
+        if number > settings.connections:
+            terminal.warn(f"SHAPECRAWL_CONNECTIONS lets a fetcher make only {settings.connections} at once.")
+        command = crawls.Command(action="slow", subject=self.host, at=time.time(), at_once=number)
+        pace = f"may get {number} requests at once" if number > 1 else "gets one request at a time"
+        status = await self.send(settings, command, f"{self.host} {pace}.")
+        if not status:
+            await self.tell_what_holds(settings)
+        return status
+
+
+@dataclass(kw_only=True)
 class Purge(_HostRequest):
     """Remove all that came from a host, in every crawl, and block it."""
 
@@ -141,14 +173,20 @@ class List(Command, JsonOption):
                 terminal.show_json(dataclasses.asdict(host))
         elif hosts:
             rows: list[tuple[str | int, ...]] = [
-                (one.host, f"{one.delay:,.1f} s", one.backlog, one.fetched, one.errors, _held(one, now))
-                for one in hosts
+                (one.host, _pace(one), one.backlog, one.fetched, one.errors, _held(one, now)) for one in hosts
             ]
             terminal.show_table([("host", "delay", "backlog", "fetched", "errors", "hold"), *rows])
             show_troubles([one.trouble for one in hosts if one.trouble])
         else:
             terminal.note("No host is known yet.")
         return 0
+
+
+def _pace(host: "HostSummary") -> str:
+    if host.at_once > 1:
+        return f"{host.delay:,.2f} s, {host.at_once} at once"
+    unused = f", {host.allowed_at_once} at once set aside" if host.allowed_at_once > 1 else ""
+    return f"{host.delay:,.1f} s{unused}"
 
 
 def _held(host: "HostSummary", now: float) -> str:

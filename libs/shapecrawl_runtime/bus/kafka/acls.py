@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shapecrawl_schemas.services import FAILURE_TOPICS, GROUPS, OPERATOR, REQUEST_TOPICS, SERVICES
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, DEAD_LETTERS, IMAGES_FOUND, TOPICS
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, DEAD_LETTERS, IMAGES_FOUND, TOPICS, URLS_STATUS
 
 Resource = Literal["topic", "group"]
 
@@ -21,7 +21,7 @@ def _topic_needs(role: str) -> Iterator[tuple[str, str]]:
     """Pairs of a topic and an operation."""
     if role == OPERATOR:
         yield DEAD_LETTERS.name, "Read"
-        for topic in (*REQUEST_TOPICS, IMAGES_FOUND.name):
+        for topic in (*REQUEST_TOPICS, IMAGES_FOUND.name, URLS_STATUS.name):
             yield topic, "Write"
         for topic in TOPICS:
             yield topic, "DescribeConfigs"

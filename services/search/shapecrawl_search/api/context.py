@@ -23,6 +23,7 @@ T = TypeVar("T")
 _READY_SECONDS = 3
 _APPLY_SECONDS = 10
 _MOST_DOWNLOADS = 4
+_MOST_ADDITIONS = 8
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Backend:
     """The indexes have caught up with the store."""
     cache: ResponseCache = field(default_factory=ResponseCache)
     downloads: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_DOWNLOADS, "exports"))
+    additions: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_ADDITIONS, "uploads"))
 
     async def until_ready(self) -> None:
         with contextlib.suppress(TimeoutError):

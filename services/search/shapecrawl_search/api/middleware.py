@@ -30,7 +30,7 @@ class Guard:
         self._tokens = tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        most = MAX_BODY_BYTES if scope["path"] in _UPLOADS else MOST_JSON_BYTES
+        most = MAX_BODY_BYTES if scope["path"] in (*_UPLOADS, f"{PREFIX}/images") else MOST_JSON_BYTES
         received = 0
 
         async def receive_capped() -> Message:

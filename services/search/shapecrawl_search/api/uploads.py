@@ -18,6 +18,15 @@ _AT_ONCE = 8
 _SENDING_SECONDS = 60
 
 
+async def file_in(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise Refusal(415, "Send the image itself as the body, as `curl --data-binary @FILE` does.")
+    try:
+        return await asyncio.wait_for(request.body(), _SENDING_SECONDS)
+    except TimeoutError:
+        raise Refusal(408, f"The upload took more than {_SENDING_SECONDS} s.") from None
+
+
 class Uploads:
     def __init__(self, pool: WorkerPool) -> None:
         self._pool = pool
@@ -28,13 +37,8 @@ class Uploads:
         return self._kept.get(sha256)
 
     async def receive(self, request: Request) -> tuple[str, Extraction]:
-        if request.headers.get("content-type", "").lower().startswith("multipart/"):
-            raise Refusal(415, "Send the image itself as the body, as `curl --data-binary @FILE` does.")
         with self._limit:
-            try:
-                data = await asyncio.wait_for(request.body(), _SENDING_SECONDS)
-            except TimeoutError:
-                raise Refusal(408, f"The upload took more than {_SENDING_SECONDS} s.") from None
+            data = await file_in(request)
             sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
             try:
                 traced = self.get(sha256) or await self._pool.run(

@@ -43,7 +43,8 @@ async def _fill(export: Export, folder: Path) -> None:
             async for sample in samples:
                 (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
                 images += 1
-                file.write(_item(images, _image(sample.document, licences)))
+                listed_with = {name: sample.document[name] for name in export.list_columns.fields}
+                file.write(_item(images, _image(sample.document, licences) | listed_with))
                 label = await label_of(sample.embedding, export.model, common)
                 for shape in sample.file.shapes:
                     new = {"id": len(categories) + 1, **_category(label, export.model)}

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from shapecrawl_runtime.formatting import harmless
-from shapecrawl_search.exports.documents import Document, FieldType
+from shapecrawl_search.exports.documents import Document
 from shapecrawl_search.exports.interface import CHUNK_BYTES, Format, SingleFile
 from shapecrawl_search.exports.source import Export
 
@@ -25,7 +25,7 @@ async def _stream(export: Export) -> AsyncIterator[bytes]:
     yield codecs.BOM_UTF8  # Without it, Excel assumes the system's code page.
     lines = io.StringIO()
     table = csv.writer(lines)
-    table.writerow([*export.fields, "cut"])
+    table.writerow([*map(_text, export.fields), "cut"])  # A list may have named some.
     async for document in export.documents():
         table.writerow(_row(document, export.fields))
         if lines.tell() >= CHUNK_BYTES:
@@ -35,11 +35,13 @@ async def _stream(export: Export) -> AsyncIterator[bytes]:
     yield lines.getvalue().encode()
 
 
-def _row(document: Document, fields: Mapping[str, FieldType]) -> list[object]:
+def _row(document: Document, fields: Mapping[str, str]) -> list[object]:
     cells: list[object] = []
     cut = []
     for name, kind in fields.items():
         value = document[name]
+        if kind == "json" and value is not None:
+            value = json.dumps(value, ensure_ascii=False)
         if value is None or kind in ("integer", "number"):
             cells.append(value)
         elif kind == "flag":

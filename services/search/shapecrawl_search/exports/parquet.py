@@ -5,8 +5,9 @@ import io
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
-from shapecrawl_search.exports.documents import Document, FieldType
+from shapecrawl_search.exports.documents import Document
 from shapecrawl_search.exports.interface import Format, SingleFile
+from shapecrawl_search.exports.list_columns import PREFIX, for_arrow
 from shapecrawl_search.exports.source import Export
 
 # As Python objects, rows take many times the room that they do in Arrow.
@@ -54,6 +55,7 @@ async def _batches(export: Export) -> AsyncIterator[list[Document]]:
     times = [name for name, kind in export.fields.items() if kind == "time"]
     rows = []
     async for document in export.documents():
+        document = for_arrow(document, export.fields)
         rows.append(
             document | {name: round(document[name] * 1000) for name in times if document[name] is not None}
         )
@@ -64,7 +66,7 @@ async def _batches(export: Export) -> AsyncIterator[list[Document]]:
         yield rows
 
 
-def _schema(fields: Mapping[str, FieldType]) -> Any:
+def _schema(fields: Mapping[str, str]) -> Any:
     import pyarrow as pa
 
     ring = pa.list_(pa.list_(pa.float64()))
@@ -83,7 +85,13 @@ def _schema(fields: Mapping[str, FieldType]) -> Any:
         "faces": pa.list_(pa.struct(face)),
         "objects": pa.list_(pa.struct(face | {"kind": pa.string(), "detector": pa.string()})),
         "boxes": pa.list_(box),
+        "iso_time": pa.timestamp("us", "UTC"),
+        "numbers": pa.list_(pa.float64()),
+        "json": pa.string(),
     }
+    row = {"list": pa.string(), "row": pa.int64(), "url": pa.string(), "caption": pa.string()}
+    cells = {name: types[kind] for name, kind in fields.items() if name.startswith(PREFIX)}
+    types["rows"] = pa.list_(pa.struct(row | cells))
     return pa.schema({name: types[kind] for name, kind in fields.items()})
 
 

@@ -6,7 +6,7 @@ An exported file with its record.
 import asyncio
 import contextlib
 from collections import defaultdict, deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -19,11 +19,13 @@ from shapecrawl_search.exports.broken_links import broken_link_documents
 from shapecrawl_search.exports.documents import (
     FIELDS,
     Document,
+    FieldType,
     image_document,
     page_documents,
     review_documents,
 )
 from shapecrawl_search.exports.images import ImageFile, Traced, Treatment, image_files
+from shapecrawl_search.exports.list_columns import ListColumns, ListType
 from shapecrawl_search.exports.request import ExportRequest, ImagesAs
 from shapecrawl_search.model.catalogue import ListedImage, listed_images, sources_of
 from shapecrawl_search.model.query import Filters
@@ -88,7 +90,8 @@ class Export:
         self.request = request
         self.model = model
         """The one whose embeddings may label images. Empty if models are off."""
-        self.fields = FIELDS[request.records]
+        self.fields: Mapping[str, FieldType | ListType] = FIELDS[request.records]
+        self.list_columns = ListColumns()
         self.exported = 0
         self.left_out = 0
         self.opted_out = 0
@@ -103,6 +106,9 @@ class Export:
 
     async def check(self) -> None:
         self.request.check()
+        if self.request.records == "images":
+            self.list_columns = await ListColumns.read(self._store, self.request.filters.crawl)
+            self.fields = {**self.fields, **self.list_columns.fields}
         if self.request.filters.crawl:
             await stored_crawl(self._store, self.request.filters.crawl)
         await self._with_words([])  # A fault in the words shows here.
@@ -204,7 +210,8 @@ class Export:
                 for listed in batch:
                     yield (
                         listed.image,
-                        image_document(listed, sources[listed.image.id], full_paths=full_paths),
+                        image_document(listed, sources[listed.image.id], full_paths=full_paths)
+                        | self.list_columns.document(sources[listed.image.id].rows),
                     )
 
     async def _with_faces(self, batch: list[ListedImage]) -> list[ListedImage]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_control import hosts as host_list
 from shapecrawl_schemas.crawls import Command
+from shapecrawl_schemas.urls import MOST_AT_ONCE
 from shapecrawl_search.api.context import Backend, Served
 from shapecrawl_search.api.errors import blaming, invalid
 from shapecrawl_search.api.routing import MAY_WAIT, Asked, CrawlFilter, Limit, router_for, still_waiting
@@ -28,6 +29,11 @@ class Hosts(BaseModel):
 class Slowing(Asked):
     delay: float = Field(ge=0, le=86_400)
     """Least seconds between requests to the host."""
+
+
+class Allowance(Asked):
+    requests: int = Field(ge=1, le=MOST_AT_ONCE)
+    """At once. 1 undoes it."""
 
 
 @router.get("")
@@ -63,6 +69,13 @@ async def slow_host(host: Host, asked: Slowing, backend: Served) -> Response:
         fault = f"The host is slowed to {row.least_delay:g} s. Only `shapecrawl host slow` lowers that."
         raise invalid({"delay": fault})
     return await _command(backend, "slow", name, asked.delay)
+
+
+@router.post("/{host}/parallel", status_code=204, responses=MAY_WAIT)
+async def allow_parallel_requests(host: Host, asked: Allowance, backend: Served) -> Response:
+    """For a host of your own. A Crawl-delay in its robots.txt still means one request at a time."""
+    command = Command(action="slow", subject=_named(host), at=time.time(), at_once=asked.requests)
+    return Response(status_code=204) if await backend.apply(command) else still_waiting()
 
 
 def _named(typed: str) -> str:
