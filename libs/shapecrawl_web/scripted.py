@@ -5,6 +5,7 @@ import re
 _LITTLE_TEXT = 200
 _FEW_IMAGES = 2
 _MOST_PIECES = 2000
+_MOST_BYTES = 2 * 2**20
 
 _SCRIPT = re.compile(rb"<script(?![^<>]{0,200}(?:ld\+json|text/template))")
 # An empty element where a framework mounts its application.
@@ -18,7 +19,7 @@ _PIECE = re.compile(rb"<(script|style|noscript|template|svg|title)\b|<[^>]*+>?|(
 
 
 def looks_scripted(body: bytes) -> bool:
-    html = body.lower()
+    html = body[:_MOST_BYTES].lower()
     if not _SCRIPT.search(html):
         return False
     if _MOUNT.search(html) or _TEMPLATE.search(html):
