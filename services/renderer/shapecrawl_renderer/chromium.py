@@ -22,7 +22,16 @@ from playwright.async_api import Browser, CDPSession, Error, Playwright, async_p
 from shapecrawl_renderer.errors import RenderFailed
 from shapecrawl_runtime.telemetry.logs import log
 
+# This replaces Playwright's list, and adds the unseen window's own pages, which are dear to load.
+_UNWANTED = (
+    "AimEnabled,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,InitialWebUI,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,PreloadTopChromeWebUI,"
+    "SpareRendererForSitePerProcess,ThirdPartyStoragePartitioning,Translate,WebUIOmniboxAimPopup,"
+    "WebUIOmniboxFullPopup,WebUIOmniboxPopup,WebUIReloadButton,"
+    "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose"
+)
 FLAGS = (
+    f"--disable-features={_UNWANTED}",
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--proxy-server=http://nowhere.invalid:1",
     "--proxy-bypass-list=<-loopback>",
