@@ -78,14 +78,14 @@ class Tracer:
 
     def __init__(self, settings: Settings, outlines: Outlines = "fine") -> None:
         self._outlines = outlines
-        self._pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
+        self.pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         self.failed = 0
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._pool.close()
+        await self.pool.close()
 
     def trace(self, paths: Iterable[Path]) -> AsyncIterator[tuple[Path, "Extraction"]]:
         from shapecrawl_vision.extraction import extract
@@ -95,7 +95,7 @@ class Tracer:
     def run(
         self, job: Callable[[bytes, Outlines], _Result], paths: Iterable[Path]
     ) -> AsyncIterator[tuple[Path, _Result]]:
-        return self.each(lambda data: self._pool.run(job, data, self._outlines), paths)
+        return self.each(lambda data: self.pool.run(job, data, self._outlines), paths)
 
     async def each(
         self, work: Callable[[bytes], Awaitable[_Result]], paths: Iterable[Path]

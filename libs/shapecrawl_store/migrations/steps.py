@@ -123,6 +123,14 @@ async def order_queues_by_due(store: Migratable, after: str) -> AsyncIterator[st
         yield rows[-1].id
 
 
+async def set_first_seen(store: Migratable, after: str) -> AsyncIterator[str]:
+    """When an image was last stored is the nearest that is known."""
+    async for rows in scan(store, IMAGES, size=BATCH // 5, after=after):
+        unset = [row for row in rows if not row.first_seen]
+        await store.update(IMAGES, [Change(row.id, {"first_seen": row.stored_at}) for row in unset])
+        yield rows[-1].id
+
+
 async def _ids(store: Migratable, table: Table[Any], after: str) -> AsyncIterator[list[str]]:
     while ids := await store.ids(table, after, BATCH):
         yield ids
@@ -138,4 +146,5 @@ STEPS: dict[int, Step] = {
     5: recheck_unshown_urls,
     6: record_unowned_files,
     7: order_queues_by_due,
+    8: set_first_seen,
 }

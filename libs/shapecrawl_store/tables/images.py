@@ -135,6 +135,8 @@ class ImageRow(Row):
     """A JPEG for the models, where files are not kept."""
     licence: str | None = None
     """From the file's own metadata."""
+    first_seen: float = 0
+    """Unlike `stored_at`, it stays when the image is stored again."""
 
 
 @dataclass(slots=True)

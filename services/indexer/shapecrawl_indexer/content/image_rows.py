@@ -29,7 +29,7 @@ async def put_image_rows(store: Store, images: Sequence[ExtractedShapes]) -> Non
 def _row(image: ExtractedShapes, now: float) -> ImageRow:
     made = {name: getattr(image, name) for name in (*_TRACED, *_EXAMINED, "objects", "shapes", "preview")}
     made |= {"outlines": image.outline_level, "detectors": image.detectors or []}
-    return ImageRow(image.sha256, size=image.fetch.size, stored_at=now, **made)
+    return ImageRow(image.sha256, size=image.fetch.size, stored_at=now, first_seen=now, **made)
 
 
 def _amendment(image: ExtractedShapes, now: float) -> Change:

@@ -15,6 +15,9 @@ from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
 from shapecrawl_search.api.response_cache import ResponseCache
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
+from shapecrawl_search.model.query import Query
+from shapecrawl_search.model.question import Question
+from shapecrawl_search.retrieval.asking import query_of
 from shapecrawl_search.retrieval.searcher import Searcher
 from shapecrawl_store.interface import Store
 
@@ -57,6 +60,9 @@ class Backend:
             await asyncio.wait_for(self.ready.wait(), _READY_SECONDS)
         if not self.ready.is_set():
             raise Unavailable("The search indexes are being built from the store. Try again shortly.")
+
+    async def query_of(self, question: Question) -> Query:
+        return await query_of(question, self.store, self.uploads.run, self.uploads.get)
 
     async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
         await self.until_ready()

@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_search.model.question import FieldError, UnknownImage
 from shapecrawl_store.interface import StoreRefused
 
 _MOST_FIELDS = 20
@@ -62,6 +63,10 @@ def faults_by_field(errors: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 def response_to(error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         error = invalid(faults_by_field(error.errors()))
+    if isinstance(error, FieldError):
+        error = Refusal(
+            404 if isinstance(error, UnknownImage) else 422, str(error), {error.field: str(error)}
+        )
     if isinstance(error, HTTPException):
         problem = Problem(detail=error.detail, fields=error.fields if isinstance(error, Refusal) else {})
         return JSONResponse(problem.model_dump(), error.status_code, error.headers)

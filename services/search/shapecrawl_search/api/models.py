@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import BaseModel, Field
 
-from shapecrawl_schemas.base import Sha256
 from shapecrawl_schemas.detections import Detection, FoundObject
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
@@ -16,8 +15,8 @@ from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.routing import Asked
 from shapecrawl_search.model.catalogue import ListedImage, findings_of
 from shapecrawl_search.model.licensing import licensing_of
-from shapecrawl_search.model.query import MOST_RESULTS, By, Filters, typed_filters
-from shapecrawl_search.retrieval.example import MOST_POINTS
+from shapecrawl_search.model.query import MOST_RESULTS
+from shapecrawl_search.model.question import Question, Ranking, WithExample
 from shapecrawl_store.private_paths import shared_urls
 
 MOST_SHOWN = 50
@@ -88,80 +87,43 @@ class Card(BaseModel):
         return cls.model_validate(fields | more)
 
 
-Size = Annotated[int, Field(ge=0, lt=2**31)]
-
-
-class Narrowing(Asked):
-    text: str = Field(default="", max_length=2000)
-    """Words, with AND, OR, NOT and "phrases"."""
-    crawl: str | None = Field(default=None, max_length=64)
-    host: str | None = Field(default=None, max_length=4096)
-    """Of the image, or of a page that shows it."""
-    format: str | None = Field(default=None, max_length=40)
-    """Such as `png`."""
-    min_size: Size | None = None
-    """Of the shorter side, in pixels."""
-    max_size: Size | None = None
-    min_faces: Size | None = None
-    """Like `max_faces`, it leaves out images in which nobody has looked for faces."""
-    max_faces: Size | None = None
-
-    def filters(self) -> Filters:
-        with blaming("host"):
-            typed_filters(None, self.host, None, None, None)
-        with blaming("format"):
-            typed_filters(None, None, self.format, None, None)
-        with blaming("min_size"):
-            typed_filters(None, None, None, self.min_size, self.max_size)
-        with blaming("min_faces"):
-            return typed_filters(
-                self.crawl,
-                self.host,
-                self.format,
-                self.min_size,
-                self.max_size,
-                self.min_faces,
-                self.max_faces,
-            )
-
-
-class SearchRequest(Narrowing):
-    shape: int | None = Field(default=None, ge=0)
-    """Which of the example's shapes is meant. By default its main one."""
-    by: By = "auto"
-    """`auto` is words and meaning for text, meaning and shape for a drawing, and shape for the rest."""
-    sketch: bool = False
-    """The example image is a drawing."""
-    crops: bool = False
-    """Compare with the crops of faces, by colour or texture."""
-    good: list[Sha256] = Field(default=[], max_length=50)
-    """Results to move toward."""
-    bad: list[Sha256] = Field(default=[], max_length=50)
-    """Results to move away from, and to leave out."""
+class _Page(Asked):
     offset: int = Field(default=0, ge=0, lt=MOST_RESULTS)
     limit: int = Field(default=24, ge=1, le=200)
 
 
-class _WithExample(SearchRequest):
-    like: Sha256 | None = None
-    """A stored image, or the id of an upload."""
-    face: int | None = Field(default=None, ge=0)
-    """The example is the crop of this face of the stored image."""
-    closed: bool | None = None
-    """Whether the polygon's ends meet, for a search by `part`."""
+class SearchRequest(_Page, Ranking):
+    pass
 
 
-class AddressQuestion(_WithExample):
+class InAddress(WithExample):
     polygon: str | None = None
     """An outline, as `0,0 10,0 5,8`."""
     strokes: str | None = None
     """A drawing, as `0,0 10,0|5,0 5,20`."""
 
-    def points(self) -> list[Point] | None:
-        return _points_in(self.polygon or "", "A polygon") or None
+    def question(self) -> Question:
+        with blaming("strokes"):
+            lines = (
+                [_points_in(line, "A stroke") for line in self.strokes.split("|")] if self.strokes else None
+            )
+        with blaming("polygon"):
+            points = _points_in(self.polygon or "", "A polygon") or None
+        return question_in(self, polygon=points, strokes=lines)
 
-    def lines(self) -> list[list[Point]] | None:
-        return [_points_in(line, "A stroke") for line in self.strokes.split("|")] if self.strokes else None
+
+class AddressQuestion(_Page, InAddress):
+    pass
+
+
+class JsonQuestion(_Page, Question):
+    pass
+
+
+def question_in(request: Ranking, **more: object) -> Question:
+    """The search alone, without what else the request holds."""
+    fields = {name: value for name, value in request if name in Question.model_fields}
+    return Question.checked(**fields | more)
 
 
 def _points_in(text: str, what: str) -> list[Point]:
@@ -170,16 +132,3 @@ def _points_in(text: str, what: str) -> list[Point]:
         return list(zip(numbers[::2], numbers[1::2], strict=True))
     except ValueError:
         raise ShapecrawlError(f"{what} is pairs of numbers, as in 0,0 10,0 5,8.") from None
-
-
-class JsonQuestion(_WithExample):
-    polygon: list[Point] | None = Field(default=None, max_length=MOST_POINTS)
-    """An outline, as `[[0, 0], [10, 0], [5, 8]]`."""
-    strokes: list[list[Point]] | None = Field(default=None, max_length=MOST_POINTS)
-    """A drawing, as `[[[0, 0], [10, 0]], [[5, 0], [5, 20]]]`."""
-
-    def points(self) -> list[Point] | None:
-        return self.polygon
-
-    def lines(self) -> list[list[Point]] | None:
-        return self.strokes

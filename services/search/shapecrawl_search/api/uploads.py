@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import hashlib
+from collections.abc import Callable
 
 from fastapi import Request
 
@@ -10,6 +11,8 @@ from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.executors import ConcurrencyLimit
+from shapecrawl_search.model.query import Example
+from shapecrawl_search.model.question import FieldError
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import Extraction, extract
 
@@ -35,6 +38,14 @@ class Uploads:
 
     def get(self, sha256: str) -> Extraction | None:
         return self._kept.get(sha256)
+
+    async def run(self, job: Callable[[bytes], Example], data: bytes) -> Example:
+        """For a file that came inside a question. Nothing of it is kept."""
+        with self._limit:
+            try:
+                return await self._pool.run(job, data)
+            except (ImageError, WorkerLost) as error:
+                raise FieldError(f"The image cannot be read: {error}.", "image") from None
 
     async def receive(self, request: Request) -> tuple[str, Extraction]:
         with self._limit:

@@ -203,7 +203,7 @@ class Export:
 
     async def _images(self, *, full_paths: bool) -> AsyncIterator[tuple[ImageRow, Document]]:
         async for batch in listed_images(self._store):
-            batch = await self._with_words([one for one in batch if _image_passes(one, self.request.filters)])
+            batch = await self._with_words([one for one in batch if self.request.filters.allows(one)])
             batch = await self._with_faces(batch)
             if batch:
                 sources = await sources_of(self._store, [listed.image.id for listed in batch])
@@ -246,19 +246,6 @@ class Export:
     def _count(self) -> None:
         self.exported += 1
         self.on_progress(self.exported)
-
-
-def _image_passes(listed: ListedImage, filters: Filters) -> bool:
-    """As the word index decides it for search, so that an export without words needs no index."""
-    image, seen = listed.image, listed.appearances
-    side = min(image.width, image.height)
-    return (
-        filters.crawl in (None, *seen.crawls)
-        and filters.host in (None, *seen.hosts)
-        and filters.format in (None, image.format)
-        and side >= (filters.min_size or 0)
-        and (filters.max_size is None or side <= filters.max_size)
-    )
 
 
 def _link_passes(link: Document, filters: Filters) -> bool:

@@ -5,6 +5,7 @@
 - A common word need not be present, unless it is quoted or the query has no other.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,7 +54,18 @@ def _conditions(filters: Filters) -> list[Query]:
         conditions.append(_between("size", filters.min_size, filters.max_size))
     if filters.counts_faces:
         conditions.append(_between("faces", filters.min_faces, filters.max_faces))
+    if filters.licences:
+        conditions.append(_some([_exactly("licence", term) for term in filters.licences]))
+    if filters.min_confidence is not None:
+        conditions.append(_from("confidence", filters.min_confidence))
+    if filters.since is not None or filters.before is not None:
+        conditions.append(_from("first_seen", filters.since or 0, filters.before))
     return conditions
+
+
+def _from(field: str, least: float, below: float | None = None) -> Query:
+    end = math.inf if below is None else float(below)
+    return Query.range_query(SCHEMA, field, FieldType.Float, float(least), end, include_upper=False)
 
 
 def _between(field: str, least: int | None, most: int | None) -> Query:

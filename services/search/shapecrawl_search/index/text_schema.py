@@ -11,6 +11,7 @@ from functools import lru_cache
 import tantivy
 
 from shapecrawl_search.model.catalogue import ListedImage
+from shapecrawl_search.model.licensing import licence_terms
 from shapecrawl_web.image_urls import file_path
 from shapecrawl_web.terms import words
 
@@ -35,11 +36,13 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in FIELD_WEIGHTS:
         builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in ("sha256", "address", "crawl", "host", "format"):
+    for name in ("sha256", "address", "crawl", "host", "format", "licence"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("keyword", fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("size", "faces", *HASH_COLUMNS):
         builder.add_unsigned_field(name, fast=True)
+    for name in ("confidence", "first_seen"):
+        builder.add_float_field(name, fast=True)
     return builder.build()
 
 
@@ -74,7 +77,11 @@ def document(listed: ListedImage) -> tantivy.Document:
         "format": image.format,
         "keyword": list(keywords),
         "size": min(image.width, image.height),
+        "licence": list(licence_terms(seen, image.licence)),
+        "first_seen": float(image.first_seen),
     }
+    if image.shapes:
+        fields["confidence"] = float(max(shape.confidence for shape in image.shapes))
     if image.face_detector:
         fields["faces"] = len(image.faces)
     return tantivy.Document.from_dict(fields, SCHEMA)

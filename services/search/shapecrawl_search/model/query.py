@@ -10,6 +10,8 @@ import numpy as np
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Descriptor, Shape
 from shapecrawl_schemas.jobs import Embedding
+from shapecrawl_search.model.catalogue import ListedImage
+from shapecrawl_search.model.licensing import licence_terms
 from shapecrawl_vision.files.header import FORMATS, format_name
 from shapecrawl_web.urls import host_of, seed_url
 
@@ -19,6 +21,7 @@ Addressed = Mapping[str, Sequence[str]]
 """For each address in a query's text, the hashes of its images."""
 
 MOST_RESULTS = 1000
+MOST_POINTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,29 @@ class Filters:
     max_size: int | None = None
     min_faces: int | None = None
     max_faces: int | None = None
+    licences: tuple[str, ...] = ()
+    """Any of these, from `licences_named`."""
+    min_confidence: float | None = None
+    """Of the image's surest outline."""
+    since: float | None = None
+    """When the image was first seen, in seconds since 1970."""
+    before: float | None = None
+
+    def allows(self, listed: ListedImage) -> bool:
+        """As the word index decides it, but for faces: see `allows_faces`."""
+        image, seen = listed.image, listed.appearances
+        side, least = min(image.width, image.height), self.min_confidence
+        return (
+            self.crawl in (None, *seen.crawls)
+            and self.host in (None, *seen.hosts)
+            and self.format in (None, image.format)
+            and side >= (self.min_size or 0)
+            and (self.max_size is None or side <= self.max_size)
+            and not (self.licences and licence_terms(seen, image.licence).isdisjoint(self.licences))
+            and (least is None or any(shape.confidence >= least for shape in image.shapes))
+            and (self.since is None or image.first_seen >= self.since)
+            and (self.before is None or image.first_seen < self.before)
+        )
 
     @property
     def counts_faces(self) -> bool:
@@ -131,6 +157,14 @@ class Query:
     """Compare with the crops of faces, and not with whole images."""
     meaning: Meaning | None = None
     """Set when the query is prepared, if images are to be ranked by what they show."""
+    min_score: float | None = None
+    good: tuple[str, ...] = ()
+    """The hashes of the marked images."""
+    bad: tuple[str, ...] = ()
+
+    def admits(self, score: float) -> bool:
+        """By the score as it is shown, so that a result's own score keeps it in."""
+        return self.min_score is None or round(score, 4) >= self.min_score
 
     @property
     def ranked_by(self) -> list[str]:

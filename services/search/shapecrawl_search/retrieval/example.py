@@ -7,7 +7,7 @@ import numpy as np
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
-from shapecrawl_search.model.query import Example
+from shapecrawl_search.model.query import MOST_POINTS, Example
 from shapecrawl_store.tables import ImageRow
 from shapecrawl_vision.extraction import Extraction, extract
 from shapecrawl_vision.files.decoding import Picture, decode
@@ -15,7 +15,6 @@ from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
 from shapecrawl_vision.shape_descriptors.vectors import shape_vector
 from shapecrawl_vision.sketches import Strokes, draw, silhouette
 
-MOST_POINTS = 10_000
 _FARTHEST = 1e12
 _SIDE = 512
 

@@ -39,7 +39,7 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
     if not marks.good and not marks.bad:
         return await searcher.search(query)
     space, model = _space_of(query, marks, searcher.indexes.model), searcher.indexes.model
-    first = await searcher.search(replace(query, fold_copies=False))
+    first = await searcher.search(replace(query, fold_copies=False, min_score=None))
     results = {result.listed.image.id: result for result in first}
     start = _vector_of(query, space)
     good, bad = (_meant(images, start, space, model) for images in (marks.good, marks.bad))
@@ -58,7 +58,8 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
         for result in kept:
             _rescore(result, good if start is None else [start, *good], bad, space)
     kept.sort(key=lambda result: (-result.score, result.listed.image.id))
-    return (folded(kept) if query.fold_copies and query.by != "copy" else kept)[: query.top]
+    best = (folded(kept) if query.fold_copies and query.by != "copy" else kept)[: query.top]
+    return [result for result in best if query.admits(result.score)]
 
 
 def _space_of(query: Query, marks: Marks, model: str) -> str:

@@ -1,11 +1,14 @@
 """Why a search found nothing. The sentences suit the pages, the API and the command alike."""
 
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
 
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.text_spelling import respelled, unknown_words
 from shapecrawl_search.model.query import Addressed, Filters, Query
 from shapecrawl_search.retrieval.addresses import images_at
+from shapecrawl_search.retrieval.asking import results_of
 from shapecrawl_search.retrieval.searcher import Searcher
 
 _FILTERS = {
@@ -16,7 +19,12 @@ _FILTERS = {
     "max_size": "has a shorter side of at most {:,} pixels",
     "min_faces": "has a face count of at least {:,}",
     "max_faces": "has a face count of at most {:,}",
+    "licences": "has the licence {}",
+    "min_confidence": "has an outline with a confidence of at least {}",
+    "since": "was first seen since {}",
+    "before": "was first seen before {}",
 }
+_IN_THE_API = {"licences": "licence", "before": "until"}
 _UNEXAMINED = " Images in which nobody has looked for faces do not count."
 
 
@@ -47,6 +55,9 @@ async def why_nothing(searcher: Searcher, query: Query, *, bad_marks: bool = Fal
         return _of_words(index, text)
     if not index.count(query.filters, text, addressed):
         return _of_filters(index, query.filters, text, addressed)
+    if query.min_score and (found := await results_of(searcher, replace(query, min_score=None))):
+        best = round(max(result.score for result in found), 4)
+        return Cause(f"No result scores {query.min_score:g} or more. The best has {best:g}.", ("min_score",))
     if bad_marks and await searcher.search(replace(query, top=1)):
         return Cause("Every result is marked bad, or is a copy of one that is.", ("bad",))
     if query.example:
@@ -79,14 +90,20 @@ def _of_filters(index: WordIndex, filters: Filters, text: str, addressed: Addres
     given = {name: value for name, value in asdict(filters).items() if value != unset[name]}
     alone = [name for name in given if not index.count(Filters(**{name: given[name]}), text, addressed)]
     blamed = tuple(alone or given)
-    phrases = [_FILTERS[name].format(given[name]) for name in blamed]
+    phrases = [_FILTERS[name].format(_shown(name, given[name])) for name in blamed]
     failed = (" or " if alone else " and ").join(phrases)
     subject = "No image"
     if text.strip():
         count = index.count(Filters(), text, addressed)
         subject = f"{'1 image has' if count == 1 else f'{count:,} images have'} these words, but none"
     note = _UNEXAMINED if {"min_faces", "max_faces"} & set(blamed) else ""
-    return Cause(f"{subject} {failed}.{note}", blamed)
+    return Cause(f"{subject} {failed}.{note}", tuple(_IN_THE_API.get(name, name) for name in blamed))
+
+
+def _shown(name: str, value: Any) -> Any:
+    if name in ("since", "before"):
+        return f"{datetime.fromtimestamp(max(value, 0), UTC):%Y-%m-%d %H:%M} UTC"
+    return " or ".join(value) if name == "licences" else value
 
 
 def _of_example(query: Query) -> Cause:

@@ -29,10 +29,12 @@ async def page_of(searcher: Searcher, query: Query, marks: Marks, offset: int, l
     end = offset + limit
     for top in _TIERS:
         seen = {listed.image.id for result in results for listed in (result.listed, *result.copies)}
-        tier = await refined(searcher, replace(query, top=top), marks)
-        results += [result for result in tier if result.listed.image.id not in seen]
-        if len(results) > end or len(tier) < top:
+        tier = await refined(searcher, replace(query, top=top, min_score=None), marks)
+        new = [result for result in tier if result.listed.image.id not in seen]
+        good = [result for result in new if query.min_score is None or query.admits(result.score)]
+        results += good
+        if len(results) > end or len(tier) < top or (new and not good):
             break
-    exact = len(tier) < top and len(results) <= MOST_RESULTS
+    exact = (len(tier) < top or bool(new and not good)) and len(results) <= MOST_RESULTS
     del results[MOST_RESULTS:]
     return Page(results[offset:end], end if len(results) > end else None, len(results), exact)

@@ -111,7 +111,7 @@ class Searcher:
             ]
             results = folded(results) if folding else results
             if len(results) >= query.top or len(hits) < wanted or wanted >= 2 * MOST_RESULTS:
-                return results[: query.top]
+                return [result for result in results[: query.top] if query.admits(result.score)]
             wanted = min(3 * wanted, 2 * MOST_RESULTS)
 
     async def selection(self, query: Query) -> Selection:

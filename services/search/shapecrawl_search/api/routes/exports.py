@@ -9,10 +9,10 @@ from fastapi.responses import StreamingResponse
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_runtime.workers.pool import WorkerPool
 from shapecrawl_search.api.context import IsOwner, Served
-from shapecrawl_search.api.models import Narrowing
 from shapecrawl_search.api.routing import router_for
 from shapecrawl_search.exports import Export, ExportRequest, Records, format_named, start_download
 from shapecrawl_search.exports.request import FaceTreatment
+from shapecrawl_search.model.question import Narrowing
 from shapecrawl_store.factory import open_store
 
 router = router_for("exports")
