@@ -41,9 +41,9 @@ class Outliner(Tracer):
         self, paths: Iterable[Path], detectors: Sequence[str], *, overlays: bool
     ) -> AsyncIterator[tuple[Path, tuple[Extraction, str | None]]]:
         async def work(data: bytes) -> tuple[Extraction, str | None]:
-            traced = await self._pool.run(extract, data, self._outlines, detectors)
+            traced = await self.pool.run(extract, data, self._outlines, detectors)
             traced = await self._with_subject(data, traced)
-            return traced, await self._pool.run(overlay_of, data, traced) if overlays else None
+            return traced, await self.pool.run(overlay_of, data, traced) if overlays else None
 
         return self.each(work, paths)
 
