@@ -1,7 +1,10 @@
+import httpx
 import pytest
 from playwright.sync_api import expect
 
-from scripts.browser import chromium
+from scripts.browser import WebServer, chromium, served
+from tests.browser.sample import IMAGES, write_hostile_site
+from tests.support.deployment import eventually
 from tests.support.servers import need_program
 
 expect.set_options(timeout=30_000)
@@ -11,6 +14,29 @@ expect.set_options(timeout=30_000)
 def browser():
     """Not for the session: while Playwright runs, no async test can."""
     with chromium(need_program("chromium")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def hostile_site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    write_hostile_site(folder)
+    with served(folder) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def crawled_server(tmp_path_factory, hostile_site):
+    """Has that site as the crawl `sample`. Shared, so only for tests that change no image."""
+    seeds = [hostile_site, f"{hostile_site}hostile.html"]
+    with (
+        WebServer(tmp_path_factory.mktemp("server")) as started,
+        httpx.Client(base_url=f"{started.address}/api/v1/", timeout=60, trust_env=False) as api,
+    ):
+        api.post(
+            "crawls", json={"name": "sample", "seeds": seeds, "settings": {"delay": 0}}
+        ).raise_for_status()
+        eventually(lambda: api.get("search?text=shapes").json().get("searched") == IMAGES)
         yield started
 
 
