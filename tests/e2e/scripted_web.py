@@ -2,10 +2,14 @@
 
 import base64
 import hashlib
+import io
 import json
 import select
 import socket
 import zlib
+
+import pillow_heif
+from PIL import Image
 
 from tests.support.pictures import blob_png
 from tests.support.web import Reply, redirect
@@ -25,7 +29,11 @@ STATIC = """<!doctype html><title>Forms</title>
 <div class=ruled></div><div class=sheet></div><div class=imported></div>
 <div style="background-image: url(/style-attribute.png)"></div>
 <video poster=/poster.png></video> <object data=/object.png></object>
-<div data-whatever=/lazy.png></div>
+<div data-whatever=/lazy.png></div> <amp-img src=/amp.png width=64 height=64></amp-img>
+<img src=/template.png data-src="/never-{width}.png"> <a href=/gone.png><img src=/thumbnail.png></a>
+<img src=/phone.heic> <img src=/endless.jpg> <img src=/variables.svg> <img src=/signed.png?s=%7e&utm_source=a>
+<svg id=inline-logo role=img width=200 height=160><polygon points="100,10 190,150 10,150"/></svg>
+<svg id=inline-icon width=16 height=16><circle cx=8 cy=8 r=6 /></svg>
 <script type=application/json id=__NEXT_DATA__>{"props": {"photo": "/json.png", "unused": "/json-unused.png"}}
 </script>
 <script>
@@ -107,7 +115,20 @@ Promise.allSettled(attempts.map(async (attempt) => attempt())).then(() => show("
 
 PICTURES = """plain small large fallback barred/picture icon style-element sheet imported style-attribute
 poster object lazy json json-unused listed-1 listed-2 open closed as-data rule shell shadow first after-load
-after-timer canvas scrolled-to row-0 row-1 row-2 tried-all never"""
+after-timer canvas scrolled-to row-0 row-1 row-2 tried-all never amp template thumbnail"""
+
+VARIABLES = """<svg xmlns="http://www.w3.org/2000/svg" width="20" height="16">
+<style>:root {--ink: #c00}</style><polygon fill="var(--ink)" points="10,1 19,15 1,15"/></svg>"""
+
+
+def _heic(png):
+    pillow_heif.from_pillow(Image.open(io.BytesIO(png)).convert("RGB")).save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _jpeg(png):
+    Image.open(io.BytesIO(png)).convert("RGB").save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
 
 
 class Trap:
@@ -153,6 +174,12 @@ class ScriptedWeb:
             "/spacer.png": self._picture("spacer", 8),
             "/opted-out.png": Reply(self._picture("opted-out"), headers={"X-Robots-Tag": "noindex"}),
             "/mislabelled.png": Reply(self._picture("mislabelled"), headers={"Content-Type": "text/plain"}),
+            "/phone.heic": self._named("heic", _heic(blob_png(1, 64))),
+            "/endless.jpg": self._named("endless", _jpeg(blob_png(2, 64))[:-2]),
+            "/variables.svg": Reply(
+                self._named("variables", VARIABLES.encode()), headers={"Content-Type": "image/svg+xml"}
+            ),
+            "/signed.png?s=%7e&utm_source=a": self._picture("signed"),
             "/app": SHELL.format(script="/moved.js"),
             "/list": SHELL.format(script="/list.js"),
             "/ways-out": SHELL.format(script="/ways-out.js"),
@@ -179,6 +206,8 @@ class ScriptedWeb:
         self.inner.routes = {"/guarded.png": self._picture("guarded"), "/secret": "secret"}
 
     def _picture(self, name, size=64):
-        picture = blob_png(zlib.crc32(name.encode()), size)
+        return self._named(name, blob_png(zlib.crc32(name.encode()), size))
+
+    def _named(self, name, picture):
         self.names[hashlib.sha256(picture).hexdigest()] = name
         return picture

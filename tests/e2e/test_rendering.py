@@ -24,14 +24,19 @@ ONLY_DISPLAYED = {
     "opted-out": "its X-Robots-Tag says noindex",
     "shy": "its frame says noimageindex",
     "spacer": "it is under --min-size",
+    "inline-icon": "it is an icon of 16 pixels",
     "small": "a larger rendition is stored in its place",
 }
 ONLY_STORED = {
     "large": "it is the largest rendition, which only a finer screen gets",
     "icon": "a browser shows it outside the page",
+    "amp": "only AMP's own script shows it",
+    "heic": "phones show HEIC, and Chromium does not",
     "json-unused": "the page's data names it, and its script does not show it",
     "tried-all": "its page is not opened in the browser that has a network",
 }
+DECODED = "[...document.images].filter((image) => image.naturalWidth).map((image) => image.currentSrc)"
+DRAWN = "[...document.querySelectorAll('svg')].filter((svg) => svg.getBBox().width).map((svg) => svg.id)"
 SCROLL = """async () => {
     for (let step = 0; step < 4; step++) {
         for (const element of document.querySelectorAll("*")) element.scrollBy(0, 0.9 * element.clientHeight);
@@ -47,7 +52,7 @@ def displayed(tmp_path_factory):
     def look(program):
         with Web() as web, Trap() as trap, chromium(program) as browser:
             sites = ScriptedWeb(web, trap, tmp_path_factory.mktemp("reference"))
-            files = []
+            files, drawn = [], set()
             for path in PAGES:
                 page, answers = browser.new_page(viewport={"width": 1280, "height": 2000}), []
                 page.on("response", lambda answer, answers=answers: answers.append(answer))
@@ -57,9 +62,13 @@ def displayed(tmp_path_factory):
                 pictures = [one for one in answers if one.ok and one.url.endswith(".png")]
                 # By their address, since the browser keeps no body of an <object>.
                 files += [_served(web, one.url) for one in pictures if not one.url.endswith("/icon.png")]
-                inline = page.evaluate("[...document.images].filter((i) => i.naturalWidth).map((i) => i.src)")
-                files += [base64.b64decode(url.split(",")[1]) for url in inline if url.startswith("data:")]
-            return {sites.names[hashlib.sha256(file).hexdigest()] for file in files}
+                for url in page.evaluate(DECODED):
+                    if url.startswith("data:"):
+                        files.append(base64.b64decode(url.split(",")[1]))
+                    elif url.startswith("http:"):
+                        files.append(_served(web, url))
+                drawn.update(page.evaluate(DRAWN))
+            return drawn | {sites.names[hashlib.sha256(file).hexdigest()] for file in files}
 
     # Playwright takes up its thread's event loop.
     with ThreadPoolExecutor(1) as thread:
@@ -86,7 +95,11 @@ def test_we_store_what_chromium_displays_and_no_server_sees_a_breach(mode, reque
         done = deployment.run("crawl", sites.site.url(), "--render", "auto", "--delay", DELAY)
         assert not trap.reached()
 
-    ours = {sites.names[sha256] for sha256 in stored(deployment)}
+    images = deployment.lines("export", "images", "--format", "jsonl")
+    # An inline SVG has no file to know it by.
+    [inline] = [image for image in images if image["sha256"] not in sites.names]
+    assert (inline["format"], inline["width"], inline["height"]) == ("svg", 200, 160)
+    ours = {sites.names.get(image["sha256"], "inline-logo") for image in images}
     assert (displayed - ours, ours - displayed) == (ONLY_DISPLAYED.keys(), ONLY_STORED.keys())
     assert "rendered in full" not in done.stderr
     assert not sites.inner.log
