@@ -2,8 +2,12 @@
 
 import { queryString } from "../common/api.js";
 
-export const FILTERS = ["crawl", "host", "format", "min_size", "max_size", "min_faces", "max_faces"];
-const SINGLE = ["text", "strokes", "polygon", "like", "sketch", "shape", "face", "crops", "by", ...FILTERS, "offset"];
+export const FILTERS = [
+  ...["crawl", "host", "format", "min_size", "max_size", "min_faces", "max_faces"],
+  ...["licence", "min_confidence", "since", "until"],
+];
+const ASKED = ["text", "strokes", "polygon", "like", "sketch", "shape", "face", "crops", "by"];
+const SINGLE = [...ASKED, ...FILTERS, "offset"];
 
 export const NO_MARKS = { good: [], bad: [] };
 

@@ -8,8 +8,12 @@ import { comparisonOf, comparisonsFor } from "./comparisons.js";
 const TYPED = ["text", "by", ...FILTERS];
 const fields = byId("query").elements;
 
+/** A phone's keypad has only a comma in many countries. */
+export const decimal = (typed) => typed.trim().replace(",", ".");
+
 export const typedQuery = () => ({
   ...Object.fromEntries(TYPED.map((name) => [name, fields[name].value.trim()])),
+  min_confidence: decimal(fields.min_confidence.value),
   sketch: fields.sketch.checked ? "true" : "",
 });
 

@@ -2,7 +2,7 @@
 
 import { send } from "../common/api.js";
 import { button, byId, el, fill, say } from "../common/dom.js";
-import { empty } from "../common/states.js";
+import { complainIn, empty } from "../common/states.js";
 
 const QUESTION = "Remove this image for good? Its file is deleted, and no crawl brings it back.";
 
@@ -20,7 +20,7 @@ export function removal({ sha256 }) {
       byId("main").focus();
     } catch (error) {
       pressed.disabled = false;
-      say(outcome, error.message);
+      complainIn(outcome, error);
     }
   }
   return el(

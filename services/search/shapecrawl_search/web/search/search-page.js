@@ -1,9 +1,9 @@
 // The search page. The address is its state: every change goes there first, and `render` follows it.
 
-import { get, newestOnly } from "../common/api.js";
+import { get, newestOnly, whenBack } from "../common/api.js";
 import { byId, el, fill, say } from "../common/dom.js";
 import { openPage } from "../common/shell.js";
-import { failed, loading } from "../common/states.js";
+import { complainIn, failed, loading } from "../common/states.js";
 import { NO_MARKS, addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
 import { comparisonsFor } from "./comparisons.js";
@@ -27,7 +27,7 @@ const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
 const pad = new Sketchpad(byId("pad"), useDrawing);
 const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()));
-const complain = (error) => say(byId("query-error"), inPageWords(error, byId("query")).message);
+const complain = (error) => complainIn(byId("query-error"), inPageWords(error, byId("query")));
 
 function go(address, options) {
   if (address !== addressOf(readAddress())) history.pushState(null, "", address);
@@ -119,6 +119,10 @@ async function search(query, signal) {
   return { status: totalOf(answer, query), view: [said, resultsView(answer, query, marks)] };
 }
 
+function listCrawls() {
+  newestOnly()(offerCrawls, (error) => (error.isOutage ? whenBack(listCrawls) : complain(error)));
+}
+
 /** Links to other searches stay on this page. */
 function followLink(event) {
   const link = event.target.closest("main a");
@@ -146,4 +150,4 @@ addEventListener(
 addEventListener("keydown", (event) => event.key === "Escape" && (byId("export").open = false));
 addEventListener("popstate", () => render());
 render(REVEAL);
-newestOnly()(offerCrawls, complain);
+listCrawls();
