@@ -13,7 +13,7 @@ from shapecrawl_search.exports import FORMATS, Format
 
 _BY_EXTENSION = {format.file.extension: format for format in FORMATS.values() if format.file}
 _BY_EXTENSION[".ndjson"] = FORMATS["jsonl"]
-_OF_OTHER_FILES = {".json", ".zip", ".gz", ".tgz"}
+_OF_OTHER_FILES = {".json", ".gz", ".tgz"}
 
 
 def chosen_format(named: str | None, path: Path | None) -> tuple[Format, bool]:

@@ -9,11 +9,13 @@ from typing import Annotated, Any, TypeVar
 import fastapi
 
 from shapecrawl_control.client import Request
+from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
 from shapecrawl_search.api.response_cache import ResponseCache
 from shapecrawl_search.api.uploads import Uploads
+from shapecrawl_search.exports import ExportRequest, Format
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.model.question import Question
@@ -26,6 +28,7 @@ T = TypeVar("T")
 _READY_SECONDS = 3
 _APPLY_SECONDS = 10
 _MOST_DOWNLOADS = 4
+_KEPT_PLANS = 200
 _MOST_ADDITIONS = 8
 
 
@@ -37,6 +40,14 @@ class Indexer:
     """False if the request still waits after so many seconds."""
     strategies: Sequence[str]
     strategy_named: Callable[[str], str]
+
+
+@dataclass(frozen=True)
+class PlannedExport:
+    request: ExportRequest
+    format: Format
+    until: float
+    """By the monotonic clock."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Backend:
     """The indexes have caught up with the store."""
     cache: ResponseCache = field(default_factory=ResponseCache)
     downloads: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_DOWNLOADS, "exports"))
+    exports: BoundedCache[str, PlannedExport] = field(default_factory=lambda: BoundedCache(_KEPT_PLANS))
     additions: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_ADDITIONS, "uploads"))
 
     async def until_ready(self) -> None:

@@ -10,10 +10,10 @@ from shapecrawl_schemas.detections import Detection, FoundObject
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_search.api.errors import blaming
-from shapecrawl_search.api.file_names import file_name
 from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.routing import Asked
 from shapecrawl_search.model.catalogue import ListedImage, findings_of
+from shapecrawl_search.model.file_names import file_name
 from shapecrawl_search.model.licensing import licensing_of
 from shapecrawl_search.model.query import MOST_RESULTS
 from shapecrawl_search.model.question import Question, Ranking, WithExample

@@ -26,6 +26,7 @@ _IMAGE_FIELDS = (
     "licensing",
     "licence_conflict",
     "file_licence",
+    "score",
 )
 _INFO = {"description": "Outlines traced automatically by shapecrawl"}
 

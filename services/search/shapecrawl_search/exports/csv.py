@@ -5,15 +5,20 @@ import csv
 import io
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from shapecrawl_runtime.formatting import harmless
 from shapecrawl_search.exports.documents import Document
 from shapecrawl_search.exports.interface import CHUNK_BYTES, Format, SingleFile
+from shapecrawl_search.exports.omissions import Omission
 from shapecrawl_search.exports.source import Export
 
+LEFT_OUT = "left-out.csv"
+
+_HELD_BYTES = 2**22
 # Excel's limit, in UTF-16 units. It spills a longer cell into the next row, where it could be a formula.
 _LONGEST_CELL = 32_767
 # Where the list separator is a semicolon, Excel starts a cell at each one, even inside our quotes.
@@ -33,6 +38,42 @@ async def _stream(export: Export) -> AsyncIterator[bytes]:
             lines.seek(0)
             lines.truncate()
     yield lines.getvalue().encode()
+
+
+class Listing:
+    """A table that goes at the end of an archive. Until then it waits in a temporary file."""
+
+    def __init__(self, fields: Mapping[str, str]) -> None:
+        self.rows = 0
+        self._fields = fields
+        self._file = tempfile.SpooledTemporaryFile(_HELD_BYTES)  # noqa: SIM115 - closed in __exit__
+        self._table = csv.writer(codecs.getwriter("utf-8-sig")(self._file))
+        self._table.writerow(fields)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    @property
+    def size(self) -> int:
+        return self._file.seek(0, io.SEEK_END)
+
+    def add(self, document: Document) -> None:
+        self.rows += 1
+        self._table.writerow(_row(document, self._fields)[:-1])
+
+    def chunks(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while chunk := self._file.read(CHUNK_BYTES):
+            yield chunk
+
+
+def listing_omissions(export: Export) -> Listing:
+    listing = Listing(dict.fromkeys(Omission._fields, "text"))
+    export.omissions.listeners.append(lambda omission: listing.add(omission._asdict()))
+    return listing
 
 
 def _row(document: Document, fields: Mapping[str, str]) -> list[object]:

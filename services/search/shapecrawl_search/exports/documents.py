@@ -40,6 +40,8 @@ FIELDS: Mapping[Records, Mapping[str, FieldType]] = {
         "licence_conflict": "flag",
         "file_licence": "text",
         "reserved": "texts",
+        "first_seen": "time",
+        "score": "number",
     },
     "reviews": {
         "sha256": "text",
@@ -108,6 +110,7 @@ def image_document(listed: ListedImage, sources: Sources, *, full_paths: bool) -
         "relevance": listed.appearances.relevance,
         **licensing_of(listed.appearances, of_file=image.licence),
         "reserved": listed.appearances.reserved,
+        "first_seen": round(image.first_seen, 3),
         "shapes": [shape.model_dump(exclude={"vector"}) for shape in image.shapes],
         **findings_of(image),
     }

@@ -14,8 +14,9 @@ from shapecrawl_search.exports.parquet import PARQUET
 from shapecrawl_search.exports.request import ExportRequest
 from shapecrawl_search.exports.source import Export
 from shapecrawl_search.exports.webdataset import WEBDATASET
+from shapecrawl_search.exports.zip import ZIP
 
-FORMATS = {format.name: format for format in (JSONL, CSV, PARQUET, WEBDATASET, COCO, FOLDER)}
+FORMATS = {format.name: format for format in (JSONL, CSV, PARQUET, WEBDATASET, COCO, FOLDER, ZIP)}
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,17 @@ def check_fit(request: ExportRequest, format: Format, *, single_file: bool) -> N
         raise ShapecrawlError(f"The format {format.name} is a folder of files. Name one with `export --out`.")
     if request.images_as and not format.images_as:
         raise ShapecrawlError(
-            f"The format {format.name} holds no image files. --images-as is for webdataset, coco and folder."
+            f"The format {format.name} holds no image files. "
+            "--images-as is for zip, webdataset, coco and folder."
         )
     if request.faces and not format.images_as:
         raise ShapecrawlError(
             f"The format {format.name} holds no image files to {request.faces}. Choose folder or webdataset."
+        )
+    if request.resize and not format.images_as:
+        raise ShapecrawlError(
+            f"The format {format.name} holds no image files to resize. "
+            "Choose zip, folder, coco or webdataset."
         )
     if request.faces == "crop" and format is COCO:
         raise ShapecrawlError("Crops have no outlines for the format coco. Choose folder or webdataset.")

@@ -34,6 +34,8 @@ class Treatment:
     overlay: bool = False
     faces: FaceTreatment | None = None
     keeps_metadata: bool = False
+    resize: int | None = None
+    """The most pixels of the longer side."""
 
 
 @dataclass(frozen=True)
@@ -66,17 +68,23 @@ def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[Image
     from shapecrawl_vision.files.decoding import decode, full_size
     from shapecrawl_vision.outline_files import overlay
 
-    found = probe(data).format
+    found, *sides = probe(data)
     wanted = "jpeg" if found == "jpeg" else "png"
     if treatment.form in ("jpeg", "png"):
         wanted = treatment.form
     if treatment.faces == "crop":
         crops = face_files.crops(_opaque(full_size(data)), traced.faces, traced.size)
+        crops = (_within(crop, treatment.resize) for crop in crops)
         return [ImageFile(_encoded(crop, wanted), _extension(wanted), *crop.size, [], None) for crop in crops]
     if treatment.faces == "blur":
         # Encoded anew even without a face, as one may be in a later frame or in the metadata's preview.
-        image, encode = _opaque(full_size(data)), partial(_encoded, format=wanted)
+        image, encode = _within(_opaque(full_size(data)), treatment.resize), partial(_encoded, format=wanted)
         data = face_files.without_faces(image, traced.faces, traced.size, traced.face_detector, encode)
+    elif treatment.resize and max(sides) > treatment.resize:
+        image = (
+            full_size(data) if treatment.form == "original" and wanted == "png" else _opaque(full_size(data))
+        )
+        data = _encoded(_within(image, treatment.resize), wanted)
     elif treatment.form not in ("original", "thumbnail") and (found != wanted or not _is_plain(data)):
         data = _encoded(_opaque(full_size(data)), wanted)
     elif not treatment.keeps_metadata:
@@ -88,6 +96,14 @@ def image_files(data: bytes, traced: Traced, treatment: Treatment) -> list[Image
     shapes = [_scaled(shape, width / traced.size[0], height / traced.size[1]) for shape in traced.shapes]
     drawing = overlay(decode(data), shapes) if treatment.overlay else None
     return [ImageFile(data, _extension(format), width, height, shapes, drawing)]
+
+
+def _within(image: Image.Image, side: int | None) -> Image.Image:
+    """A smaller one stays as it is."""
+    if side is None or max(image.size) <= side:
+        return image
+    width, height = (max(1, round(length * side / max(image.size))) for length in image.size)
+    return image.resize((width, height), Image.Resampling.LANCZOS)
 
 
 def _extension(format: str) -> str:

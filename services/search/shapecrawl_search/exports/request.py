@@ -1,16 +1,28 @@
 """What can be asked of an export."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports.documents import Records
-from shapecrawl_search.model.query import Filters
+from shapecrawl_search.model.query import MOST_RESULTS, Filters
 from shapecrawl_web.usage import NO_MINING, NO_TRAINING
 
 ImagesAs = Literal["original", "auto", "jpeg", "png", "thumbnail"]
 FaceTreatment = Literal["crop", "blur"]
+
+CUT_SHORT = (
+    f"A search ends at {MOST_RESULTS:,} results, and more images may match. "
+    "Narrow it down, or export by words and filters alone."
+)
+
+
+class Pick(NamedTuple):
+    sha256: str
+    score: float | None = None
+    copies: tuple[str, ...] = ()
+    """Those that a search has folded into this result."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,20 @@ class ExportRequest:
     """Only the owner gets `file:` URLs in a listing, and originals with their metadata."""
     opt_outs: Collection[str] = (NO_TRAINING, NO_MINING)
     """The refusals that keep an image out of the formats that hold image files."""
+    picks: Sequence[Pick] | None = None
+    """Only these images, in this order."""
+    searched: bool = False
+    """The picks are the results of a search for `text`, so they need not have its words."""
+    unique: bool = False
+    """One picture for each group of copies."""
+    resize: int | None = None
+    """The most pixels of a file's longer side."""
+    reports_inside: bool = False
+    """Nobody will be told what was left out, so a tar lists it, as a zip always does."""
+
+    @property
+    def needs_indexes(self) -> bool:
+        return self.unique or (bool(self.text.strip()) and not self.searched)
 
     def check(self) -> None:
         if self.unattempted and self.records != "pages":
@@ -43,10 +69,12 @@ class ExportRequest:
                 f"Only pages are queued or skipped, so `all` means nothing for {self.records}."
             )
         of_images = self.text.strip() or replace(self.filters, crawl=None, host=None) != Filters()
-        if of_images and self.records != "images":
+        if (of_images or self.unique or self.picks is not None) and self.records != "images":
             raise ShapecrawlError(
-                f"Words, a format, sizes and faces choose images. Choose {self.records} by crawl and host."
+                f"Searches, hashes and most filters choose images. Choose {self.records} by crawl and host."
             )
+        if self.resize and self.images_as == "original":
+            raise ShapecrawlError("An original is never resized. Take images as auto, jpeg or png.")
         if self.faces and self.images_as == "original":
             raise ShapecrawlError(
                 "An original is never cropped or blurred. Take images as auto, jpeg or png."

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from shapecrawl_runtime.formatting import json_line
+from shapecrawl_search.exports.csv import LEFT_OUT, listing_omissions
 from shapecrawl_search.exports.interface import Format, SingleFile
 from shapecrawl_search.exports.request import ShardSize
 from shapecrawl_search.exports.source import Export, Sample
@@ -15,9 +16,18 @@ _END = bytes(2 * tarfile.BLOCKSIZE)
 
 
 async def _stream(export: Export) -> AsyncIterator[bytes]:
-    async with contextlib.aclosing(export.samples("jpeg")) as samples:
-        async for sample in samples:
-            yield _members(sample)
+    with listing_omissions(export) as left_out:
+        async with contextlib.aclosing(export.samples("jpeg")) as samples:
+            async for sample in samples:
+                yield _members(sample)
+        if left_out.rows and export.request.reports_inside:
+            # WebDataset's loader passes over a folder with such a name.
+            member = tarfile.TarInfo(f"__report__/{LEFT_OUT}")
+            member.size = left_out.size
+            yield member.tobuf()
+            for chunk in left_out.chunks():
+                yield chunk
+            yield bytes(-member.size % tarfile.BLOCKSIZE)
     yield _END
 
 

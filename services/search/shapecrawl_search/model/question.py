@@ -150,5 +150,11 @@ class Question(WithExample):
         return any(one is not None for one in (self.like, self.polygon, self.strokes, self.image))
 
     @property
+    def ranks(self) -> bool:
+        """Whether it asks for more than the images that pass its words and filters."""
+        marked = bool(self.good or self.bad)
+        return self.has_example or marked or self.min_score is not None or self.by != "auto" or self.crops
+
+    @property
     def is_empty(self) -> bool:
         return not (self.has_example or self.text.strip() or self.good or self.filters() != Filters())

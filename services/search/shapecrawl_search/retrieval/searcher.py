@@ -172,11 +172,11 @@ class Searcher:
         if not descriptor:
             raise ShapecrawlError(f"A search by {query.by} needs an image; a sketch or polygon has none.")
         if query.by == "copy":
-            return (await _copies(example, source))[:wanted]
+            return (await copies_of(example, source))[:wanted]
         return source.nearest(descriptor.values, wanted, query.space)
 
 
-async def _copies(example: Example, source: Selection) -> list[Neighbour]:
+async def copies_of(example: Example, source: Selection) -> list[Neighbour]:
     """Recoloured versions share the hash too, so every image with nearly that hash is examined."""
     if not is_comparable(example.descriptors):
         return []

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_search.api.context import IsOwner, Served
 from shapecrawl_search.api.errors import Refusal
-from shapecrawl_search.api.file_names import attachment, file_name
 from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.models import MOST_SHOWN, Card
 from shapecrawl_search.api.routing import After, CrawlFilter, Limit, cursor_in, cursor_text, router_for
 from shapecrawl_search.model.catalogue import ListedImage, look_up, newest_images
+from shapecrawl_search.model.file_names import attachment, file_name
 from shapecrawl_search.model.query import Filters, Query
 from shapecrawl_search.retrieval.clusters import like_groups
 from shapecrawl_search.retrieval.example import example_of
