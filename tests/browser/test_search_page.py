@@ -1,7 +1,6 @@
 """The search page and an image's page, in Chromium."""
 
 import itertools
-import json
 import re
 
 import pytest
@@ -164,17 +163,6 @@ def test_keywords_lead_to_results_that_are_paged_and_filtered(visit):
     page.get_by_label("Format").select_option("jpeg")
     expect(page.get_by_text("Nothing was found")).to_be_visible()
     expect(page).to_have_url(re.compile(r"/\?text=shapes&format=jpeg$"))
-
-
-def test_an_export_holds_the_images_that_have_the_words_themselves(visit):
-    page = visit("/?text=trapezium")
-    page.get_by_text("Export").click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="JSON Lines").click()
-    assert sorted(json.loads(line)["width"] for line in download.value.path().read_text().splitlines()) == [
-        120,
-        200,
-    ]
 
 
 def test_hostile_words_stay_text(visit):

@@ -38,11 +38,12 @@ export function readable(address) {
 
 export const polygonText = (points) => points.map((point) => point.join(",")).join(" ");
 
-export const polygonPoints = (text) =>
-  text
-    .split(" ")
-    .map((pair) => pair.split(",").map(Number))
-    .filter((point) => point.length === 2 && point.every(Number.isFinite));
+/** Numbers are parted as the API parts them. */
+export function polygonPoints(text) {
+  const numbers = (text.match(/[^\s,;()[\]]+/g) ?? []).map(Number);
+  const points = numbers.flatMap((x, at) => (at % 2 ? [] : [[x, numbers[at + 1]]]));
+  return points.filter((point) => point.every(Number.isFinite));
+}
 
 export const strokesText = (strokes) => strokes.map(polygonText).join("|");
 
@@ -51,3 +52,11 @@ export const strokesIn = (text) =>
     .split("|")
     .map(polygonPoints)
     .filter((stroke) => stroke.length);
+
+/** The search as the API takes it in JSON, whichever page of it is shown. */
+export function questionOf({ offset, ...query }) {
+  const question = Object.fromEntries(Object.entries(query).filter(([, value]) => value.length));
+  if (query.strokes) question.strokes = strokesIn(query.strokes);
+  if (query.polygon) question.polygon = polygonPoints(query.polygon);
+  return question;
+}

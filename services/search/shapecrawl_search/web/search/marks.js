@@ -24,6 +24,11 @@ export class Marks {
     this.#draw();
   }
 
+  /** Refines, if there are marks that the results do not follow yet. */
+  apply() {
+    if (JSON.stringify(this.#lists()) !== this.#applied) this.onRefine(this.#lists());
+  }
+
   buttonsFor(id, name) {
     return Object.entries(VERDICTS).map(([verdict, label]) =>
       button(verdict === "good" ? "✓" : "✕", () => this.#toggle(id, verdict), {

@@ -24,16 +24,18 @@ export function showQuery(asked) {
     fields.by,
     comparisons.map(([value, label]) => el("option", { value }, label)),
   );
-  for (const name of TYPED) {
-    if (query[name] && fields[name].options) offer(fields[name], query[name]);
-    fields[name].value = query[name];
-  }
+  for (const name of TYPED) showValue(fields[name], query[name]);
   byId("by-field").hidden = !comparisons.length;
   byId("sketch-field").hidden = !query.like;
   fields.sketch.checked = Boolean(query.sketch);
   const inUse = FILTERS.filter((name) => query[name]).length;
   Object.assign(byId("filter-count"), { hidden: !inUse, textContent: inUse });
   markRefused({});
+}
+
+export function showValue(field, value) {
+  if (value && field.options) offer(field, value);
+  field.value = value;
 }
 
 export function markRefused(refused) {

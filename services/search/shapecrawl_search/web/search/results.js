@@ -8,7 +8,7 @@ import { likenessOf } from "./comparisons.js";
 
 export const PAGE_SIZE = 24;
 
-export function resultsView(answer, query, marks) {
+export function resultsView(answer, query, marks, ticks) {
   const offset = Number(query.offset);
   const turn = (label, to) =>
     el("a", { class: "button", href: addressOf({ ...query, offset: to || "" }) }, label);
@@ -16,7 +16,7 @@ export function resultsView(answer, query, marks) {
     el(
       "ol",
       { class: "cards" },
-      answer.results.map((result) => card(result, query, marks)),
+      answer.results.map((result) => card(result, query, marks, ticks)),
     ),
     el(
       "nav",
@@ -27,7 +27,7 @@ export function resultsView(answer, query, marks) {
   ];
 }
 
-function card(result, query, marks) {
+function card(result, query, marks, ticks) {
   const { sha256, sections, copies, score } = result;
   const [name, source] = [nameOf(result), result.pages[0] ?? result.urls[0]];
   const matched = result.shapes[result.shape];
@@ -56,6 +56,7 @@ function card(result, query, marks) {
       el("span", { class: "unseen" }, "Score "),
       score.toFixed(2),
     ),
+    ticks.boxFor(sha256, name),
     el("p", { class: "source" }, source && outsideLink(source, readable(shortAddress(source)))),
     el("p", { class: "source" }, notes.filter(Boolean).join(" · ")),
     el(

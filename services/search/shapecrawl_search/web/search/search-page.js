@@ -8,7 +8,7 @@ import { NO_MARKS, addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
 import { comparisonsFor } from "./comparisons.js";
 import { exampleView, onImageFile, upload } from "./example.js";
-import { exportLinks } from "./exports.js";
+import { ExportDialog } from "./export-dialog.js";
 import { Marks } from "./marks.js";
 import { noResults } from "./no-results.js";
 import { presetButtons } from "./presets.js";
@@ -17,6 +17,7 @@ import { forgetDrawing, remarks } from "./remarks.js";
 import { PAGE_SIZE, resultsView } from "./results.js";
 import { offerResults, revealResults } from "./reveal.js";
 import { Sketchpad } from "./sketchpad.js";
+import { Ticks } from "./ticks.js";
 import { inPageWords, totalOf } from "./wording.js";
 
 const NO_EXAMPLE = { strokes: "", polygon: "", like: "", sketch: "", shape: "", ...NO_MARKS };
@@ -27,6 +28,11 @@ const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
 const pad = new Sketchpad(byId("pad"), useDrawing);
 const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()));
+const ticks = new Ticks(byId("ticks"), openExport);
+const exporting = new ExportDialog(
+  () => ticks.hashes,
+  (filters) => go(addressOf({ ...readAddress(), ...filters, offset: "" })),
+);
 const complain = (error) => complainIn(byId("query-error"), inPageWords(error, byId("query")));
 
 function go(address, options) {
@@ -67,6 +73,13 @@ function stopUploading() {
   uploading(() => byId("pad").removeAttribute("aria-busy"));
 }
 
+function openExport() {
+  const seen = Number(readAddress().offset) + PAGE_SIZE;
+  // Nobody expects to get a result that they have just marked bad.
+  marks.apply();
+  exporting.open(seen);
+}
+
 function showTop() {
   status.focus({ preventScroll: true });
   status.scrollIntoView({ block: "nearest" });
@@ -80,13 +93,13 @@ function render({ reveal = false } = {}) {
   showQuery(query);
   showExample(query);
   marks.show(query);
-  byId("result-tools").hidden = !asksAnything(query);
-  fill(byId("exports"), exportLinks(query));
+  byId("start-over").hidden = !asksAnything(query);
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
   const show = (found) => {
     say(status, found.status);
     fill(results, found.view).removeAttribute("aria-busy");
+    byId("export").hidden = !results.querySelector(".tile");
     offerResults(asksAnything(query) ? found.status || "That did not work" : "");
     if (reveal && asksAnything(query)) revealResults();
   };
@@ -116,7 +129,7 @@ async function search(query, signal) {
   const said = remarks(answer, query);
   if (answer.silhouette) pad.tint(answer.silhouette);
   if (!answer.results.length) return { status: "No results", view: [said, noResults(answer, query)] };
-  return { status: totalOf(answer, query), view: [said, resultsView(answer, query, marks)] };
+  return { status: totalOf(answer, query), view: [said, resultsView(answer, query, marks, ticks)] };
 }
 
 function listCrawls() {
@@ -143,11 +156,7 @@ byId("query").addEventListener("submit", (event) => (event.preventDefault(), cha
 byId("by-field").addEventListener("change", useComparison);
 for (const id of ["sketch-field", "filters"]) byId(id).addEventListener("change", () => change({}));
 addEventListener("click", followLink);
-addEventListener(
-  "click",
-  (event) => event.target.closest("#export summary") || (byId("export").open = false),
-);
-addEventListener("keydown", (event) => event.key === "Escape" && (byId("export").open = false));
+byId("export").addEventListener("click", openExport);
 addEventListener("popstate", () => render());
 render(REVEAL);
 listCrawls();
