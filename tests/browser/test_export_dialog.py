@@ -63,7 +63,7 @@ def test_a_drawn_search_is_exported_as_shown_and_without_its_bad_result(visit):
     least = sorted(scores)[-4] - 0.005
     wanted = [sha256 for sha256, score in zip(shown, scores, strict=True) if score > least]
     dialog.get_by_label("What").select_option("score")
-    dialog.get_by_label("Least score").fill(f"{least:.3f}")
+    dialog.get_by_role("textbox", name="Least score").fill(f"{least:.3f}")
     dialog.get_by_label("Save as").select_option("jsonl")
     lines = download(dialog, f"{len(wanted)} records").read_text().splitlines()
     assert [json.loads(line)["sha256"] for line in lines] == wanted

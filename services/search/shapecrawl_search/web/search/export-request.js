@@ -36,7 +36,7 @@ export function requestOf(fields, query, ticked) {
     return { extension, resize, unique, ...filters, hashes: ticked };
   }
   const request = { extension, resize, ...questionOf(query) };
-  if (what === "every") return { ...request, unique, every_match: true };
+  if (what === "every") return { ...request, by: "auto", unique, every_match: true };
   const cut = { best: { top: fields.top.value.trim() }, score: { min_score: decimal(fields.min_score.value) } };
   return { ...request, ...cut[what], fold: unique, unique: unique && query.by === "copy" };
 }
