@@ -16,6 +16,7 @@ from shapecrawl.commands.crawl import Crawl
 from shapecrawl.commands.demo import Demo
 from shapecrawl.commands.doctor import Doctor
 from shapecrawl.commands.export import Export
+from shapecrawl.commands.import_list import Import
 from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.rank import Rank
@@ -33,6 +34,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Demo,
     Serve,
     Crawl,
+    Import,
     Add,
     Remove,
     Reprocess,

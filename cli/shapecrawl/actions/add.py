@@ -14,10 +14,20 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from shapecrawl.actions.jobs import JobWatch, attend, report_failures
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
+from shapecrawl.inputs.captions import (
+    SIDECARS,
+    BadCaption,
+    caption_in,
+    is_shard,
+    members_of,
+    read_sidecar,
+    sidecars_of,
+)
 from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
@@ -100,6 +110,9 @@ class Addition:
         self._data = data
         self._sent: dict[str, tuple[str, str]] = {}
         """Each file's path and hash, by the id of its resolution."""
+        self._sidecars: set[Path] = set()
+        self._others: set[Path] = set()
+        """Files that are no images, but may prove to be an image's sidecar."""
         self.added = 0
         self.failed = 0
         self.passed_over = 0
@@ -116,9 +129,18 @@ class Addition:
             on_error=lambda error: self._fail(error.filename, cause_of(error)),
         )
         with live_line() as show:
-            for candidate in found:
-                await self._send(candidate)
+
+            def tell() -> None:
                 show(f"{len(self._sent):,} images read, {self.failed:,} unreadable")
+
+            for candidate in found:
+                await (
+                    self._send_shard(candidate, tell)
+                    if is_shard(candidate.path)
+                    else self._send_file(candidate)
+                )
+                tell()
+            self.passed_over += len(self._others - self._sidecars)
             await retry_while_unavailable("command", self._intake.stored)
         await self._check()
 
@@ -132,24 +154,59 @@ class Addition:
         await jobs.mention_backlog()
         return self
 
-    async def _send(self, candidate: Candidate) -> None:
+    async def _send_file(self, candidate: Candidate) -> None:
         path, expected, shown = candidate
-        url = Path(os.path.abspath(path)).as_uri()
         try:
-            sha256, record = await asyncio.to_thread(
-                _record, path, url, shown, self._outlines, self._detectors
-            )
-            if await retry_while_unavailable("command", partial(self._is_removed, sha256)):
-                self._leave_out(str(path), sha256)
-                return
-            await retry_while_unavailable("command", partial(self._intake.send, record))
-        except (OSError, ImageError, RecordTooLarge) as error:
-            if expected or (isinstance(error, ImageError) and error.reason != "not_an_image"):
-                self._fail(str(path), cause_of(error))
+            data = await asyncio.to_thread(read_image, path)
+            await asyncio.to_thread(probe, data)
+            sidecars = sidecars_of(path)
+            texts = {suffix: read_sidecar(file) for suffix, file in sidecars.items()}
+        except (OSError, ImageError) as error:
+            no_image = isinstance(error, ImageError) and error.reason == "not_an_image"
+            if no_image and path.suffix in SIDECARS and (not expected or path in self._sidecars):
+                self._others.add(path)
+            elif expected or (isinstance(error, ImageError) and not no_image):
+                self._fail(str(getattr(error, "filename", None) or path), cause_of(error))
             else:
                 self.passed_over += 1
         else:
-            self._sent[url_id("", url)] = str(path), sha256
+            self._sidecars.update(sidecars.values())
+            await self._send(str(path), Path(os.path.abspath(path)).as_uri(), shown, data, texts)
+
+    async def _send_shard(self, shard: Candidate, show: Callable[[], None]) -> None:
+        members, url, images = members_of(shard.path), Path(os.path.abspath(shard.path)).as_uri(), 0
+        try:
+            while member := await asyncio.to_thread(next, members, None):
+                name = os.fsencode(member.name).decode(errors="replace").removeprefix("./")
+                places = f"{shard.path}/{name}", f"{url}/{quote(name)}", f"{shard.shown}/{name}"
+                await self._send(*places, member.data, member.sidecars)
+                images += 1
+                show()
+        except OSError as error:
+            self._fail(str(shard.path), cause_of(error))
+        else:
+            if not images and shard.expected:
+                self._fail(str(shard.path), "it holds no image")
+            self.passed_over += not (images or shard.expected)
+
+    async def _send(self, path: str, url: str, shown: str, data: bytes, sidecars: dict[str, bytes]) -> None:
+        try:
+            caption = caption_in(sidecars)
+        except BadCaption as error:
+            caption = ""
+            terminal.warn(f"{path} gets no caption: {error}.")
+        try:
+            sha256, record = await asyncio.to_thread(
+                _record, data, url, shown, caption, self._outlines, self._detectors
+            )
+            if await retry_while_unavailable("command", partial(self._is_removed, sha256)):
+                self._leave_out(path, sha256)
+                return
+            await retry_while_unavailable("command", partial(self._intake.send, record))
+        except (OSError, ImageError, RecordTooLarge) as error:
+            self._fail(path, cause_of(error))
+        else:
+            self._sent[url_id("", url)] = path, sha256
 
     async def _check(self) -> None:
         ids = list(self._sent)
@@ -182,14 +239,14 @@ class Addition:
 
 
 def _record(
-    path: Path, url: str, shown: str, outlines: OutlineLevel, detectors: list[str]
+    data: bytes, url: str, shown: str, caption: str, outlines: OutlineLevel, detectors: list[str]
 ) -> tuple[str, Record]:
-    data = read_image(path)
     info, sha256 = probe(data), hashlib.sha256(data).hexdigest()
     fetch = Fetch(at=time.time(), size=len(data))
     event = FoundImage(
         url=url,
         path=shown,
+        text=caption,
         sha256=sha256,
         fetch=fetch,
         outlines="fast" if outlines == "fast" else "fine",

@@ -12,12 +12,13 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from shapecrawl.actions.crawl_report import Pass, follow
+from shapecrawl.actions.lists.feed import ListFeed
 from shapecrawl.base import terminal
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
-from shapecrawl_control.client import ControlClient, CrawlChange
+from shapecrawl_control.client import ControlClient, CrawlChange, Request
 from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
@@ -31,7 +32,11 @@ Plan = Callable[[dict[str, CrawlConfig]], CrawlChange]
 
 
 class CrawlSession:
-    def __init__(self, settings: Settings, name: str, plan: Plan, *, follows: bool) -> None:
+    def __init__(
+        self, settings: Settings, name: str, plan: Plan, *, follows: bool, feed: ListFeed | None = None
+    ) -> None:
+        """With a `feed`, the crawl's URLs come from lists."""
+        self._feed = feed
         self.handed_over = False
         self._settings = settings
         self._name = name
@@ -102,12 +107,23 @@ class CrawlSession:
     async def _watch(
         self, begun: Pass, store: Store, bus: Bus | None, submit: Callable[[], Awaitable[object]]
     ) -> None:
+        async def submit_all() -> None:
+            await submit()
+            if self._feed:
+                await self._feed.send(store, ControlClient(bus, store).apply if bus else self._through_spool)
+
         if not self._reported:
-            if not await begun.watch(store, bus, self._settings, submit, follows=self._follows):
+            if not await begun.watch(store, bus, self._settings, submit_all, follows=self._follows):
                 return
+            if self._feed:
+                await self._feed.report(store)
             self._reported = True
         if self._follows:
             await follow(store, self._name)
+
+    async def _through_spool(self, request: Request) -> None:
+        self._spooled = Spool(self._settings.data).put_request(request)
+        await self._request_applied()
 
     async def _request_applied(self) -> None:
         while self._spooled and self._spooled.exists():

@@ -17,9 +17,14 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Add(Command, OutlinesOption):
-    """Index local images, and the images in folders."""
+    """Index local images, and those in folders and WebDataset shards.
 
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", readable=False, help="Files and folders.")]
+    A .txt or .json file of the same name gives an image its caption.
+    """
+
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH", readable=False, help="Files, folders and .tar shards.")
+    ]
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.add import add_files

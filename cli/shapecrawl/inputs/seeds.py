@@ -44,7 +44,7 @@ def rows_of(lines: Sequence[str]) -> Iterator[Row]:
     shared, at = _table_separator(_content(lines)), 0
     while at < len(lines):
         line, taken = lines[at], 1
-        if not _is_comment(line):
+        if not is_comment(line):
             bare = line.partition(" #")[0]
             separator = shared if shared in line or line.count('"') % 2 else ""
             separator = separator or next((mark for mark in _SEPARATORS if _parts(bare, mark)), "")
@@ -64,12 +64,12 @@ def doubtful_separator(lines: Sequence[str]) -> str:
     return next((mark for mark in _SEPARATORS if all(mark in line for line in urls)), "")
 
 
-def _is_comment(line: str) -> bool:
+def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line)) and not leading_error(line)
 
 
 def _content(lines: Sequence[str]) -> list[str]:
-    return [line.partition(" #")[0] for line in lines if line.strip() and not _is_comment(line)]
+    return [line.partition(" #")[0] for line in lines if line.strip() and not is_comment(line)]
 
 
 def _table_separator(lines: Sequence[str]) -> str:
@@ -127,7 +127,7 @@ class SeedList:
 def parse_seeds(text: str) -> SeedList:
     lines, found = re.split(r"\r\n|\r|\n", text), SeedList()
     rows = list(rows_of(lines))
-    first = next((n for n, row in enumerate(rows) if any(map(_likeness, row.cells))), len(rows))
+    first = next((n for n, row in enumerate(rows) if any(map(likeness, row.cells))), len(rows))
     above, rows = rows[:first], rows[first:]
     header = next((row for row in reversed(above) if any(map(is_heading, row.cells))), None)
     if header is None and above and rows and len(above[-1].cells) == len(rows[0].cells) > 1:
@@ -142,7 +142,7 @@ def parse_seeds(text: str) -> SeedList:
                 found.urls.append(_url(row, column, header))
             except BadUrl as error:
                 found.remarks.append((row.line, str(error)))
-    wide = next((row for row in rows if sum(map(bool, map(_likeness, row.cells))) > 1), None)
+    wide = next((row for row in rows if sum(map(bool, map(likeness, row.cells))) > 1), None)
     if wide:
         found.remarks.append((wide.line, f"Several cells hold addresses. Only column {column + 1} is read."))
     mark = doubtful_separator(lines) if rows and header is None else None
@@ -156,7 +156,7 @@ def _column(rows: Sequence[Row], header: Row | None) -> int:
     scores: Counter[int] = Counter()
     for row in rows:
         for at, cell in enumerate(row.cells):
-            score = _likeness(cell)
+            score = likeness(cell)
             if score:
                 scores[at] += score
     headings = dict(enumerate(header.cells if header else ()))
@@ -172,15 +172,15 @@ def _url(row: Row, column: int, header: Row | None) -> str:
     cell = row.cells[column] if column < len(row.cells) else ""
     if header and len(row.cells) > len(header.cells) and re.search(r"\w/", cell):
         cell = _rejoined(row, column, len(header.cells))
-    if not _likeness(cell):
+    if not likeness(cell):
         # Rows of a list that was typed need not agree on the column.
         others = [other for other in row.cells if _SCHEME.match(other) or len(row.cells) == 1]
-        cell = next(filter(_likeness, others), "") if not header or len(row.cells) < len(header.cells) else ""
+        cell = next(filter(likeness, others), "") if not header or len(row.cells) < len(header.cells) else ""
     if not cell:
         raise BadUrl(
             f"{_shown(row)} gives no web address. If it names a host, put http:// or https:// first."
         )
-    cell = _trimmed(cell)
+    cell = trimmed(cell)
     if "\ufffd" in cell:
         raise BadUrl("The URL is not in UTF-8. Save the file as UTF-8.")
     return seed_url(cell)
@@ -195,9 +195,9 @@ def _rejoined(row: Row, column: int, width: int) -> str:
     return row.separator.join(row.cells[column:])
 
 
-def _likeness(cell: str) -> int:
+def likeness(cell: str) -> int:
     """0 for what is no address. A name such as Amazon.com ranks below a host in small letters."""
-    cell = _trimmed(cell)
+    cell = trimmed(cell)
     if _SCHEME.match(cell):
         return 3
     found = _HOST.match(cell)
@@ -210,7 +210,7 @@ def _likeness(cell: str) -> int:
     return 0
 
 
-def _trimmed(cell: str) -> str:
+def trimmed(cell: str) -> str:
     return _REMARK.split(cell.strip(_EDGES), maxsplit=1)[0]
 
 

@@ -53,6 +53,7 @@ def build_app(backend: Backend) -> ASGIApp:
     for part in (
         search,
         images,
+        additions,
         removals,
         crawls,
         jobs,

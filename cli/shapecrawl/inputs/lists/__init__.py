@@ -1,0 +1,1 @@
+"""Reading lists of image URLs, a row at a time."""
