@@ -166,9 +166,8 @@ class ImageList:
         if found := _first_named(self._source.names, _URL_NAMES):
             return found
         fault = next((f" Its first fault: {record.fault}" for record in sample if record.fault), "")
-        raise self._file.error(
-            f"has no URL in its first rows. Name their column with --url-col: {_listed(self._source.names)}.{fault}"
-        )
+        names = _listed(self._source.names)
+        raise self._file.error(f"has no URL in its first rows. Give --url-col one of: {names}.{fault}")
 
 
 def _key(name: str) -> str:

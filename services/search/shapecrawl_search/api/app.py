@@ -14,6 +14,7 @@ from shapecrawl_search.api.context import Backend
 from shapecrawl_search.api.errors import HANDLERS
 from shapecrawl_search.api.middleware import PREFIX, Guard
 from shapecrawl_search.api.routes import (
+    additions,
     crawls,
     exports,
     hosts,
