@@ -29,13 +29,12 @@ class Seen:
         """The seeds and those that are new or better than before, and what to remember once they are in."""
         fresh, standings = [], dict[int, Standing]()
         for candidate in candidates:
-            if candidate.signed_at:
+            if candidate.signed_at or candidate.imported:
                 fresh.append(candidate)
                 continue
             key, standing = hash((crawl, candidate.url, candidate.kind)), candidate.standing
             seen = standings.get(key) or self._standings.get(key)
-            asked = candidate.seed or candidate.imported
-            if not seen or asked or (standing != seen and any(map(operator.lt, standing, seen))):
+            if not seen or candidate.seed or (standing != seen and any(map(operator.lt, standing, seen))):
                 standings[key] = tuple(map(min, standing, seen)) if seen else standing
                 fresh.append(candidate)
             elif adds_up and candidate.trail:
