@@ -47,7 +47,10 @@ def peer(name: str, folder: Path) -> set[Sample]:
     samples = set()
     for image in folder.glob("out/*/*.jpg"):
         record = json.loads(image.with_suffix(".json").read_text())
-        sha256, caption = hashlib.sha256(image.read_bytes()).hexdigest(), image.with_suffix(".txt").read_text()
+        sha256, caption = (
+            hashlib.sha256(image.read_bytes()).hexdigest(),
+            image.with_suffix(".txt").read_text(),
+        )
         samples.add((record["url"], sha256, caption, record["score"]))
     return samples
 
@@ -84,7 +87,9 @@ def measure(sizes: list[int]) -> None:
             environment = embedded_environment(folder / "data")
             cost_of([*COMMAND, "host", "block", "127.1.0.1"], folder, environment)
             # It ends with status 1, since no image is stored.
-            cost = cost_of(["sh", "-c", '"$@"; true', "sh", *COMMAND, "import", "list.csv"], folder, environment)
+            cost = cost_of(
+                ["sh", "-c", '"$@"; true', "sh", *COMMAND, "import", "list.csv"], folder, environment
+            )
             said = (folder / "output").read_text()
             if f"{size:,} waiting" not in said:
                 sys.exit(said)

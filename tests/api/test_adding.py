@@ -18,7 +18,10 @@ def test_an_image_and_a_list_are_added_and_found_by_their_captions(tmp_path):
             return [one["sha256"] for one in answer(api.get("search", params={"text": words}))["results"]]
 
         assert api.post("images", content=png).status_code == 401
-        assert api.post("images", content=png, headers={"Authorization": "Bearer " + "r" * 32}).status_code == 403
+        assert (
+            api.post("images", content=png, headers={"Authorization": "Bearer " + "r" * 32}).status_code
+            == 403
+        )
         api.headers["Authorization"] = "Bearer " + "w" * 32
         named = {"name": "owl.png", "caption": "barn owl"}
         assert answer(api.post("images", content=png, params=named), 201) == {"sha256": sha256}

@@ -68,9 +68,16 @@ def test_a_long_json_array_is_read_across_its_chunks(tmp_path):
 def test_a_columns_type_is_the_one_that_all_its_cells_have(tmp_path):
     header = "url,zip,score,ok,id,day,caption\n"
     found = read(tmp_path, header + f"{A},10115,1,TRUE,1,2021-03-04,007\n" * 300 + f"{A},01067,.5,false,x,,1")
-    first = {"zip": "10115", "score": 1.0, "ok": True, "id": "1", "day": "2021-03-04T00:00:00"}
+    first = {"zip": "10115", "score": 1.0, "ok": True, "id": "1", "day": "2021-03-04"}
     assert found[0] == (A, "007", first)
     assert found[-1] == (A, "1", {"zip": "01067", "score": 0.5, "ok": False, "id": "x", "day": None})
+
+
+def test_numbers_that_could_be_read_two_ways_stay_text_with_a_remark(tmp_path):
+    (tmp_path / "list").write_text(f"url;width;score;plain\n{A};1.640;0,31;1.640\n{A};480;2;0.5\n")
+    found = ImageList(tmp_path / "list", Choices())
+    assert next(found.entries()).row.columns == {"width": "1.640", "score": "0,31", "plain": 1.64}
+    assert ["'1.640' in line 2" in found.remarks[0], "'0,31' in line 2" in found.remarks[1]] == [True, True]
 
 
 def test_parquets_values_become_json(tmp_path):

@@ -44,7 +44,7 @@ async def test_the_delay_spaces_their_starts(web, rig):
     assert site.log[-1].start - began >= 0.5
 
 
-async def test_requests_that_are_throttled_together_double_the_wait_once(web, rigs):
+async def test_requests_that_are_throttled_together_double_the_wait_once(web, start):
     together = threading.Barrier(8)
 
     def refuse(request):
@@ -52,7 +52,7 @@ async def test_requests_that_are_throttled_together_double_the_wait_once(web, ri
         return Reply(status=429)
 
     site = web.site({"/robots.txt": "", "/*": refuse})
-    rig = await rigs(retry_delay=30)
+    rig = await start(retry_delay=30)
     await rig.send(*urls(site, 8), at_once=8)
     await rig.results(8)
     assert 20 < (await rig.fetch(site.url("/later"))).not_before - time.time() <= 30

@@ -74,7 +74,8 @@ async def fates_of(store: Store, crawl: str, entries: Sequence[Entry]) -> list[F
 
 async def _ends(store: Store, crawl: str, urls: set[str]) -> dict[str, UrlRow]:
     """Each URL's row, or the one where its redirects end or meet a stand-in."""
-    ends, onward = {}, {url: url_id(crawl, url) for url in urls}
+    ends: dict[str, UrlRow] = {}
+    onward = {url: url_id(crawl, url) for url in urls}
     for _ in range(MOST_HOPS + 1):
         rows = await store.get(URLS, set(onward.values()))
         reached = {url: rows[key] for url, key in onward.items() if key in rows}

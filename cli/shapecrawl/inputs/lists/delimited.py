@@ -4,25 +4,14 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from itertools import islice
-from typing import Any
 
+from shapecrawl.inputs.lists.cell_types import Column, typed
 from shapecrawl.inputs.lists.files import LONGEST_LINE, ListFile, Record
 from shapecrawl.inputs.seeds import Row, doubtful_separator, is_comment, likeness, rows_of, trimmed
-from shapecrawl.inputs.spreadsheet_errors import leading_error
 
 _HEAD_LINES = 200
 _LINES_IN_A_ROW = 200
-_MISSING = frozenset({"", "-", "na", "n/a", "nan", "null", "none", "\\n"})
-# A number with leading zeros, or too long for 64 bits, is an identifier.
-_TYPES: dict[str, tuple[re.Pattern[str], Callable[[str], Any]]] = {
-    "integer": (re.compile(r"-?(0|[1-9][0-9]{0,18})"), int),
-    "number": (re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"), float),
-    "flag": (re.compile(r"true|false", re.IGNORECASE), lambda cell: cell.lower() == "true"),
-    "time": (re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"), datetime.fromisoformat),
-}
-_MEANT_AS_NUMBER = re.compile(r"[-+−($€£]*\s?\d[\d.,/:'’\s]*(?:[eE][-+]?\d+)?[%)€$-]?")
 
 
 class Delimited:
@@ -57,32 +46,23 @@ class Delimited:
 
     def records(self) -> Iterator[Record]:
         for record in self._texts():
-            cells = {name: _typed(record.cells.get(name, ""), kind) for name, kind in self._types.items()}
+            cells = {name: typed(record.cells.get(name, ""), kind) for name, kind in self._types.items()}
             yield record._replace(cells=cells)
 
     def _find_types(self) -> dict[str, str]:
-        possible = {name: list(_TYPES) for name in self._all_names}
-        filled, valued, worded = set[str](), set[str](), set[str]()
-        odd: dict[str, str] = {}
+        columns = {name: Column() for name in self._all_names}
         for record in self._texts():
             for name, cell in () if record.fault else record.cells.items():
-                if not cell or name in worded:
-                    continue
-                filled.add(name)
-                if not _is_missing(cell):
-                    valued.add(name)
-                    possible[name] = [kind for kind in possible[name] if _fits(cell, kind)]
-                    if not possible[name] and not _MEANT_AS_NUMBER.fullmatch(cell):
-                        worded.add(name)
-                    elif not possible[name]:
-                        odd.setdefault(name, f"{cell[:40]!r} in line {record.line}")
-        for name in sorted(odd.keys() - worded):
-            self.remarks.append(f"the column {name} stays text: {odd[name]} is no plain number or ISO date.")
-        return {
-            name: possible[name][0] if name in valued and possible[name] else "text"
-            for name, heading in zip(self._all_names, self._headings, strict=True)
-            if heading or name in filled
-        }
+                columns[name].meet(cell, record.line)
+        # Where a comma is the decimal mark, a point may group thousands.
+        commas = self._separator == ";" or any(column.has_decimal_comma for column in columns.values())
+        types = {}
+        for (name, column), heading in zip(columns.items(), self._headings, strict=True):
+            if heading or column.filled:
+                types[name], doubt = column.verdict(decimal_commas=commas)
+                if doubt:
+                    self.remarks.append(f"the column {name} stays text: {doubt}.")
+        return types
 
     def _texts(self) -> Iterator[Record]:
         lines, ahead = islice(enumerate(self._file.lines(), 1), self._start, None), deque[tuple[int, str]]()
@@ -166,25 +146,3 @@ def _names(headings: Sequence[str]) -> list[str]:
             name += f"_{number}"
         names.append(name)
     return names
-
-
-def _is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING or (cell[0] in "#E" and leading_error(cell) == cell)
-
-
-def _fits(cell: str, kind: str) -> bool:
-    pattern, convert = _TYPES[kind]
-    try:
-        value = convert(cell) if pattern.fullmatch(cell) else None
-    except ValueError:
-        return False
-    return value is not None and (kind != "integer" or abs(value) < 2**63)
-
-
-def _typed(cell: str, kind: str) -> Any:
-    if kind == "text":
-        return cell or None
-    if _is_missing(cell):
-        return None
-    # A row with a fault has had no say in the type.
-    return _TYPES[kind][1](cell) if _fits(cell, kind) else cell

@@ -99,7 +99,7 @@ class ImageList:
             for name in filter(None, (self.url_column, self.caption_column)):
                 source.keep_as_text(name)
         if choices.kept_columns is not None:
-            others = [name for typed in choices.kept_columns if (name := self._given("--keep-col", typed))]
+            others = [kept for typed in choices.kept_columns if (kept := self._given("--keep-col", typed))]
         self.other_columns = [name for name in others if name != self.caption_column]
 
     def entries(self) -> Iterator[Entry]:
