@@ -121,13 +121,15 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     if row.sheet:
         yield "It is a style sheet, which is read for its images."
     if row.written:
-        yield f"It is asked for as its page writes it: {row.written}"
+        yield f"It is asked for as its {'list' if row.imported else 'page'} writes it: {row.written}"
     if row.duplicate_of:
         yield f"It is a duplicate of {row.duplicate_of}"
     if row.url in config.settings.like:
         yield "It is an example, given with --like."
     elif row.seed:
         yield "A seed redirects to it." if row.hops else "It is a seed."
+    elif row.imported:
+        yield "A URL in an imported list redirects to it." if row.hops else "An imported list names it."
     elif row.page:
         indirect = row.hops or (row.kind == "sitemap" and not row.sheet)
         yield f"It was found {'by way of' if indirect else 'on'} {row.page}"

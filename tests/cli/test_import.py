@@ -4,8 +4,11 @@ import csv
 import hashlib
 import io
 import json
+import tarfile
 import time
+from datetime import UTC, datetime
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.support.pictures import blob_png
@@ -73,3 +76,40 @@ def test_a_list_is_imported_resumed_accounted_for_exported_and_taken_out(operato
     assert len(left) == 9 and all(json.loads(one["rows"]) and one["list_width"] for one in left)
     shell("crawls", "delete", "birds", "--yes")
     assert shell.documents("status", "--json")[0]["images"] == 0
+
+
+def test_typed_columns_come_out_in_every_format(shell, web):
+    at = datetime(2021, 3, 4, 5, tzinfo=UTC)
+    cells = {
+        "at": at,
+        "ok": True,
+        "tags": ["a;b"],
+        "box": [1.5, 2.0],
+        "exif": {"iso": 100},
+        "sha256": "theirs",
+    }
+    # A picture that is gone often redirects to a notice, which is nobody's picture.
+    gone = {f"/{name}.png": redirect("/removed.png") for name in ("heron", "stork", "crane")}
+    site = web.site({"/a.png": blob_png(1), "/removed.png": blob_png(2), **gone})
+    rows = [{"url": site.url(path), "caption": "owl", **cells} for path in ("/a.png", *gone)]
+    pq.write_table(pa.Table.from_pylist(rows), shell.folder / "in.parquet")
+    assert "1 stored, 3 filtered (3 placeholder)" in shell("import", "in.parquet", "--delay", 0).stderr
+    for form in ("parquet", "csv", "coco", "webdataset"):
+        shell("export", "images", "--format", form, "--out", f"out.{form}".replace("webdataset", "tar"))
+
+    def listed(record):
+        return {name: record[f"list_{name}"] for name in cells}
+
+    [typed] = pq.read_table(shell.folder / "out.parquet").to_pylist()
+    assert listed(typed) == listed(typed["rows"][0]) == cells | {"exif": '{"iso": 100}'}
+    [image] = json.loads((shell.folder / "out.coco/annotations.json").read_text())["images"]
+    with tarfile.open(shell.folder / "out.tar") as shard:
+        sample = json.load(shard.extractfile(f"{typed['sha256']}.json"))
+    assert listed(image) == listed(sample) == cells | {"at": at.isoformat()}
+    [row] = csv.DictReader(io.StringIO((shell.folder / "out.csv").read_text("utf-8-sig")))
+    assert (row["list_ok"], json.loads(row["list_tags"]), row["list_at"]) == ("true", ["a;b"], at.isoformat())
+
+    shell("crawls", "delete", "in", "--yes")
+    shell("add", "out.tar")
+    [added] = shell.documents("export", "images")
+    assert added["text"] == "owl" and "rows" not in added
