@@ -2,6 +2,7 @@
 
 import io
 import os
+import zipfile
 
 import pyarrow.parquet as pq
 import pytest
@@ -63,6 +64,26 @@ def test_no_route_gives_a_reader_the_position_or_the_folders(api):
     own, shared = (api.get(f"images/{sha256}/original", headers=one).content for one in (AS_OWNER, AS_READER))
     assert b"zzplace" in own
     assert Image.open(io.BytesIO(shared)).tobytes() == Image.open(io.BytesIO(own)).tobytes()
+
+
+def test_a_zip_has_no_position_unless_the_owner_takes_originals(api):
+    def contents(plan, who):
+        archive = zipfile.ZipFile(
+            io.BytesIO(api.get(api.base_url.join(plan["download"]), headers=who).content)
+        )
+        return b"".join(map(archive.read, archive.namelist()))
+
+    for who in (AS_OWNER, AS_READER):
+        plan = answer(api.post("exports", json={"unique": True}, headers=who))
+        assert (plan["count"], [group["reason"] for group in plan["left_out"]]) == (1, ["copy"])
+        held = contents(plan, who) + str(plan).encode()
+        assert b"Pictures/birds/" in held and b"zzplace" not in held and b"zzowner" not in held
+    originals = {"images_as": "original"}
+    answer(api.post("exports", json=originals, headers=AS_READER), 403)
+    plan = answer(api.post("exports", json=originals, headers=AS_OWNER))
+    assert b"zzplace" in contents(plan, AS_OWNER)
+    assert b"zzplace" not in contents(plan, AS_READER)
+    assert api.get(api.base_url.join(plan["download"])).status_code == 401
 
 
 def test_a_reader_is_not_told_where_the_store_is(api, deployment):

@@ -33,5 +33,7 @@ def test_a_released_store_opens_whole(released, clustered, request, tmp_path):
         assert [(one["urls"], one["pages"]) for one in answer["results"]] == [
             ([f"{FOLDER}owl.png"], [FOLDER])
         ]
+        (image,) = deployment.lines("export", "images", "--since", "2020")
+        assert image["sha256"] == answer["results"][0]["sha256"]
         deployment.run("export", "images", "--format", "folder", "--out", tmp_path / "out")
         assert [file.read_bytes() for file in tmp_path.glob("out/images/*")] == [original.read_bytes()]

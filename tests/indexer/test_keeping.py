@@ -9,7 +9,7 @@ from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import encode
 from shapecrawl_store.interface import Change, scan
-from shapecrawl_store.tables import HOSTS, LISTINGS, TABLES, URLS
+from shapecrawl_store.tables import HOSTS, IMAGES, LISTINGS, TABLES, URLS
 from tests.indexer.played_web import BARRED, CHALLENGE, OFTEN, Page, Picture, PlayedWeb, Redirect
 from tests.indexer.workbench import sha
 
@@ -250,3 +250,17 @@ async def test_a_removed_image_stays_out_at_any_url_until_it_is_let_in_again(ind
     await order(indexer, "unblock", gone, image=True)
     await until_listed(web, ALL)
     assert (await indexer.store.get(LISTINGS, [gone]))[gone].discard_at == 0 and gone in await web.files()
+
+
+async def test_meeting_an_image_again_does_not_move_when_it_was_first_seen(indexer):
+    answers = {A: Page(images=(A + "a.png",)), A + "a.png": Picture("owl")}
+    web = await crawled(indexer, answers)
+    [before] = (await indexer.store.get(IMAGES, [sha("owl")])).values()
+    answers |= {A + "b": Page(images=(A + "b.png",)), A + "b.png": Picture("owl")}
+    await indexer.seed(A + "b")
+
+    async def stored_again():
+        return (await indexer.store.get(IMAGES, [before.id]))[before.id].stored_at > before.stored_at
+
+    await web.until(stored_again)
+    assert (await indexer.store.get(IMAGES, [before.id]))[before.id].first_seen == before.stored_at
