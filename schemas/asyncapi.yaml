@@ -1167,6 +1167,7 @@ channels:
             subject: example.org
             at: 1790000005.0
             delay: 10.0
+            withdraw: false
             image: false
     bindings:
       kafka:

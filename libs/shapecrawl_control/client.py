@@ -162,7 +162,7 @@ class ControlClient:
         config, seeds = await self.change(request), request.seeds
         if config.state == "deleted":
             return partial(self._deleted, config.name, config.deleted_revision)
-        if not request.starts:
+        if not request.starts and not seeds:
             return partial(self._stored, config)
         if not seeds and config.settings.like:
             seeded = await self.store.find(URLS, {"crawl": config.name, "seed": True}, limit=1)

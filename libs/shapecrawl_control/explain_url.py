@@ -19,6 +19,7 @@ from shapecrawl_control.limits import limit_reached
 from shapecrawl_control.progress import read_progress
 from shapecrawl_store.interface import Above, AtMost, Store
 from shapecrawl_store.tables import HOSTS, PAGES, READY_QUEUES, SIGHTINGS, URLS, UrlRow, fallback_id, url_id
+from shapecrawl_web.image_urls import typed_url
 from shapecrawl_web.urls import host_of
 
 
@@ -65,6 +66,14 @@ class UrlReport:
     similar: list[str]
     """Other spellings that a crawl knows, if none knows this one."""
     explanation: list[str]
+
+
+async def explain_typed(store: Store, typed: str, now: float) -> UrlReport:
+    """Without a scheme, either one is meant."""
+    report = await explain_url(store, typed_url(typed), now)
+    rest = report.url.partition("://")[2]
+    twins = [other for other in report.similar if other.partition("://")[2] == rest]
+    return await explain_url(store, twins[0], now) if twins and "://" not in typed else report
 
 
 async def explain_url(store: Store, url: str, now: float) -> UrlReport:

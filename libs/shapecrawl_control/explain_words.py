@@ -93,7 +93,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield "No page shows this image URL any more. Until one does, it is neither visited nor counted."
         yield "That is also so while a better rendition of its picture works."
     elif row.state == "fetched" and row.reason:
-        yield f"Fetched on {_date(row.observed_at)}. That copy is kept after the visit{when}: {_cause(row)}."
+        kept = f"That copy is kept after the visit{when}: {cause_of(row)}."
+        yield f"Fetched on {_date(row.observed_at)}. {kept}"
         if row.missing:
             yield "Nothing is withdrawn unless a later visit confirms that."
     elif row.state == "fetched":
@@ -109,12 +110,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     elif row.state == "queued":
         yield from _waiting(row, config, wait)
     else:
-        yield f"Left out{when} ({row.reason or row.state}): {_cause(row)}."
-        if row.reason in _REASONS:
-            _, remedy = _REASONS[row.reason]
-        else:
-            remedy = _AGAIN if row.state == "failed" else ""
-        if remedy:
+        yield f"Left out{when} ({row.reason or row.state}): {cause_of(row)}."
+        if remedy := remedy_for(row):
             yield remedy
     if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)
@@ -159,7 +156,11 @@ def hold_sentence(host: str, hold: Hold) -> str:
 
 
 def left_alone(reason: str, until: float) -> str:
-    return f"is left alone until {_date(until)}: {_HOLDS.get(reason, reason)}"
+    return f"is left alone until {_date(until)}: {hold_cause(reason)}"
+
+
+def hold_cause(reason: str) -> str:
+    return _HOLDS.get(reason, reason)
 
 
 def trouble_sentence(trouble: Trouble) -> str:
@@ -177,7 +178,7 @@ def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     else:
         yield f"Queued as the next {'style sheet' if row.sheet else row.kind} of its host."
     if row.reason:
-        yield f"The last try failed: {_cause(row)}."
+        yield f"The last try failed: {cause_of(row)}."
     if wait.limit and ((row.kind != "image" and not row.sheet) or holds_images(wait.limit)):
         yield limit_sentence(wait.limit, config.settings)
     if config.state != "running":
@@ -204,7 +205,13 @@ def _revisits(row: UrlRow) -> Iterator[str]:
         yield f"Its next visit is due on {_date(due)}."
 
 
-def _cause(row: UrlRow) -> str:
+def remedy_for(row: UrlRow) -> str:
+    if row.reason in _REASONS:
+        return _REASONS[row.reason][1]
+    return _AGAIN if row.state == "failed" else ""
+
+
+def cause_of(row: UrlRow) -> str:
     known = _REASONS[row.reason][0] if row.reason in _REASONS else row.reason.replace("_", " ")
     return row.detail.rstrip(".") or known or row.state
 

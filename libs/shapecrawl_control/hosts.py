@@ -30,6 +30,8 @@ class HostSummary:
     """The requests that it gets at once now."""
     allowed_at_once: int = 1
     """By an operator. A Crawl-delay, a slowing or trouble sets that aside."""
+    slowed_to: float = 0
+    """The least delay that an operator has set, or 0."""
 
 
 def hold_of(host: HostRow | None, now: float) -> Hold | None:
@@ -73,6 +75,7 @@ async def list_hosts(store: Store, now: float, of_crawl: str | None = None) -> l
             trouble,
             at_once_of(row),
             row.at_once,
+            row.least_delay,
         )
 
     names = set(states) if of_crawl else {*rows, *states}

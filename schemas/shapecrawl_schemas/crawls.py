@@ -207,6 +207,8 @@ class Command(Event):
     """For `requeue`, in place of `visit`: a `discovered` seed on the host."""
     review: Review | None = None
     """For `review`. It replaces the image's earlier one."""
+    withdraw: bool = False
+    """With `review`, in place of one: the image's review is taken back."""
     reprocess: Reprocess | None = None
     """With `requeue`: work on stored images again. The subject is the crawl's name, or `_all`."""
     image: bool = False

@@ -36,8 +36,10 @@ def test_a_crawl_from_start_to_deletion(api):
         "otters",
     )
 
+    for delay in (9, 0):
+        assert api.post("hosts/127.0.0.7/slow", json={"delay": delay}).status_code == 204
+        assert answer(api.get("hosts/127.0.0.7"))["slowed_to"] == delay
     assert api.post("hosts/127.0.0.7/slow", json={"delay": 5}).status_code == 204
-    assert "delay" in answer(api.post("hosts/127.0.0.7/slow", json={"delay": 1}), 422)["fields"]
     assert api.post("hosts/127.0.0.7/block").status_code == 204
     [host] = answer(api.get("hosts?crawl=otters"))["hosts"]
     assert (host["host"], host["delay"], host["fetched"], host["hold"]["reason"]) == (
@@ -49,6 +51,37 @@ def test_a_crawl_from_start_to_deletion(api):
 
     assert api.delete("crawls/otters").status_code == 204
     assert api.get("crawls/otters").status_code == 404
+
+
+def test_each_count_lists_its_urls(api):
+    links = "".join(f"<a href=/{name}>on</a>" for name in ("a", "b", "c", "lost", "no", "//other.example/"))
+    routes = {"/": f"{links}<img src=/a.png><img src=/lost.png>", "/a.png": blob_png(7)}
+    routes |= {"/a": "voles", "/b": "otters", "/c": "mice", "/robots.txt": "User-agent: *\nDisallow: /no"}
+    with Web() as web:
+        site = web.site(routes, host="127.0.0.8")
+        crawl_to_the_end(api, "counted", site.url(), 0, topic="otters", match="off", exclude=["other"])
+
+    def urls(count, after="", **narrowed):
+        asked = {"count": count, "limit": 3, "after": after, **narrowed}
+        page = answer(api.get("crawls/counted/urls", params=asked))
+        return [one["url"] for one in page["urls"]] + (
+            urls(count, page["next"], **narrowed) if page["next"] else []
+        )
+
+    crawl = answer(api.get("crawls/counted"))
+    assert (crawl["standing"], crawl["obstacles"], urls("seeds")) == ("finished", [], [site.url()])
+    assert sorted(urls("fetched")) == [site.url(path) for path in ("/", "/a", "/b", "/c")]
+    assert sorted(urls("errors")) == [site.url("/lost"), site.url("/lost.png")]
+    for count in ("fetched", "matches", "images", "queued", "errors", "in_doubt", "refused", "skipped"):
+        assert len(urls(count)) == crawl[count], count
+    assert len(crawl["left_out"]) > 2
+    for group in crawl["left_out"]:
+        assert len(urls(group["state"], kind=group["kind"], reason=group["reason"])) == group["urls"], group
+
+    [fate] = answer(api.get("why", params={"url": site.url("/no")}))["crawls"]
+    assert (fate["state"], fate["reason"], fate["found_on"]) == ("refused", "robots", site.url())
+    assert list(answer(api.get("why?url=ftp://x"), 422)["fields"]) == ["url"]
+    assert api.delete("crawls/counted").status_code == 204
 
 
 def test_all_faults_of_a_form_come_at_once(api):

@@ -66,6 +66,25 @@ def test_a_reviewer_marks_by_keyboard_and_gets_precision_and_recall(visit):
     assert page.request.get("/api/v1/exports/images.jsonl?max_faces=0").text() == ""
 
 
+def test_a_review_is_withdrawn_and_a_double_click_saves_one(visit):
+    page = opened(visit, "/review")
+    place, accuracy = page.locator("#place"), page.get_by_label("Accuracy")
+    for image in page.request.get("/api/v1/reviews/sample").json()["images"]:
+        assert page.request.delete(f"/api/v1/reviews/{image['sha256']}").status == 204
+    page.reload()
+    expect(place).to_contain_text("Image 1 of 3")
+    # The second half comes only once the next image is there to be approved.
+    page.get_by_role("button", name="Save and next").click()
+    expect(place).to_contain_text("Image 2 of 3")
+    page.get_by_role("button", name="Save and next").dispatch_event("click", {"detail": 2})
+    page.get_by_role("button", name="Back").click()
+    expect(place).to_contain_text("Image 1 of 3")
+    expect(accuracy).to_contain_text("From 1 of 3 images")
+    page.get_by_role("button", name="Withdraw review").click()
+    expect(accuracy).to_contain_text("From 0 of 3 images")
+    expect(place).not_to_contain_text("Reviewed")
+
+
 def test_marks_that_do_not_fit_the_image_are_refused(visit):
     api = opened(visit, "/review").request
     sha256 = api.get("/api/v1/reviews/sample").json()["images"][0]["sha256"]

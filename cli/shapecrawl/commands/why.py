@@ -20,17 +20,12 @@ class Why(Command, JsonOption):
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.readers import reading_store
-        from shapecrawl_control.explain_url import explain_url
+        from shapecrawl_control.explain_url import explain_typed
         from shapecrawl_web.image_urls import typed_url
 
-        url = typed_url(self.url)
+        typed_url(self.url)  # A bad address is refused before the store is opened.
         async with reading_store(settings) as store:
-            report = await explain_url(store, url, time.time())
-            # Without a scheme, either one is meant.
-            rest = url.partition("://")[2]
-            twins = [other for other in report.similar if other.partition("://")[2] == rest]
-            if twins and "://" not in self.url:
-                report = await explain_url(store, twins[0], time.time())
+            report = await explain_typed(store, self.url, time.time())
         if self.json:
             terminal.show_json(dataclasses.asdict(report))
             return 0

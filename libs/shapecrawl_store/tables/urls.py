@@ -151,6 +151,8 @@ class HostRow(Row):
     response_seconds: float = 0
     held_until: float = 0
     held_for: str = ""
+    asked_until: float = 0
+    """The end of the wait that the site itself last asked for."""
     failures: int = 0
     blocked: bool = False
     least_delay: float = 0
@@ -177,6 +179,7 @@ URLS = Table(
         ("crawl", "queue", "host", "-priority", "due"),
         ("queue", "crawl", "due"),
         ("crawl", "state", "id"),
+        ("seed", "crawl", "state", "id"),
     ),
 )
 RECHECKS = Table("rechecks", RecheckRow, indexes=(("at",),))

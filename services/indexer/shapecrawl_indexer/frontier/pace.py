@@ -65,7 +65,18 @@ def after_failure(host: HostRow, status: UrlStatus, first_wait: float) -> HostRo
     else:
         wait = min(PARKED_SECONDS * 2 ** min(failures - PARK_AFTER_FAILURES, 10), LONGEST_HOLD)
     until = max(host.held_until, status.at + wait, status.not_before or 0)
-    return replace(host, failures=failures, held_until=until, held_for=status.reason)
+    asked = max(host.asked_until, status.not_before or 0)
+    return replace(host, failures=failures, held_until=until, held_for=status.reason, asked_until=asked)
+
+
+def unblocked(host: HostRow, now: float) -> HostRow:
+    """Our own waits end. One that the site asked for stands, as it does in the fetcher."""
+    host = replace(host, blocked=False, failures=0)
+    if host.held_for == "crawl_delay":
+        return host
+    if host.asked_until > now:
+        return replace(host, held_until=host.asked_until, held_for="throttled")
+    return replace(host, held_until=0, held_for="")
 
 
 def given_another_chance(host: HostRow) -> HostRow:

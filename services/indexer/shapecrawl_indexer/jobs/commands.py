@@ -12,7 +12,7 @@ from shapecrawl_indexer.content.purge import purge_host
 from shapecrawl_indexer.content.removals import obey_removal
 from shapecrawl_indexer.enrichment.planning import note_reprocessing
 from shapecrawl_indexer.focused.scorer import LinkScorer
-from shapecrawl_indexer.frontier import host_health
+from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.jobs.rank import note_request
 from shapecrawl_indexer.partition_state import Components
@@ -21,7 +21,7 @@ from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
-from shapecrawl_store.interface import Store
+from shapecrawl_store.interface import AtMost, Store
 from shapecrawl_store.tables import IMAGES, REVIEWS, URLS, ReviewRow, UrlRow, url_id
 
 
@@ -30,6 +30,8 @@ async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> Non
     store = crawl_db.store
     if command.reprocess:
         await note_reprocessing(store, command, command.reprocess)
+    elif command.action == "review" and command.withdraw:
+        await store.delete(REVIEWS, {"id": command.subject, "at": AtMost(command.at)})
     elif command.action == "review":
         await _keep_review(store, command)
     elif command.image:
@@ -49,7 +51,7 @@ async def _obey_for_host(command: Command, crawl_db: CrawlDb) -> None:
         case "block":
             host = replace(host, blocked=True)
         case "unblock":
-            host = replace(host, blocked=False, failures=0, held_until=0, held_for="")
+            host = pace.unblocked(host, command.at)
         case "slow" if command.at_once:
             host = replace(host, at_once=command.at_once)
             crawl_db.hosts.forget_turn(host.id)

@@ -26,6 +26,7 @@ from shapecrawl_search.api.routes import (
     reviews,
     search,
     session,
+    why,
 )
 
 _WEB = Path(__file__).parent.parent / "web"
@@ -34,6 +35,8 @@ _PAGES = {
     "/images/{sha256}": "image.html",
     "/crawls": "crawls.html",
     "/crawls/{name}": "crawl.html",
+    "/crawls/{name}/urls": "urls.html",
+    "/why": "why.html",
     "/hosts": "hosts.html",
     "/review": "review.html",
 }
@@ -64,6 +67,7 @@ def build_app(backend: Backend) -> ASGIApp:
         reviews,
         exports,
         session,
+        why,
     ):
         app.include_router(part.router)
     for path, name in _PAGES.items():

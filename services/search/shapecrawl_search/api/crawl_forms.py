@@ -31,8 +31,10 @@ class NewCrawl(Asked):
 
 
 class Amendment(Asked):
-    settings: GivenSettings
+    settings: GivenSettings | None = None
     """Only those that change."""
+    seeds: list[str] = Field(default=[], max_length=MOST_SEEDS)
+    """They are added. One that has failed is tried again."""
 
 
 class Form:
@@ -72,7 +74,7 @@ class Form:
         unknown = sorted(given.keys() - CrawlSettings.model_fields.keys())[:20]
         self.faults |= {name[:100]: "A crawl has no such setting." for name in unknown}
         settings, faults = self._validator.check(given, over)
-        if settings.delay < self._least_delay and "delay" not in faults:
+        if over.delay != settings.delay < self._least_delay and "delay" not in faults:
             faults["delay"] = (
                 f"The least delay here is {self._least_delay:g} s. "
                 "Whoever runs this server sets it with SHAPECRAWL_LEAST_DELAY."

@@ -4,16 +4,20 @@ import asyncio
 import time
 from typing import Annotated, Any, Literal
 
-from fastapi import Path, Response
+from fastapi import Path, Query, Response
 from pydantic import BaseModel, Field
 
 from shapecrawl_control import crawls as crawl_list
 from shapecrawl_control import limits
 from shapecrawl_control.client import CrawlChange
+from shapecrawl_control.explain_words import cause_of
 from shapecrawl_control.freshness import Freshness
 from shapecrawl_control.host_troubles import Trouble
 from shapecrawl_control.progress import point_now, read_history
+from shapecrawl_control.reports import standing as standings
+from shapecrawl_control.reports import url_lists
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings, CrawlState
+from shapecrawl_schemas.urls import Kind
 from shapecrawl_search.api.context import Backend, Served
 from shapecrawl_search.api.crawl_forms import Amendment, Form, NewCrawl
 from shapecrawl_search.api.errors import Refusal, invalid
@@ -27,6 +31,7 @@ from shapecrawl_search.api.routing import (
     still_waiting,
 )
 from shapecrawl_search.model.catalogue import newest_pages
+from shapecrawl_store.tables import State
 
 router = router_for("crawls")
 
@@ -45,6 +50,8 @@ class LeftOut(BaseModel):
 class Crawl(BaseModel):
     name: str
     state: CrawlState
+    standing: standings.State = Field(description="Only `finished` is a pass that nothing held back.")
+    obstacles: list[standings.Obstacle] = Field(description="What keeps it from its pages, with the remedy.")
     done: bool = Field(description="No first visit is under way or about to start. Revisits go on.")
     blocked: bool = Field(description="Pages are unfetched because one of its own sites blocks the crawler.")
     limit: limits.Limit | None = Field(description="The limit that it has reached.")
@@ -82,6 +89,21 @@ class Page(BaseModel):
 
 class Pages(BaseModel):
     pages: list[Page]
+    next: str | None
+
+
+class Url(BaseModel):
+    url: str
+    kind: Kind
+    state: State
+    reason: str
+    cause: str = Field(description="The reason in words, if there is one.")
+    http_status: int | None
+    found_on: str | None
+
+
+class Urls(BaseModel):
+    urls: list[Url]
     next: str | None
 
 
@@ -137,13 +159,14 @@ async def get_crawl(name: Name, backend: Served) -> Crawl:
 
 @router.patch("/{name}", response_model=Crawl, responses=MAY_WAIT)
 async def change_crawl(name: Name, asked: Amendment, backend: Served) -> Any:
-    """Change some of its settings, also while it runs."""
+    """Change some of its settings or add seeds, also while it runs."""
     form, old = _form(backend), (await _known(backend, name)).settings
-    new = form.settings(asked.settings, old)
+    new = form.settings({} if asked.settings is None else asked.settings, old)
+    seeds = await asyncio.to_thread(form.seeds, asked.seeds)
     if form.faults:
         raise invalid(form.faults)
     amendments = {field: value for field, value in new if value != getattr(old, field)}
-    return await _changed(backend, CrawlChange(name=name, amendments=amendments))
+    return await _changed(backend, CrawlChange(name=name, amendments=amendments, seeds=seeds))
 
 
 @router.delete("/{name}", status_code=204, responses=MAY_WAIT)
@@ -164,6 +187,30 @@ async def list_pages(
     shown = ("url", "title", "relevance", "matches", "at")
     pages = [Page(images=len(row.images), **{field: getattr(row, field) for field in shown}) for row in rows]
     return Pages(pages=pages, next=cursor_text(further))
+
+
+@router.get("/{name}/urls")
+async def list_urls(
+    name: Name,
+    backend: Served,
+    count: Annotated[url_lists.Count, Query(description="A count of the crawl, or a state in `left_out`.")],
+    kind: Kind | None = None,
+    reason: Annotated[str | None, Query(max_length=64)] = None,
+    after: Annotated[str, Query(pattern=r"^[0-9a-f]{0,64}$", description="The last page's `next`.")] = "",
+    limit: Limit = 50,
+) -> Urls:
+    """Its seeds, or the URLs behind one of its counts, in a fixed but meaningless order."""
+    await _known(backend, name)
+    selection = url_lists.Selection(name, count, kind, reason)
+    rows = await backend.report_executor.run(
+        lambda store: url_lists.list_urls(store, selection, after, limit + 1)
+    )
+    shown = ("url", "kind", "state", "reason", "http_status")
+    urls = [
+        Url(cause=row.reason and cause_of(row), found_on=row.page, **{at: getattr(row, at) for at in shown})
+        for row in rows[:limit]
+    ]
+    return Urls(urls=urls, next=rows[limit - 1].id if rows[limit:] else None)
 
 
 @router.get("/{name}/history")
@@ -197,7 +244,8 @@ async def _known(backend: Backend, name: str) -> CrawlConfig:
 
 async def _summary(backend: Backend, config: CrawlConfig) -> Crawl:
     summary = await crawl_list.summarise(backend.store, config, time.time(), backend.settings.horizon)
-    return Crawl(**summary.document())
+    standing = await standings.read_standing(backend.store, summary, time.time())
+    return Crawl(**summary.document(), standing=standing.state, obstacles=standing.obstacles)
 
 
 async def _changed(backend: Backend, change: CrawlChange) -> Crawl | Response:

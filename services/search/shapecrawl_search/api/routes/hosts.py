@@ -7,10 +7,11 @@ from fastapi import Path, Query, Response
 from pydantic import BaseModel, Field
 
 from shapecrawl_control import hosts as host_list
+from shapecrawl_control.host_troubles import Trouble, trouble_of
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.urls import MOST_AT_ONCE
 from shapecrawl_search.api.context import Backend, Served
-from shapecrawl_search.api.errors import blaming, invalid
+from shapecrawl_search.api.errors import Refusal, blaming
 from shapecrawl_search.api.routing import MAY_WAIT, Asked, CrawlFilter, Limit, router_for, still_waiting
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import HOSTS
@@ -24,6 +25,14 @@ Host = Annotated[str, Path(max_length=255)]
 class Hosts(BaseModel):
     hosts: list[host_list.HostSummary]
     total: int
+
+
+class Restraints(BaseModel):
+    host: str
+    hold: host_list.Hold | None
+    trouble: Trouble | None
+    crawl_delay: float = Field(description="The seconds between requests that its robots.txt asks for.")
+    slowed_to: float = Field(description="The least delay that an operator has set, or 0.")
 
 
 class Slowing(Asked):
@@ -49,6 +58,22 @@ async def list_hosts(
     return Hosts(hosts=hosts[offset : offset + limit], total=len(hosts))
 
 
+@router.get("/{host}")
+async def get_host(host: Host, backend: Served) -> Restraints:
+    """All that keeps requests from it, beside the delays of the crawls."""
+    name = _named(host)
+    row = (await backend.store.get(HOSTS, [name])).get(name)
+    if row is None:
+        raise Refusal(404, f"Nothing is known of the host {name}.")
+    return Restraints(
+        host=name,
+        hold=host_list.hold_of(row, time.time()),
+        trouble=trouble_of(row),
+        crawl_delay=row.crawl_delay,
+        slowed_to=row.least_delay,
+    )
+
+
 @router.post("/{host}/block", status_code=204, responses=MAY_WAIT)
 async def block_host(host: Host, backend: Served) -> Response:
     """Ask nothing more of it. Its URLs stay queued."""
@@ -57,18 +82,14 @@ async def block_host(host: Host, backend: Served) -> Response:
 
 @router.post("/{host}/unblock", status_code=204, responses=MAY_WAIT)
 async def unblock_host(host: Host, backend: Served) -> Response:
+    """A wait that the site has asked for goes on, and shows as the host's `hold`."""
     return await _command(backend, "unblock", _named(host))
 
 
 @router.post("/{host}/slow", status_code=204, responses=MAY_WAIT)
 async def slow_host(host: Host, asked: Slowing, backend: Served) -> Response:
-    """Raise its least delay, for all crawls. Only the command can lower it again."""
-    name = _named(host)
-    row = (await backend.store.get(HOSTS, [name])).get(name)
-    if row and asked.delay < row.least_delay:
-        fault = f"The host is slowed to {row.least_delay:g} s. Only `shapecrawl host slow` lowers that."
-        raise invalid({"delay": fault})
-    return await _command(backend, "slow", name, asked.delay)
+    """Set its least delay, for all crawls. 0 undoes it. The crawls' delays and the site's own still hold."""
+    return await _command(backend, "slow", _named(host), asked.delay)
 
 
 @router.post("/{host}/parallel", status_code=204, responses=MAY_WAIT)

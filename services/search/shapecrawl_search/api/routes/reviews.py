@@ -82,3 +82,11 @@ async def review_image(sha256: Hash, verdict: Verdict, backend: Served) -> Respo
     )
     applied = await backend.apply(Command(action="review", subject=sha256, at=time.time(), review=review))
     return Response(status_code=204) if applied else still_waiting()
+
+
+@router.delete("/{sha256}", status_code=204, responses=MAY_WAIT)
+async def withdraw_review(sha256: Hash, backend: Served) -> Response:
+    """The image then counts as not reviewed."""
+    await listed_or_missing(backend.store, sha256)
+    applied = await backend.apply(Command(action="review", subject=sha256, at=time.time(), withdraw=True))
+    return Response(status_code=204) if applied else still_waiting()

@@ -1,70 +1,28 @@
-// The form that starts a crawl. The API judges the values, and its errors go beside their fields.
+// The form that starts a crawl.
 
 import { send } from "../common/api.js";
-import { byId, el, say } from "../common/dom.js";
-import { crawlPath } from "./standing.js";
+import { byId, fill, say } from "../common/dom.js";
+import { FURTHER, SEEDS, USUAL } from "./fields.js";
+import { SettingsForm } from "./settings-form.js";
+import { crawlPath } from "./paths.js";
 
-const form = byId("new-crawl");
-const inputs = [...form.querySelectorAll("[name]")];
+const SUGGESTED_PAGES = 500;
+const form = new SettingsForm(byId("new-crawl"));
+const { topic, ...bounds } = USUAL;
+const name = { label: "Name", placeholder: "From the seed", none: "" };
 
 /** Takes the API's list of crawls, which also says what may be chosen. */
 export function offerChoices({ strategies, least_delay: leastDelay }) {
-  const { strategy, delay } = form.elements;
-  if (strategy.length === 1)
-    strategy.append(...strategies.map((name) => el("option", { value: name }, name)));
-  delay.placeholder = Math.max(leastDelay, 1);
+  form.offerStrategies(strategies);
+  form.input("delay").placeholder = Math.max(leastDelay, 1);
 }
 
-function typedValue(input) {
-  const text = input.value.trim();
-  if (input.name === "seeds") return text.split(/[,;]?\s+|[,;](?=https?:\/\/)/).filter(Boolean);
-  if (!text) return undefined;
-  if (input.name === "exclude")
-    return text
-      .split("\n")
-      .map((line) => line.trim())
-      .filter(Boolean);
-  if (!input.dataset.unit) return text;
-  const isWhole = input.inputMode === "numeric";
-  const plain = isWhole ? text.replace(/(?<=\d)[ ,](?=\d{3}\b)/g, "") : text.replace(/,(?=\d\d?$)/, ".");
-  const value = Number((plain * input.dataset.unit).toPrecision(15));
-  // What is no number goes as typed, for the API to refuse.
-  return Number.isFinite(value) ? value : text;
-}
-
-function showError(input, message) {
-  say(byId(`${input.id}-error`), message);
-  input.setAttribute("aria-invalid", Boolean(message));
-}
-
-function showErrors(error) {
-  for (const input of inputs) showError(input, error.fields[input.name] ?? "");
-  const wrong = inputs.filter((input) => input.name in error.fields);
-  say(byId("form-error"), wrong.length ? "" : error.message);
-  for (const input of wrong) input.closest("details")?.setAttribute("open", "");
-  wrong[0]?.focus();
-}
-
-async function start(event) {
-  event.preventDefault();
-  const submit = form.querySelector("button");
-  const { seeds, name, ...settings } = Object.fromEntries(inputs.map((one) => [one.name, typedValue(one)]));
-  submit.disabled = true;
-  try {
-    const started = await send("POST", "crawls", { name, seeds, settings });
-    if (started.name) location.assign(`/${crawlPath(started.name)}`);
-    else say(byId("form-error"), started.detail);
-  } catch (error) {
-    showErrors(error);
-  } finally {
-    submit.disabled = false;
-  }
-}
-
-for (const input of inputs) {
-  input.after(el("p", { id: `${input.id}-error`, class: "field-error" }));
-  input.parentElement.querySelector(".hint")?.setAttribute("id", `${input.id}-hint`);
-  input.setAttribute("aria-describedby", `${input.id}-error ${input.id}-hint`);
-  input.addEventListener("input", () => showError(input, ""));
-}
-form.addEventListener("submit", start);
+fill(byId("usual"), form.group({ seeds: SEEDS, topic, name, ...bounds }));
+fill(byId("further"), form.group(FURTHER));
+form.input("max_pages").value = SUGGESTED_PAGES;
+form.onSubmit(async ({ seeds, name, ...typed }) => {
+  const settings = Object.fromEntries(Object.entries(typed).filter(([, value]) => value !== null));
+  const started = await send("POST", "crawls", { name, seeds, settings });
+  if (started.name) location.assign(`/${crawlPath(started.name)}`);
+  else say(byId("form-error"), started.detail);
+});

@@ -4,12 +4,15 @@ import { get, queryString } from "../common/api.js";
 import { byId, el, fill, outsideLink, refresh, say } from "../common/dom.js";
 import { counted, duration, percent, shortAddress, spaced } from "../common/format.js";
 import { tile } from "../common/picture.js";
+import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
 import { openPage } from "../common/shell.js";
 import { empty, failed, loading } from "../common/states.js";
 import { shareChart } from "./chart.js";
+import { crawlSettings } from "./crawl-settings.js";
 import { hostTable } from "./host-table.js";
-import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
-import { controls, crawlPath, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
+import { obstacleNotices } from "./obstacles.js";
+import { crawlOfPage, crawlPath, urlsAddress } from "./paths.js";
+import { controls, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 import { PagedTable } from "./table.js";
 
@@ -19,7 +22,7 @@ const SCOPES = {
   web: "Follows links to any site",
 };
 
-const name = decodeURIComponent(location.pathname.split("/")[2]);
+const name = crawlOfPage();
 const pageTable = new PagedTable(byId("pages"), "Pages", { Page: "wide", Relevance: "figure" }, () =>
   updateNow(),
 );
@@ -35,7 +38,7 @@ function showStanding(crawl) {
     `${duration(delay)} between requests`,
     crawl.settings.faces && "Looks for faces",
     mostPages && `At most ${counted(mostPages, "page")}`,
-    crawl.state === "running" && crawl.done && "Revisits go on until it is stopped",
+    crawl.standing === "finished" && "Revisits go on until it is stopped",
   ];
   say(byId("about"), about.filter(Boolean).join(" · "));
   refresh(byId("state"), stateBadge(crawl));
@@ -43,9 +46,15 @@ function showStanding(crawl) {
     byId("controls"),
     controls(crawl, (done) => (done === "Delete" ? location.assign("/crawls") : updateNow())),
   );
+  refresh(
+    byId("obstacles"),
+    obstacleNotices(crawl, () => updateNow()),
+  );
   refresh(byId("progress"), progressView(crawl));
-  const reason = ({ kind, state, reason, urls }) =>
-    el("li", {}, `${counted(urls, kind)} ${state}: ${spaced(reason)}`);
+  const reason = ({ kind, state, reason, urls }) => {
+    const href = urlsAddress(name, { count: state, kind, reason });
+    return el("li", {}, el("a", { href }, `${counted(urls, kind)} ${state}: ${spaced(reason)}`));
+  };
   refresh(
     byId("left-out"),
     crawl.left_out.length > 0 && [el("h2", {}, "Left out"), el("ul", {}, crawl.left_out.map(reason))],
@@ -98,12 +107,15 @@ async function updatePages(crawl, signal) {
 async function update(signal) {
   const crawl = await get(crawlPath(name), {}, signal);
   showStanding(crawl);
+  byId("crawl").hidden = false;
+  fill(byId("waiting"));
   const [isWorking] = await Promise.all([
     updateWork(signal),
     updateImages(crawl, signal),
     updateCharts(crawl, signal),
     updatePages(crawl, signal),
     updateHosts(signal),
+    updateSettings(crawl, signal),
   ]);
   // One more quick round after the end, since the server keeps some answers for a moment.
   const wait = isBusy(crawl) || isWorking || wasBusy ? BUSY : IDLE;
@@ -125,4 +137,5 @@ say(byId("name"), name);
 byId("search-link").href = `/${queryString({ crawl: name })}`;
 fill(byId("waiting"), loading());
 const updateWork = storedWork(byId("work"), { crawl: name, onChange: () => updateNow() });
+const updateSettings = crawlSettings(name, () => updateNow());
 const updateNow = poll(update, showOutcome);

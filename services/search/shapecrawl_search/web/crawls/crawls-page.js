@@ -2,11 +2,13 @@
 
 import { get } from "../common/api.js";
 import { byId, el, fill, refresh, say } from "../common/dom.js";
+import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
 import { openPage } from "../common/shell.js";
 import { empty, loading } from "../common/states.js";
 import { offerChoices } from "./crawl-form.js";
-import { BUSY, IDLE, poll, troubleText } from "../common/polling.js";
-import { controls, crawlPath, isBusy, progressView, stateBadge } from "./standing.js";
+import { obstacleNotices } from "./obstacles.js";
+import { crawlPath } from "./paths.js";
+import { controls, isBusy, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 
 const panels = new Map();
@@ -33,6 +35,7 @@ function panel(crawl) {
       ),
     ),
     crawl.settings.topic && el("p", { class: "hint" }, `Topic: ${crawl.settings.topic}`),
+    obstacleNotices(crawl, () => updateNow()),
     progressView(crawl),
   );
   return panels.get(crawl.name);

@@ -1,11 +1,13 @@
 // Hosts with their pace, backlog and errors, and what an operator can do about each.
 
-import { get, send } from "../common/api.js";
+import { get } from "../common/api.js";
 import { button, el, fill, refresh, say } from "../common/dom.js";
-import { duration, moment, number, spaced } from "../common/format.js";
-import { empty } from "../common/states.js";
+import { duration, number, spaced } from "../common/format.js";
+import { complainIn, empty } from "../common/states.js";
+import { askForHost } from "./host-actions.js";
 import { PagedTable } from "./table.js";
 import { troubleBadge, troubleNotices } from "./troubles.js";
+import { when } from "./words.js";
 
 const COLUMNS = {
   Host: "wide",
@@ -24,11 +26,10 @@ export function hostTable(container, { crawl, limit, onChange }) {
 
   async function ask(host, action, body) {
     try {
-      const waiting = await send("POST", `hosts/${encodeURIComponent(host)}/${action}`, body);
-      say(outcome, waiting?.detail ?? `${host} is ${action}ed.`);
+      say(outcome, await askForHost(host, action, body));
       onChange();
     } catch (error) {
-      say(outcome, error.fields.delay ?? error.message);
+      complainIn(outcome, error.fields.delay ? { message: error.fields.delay } : error);
     }
   }
 
@@ -37,10 +38,10 @@ export function hostTable(container, { crawl, limit, onChange }) {
     if (typed) ask(host, "slow", { delay: typed.replace(",", ".") });
   }
 
-  function row({ host, delay, backlog, fetched, errors, hold, trouble }) {
+  function row({ host, delay, backlog, fetched, errors, hold, trouble, slowed_to: slowedTo, at_once: atOnce, allowed_at_once: allowed }) {
     const act = (label, key, onclick) =>
       button(label, onclick, { "aria-label": `${label} ${host}`, "data-key": `${key} ${host}` });
-    const until = hold?.until ? ` until ${moment(hold.until, hold.until - Date.now() / 1000)}` : "";
+    const until = hold?.until ? ` until ${when(hold.until)}` : "";
     const isHeldForIt = trouble && hold?.reason === trouble.kind;
     return [
       [
@@ -48,6 +49,8 @@ export function hostTable(container, { crawl, limit, onChange }) {
         " ",
         trouble && [troubleBadge(trouble, isHeldForIt ? `, left alone${until}` : ""), " "],
         hold && !isHeldForIt && el("span", { class: "badge warn" }, spaced(hold.reason) + until),
+        allowed > 1 && [" ", el("span", { class: "badge" }, `${atOnce < allowed ? `${atOnce} of ` : ""}${allowed} at once`)],
+        slowedTo > 0 && [" ", el("span", { class: "badge" }, `slowed to ${duration(slowedTo)}`)],
       ],
       duration(delay),
       number(backlog),
@@ -55,7 +58,9 @@ export function hostTable(container, { crawl, limit, onChange }) {
       el("span", { class: errors > 0 && "errors" }, number(errors)),
       [
         act("Slow", "slow", () => slow(host)),
-        hold
+        slowedTo > 0 && act("Undo slow", "undo", () => ask(host, "slow", { delay: 0 })),
+        hold?.until && act("Unblock", "wait", () => ask(host, "unblock")),
+        hold && !hold.until
           ? act("Unblock", "block", () => ask(host, "unblock"))
           : act("Block", "block", () => ask(host, "block")),
       ],

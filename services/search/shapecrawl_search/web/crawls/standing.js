@@ -3,23 +3,30 @@
 import { send } from "../common/api.js";
 import { button, byId, el, say } from "../common/dom.js";
 import { bytes, number } from "../common/format.js";
-import { troubleNotices } from "./troubles.js";
+import { complainIn } from "../common/states.js";
+import { crawlPath, urlsAddress } from "./paths.js";
 
 const LIMITS = { max_pages: "page", max_images: "image", max_bytes: "size", max_time: "time" };
-
-export const crawlPath = (name) => `crawls/${encodeURIComponent(name)}`;
+const BADGES = {
+  running: ["accent live", "Running"],
+  waiting: ["warn", "Waiting"],
+  paused: ["warn", "Paused"],
+  stopped: ["", "Stopped"],
+  blocked: ["bad", "Blocked by a site"],
+  failed: ["bad", "Failed"],
+  incomplete: ["warn", "Ended without some seeds"],
+  finished: ["good", "Finished"],
+};
 
 export const isBusy = (crawl) => crawl.state === "running" && !crawl.done;
 
 export const hasSubject = ({ settings }) => Boolean(settings.topic.trim() || settings.like.length);
 
-export function stateBadge(crawl) {
+export function stateBadge({ standing, state, limit }) {
   const badge = (kind, text) => el("span", { class: `badge ${kind}` }, text);
-  if (isBusy(crawl)) return badge("accent live", "Running");
-  if (crawl.state === "paused") return badge("warn", "Paused");
-  if (crawl.state === "stopped") return badge("", "Stopped");
-  if (crawl.blocked) return badge("bad", "Blocked by a site");
-  return badge("good", crawl.limit ? `Finished at its ${LIMITS[crawl.limit]} limit` : "Finished");
+  if (standing === "limited") return badge("warn", `Held at its ${LIMITS[limit]} limit`);
+  if (standing === "paused" && state === "running") return badge("warn", "Paused with everything");
+  return badge(...BADGES[standing]);
 }
 
 export function controls({ name, state, blocked }, onChange) {
@@ -31,7 +38,7 @@ export function controls({ name, state, blocked }, onChange) {
         say(byId("refusal"), answer?.detail ?? "");
         onChange(label);
       } catch (error) {
-        say(byId("refusal"), error.message);
+        complainIn(byId("refusal"), error);
       }
     };
     return button(label, onclick, {
@@ -57,8 +64,13 @@ export function controls({ name, state, blocked }, onChange) {
 
 export function progressView(crawl) {
   const figure = (name, value) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
-  const finished = crawl.state === "running" && crawl.done && !crawl.blocked;
-  const pagesLeft = Math.max((crawl.settings.max_pages ?? Infinity) - crawl.fetched, 0);
+  const count = (name, key) => {
+    const link = { href: urlsAddress(crawl.name, { count: key }), "data-key": `${key} ${crawl.name}` };
+    const text = number(crawl[key]);
+    return figure(name, crawl[key] ? el("a", { ...link, "aria-label": `${name}: ${text}` }, text) : text);
+  };
+  const finished = ["finished", "incomplete"].includes(crawl.standing);
+  const pagesLeft = crawl.done ? Infinity : Math.max((crawl.settings.max_pages ?? Infinity) - crawl.fetched, 0);
   const settled = crawl.fetched + crawl.images;
   const share = finished ? 1 : settled / (settled + Math.min(crawl.queued, pagesLeft) + 1);
   return [
@@ -66,14 +78,13 @@ export function progressView(crawl) {
     el(
       "dl",
       { class: "figures" },
-      figure("Pages", number(crawl.fetched)),
-      hasSubject(crawl) && figure("Matching", number(crawl.matches)),
-      figure("Images", number(crawl.images)),
-      figure("Queued", number(crawl.queued)),
-      figure("Errors", number(crawl.errors)),
-      crawl.in_doubt > 0 && figure("Of these, in doubt", number(crawl.in_doubt)),
+      count("Pages", "fetched"),
+      hasSubject(crawl) && count("Matching", "matches"),
+      count("Images", "images"),
+      count("Queued", "queued"),
+      count("Errors", "errors"),
+      crawl.in_doubt > 0 && count("Of these, in doubt", "in_doubt"),
       figure("Downloaded", bytes(crawl.bytes)),
     ),
-    troubleNotices(crawl.troubled_hosts),
   ];
 }

@@ -4,6 +4,7 @@ import { get, send } from "../common/api.js";
 import { el, fill, refresh, say } from "../common/dom.js";
 import { counted, number } from "../common/format.js";
 import { hasModels } from "../common/shell.js";
+import { complainIn } from "../common/states.js";
 
 const JOBS = {
   embedding: "Meaning",
@@ -46,7 +47,8 @@ export function storedWork(panel, { crawl = null, onChange }) {
       onChange();
     } catch (error) {
       followed = null;
-      tell(error.message, "bad");
+      tell("", "bad");
+      complainIn(outcome, error);
     }
   }
 

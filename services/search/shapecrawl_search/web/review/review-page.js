@@ -5,14 +5,14 @@ import { button, byId, el, fill, refresh, say } from "../common/dom.js";
 import { counted, percent } from "../common/format.js";
 import { bestSource } from "../common/picture.js";
 import { openPage } from "../common/shell.js";
-import { empty, failed, loading } from "../common/states.js";
+import { complainIn, empty, failed, loading } from "../common/states.js";
 import { sheet } from "./sheet.js";
 import { Verdict } from "./verdict.js";
 
 const SAMPLE_SIZE = 200;
 const crawl = new URLSearchParams(location.search).get("crawl") ?? "";
 const [opening, measuring, starting] = [newestOnly(), newestOnly(), newestOnly()];
-const complain = (error) => say(byId("trouble"), error.message);
+const complain = (error, retry) => complainIn(byId("trouble"), error, retry);
 
 let [images, at, verdict, drawBoxes, saving] = [[], 0, null, null, false];
 
@@ -31,8 +31,9 @@ function open(number, note = "") {
     const found = image.faces.length ? `${counted(image.faces.length, "face")} found` : "Nothing found";
     const facts = [`Image ${at + 1} of ${images.length}`, found, image.review && "Reviewed", note];
     say(byId("place"), facts.filter(Boolean).join(" · "));
+    byId("withdraw").hidden = !image.review;
     showMarks();
-  }, complain);
+  }, (error) => complain(error, () => verdict || open(at)));
 }
 
 function showMarks() {
@@ -50,20 +51,30 @@ function mark(change) {
   if (verdict && !saving) (change(verdict), showMarks());
 }
 
-async function save() {
-  if (!verdict || saving) return;
-  const { image, wrong, missed } = verdict;
+/** Sends the shown image's review, or with null withdraws it, and then opens the image `next`. */
+async function record(review, next, note) {
+  const { image } = verdict;
   saving = true;
   try {
-    await send("PUT", `reviews/${image.sha256}`, { wrong, missed });
-    image.review = { wrong, missed };
-    open(at + 1, at + 1 === images.length ? "That was the last one" : "");
+    const waiting = await send(review ? "PUT" : "DELETE", `reviews/${image.sha256}`, review ?? undefined);
+    image.review = review;
+    open(next, waiting?.detail ?? note);
     showAccuracy();
   } catch (error) {
     complain(error);
   } finally {
     saving = false;
   }
+}
+
+function save() {
+  if (!verdict || saving) return;
+  const { wrong, missed } = verdict;
+  record({ wrong, missed }, at + 1, at + 1 === images.length ? "That was the last one" : "");
+}
+
+function withdraw() {
+  if (verdict?.image.review && !saving) record(null, at, "Its review is withdrawn");
 }
 
 function showAccuracy() {
@@ -73,13 +84,14 @@ function showAccuracy() {
     fill(byId("figures"), figure("Precision", precision), figure("Recall", recall));
     const counts = `${right} right, ${wrong} wrong, ${missed} missed`;
     say(byId("basis"), `From ${reviewed} of ${counted(examined, "image")}: ${counts}.`);
-  }, complain);
+  }, (error) => complain(error, showAccuracy));
 }
 
 const step = (by) => saving || open(at + by);
 const nudge = (...steps) => mark((it) => it.nudge(...steps));
 const KEYS = {
   enter: save,
+  w: withdraw,
   b: () => step(-1),
   s: () => step(1),
   m: () => mark((it) => it.add()),
@@ -124,8 +136,10 @@ function start() {
 
 await openPage("Faces");
 for (const kind of ["jsonl", "csv"]) byId(kind).href = apiPath(`exports/reviews.${kind}`, { crawl });
-for (const [id, key] of Object.entries({ previous: "b", skip: "s", add: "m", save: "enter" }))
+for (const [id, key] of Object.entries({ previous: "b", skip: "s", add: "m", withdraw: "w" }))
   byId(id).addEventListener("click", KEYS[key]);
+// The second half of a double click would approve the next image unseen.
+byId("save").addEventListener("click", (event) => event.detail > 1 || save());
 // After a click with the mouse, Enter is to save and not to press that button again.
 byId("review").addEventListener("click", (event) => event.detail && byId("main").focus({ preventScroll: true }));
 byId("crawl").addEventListener("change", ({ target }) => location.assign(`/review${queryString({ crawl: target.value })}`));

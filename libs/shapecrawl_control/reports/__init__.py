@@ -1,0 +1,1 @@
+"""What the pages tell of a crawl beyond its counts."""
