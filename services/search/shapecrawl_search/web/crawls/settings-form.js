@@ -17,7 +17,7 @@ function seedsIn(line) {
 const rounded = (value) => Number(value.toPrecision(15));
 
 function control(name, { options, lines, inputmode, placeholder }) {
-  const id = name === "name" ? "crawl-name" : name;
+  const id = `field-${name}`;
   const shared = { id, name, "aria-describedby": `${id}-error ${id}-hint` };
   if (options) {
     const option = ([value, label]) => el("option", { value }, label);
