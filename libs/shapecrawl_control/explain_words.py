@@ -111,7 +111,7 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield from _waiting(row, config, wait)
     else:
         yield f"Left out{when} ({row.reason or row.state}): {cause_of(row)}."
-        if remedy := remedy_for(row):
+        if remedy := _remedy(row):
             yield remedy
     if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)
@@ -205,7 +205,11 @@ def _revisits(row: UrlRow) -> Iterator[str]:
         yield f"Its next visit is due on {_date(due)}."
 
 
-def remedy_for(row: UrlRow) -> str:
+def seed_remedy(row: UrlRow) -> str:
+    return _remedy(row).replace(_AGAIN, "Try it again later.") or "Check the address."
+
+
+def _remedy(row: UrlRow) -> str:
     if row.reason in _REASONS:
         return _REASONS[row.reason][1]
     return _AGAIN if row.state == "failed" else ""

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -17,9 +18,10 @@ def server(request, tmp_path):
         variables = {}
         if request.param == "cluster":
             variables = request.getfixturevalue("cluster_env")
-            running.enter_context(Deployment(tmp_path, variables)).start(
-                names=["fetcher", "parser", "indexer"]
-            )
+            cluster = running.enter_context(Deployment(tmp_path, variables))
+            # In a thread, since Playwright takes up this one's event loop.
+            with ThreadPoolExecutor(1) as thread:
+                thread.submit(cluster.start, names=["fetcher", "parser", "indexer"]).result()
         yield running.enter_context(WebServer(tmp_path / "server", **variables))
 
 
@@ -54,13 +56,10 @@ def _fail_and_reach_a_limit(page, web):
     expect(state).to_have_text("Failed")
     expect(obstacles).to_contain_text(re.compile(f"{seed} failed: .*404.*Check the address"))
     expect(page.locator("#seed-list a")).to_have_text([seed])
-    shot(page, "failed")
     page.get_by_role("link", name="Errors: 1").click()
     expect(page.get_by_role("link", name=seed)).to_be_visible()
-    shot(page, "urls")
     page.get_by_role("link", name=seed).click()
     expect(page.get_by_role("region", name="album")).to_contain_text("It is a seed.")
-    shot(page, "why")
     page.get_by_role("link", name="album", exact=True).click()
 
     site.routes["/my album.html"] = "".join(f"<a href=/p/{n}>on</a>" for n in range(4))
@@ -70,7 +69,6 @@ def _fail_and_reach_a_limit(page, web):
     page.get_by_role("link", name="Raise the limit").click()
     expect(page.get_by_label("Most pages")).to_be_focused()
     expect(page.get_by_label("Most pages")).to_have_value("2")
-    shot(page, "limit")
     page.get_by_label("Most pages").fill("10")
     press(page, "Save changes")
     expect(state).to_have_text("Finished")
@@ -92,7 +90,6 @@ def _wait_for_a_host(page, web):
     page.once("dialog", lambda question: question.accept("30"))
     press(page, "Slow", "#hosts")
     expect(hosts.locator("tbody")).to_contain_text("slowed to 30 s")
-    shot(page, "throttled")
     press(page, "Undo slow", "#hosts")
     expect(hosts.locator("tbody")).not_to_contain_text("slowed")
 
@@ -111,7 +108,6 @@ def _pause_everything(page):
     for path in ("/", "/hosts", "/review", "/why", "/crawls/busy", "/crawls"):
         page.goto(path)
         expect(notice).to_be_visible()
-    shot(page, "list")
     press(page, "Resume everything")
     expect(notice).to_be_hidden()
 
@@ -131,10 +127,3 @@ def _outlast_an_outage(page, server):
     server.start()
     for complaint in complaints:
         expect(complaint).to_be_hidden()
-
-
-def shot(page, name):
-    for width in (1280, 375):
-        page.set_viewport_size({"width": width, "height": 800})
-        page.screenshot(path=f"/tmp/cache/crawlpages/{name}-{width}.png", full_page=True)
-    page.set_viewport_size({"width": 1280, "height": 800})

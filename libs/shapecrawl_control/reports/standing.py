@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from shapecrawl_control.crawls import CrawlSummary, overall_config
-from shapecrawl_control.explain_words import cause_of, hold_cause, remedy_for
+from shapecrawl_control.explain_words import cause_of, hold_cause, seed_remedy
 from shapecrawl_control.progress import has_work, held_hosts
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import URLS, HostRow, Queue, UrlRow
@@ -99,10 +99,7 @@ async def _lost_seeds(store: Store, summary: CrawlSummary) -> list[Obstacle]:
     counts = summary.progress.counts
     states = [state for state in _LOST if any(name.endswith(f":{state}") for name in counts)]
     rows = [row for state in states for row in await _seeds(store, summary.config.name, state)]
-    return [
-        Obstacle("seed", row.url, cause_of(row), remedy_for(row) or "Check the address.")
-        for row in rows[:MOST_NAMED]
-    ]
+    return [Obstacle("seed", row.url, cause_of(row), seed_remedy(row)) for row in rows[:MOST_NAMED]]
 
 
 async def _held_hosts(store: Store, summary: CrawlSummary, now: float) -> list[Obstacle]:

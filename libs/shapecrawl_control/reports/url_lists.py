@@ -61,7 +61,7 @@ async def _parts(store: Store, selection: Selection) -> list[Where]:
     if selection.count == "seeds":
         return [{"seed": True, "state": state, "hops": 0} for state in get_args(State)]
     counts = (await read_progress(store, selection.crawl)).counts
-    parts = []
+    parts: list[Where] = []
     for part in _conditions(selection.count):
         if part.get("placeholder") is True:
             needed = selection.reason in (None, "placeholder") and _any(counts, ":placeholder")

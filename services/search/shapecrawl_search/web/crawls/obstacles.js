@@ -34,7 +34,7 @@ export function obstacleNotices(crawl, onChange) {
         "div",
         { class: `notice obstacle ${tone}` },
         el("p", {}, el("strong", {}, heading, ": "), why, ". ", sentence(remedy)),
-        el("div", { class: "row" }, actions),
+        actions.length > 0 && el("div", { class: "row" }, actions),
       );
     switch (kind) {
       case "seed": {
