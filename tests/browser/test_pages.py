@@ -104,7 +104,8 @@ def test_the_forms_errors_stand_beside_their_fields(visit, site):
 def test_a_crawl_is_paused_resumed_stopped_and_deleted(visit, tmp_path):
     (tmp_path / "index.html").write_text('<a href="a">a</a> <a href="b">b</a>')
     with served(tmp_path) as slow_site:
-        page = visit("/crawls")
+        # The page may ask for the crawl once more while it is being deleted.
+        page = visit("/crawls", refusals=(404,))
         page.get_by_label("Seeds").fill(slow_site)
         page.get_by_label("Delay").fill("20")
         page.get_by_role("button", name="Start crawl").click()
