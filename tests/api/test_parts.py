@@ -57,3 +57,16 @@ async def test_no_page_repeats_an_image_though_a_deeper_search_has_another_order
         page, offset, *_ = await page_of(SimpleNamespace(search=search), Query(), Marks(), offset, 24)
         seen += [result.listed.image.id for result in page]
     assert sorted(seen) == list(range(300))
+
+
+async def test_a_bad_mark_does_not_end_the_results_early():
+    images = [SimpleNamespace(id=number, shapes=[], descriptors={}, embedding=None) for number in range(300)]
+
+    async def search(query):
+        return [Result(SimpleNamespace(image=image), 1) for image in images[: query.top]]
+
+    searcher = SimpleNamespace(search=search, indexes=SimpleNamespace(model=""))
+    query, marks = Query(fold_copies=False), Marks(bad=images[:1])
+    assert not (await page_of(searcher, query, marks, 0, 24)).total_is_exact
+    last = await page_of(searcher, query, marks, 288, 24)
+    assert (last.total, last.total_is_exact) == (299, True)

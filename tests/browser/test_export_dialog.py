@@ -46,10 +46,12 @@ def test_a_drawn_search_is_exported_as_shown_and_without_its_bad_result(visit):
     page = visit("/", refusals=(422,))
     draw(page, by_hand(star_corners()))
     expect_first(page, "Star.")
-    bad = on_screen(page)[1]
+    first, bad, *rest = on_screen(page)
     cards(page).nth(1).get_by_role("button", name="Bad result").click()
     page.get_by_role("button", name="Export").click()
     dialog = page.get_by_role("dialog")
+    assert list(pictures_in(download(dialog, f"{len(rest) + 1} pictures"))) == [first, *rest]
+    dialog.get_by_label("What").select_option("best")
     exported = list(pictures_in(download(dialog, "24 pictures")))
     shown = on_screen(page)
     assert exported == shown and bad not in exported

@@ -206,7 +206,7 @@ def test_a_slow_answer_does_not_replace_a_newer_one(visit):
     expect_first(page, "House.")
 
 
-def test_errors_name_their_cause_and_a_search_can_be_tried_again(visit):
+def test_errors_name_their_cause_and_the_pages_recover_by_themselves(visit):
     page = visit('/?text="unclosed', refusals=(400, 404, 415, 422, "ERR_INTERNET_DISCONNECTED"))
     expect(page.locator("#results").get_by_role("alert")).to_contain_text("quotation mark")
     page.get_by_label("Example image").set_input_files(
@@ -220,6 +220,11 @@ def test_errors_name_their_cause_and_a_search_can_be_tried_again(visit):
     expect(page.get_by_role("button", name="Try again")).to_be_visible()
     page.context.set_offline(False)
     expect_first(page, "Moon.")
+    image = re.compile(r"/api/v1/images/\w{64}$")
+    page.route(image, lambda route: route.abort("internetdisconnected"), times=1)
+    with page.expect_event("requestfailed", lambda request: bool(image.search(request.url))):
+        cards(page).first.locator(".name").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Moon.")
     for path in (f"/images/{'0' * 64}", "/crawls/missing"):
         page.goto(path)
         expect(page.get_by_text("Not found")).to_be_visible()

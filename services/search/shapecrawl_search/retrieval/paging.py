@@ -33,8 +33,14 @@ async def page_of(searcher: Searcher, query: Query, marks: Marks, offset: int, l
         new = [result for result in tier if result.listed.image.id not in seen]
         good = [result for result in new if query.min_score is None or query.admits(result.score)]
         results += good
-        if len(results) > end or len(tier) < top or (new and not good):
+        exhausted = len(tier) < top
+        if exhausted and (marks.good or marks.bad):
+            # Marks thin a tier out, so only the search without them shows whether more can be found.
+            unmarked = await searcher.search(replace(query, top=top, min_score=None, fold_copies=False))
+            exhausted = len(unmarked) < top
+        ended = exhausted or bool(new and not good)
+        if len(results) > end or ended:
             break
-    exact = (len(tier) < top or bool(new and not good)) and len(results) <= MOST_RESULTS
+    exact = ended and len(results) <= MOST_RESULTS
     del results[MOST_RESULTS:]
     return Page(results[offset:end], end if len(results) > end else None, len(results), exact)

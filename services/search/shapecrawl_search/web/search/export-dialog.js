@@ -7,6 +7,7 @@ import { failed } from "../common/states.js";
 import { readAddress, readable } from "./address.js";
 import { NARROWING, choicesFor, foldsCopies, holdsPictures, requestOf } from "./export-request.js";
 import { decimal, showValue } from "./query-form.js";
+import { PAGE_SIZE } from "./results.js";
 import { inPageWords } from "./wording.js";
 
 const TYPING_MILLISECONDS = 300;
@@ -18,10 +19,11 @@ const counting = newestOnly();
 
 export class ExportDialog {
   #timer;
+  #lists = {};
 
   /** `narrow` gives the page's search other filters, so that the screen goes on showing what is exported. */
-  constructor(ticked, narrow) {
-    Object.assign(this, { ticked, narrow });
+  constructor({ marks, ticks, shownAnswer, narrow }) {
+    Object.assign(this, { marks, ticks, shownAnswer, narrow });
     const twin = (name) => byId("query").elements[name].closest("label").cloneNode(true);
     fill(byId("export-filters"), NARROWING.map(twin));
     form.addEventListener("submit", (event) => event.preventDefault());
@@ -30,28 +32,40 @@ export class ExportDialog {
     addEventListener("popstate", () => dialog.close());
   }
 
-  /** `seen` is how many results stand on this page and before it. */
-  open(seen) {
-    const query = readAddress();
+  open() {
+    const [query, { marks, ticks }] = [readAddress(), this];
+    const onPage = this.shownAnswer().results.map(({ sha256 }) => sha256);
+    // Refining would reorder the results, so until then the page can be had as it stands.
+    const page = marks.arePending ? onPage.filter((sha256) => !marks.isBad(sha256)) : [];
+    const lists = Object.entries({ ticked: ticks.hashes, page });
+    this.#lists = Object.fromEntries(lists.filter(([, hashes]) => hashes.length));
     for (const name of NARROWING) showValue(fields[name], query[name]);
-    fields.top.value = Math.min(seen, MOST_RESULTS);
+    fields.top.value = Math.min(Number(query.offset) + PAGE_SIZE, MOST_RESULTS);
     fill(fields.what);
     this.#offer(query);
-    fields.unique.checked = foldsCopies(fields.what.value, query);
+    this.#chosen();
     dialog.showModal();
     this.#count();
   }
 
   #offer(query) {
-    const choices = Object.entries(choicesFor(query, this.ticked()));
+    const choices = Object.entries(choicesFor(query, this.#lists));
     refresh(
       fields.what,
       choices.map(([value, label]) => el("option", { value }, label)),
     );
   }
 
+  #chosen() {
+    const what = fields.what.value;
+    fields.unique.checked = foldsCopies(what, readAddress());
+    if (!this.#lists[what]) this.marks.apply();
+    const scores = this.shownAnswer().results.map(({ score }) => score);
+    fields.min_score.value = scores.length ? Math.floor(100 * Math.min(...scores)) / 100 : 0;
+  }
+
   #changed(field) {
-    if (field === fields.what) fields.unique.checked = foldsCopies(field.value, readAddress());
+    if (field === fields.what) this.#chosen();
     counting(() => this.#showWaiting());
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => (this.#applyFilters(), this.#count()), TYPING_MILLISECONDS);
@@ -80,9 +94,13 @@ export class ExportDialog {
 
   #count() {
     this.#showWaiting();
-    const request = requestOf(fields, readAddress(), this.ticked());
+    const request = requestOf(fields, readAddress(), this.#lists);
     counting(
-      async (signal) => showPlan(await send("POST", "exports", request, signal), request),
+      async (signal) => {
+        const answer = await send("POST", "exports", request, signal);
+        const notices = answer.notices.filter((notice) => !this.shownAnswer().notices.includes(notice));
+        showPlan({ ...answer, notices }, request);
+      },
       (error) => {
         markRefused(error.fields);
         fill(plan, failed(inPageWords(error, form), () => this.#count()));
@@ -108,7 +126,7 @@ function showPlan({ count, left_out: leftOut, notices, download: path }, { exten
   fill(
     plan,
     el("strong", {}, count ? `${things} will be exported.` : "There is nothing to export."),
-    marked && el("p", { class: "hint" }, `By your marks: ${good.length} good, and ${bad.length} bad and left out.`),
+    marked && el("p", { class: "hint" }, `Refined by your marks: ${good.length} good, ${bad.length} bad.`),
     leftOut.map(omission),
     notices.map((notice) => el("p", { class: "hint" }, notice)),
   );

@@ -24,9 +24,17 @@ export class Marks {
     this.#draw();
   }
 
-  /** Refines, if there are marks that the results do not follow yet. */
+  /** Whether there are marks that the results do not follow yet. */
+  get arePending() {
+    return JSON.stringify(this.#lists()) !== this.#applied;
+  }
+
+  isBad(id) {
+    return this.#verdicts.get(id) === "bad";
+  }
+
   apply() {
-    if (JSON.stringify(this.#lists()) !== this.#applied) this.onRefine(this.#lists());
+    if (this.arePending) this.onRefine(this.#lists());
   }
 
   buttonsFor(id, name) {
@@ -57,7 +65,7 @@ export class Marks {
       mark.setAttribute("aria-pressed", mark.classList.contains(this.#verdicts.get(mark.dataset.image)));
     }
     const lists = this.#lists();
-    const changed = JSON.stringify(lists) !== this.#applied;
+    const changed = this.arePending;
     const chip = ([id, verdict]) =>
       button(
         el("img", { src: apiPath(`images/${encodeURIComponent(id)}/thumbnail`), alt: "" }),

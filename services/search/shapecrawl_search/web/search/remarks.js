@@ -7,10 +7,12 @@ import { addressOf, filtersOf } from "./address.js";
 const TOLD = "told of models";
 let toldOfThisDrawing = false;
 
+const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? el("code", {}, part) : part));
+
 export function remarks({ taken_for: nouns, notices }, query) {
   const word = (text) => el("a", { class: "chip", href: addressOf({ text, ...filtersOf(query) }) }, text);
   return [
-    isNews(notices, query) && notices.map((notice) => el("p", { class: "notice" }, notice)),
+    isNews(notices, query) && notices.map((notice) => el("p", { class: "notice" }, withCode(notice))),
     nouns.length > 0 &&
       el(
         "div",

@@ -22,17 +22,21 @@ import { inPageWords, totalOf } from "./wording.js";
 
 const NO_EXAMPLE = { strokes: "", polygon: "", like: "", sketch: "", shape: "", ...NO_MARKS };
 
+const NO_ANSWER = { results: [], notices: [] };
 const REVEAL = { reveal: true };
 
 const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
 const pad = new Sketchpad(byId("pad"), useDrawing);
 const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()));
-const ticks = new Ticks(byId("ticks"), openExport);
-const exporting = new ExportDialog(
-  () => ticks.hashes,
-  (filters) => go(addressOf({ ...readAddress(), ...filters, offset: "" })),
-);
+const ticks = new Ticks(byId("ticks"), () => exporting.open());
+let shownAnswer = NO_ANSWER;
+const exporting = new ExportDialog({
+  marks,
+  ticks,
+  shownAnswer: () => shownAnswer,
+  narrow: (filters) => go(addressOf({ ...readAddress(), ...filters, offset: "" })),
+});
 const complain = (error) => complainIn(byId("query-error"), inPageWords(error, byId("query")));
 
 function go(address, options) {
@@ -73,13 +77,6 @@ function stopUploading() {
   uploading(() => byId("pad").removeAttribute("aria-busy"));
 }
 
-function openExport() {
-  const seen = Number(readAddress().offset) + PAGE_SIZE;
-  // Nobody expects to get a result that they have just marked bad.
-  marks.apply();
-  exporting.open(seen);
-}
-
 function showTop() {
   status.focus({ preventScroll: true });
   status.scrollIntoView({ block: "nearest" });
@@ -97,10 +94,12 @@ function render({ reveal = false } = {}) {
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
   const show = (found) => {
+    shownAnswer = found.answer ?? NO_ANSWER;
     say(status, found.status);
     fill(results, found.view).removeAttribute("aria-busy");
     byId("export").hidden = !results.querySelector(".tile");
-    offerResults(asksAnything(query) ? found.status || "That did not work" : "");
+    const outcome = found.answer ? "See the results" : found.status || "That did not work";
+    offerResults(asksAnything(query) ? outcome : "");
     if (reveal && asksAnything(query)) revealResults();
   };
   searching(
@@ -129,7 +128,7 @@ async function search(query, signal) {
   const said = remarks(answer, query);
   if (answer.silhouette) pad.tint(answer.silhouette);
   if (!answer.results.length) return { status: "No results", view: [said, noResults(answer, query)] };
-  return { status: totalOf(answer, query), view: [said, resultsView(answer, query, marks, ticks)] };
+  return { answer, status: totalOf(answer, query), view: [said, resultsView(answer, query, marks, ticks)] };
 }
 
 function listCrawls() {
@@ -156,7 +155,7 @@ byId("query").addEventListener("submit", (event) => (event.preventDefault(), cha
 byId("by-field").addEventListener("change", useComparison);
 for (const id of ["sketch-field", "filters"]) byId(id).addEventListener("change", () => change({}));
 addEventListener("click", followLink);
-byId("export").addEventListener("click", openExport);
+byId("export").addEventListener("click", () => exporting.open());
 addEventListener("popstate", () => render());
 render(REVEAL);
 listCrawls();

@@ -51,9 +51,9 @@ export class Ticks {
       el(
         "div",
         { class: "row" },
-        button("Tick this page", tickPage),
-        button("Untick all", () => this.#set(this.hashes, false)),
-        button("Export ticked", this.onExport, { class: "primary" }),
+        button("Tick page", tickPage, { title: "Tick every result on this page" }),
+        button("Untick", () => this.#set(this.hashes, false), { title: "Untick all results" }),
+        button("Export", this.onExport, { class: "primary", "aria-label": "Export ticked" }),
       ),
     );
   }
