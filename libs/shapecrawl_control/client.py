@@ -18,6 +18,7 @@ from typing import Any
 from pydantic import Field
 
 from shapecrawl_control.completion import caught_up, wait_for_added, wait_until_listed
+from shapecrawl_store.tables.watches import WATCHES
 from shapecrawl_control.progress import read_config
 from shapecrawl_control.reprocessing import reprocess_command
 from shapecrawl_runtime.bus.interface import Bus
@@ -152,6 +153,10 @@ class ControlClient:
             if request.reprocess:  # Not stamped anew, since its sender knows it by its id.
                 await self.bus.publish([_request_record(request)], urgent=True)
                 return partial(self._noted, request)
+            if request.watch:
+                known = (await self.store.get(WATCHES, [request.subject])).get(request.subject)
+                await self._publish(request, after=known.commanded_at if known else 0)
+                return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
             if request.action == "review":

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from shapecrawl_control.watches import wait_for_matches
 from shapecrawl_control.progress import has_work, read_counters
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
@@ -40,7 +41,10 @@ async def wait_for_pass(store: Store, bus: Bus | None, settings: Settings, crawl
             if await idle() and await read_counters(store, crawl) == before:
                 if bus and settings.clustered:
                     await caught_up(bus, "originals")
-                return await wait_until_listed(store)
+                await wait_until_listed(store)
+                if not settings.clustered:
+                    await wait_for_matches(store)
+                return
         await asyncio.sleep(2 * _POLL_SECONDS)
 
 
@@ -51,6 +55,8 @@ async def wait_for_added(bus: Bus, store: Store, *, clustered: bool = False) -> 
         await caught_up(bus, "originals")
     await caught_up(bus, "indexer")
     await wait_until_listed(store)
+    if not clustered:  # A cluster need not have a watcher.
+        await wait_for_matches(store)
 
 
 async def caught_up(bus: Bus, group: str, only: Sequence[Topic[Any]] = ()) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from shapecrawl_schemas.watches import WatchChange
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
 from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
@@ -213,6 +214,8 @@ class Command(Event):
     """With `requeue`: work on stored images again. The subject is the crawl's name, or `_all`."""
     image: bool = False
     """With `purge`, the image is taken out for good. With `unblock`, it may come in again."""
+    watch: WatchChange | None = None
+    """With `requeue`: add or remove the watch that the subject names."""
 
     def identity(self) -> tuple[object, ...]:
         target = self.visit or self.seed

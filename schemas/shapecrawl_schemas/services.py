@@ -73,6 +73,7 @@ SERVICES: dict[str, Service] = {
                         "crawls.config",
                         "images.enriched",
                         "resources.todo",
+                        "watches.reports",
                     ),
                     writes=(
                         "urls.todo",
@@ -80,6 +81,7 @@ SERVICES: dict[str, Service] = {
                         "images.todo",
                         "crawls.config",
                         "resources.fetched",
+                        "watches.matched",
                     ),
                 ),
                 Group("originals", reads=("images.found",)),
@@ -100,6 +102,11 @@ SERVICES: dict[str, Service] = {
                     writes=("pages.raw", "resources.todo"),
                 ),
             ),
+            optional=True,
+        ),
+        Service(
+            "watcher",
+            (Group("watcher", reads=("watches.matched",), writes=("watches.reports",)),),
             optional=True,
         ),
         Service("warc", (Group("warc", reads=("pages.raw", "images.found")),), optional=True),

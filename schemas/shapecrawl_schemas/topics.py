@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from shapecrawl_schemas.watches import WatchMatch, WatchReport
 from shapecrawl_schemas.base import Event
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
@@ -55,6 +56,8 @@ RESOURCES_TODO = Topic("resources.todo", ResourceRequest, "host", "What those pa
 RESOURCES_FETCHED = Topic(
     "resources.fetched", ResourceReply, "the page's host", "The answers to those requests.", carries_body=True
 )
+WATCHES_REPORTS = Topic("watches.reports", WatchReport, "any", "What watchers found and sent.")
+WATCHES_MATCHED = Topic("watches.matched", WatchMatch, "SHA-256", "Each match of a watch.")
 CRAWLS_CONFIG = Topic(
     "crawls.config",
     CrawlConfig,
@@ -88,6 +91,8 @@ TOPICS: dict[str, Topic[Any]] = {
         PAGES_UNRENDERED,
         RESOURCES_TODO,
         RESOURCES_FETCHED,
+        WATCHES_REPORTS,
+        WATCHES_MATCHED,
         CRAWLS_CONFIG,
         INDEX_COMMANDS,
         DEAD_LETTERS,

@@ -2,6 +2,7 @@
 
 import hashlib
 
+from shapecrawl_schemas.watches import Call, WatchMatch, WatchReport
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, IndexedImage, Shape
@@ -77,6 +78,10 @@ EXAMPLES = {
     "resources.fetched": ResourceReply(
         id="5f1c", http_status=200, headers={"content-type": "text/javascript"}
     ),
+    "watches.reports": WatchReport(at=_AT, calls=[Call(match="9c1e5a7b3d204f68a1b2c3d4", attempt=1)]),
+    "watches.matched": WatchMatch(
+        id="9c1e5a7b3d204f68a1b2c3d4", watch="triangles", score=0.97, url=_IMAGE_URL, page=f"{_SITE}/signs",
+        crawl="signs", text=_WORDS, at=_AT, **_FILE),
     "crawls.config": CrawlConfig(
         name="signs", revision=1, settings=CrawlSettings(max_pages=500), changed_at=_AT - 1
     ),

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_fetcher.http.address_filter import refusal
+from shapecrawl_web.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import inflater_for
 from shapecrawl_fetcher.http.responses import LONGEST_RETRY_AFTER, Head
 from shapecrawl_fetcher.politeness.bandwidth import TokenBucket

@@ -13,6 +13,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
+from shapecrawl_control.watches import wait_for_matches
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.base.terminal import counted
@@ -102,6 +103,8 @@ class JobWatch:
     async def _until_listed(self) -> None:
         """Search learns of a result from its image's listing."""
         await retry_while_unavailable("command", partial(wait_until_listed, self.store))
+        if not self.settings.clustered:
+            await wait_for_matches(self.store)
 
     async def _wait_for_plan(self, request_id: str) -> bool:
         read = partial(self.store.get, REPROCESSINGS, [request_id])

@@ -126,6 +126,7 @@ async def embedded_pipeline(
             *([build.warc(fuse.blow)] if settings.warc_folder else []),
             _InTurn(build.originals(store), build.shaper(pool)),
             *([build.embedder()] if enriching and settings.has_models else []),
+            build.watcher(store),
             build.indexer(store, only, enriching=enriching),
             DeadLetterFile(settings.data, fuse.blow),
         ]

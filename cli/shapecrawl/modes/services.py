@@ -41,6 +41,8 @@ class Stages:
 
                 find_chromium(self.settings)
                 return [self.renderer()]
+            case "watcher":
+                return [self.watcher(await self._store(held, write=False))]
             case "warc":
                 return [self.warc()]
         raise LookupError(f"the service {name} has no stages")
@@ -50,10 +52,10 @@ class Stages:
         held.push_async_callback(pool.close)
         return pool
 
-    async def _store(self, held: contextlib.AsyncExitStack) -> Store:
+    async def _store(self, held: contextlib.AsyncExitStack, *, write: bool = True) -> Store:
         from shapecrawl_store.factory import open_store
 
-        store = await open_store(self.settings, write=True)
+        store = await open_store(self.settings, write=write)
         held.push_async_callback(store.close)
         return store
 
@@ -81,6 +83,11 @@ class Stages:
         from shapecrawl_renderer.service import RendererStage
 
         return RendererStage(self.bus, self.crawls, self.settings)
+
+    def watcher(self, store: Store) -> Stage:
+        from shapecrawl_search.watches.service import WatcherStage
+
+        return WatcherStage(self.bus, store, self.settings)
 
     def warc(self, on_failure: Callable[[str], Awaitable[None]] | None = None) -> Stage:
         if importlib.util.find_spec("warcio") is None:

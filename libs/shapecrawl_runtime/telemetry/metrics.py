@@ -118,6 +118,15 @@ RENDERS = _metric(Counter, "Renderer", "renders_total", "outcome",
 RENDER_REQUESTS = _metric(Counter, "Renderer", "render_requests_total", "outcome",
     "Requests of pages, other than for images: `fetched`, `cached`, `failed` or `withheld`.")
 
+WATCH_DELAY = _metric(Gauge, "Indexer", "watch_delay_seconds", "",
+    "How long the oldest new image or page has waited for a watcher.")
+WEBHOOKS_WAITING = _metric(Gauge, "Indexer", "webhook_calls_waiting", "",
+    "Matches that their watch's webhook has not yet accepted.")
+WATCH_FINDS = _metric(Counter, "Watcher", "watch_finds_total", "",
+    "Matches that were reported to the indexer, which drops any repeats.")
+WEBHOOK_CALLS = _metric(Counter, "Watcher", "webhook_calls_total", "outcome",
+    "Calls of webhooks that were `accepted` or `failed`.")
+
 STORE_ERRORS = _metric(Counter, "Indexer and search", "store_errors_total", "reason",
     "Calls to the store that failed.")
 

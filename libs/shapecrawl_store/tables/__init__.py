@@ -5,6 +5,7 @@
 
 from typing import Any
 
+from shapecrawl_store.tables.watches import MATCHES, NEWS, WATCHES
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables.crawls import (
     CRAWLS,
@@ -147,4 +148,7 @@ TABLES: tuple[Table[Any], ...] = (
     STYLED,
     SHEET_USES,
     INLINES,
+    WATCHES,
+    NEWS,
+    MATCHES,
 )

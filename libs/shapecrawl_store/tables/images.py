@@ -42,6 +42,8 @@ class SightingRow(Row):
     one_of_several: bool = False
     """The page offers its picture in other renditions too."""
     listed: ListRow | None = None
+    since: float = 0
+    """When it was first stored. 0 will do for what is older than every watch."""
 
 
 def facet_of(sighting: SightingRow) -> str:
@@ -79,6 +81,8 @@ class ResolutionRow(Row):
     """The uses that the URL's site or headers refuse."""
     placeholder: bool = False
     """It only gives what the site shows in place of removed pictures. The owner of the SHA-256 sets this."""
+    since: float = 0
+    """Since when it has given this content. 0 will do for what is older than every watch."""
 
 
 @dataclass(slots=True)

@@ -12,6 +12,10 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
+from shapecrawl_indexer.watches.outbox import announce_matches, report_backlog
+from shapecrawl_indexer.watches.reports import apply_reports
+from shapecrawl_schemas.topics import WATCHES_REPORTS
+from shapecrawl_schemas.watches import WatchReport
 from shapecrawl_indexer.content import discard, files, image_outbox
 from shapecrawl_indexer.enrichment import planning
 from shapecrawl_indexer.enrichment.dispatch import JobDispatcher
@@ -59,7 +63,7 @@ _LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.25
 
 class IndexerStage(Stage):
     name = "indexer"
-    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED, RESOURCES_TODO)
+    topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED, RESOURCES_TODO, WATCHES_REPORTS)
     batch_size = 200
     _state: PartitionState
     _confirmed: Callable[[], bool]
@@ -116,11 +120,12 @@ class IndexerStage(Stage):
         await apply_enrichments(self._store, enrichments)
         if enrichments:
             self._job_news.set()
+        await apply_reports(self._store, [event for event in events if isinstance(event, WatchReport)])
         requeues = []
         for command in (event for event in events if isinstance(event, Command)):
             if not self._state.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
-            if command.action == "requeue" and not command.reprocess:
+            if command.action == "requeue" and not command.reprocess and not command.watch:
                 requeues.append(command)
                 continue
             async with self._state.locked() as parts:
@@ -153,6 +158,8 @@ class IndexerStage(Stage):
                 self._recheck,
                 self._enrich,
                 self._do_chores,
+                partial(announce_matches, self._store, self._bus, self._state.shard),
+                partial(report_backlog, self._store, self._state.shard),
             ):
                 loops.create_task(retry_while_unavailable(self.name, loop))
             loops.create_task(

@@ -22,7 +22,7 @@ from httpx_aiohttp import AiohttpTransport
 from yarl import URL
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
-from shapecrawl_fetcher.http.address_filter import refusal
+from shapecrawl_web.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import ACCEPT_ENCODING
 from shapecrawl_fetcher.http.heads import HEAD_LINES, Connector
 from shapecrawl_fetcher.http.resolver import CachingResolver, Resolver, connect_without_threads

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection
 
+from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.appearances import survey
 from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
@@ -53,6 +54,7 @@ async def end_grace(store: Store, *, host: str | None = None, crawl: str | None 
 
 async def _forget(store: Store, hashes: Collection[str], removed: Collection[str]) -> None:
     await store.delete(JOBS, {"sha256": In(hashes)})
+    await store.delete(MATCHES, {"sha256": In(hashes)})
     await store.delete(REVIEWS, {"id": In(hashes)})
     await store.delete(RESOLUTIONS, {"sha256": In(removed), "crawl": ADDED})
     for sha256 in hashes:

@@ -4,6 +4,7 @@ The images that its pages kept on other hosts belong to those hosts' owners, who
 What other sites' own pages say of the host stays, as part of those pages.
 """
 
+from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.discard import end_grace
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
@@ -28,6 +29,8 @@ async def purge_host(store: Store, host: str) -> None:
         await note_turns(store, rows)
     for table in (URLS, PAGES, FINGERPRINTS, SHEETS, STYLED, SHEET_USES, INLINES):
         await store.delete(table, {"host": host})
+    for field in ("host", "image_host"):
+        await store.delete(MATCHES, {field: host})
     on_host = StartsWith([f"{scheme}://{host}{end}" for scheme in ("http", "https") for end in "/:"])
     for field in ("page", "duplicate_of"):
         async for rows in scan(store, URLS, {field: on_host}):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.urls.transitions import REMOVED
@@ -21,6 +22,7 @@ async def obey_removal(store: Store, command: Command, crawls: Collection[str]) 
     await store.put(REMOVALS, [RemovalRow(sha256, command.at, lifted=command.action == "unblock")])
     if command.action == "purge":
         await Marks(store, grace=False).dirty([sha256])
+        await store.delete(MATCHES, {"sha256": sha256})
         await release_arrivals(store, {"sha256": sha256})
         return
     where = {"crawl": In(crawls), "state": "filtered", "reason": REMOVED, "content_hash": sha256}

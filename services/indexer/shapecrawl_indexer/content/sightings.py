@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 
+from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
@@ -28,8 +29,9 @@ class Sightings:
         self._marks = marks or Marks(store)
 
     async def put(self, sightings: Sequence[SightingRow]) -> None:
-        await self._store.put(SIGHTINGS, sightings)
-        await self._marks.shown({sighting.resolution for sighting in sightings})
+        async with news.of_sightings(self._store, sightings):
+            await self._store.put(SIGHTINGS, sightings)
+            await self._marks.shown({sighting.resolution for sighting in sightings})
 
     async def delete(self, sightings: Collection[SightingRow]) -> None:
         if sightings:

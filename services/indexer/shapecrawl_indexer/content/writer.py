@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content import sightings
 from shapecrawl_indexer.content.image_rows import put_image_rows
 from shapecrawl_indexer.content.marks import Marks
@@ -132,16 +133,18 @@ class Contents:
         linked = [row for row, _ in images if row and row.kind != "image"]
         reserved = await self._sightings.reserved_by_pages(linked)
         await self._store.insert(SIGHTINGS, [sightings.by_link(row, reserved.get(row.id)) for row in linked])
-        await self._resolutions.put([_resolved(row, image) for row, image in images])
-        # After the resolutions, so that an image being discarded for want of one is stored again.
-        await put_image_rows(self._store, [image for _, image in images])
-        await Marks(self._store).dirty(hashes, announced=False)
+        resolutions = [_resolved(row, image) for row, image in images]
+        async with news.of_resolutions(self._store, resolutions):
+            await self._resolutions.put(resolutions)
+            # After the resolutions, so that an image being discarded for want of one is stored again.
+            await put_image_rows(self._store, [image for _, image in images])
+            await Marks(self._store).dirty(hashes, announced=False)
 
     async def put_redirects(self, redirects: Sequence[tuple[UrlRow, str]], now: float) -> None:
         """Image URLs and their targets, which inherit their sightings."""
-        await self._resolutions.put(
-            [_resolution(row, row.url, now, via=url_id(row.crawl, to)) for row, to in redirects]
-        )
+        rows = [_resolution(row, row.url, now, via=url_id(row.crawl, to)) for row, to in redirects]
+        async with news.of_resolutions(self._store, rows):
+            await self._resolutions.put(rows)
 
     async def put_unreadable(self, files: Sequence[UrlStatus]) -> None:
         await self._resolutions.put(
@@ -209,5 +212,6 @@ def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> Resoluti
         unshown=unshown,
         placeholder=False,
         reserved=None,
+        since=0,
         **end,
     )

@@ -6,6 +6,7 @@ repeat changes nothing, and a result that comes after its image was removed leav
 
 from collections.abc import Sequence
 
+from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.jobs import Enrichment
@@ -30,6 +31,7 @@ async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None
         if image:
             await store.update(IMAGES, [Change(image.id, fields)])
             await Marks(store).dirty([image.id], announced=False)
+            await news.wake(store, [image.id])
         await store.delete(JOBS, its_job)
         if result.job == "subject":
             # A better level may have been asked for while this one was out, and found its place taken.

@@ -8,6 +8,7 @@ or past. It ignores a URL without a row, so no crawl grows by a replay.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from shapecrawl_indexer.watches.changes import change_watch
 from shapecrawl_indexer.content.purge import purge_host
 from shapecrawl_indexer.content.removals import obey_removal
 from shapecrawl_indexer.enrichment.planning import note_reprocessing
@@ -32,6 +33,8 @@ async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> Non
         await note_reprocessing(store, command, command.reprocess)
     elif command.action == "review" and command.withdraw:
         await store.delete(REVIEWS, {"id": command.subject, "at": AtMost(command.at)})
+    elif command.watch:
+        await change_watch(store, command, command.watch.watch)
     elif command.action == "review":
         await _keep_review(store, command)
     elif command.image:
