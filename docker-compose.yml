@@ -1,4 +1,4 @@
-# Kafka, MongoDB, the five services, Prometheus and Grafana on one machine:
+# Kafka, MongoDB, the services, Prometheus and Grafana on one machine:
 #
 #   echo "SHAPECRAWL_TOKEN=$(openssl rand -hex 16)" >> .env
 #   docker compose up --build --detach --wait
@@ -112,6 +112,10 @@ services:
     <<: *service
     build: .
     command: [run, indexer]
+
+  watcher:
+    <<: *service
+    command: [run, watcher]
 
   # In its container it listens on every address, so it does not start without a token.
   search:

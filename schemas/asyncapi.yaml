@@ -1027,6 +1027,138 @@ channels:
           - delete
           max.message.bytes: 16777216
         bindingVersion: 0.5.0
+  watches.reports:
+    address: watches.reports
+    summary: What watchers found and sent.
+    messages:
+      WatchReport:
+        summary: What a watcher has done, for the indexer to store.
+        contentType: application/json
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.watches.reports
+            content-type:
+              type: string
+              const: application/json
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+        payload:
+          $ref: ./json/watches.reports.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: any
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: 6c121304058c535a705eacd826095973
+            ce_source: shapecrawl
+            ce_type: shapecrawl.watches.reports
+            content-type: application/json
+          payload:
+            at: 1790000000.0
+            finds: []
+            settled: []
+            parked: {}
+            calls:
+            - match: 9c1e5a7b3d204f68a1b2c3d4
+              attempt: 1
+              problem: ''
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 1048576
+        bindingVersion: 0.5.0
+  watches.matched:
+    address: watches.matched
+    summary: Each match of a watch.
+    messages:
+      WatchMatch:
+        summary: A new image that matches a watch, or a new page that shows one. Also the body of a webhook's call.
+        contentType: application/json
+        headers:
+          type: object
+          properties:
+            ce_specversion:
+              type: string
+              const: '1.0'
+            ce_id:
+              type: string
+              pattern: ^[0-9a-f]{32}$
+              description: The same each time the event is produced.
+            ce_source:
+              type: string
+              enum:
+              - shapecrawl
+            ce_type:
+              type: string
+              const: shapecrawl.watches.matched
+            content-type:
+              type: string
+              const: application/json
+          required:
+          - ce_specversion
+          - ce_id
+          - ce_source
+          - ce_type
+          - content-type
+        payload:
+          $ref: ./json/watches.matched.json
+        bindings:
+          kafka:
+            key:
+              type: string
+              description: SHA-256
+            bindingVersion: 0.5.0
+        examples:
+        - headers:
+            ce_specversion: '1.0'
+            ce_id: ce546508c6e4a97d7d6891cbfdf643a4
+            ce_source: shapecrawl
+            ce_type: shapecrawl.watches.matched
+            content-type: application/json
+          payload:
+            id: 9c1e5a7b3d204f68a1b2c3d4
+            watch: triangles
+            sha256: 50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c
+            score: 0.97
+            url: https://example.org/give-way.png
+            page: https://example.org/signs
+            crawl: signs
+            text: Give way
+            format: png
+            width: 120
+            height: 100
+            at: 1790000000.0
+    bindings:
+      kafka:
+        topicConfiguration:
+          cleanup.policy:
+          - delete
+          max.message.bytes: 1048576
+        bindingVersion: 0.5.0
   crawls.config:
     address: crawls.config
     summary: Each crawl's settings.
@@ -1318,6 +1450,18 @@ operations:
       $ref: '#/channels/resources.fetched'
     messages:
     - $ref: '#/channels/resources.fetched/messages/ResourceReply'
+  send.watches.reports:
+    action: send
+    channel:
+      $ref: '#/channels/watches.reports'
+    messages:
+    - $ref: '#/channels/watches.reports/messages/WatchReport'
+  send.watches.matched:
+    action: send
+    channel:
+      $ref: '#/channels/watches.matched'
+    messages:
+    - $ref: '#/channels/watches.matched/messages/WatchMatch'
   send.crawls.config:
     action: send
     channel:

@@ -125,6 +125,7 @@ def chart_schema() -> str:
             modelsClaim=_TEXT,
             hub=_only(endpoint={"type": "string", "pattern": "^(https?://.+)?$"}, token=secret),
         ),
+        watcher=_service(enabled=_FLAG),
         warc=_service(enabled=_FLAG, volume=_volume()),
         pods=_only(
             _PLACEMENT | {"user": {"type": ["integer", "null"], "minimum": 1}},

@@ -89,12 +89,13 @@ def run_cluster(folder: Path, processes: int, port: int) -> None:
         _say("Starting the services")
         variables = {"SHAPECRAWL_KAFKA": kafka.address, "SHAPECRAWL_MONGO": mongo.address}
         variables |= {name: os.environ[name] for name in _SHARED_SETTINGS if name in os.environ}
-        ports = free_ports(len(CRAWLING_SERVICES) * processes + 3)
+        ports = free_ports(len(CRAWLING_SERVICES) * processes + 4)
         services: list[Server] = [
             Service(name, folder / f"{name}-{number}", ports.pop(), variables)
             for name in CRAWLING_SERVICES
             for number in range(1, processes + 1)
         ]
+        services.append(Service("watcher", folder / "watcher", ports.pop(), variables))
         if settings.has_models:
             services.append(Service("embedder", folder / "embedder", ports.pop(), variables))
         port = port or ports.pop()
@@ -119,7 +120,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m scripts.cluster", description=__doc__)
     parser.add_argument("--data", type=Path, default="shapecrawl-data/cluster", help="default: %(default)s")
     parser.add_argument(
-        "--processes", type=int, default=1, help="of each service but search and the embedder; default: 1"
+        "--processes",
+        type=int,
+        default=1,
+        help="of each service but search, the watcher and the embedder; default: 1",
     )
     parser.add_argument("--port", type=int, default=0, help="of the pages and the API; default: a free one")
     options = parser.parse_args()

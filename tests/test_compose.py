@@ -147,7 +147,7 @@ def test_prometheus_scrapes_every_service(with_models, with_renderer):
     config = yaml.safe_load(mounted(with_models["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
     [job] = config["scrape_configs"]
     [found] = job["dns_sd_configs"]
-    assert found["names"] == [*SERVICES, "embedder", "renderer"]
+    assert found["names"] == [*SERVICES, "embedder", "renderer", "watcher"]
     for name in found["names"]:
         variables = (with_models | with_renderer)[name]["environment"]
         listening = variables["SHAPECRAWL_METRICS_HOST"], int(variables["SHAPECRAWL_METRICS_PORT"])

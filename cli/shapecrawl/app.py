@@ -9,7 +9,7 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl.base.help import CONTEXT_SETTINGS, HelpCommand, HelpGroup
-from shapecrawl.commands import crawls, dead_letters, host
+from shapecrawl.commands import crawls, dead_letters, host, watch
 from shapecrawl.commands.add import Add
 from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
@@ -53,6 +53,10 @@ COMMANDS: tuple[type[Command], ...] = (
     Doctor,
 )
 GROUPS: dict[str, tuple[str, tuple[type[Command], ...]]] = {
+    "watch": (
+        "Be told of new images that match a search.",
+        (watch.Add, watch.List, watch.Remove, watch.Matches),
+    ),
     "host": (
         "List, block, slow, speed up or purge hosts.",
         (host.List, host.Block, host.Unblock, host.Slow, host.Parallel, host.Purge),

@@ -10,7 +10,7 @@ scrape_configs:
     # A service's name resolves to all its containers, so `--scale` needs no change here.
     # One that does not run, as the embedder need not, has no targets.
     dns_sd_configs:
-      - names: [fetcher, parser, shaper, indexer, search, embedder, renderer]
+      - names: [fetcher, parser, shaper, indexer, search, embedder, renderer, watcher]
         type: A
         port: 9100
     relabel_configs:

@@ -316,3 +316,18 @@ tests:
             exp_annotations:
               summary: Most pages are not rendered in full.
               runbook: docs/operations/runbook.md#shapecrawlrendersfailing
+
+  - name: news that waits for a watcher is told, and a short wait is not
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_watch_delay_seconds{namespace="a"}', values: 0+60x60}
+      - {series: 'shapecrawl_watch_delay_seconds{namespace="b"}', values: 30+0x60}
+    alert_rule_test:
+      - {alertname: ShapecrawlWatchesLate, eval_time: 15m, exp_alerts: []}
+      - alertname: ShapecrawlWatchesLate
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, stage: watcher, namespace: a}
+            exp_annotations:
+              summary: New images have waited over ten minutes to be held against the watches.
+              runbook: docs/operations/runbook.md#shapecrawlwatcheslate

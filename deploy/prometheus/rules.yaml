@@ -80,6 +80,14 @@ groups:
           summary: More than 10% of the {{ $labels.kind }} jobs on stored images fail.
           runbook: docs/operations/runbook.md#shapecrawljobsfailing
 
+      - alert: ShapecrawlWatchesLate
+        expr: max by (namespace) (shapecrawl_watch_delay_seconds) > 600
+        for: 10m
+        labels: {severity: warning, stage: watcher}
+        annotations:
+          summary: New images have waited over ten minutes to be held against the watches.
+          runbook: docs/operations/runbook.md#shapecrawlwatcheslate
+
       - alert: ShapecrawlServiceDown
         expr: up{job=~".*shapecrawl.*"} == 0
         for: 5m

@@ -18,7 +18,6 @@ from typing import Any
 from pydantic import Field
 
 from shapecrawl_control.completion import caught_up, wait_for_added, wait_until_listed
-from shapecrawl_store.tables.watches import WATCHES
 from shapecrawl_control.progress import read_config
 from shapecrawl_control.reprocessing import reprocess_command
 from shapecrawl_runtime.bus.interface import Bus
@@ -40,6 +39,7 @@ from shapecrawl_store.tables import (
     HostRow,
     RankingRow,
 )
+from shapecrawl_store.tables.watches import WATCHES
 from shapecrawl_web.urls import host_of
 
 _POLL_SECONDS = 0.05

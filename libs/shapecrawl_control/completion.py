@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from shapecrawl_control.watches import wait_for_matches
 from shapecrawl_control.progress import has_work, read_counters
+from shapecrawl_control.watches import wait_for_matches
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.services import GROUPS

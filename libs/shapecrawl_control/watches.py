@@ -22,6 +22,10 @@ class NoSuchWatch(ShapecrawlError):
     pass
 
 
+class NoRoom(ShapecrawlError):
+    pass
+
+
 def new_secret() -> str:
     return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
@@ -44,9 +48,9 @@ async def watch_named(store: Store, name: str) -> WatchRow:
 
 async def check_room_for(store: Store, name: str) -> None:
     if await store.count(WATCHES, {"id": name, "live": True}):
-        raise ShapecrawlError(f"There is already a watch named {name}. Remove it, or choose another name.")
+        raise NoRoom(f"There is already a watch named {name}. Remove it, or choose another name.")
     if sum((await store.count(WATCHES, {"live": True})).values()) >= MOST_WATCHES:
-        raise ShapecrawlError(f"There are {MOST_WATCHES:,} watches, which is the limit. Remove one first.")
+        raise NoRoom(f"There are {MOST_WATCHES:,} watches, which is the limit. Remove one first.")
 
 
 async def unfinished_among(store: Store, hashes: Collection[str]) -> set[str]:

@@ -9,13 +9,13 @@ _NAT64 = IPv6Network("64:ff9b::/96")
 _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")
 
 
-def refusal(address: str, allowed: Sequence[IPv4Network | IPv6Network]) -> str | None:
+def refusal(address: str, allowed: Sequence[IPv4Network | IPv6Network], use: str = "crawl") -> str | None:
     """Why a socket's address is off limits, and what allows it; None if it may be used."""
     target = _destination(ip_address(address.partition("%")[0]))
     if _is_public(target) or any(target in network for network in allowed):
         return None
     network = "127.0.0.0/8" if target.version == 4 and target.is_loopback else ip_network(target)
-    return f"{target} is not a public address. To crawl it, set SHAPECRAWL_ALLOW_NETS={network}"
+    return f"{target} is not a public address. To {use} it, set SHAPECRAWL_ALLOW_NETS={network}"
 
 
 def _destination(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shapecrawl_schemas.watches import WatchChange
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
 from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
+from shapecrawl_schemas.watches import WatchChange
 
 Scope = Literal["host", "domain", "web"]
 Outlines = Literal["fast", "fine"]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from shapecrawl_schemas.watches import WatchMatch, WatchReport
 from shapecrawl_schemas.base import Event
 from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.dead_letters import DeadLetter
@@ -12,6 +11,7 @@ from shapecrawl_schemas.jobs import Enrichment, ImageJob
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.rendering import ResourceReply, ResourceRequest, UnrenderedPage
 from shapecrawl_schemas.urls import Task, UrlStatus
+from shapecrawl_schemas.watches import WatchMatch, WatchReport
 
 E = TypeVar("E", bound=Event)
 

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from shapecrawl_schemas.base import Event, Model, Sha256, Timestamp
 
-WatchName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+NAME_PATTERN = r"^\w[\w.-]{0,63}$"
+WatchName = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 class Watch(Model):
@@ -37,8 +38,9 @@ class WatchMatch(Event):
     url: str
     """The image's. An added file has its path from the added folder down."""
     page: str | None = None
-    """Absent for an added file, as is the next."""
+    """Absent for an added file, and for an image from an imported list."""
     crawl: str | None = None
+    """Absent for an added file."""
     text: str = ""
     format: str
     width: int

@@ -2,7 +2,6 @@
 
 import hashlib
 
-from shapecrawl_schemas.watches import Call, WatchMatch, WatchReport
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.dead_letters import DeadLetter
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, IndexedImage, Shape
@@ -10,6 +9,7 @@ from shapecrawl_schemas.jobs import Embedding, Enrichment, ImageJob
 from shapecrawl_schemas.pages import Link, PageImage, ParsedPage, RawPage
 from shapecrawl_schemas.rendering import ResourceReply, ResourceRequest, UnrenderedPage
 from shapecrawl_schemas.urls import Fetch, Resource, Task, UrlStatus
+from shapecrawl_schemas.watches import Call, WatchMatch, WatchReport
 
 _AT = 1_790_000_000.0
 _SITE = "https://example.org"
@@ -80,8 +80,16 @@ EXAMPLES = {
     ),
     "watches.reports": WatchReport(at=_AT, calls=[Call(match="9c1e5a7b3d204f68a1b2c3d4", attempt=1)]),
     "watches.matched": WatchMatch(
-        id="9c1e5a7b3d204f68a1b2c3d4", watch="triangles", score=0.97, url=_IMAGE_URL, page=f"{_SITE}/signs",
-        crawl="signs", text=_WORDS, at=_AT, **_FILE),
+        id="9c1e5a7b3d204f68a1b2c3d4",
+        watch="triangles",
+        score=0.97,
+        url=_IMAGE_URL,
+        page=f"{_SITE}/signs",
+        crawl="signs",
+        text=_WORDS,
+        at=_AT,
+        **_FILE,
+    ),
     "crawls.config": CrawlConfig(
         name="signs", revision=1, settings=CrawlSettings(max_pages=500), changed_at=_AT - 1
     ),

@@ -168,12 +168,13 @@ def test_only_fetchers_may_reach_the_web_and_those_who_load_models_its_https(eve
     assert selected(policies[None]["podSelector"]["matchLabels"], everything) == pods(everything).keys()
     assert {port["port"] for rule in policies[None]["egress"] for port in rule["ports"]} == {53, 9093, 27017}
     assert selected(policies["fetcher"]["podSelector"]["matchLabels"], everything) == {"fetcher"}
-    assert policies.keys() == {None, "fetcher", "embedder", "search"}
+    assert policies.keys() == {None, "fetcher", "watcher", "embedder", "search"}
+    assert policies["watcher"]["egress"] == policies["fetcher"]["egress"]
     for name in "embedder", "search":
         assert selected(policies[name]["podSelector"]["matchLabels"], everything) == {name}
         assert policies[name]["egress"] == [policies["fetcher"]["egress"][0] | {"ports": [{"port": 443}]}]
     offline = rendered(MOST | {"networkPolicy": MOST["networkPolicy"] | {"hub": []}})
-    assert of_kind(offline, "NetworkPolicy").keys() == {None, "fetcher"}
+    assert of_kind(offline, "NetworkPolicy").keys() == {None, "fetcher", "watcher"}
 
 
 @pytest.mark.parametrize("name", ["parser", "shaper", "embedder"])

@@ -90,7 +90,7 @@ def test_the_charts_containers_become_ready_with_tls_and_passwords(platform, mod
 
     brokers, secrets = platform
     values = STRIMZI | IMAGE | {"kafka": STRIMZI["kafka"] | {"brokers": brokers}}
-    optional = {"warc": {"enabled": True}, "embedder": {"enabled": True}, "renderer": {"enabled": True}}
+    optional = {name: {"enabled": True} for name, service in SERVICES.items() if service.optional}
     templates = pods(rendered(values | optional | {"setup": {"createTopics": True}}))
     containers = {name: from_pod(tmp_path / "pods" / name, pod, secrets) for name, pod in templates.items()}
     for name in "embedder", "search":  # As with a shared cache that is already filled.
@@ -152,7 +152,7 @@ def test_composes_containers_become_ready(cluster_env, tmp_path):
         for name, each in services.items()
     }
     command = containers.pop("shapecrawl")
-    assert containers.keys() == set(REQUIRED_SERVICES)
+    assert containers.keys() == {*REQUIRED_SERVICES, "watcher"}
     with running(containers.values()):
         for name, container in containers.items():
             _, _, *check = services[name]["healthcheck"]["test"]

@@ -11,13 +11,13 @@ import uvloop
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.http.client import Client
-from shapecrawl_fetcher.http.resolver import Resolver
+from shapecrawl_runtime.resolver import Resolver
 from shapecrawl_runtime.settings import Settings
 from tests.fetcher.rig import until
 
 ABANDONING = """
 import asyncio, contextlib, socket, threading, uvloop
-from shapecrawl_fetcher.http.resolver import Resolver
+from shapecrawl_runtime.resolver import Resolver
 socket.getaddrinfo = lambda *args, **options: threading.Event().wait()
 async def main():
     with contextlib.suppress(TimeoutError):

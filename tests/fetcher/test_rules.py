@@ -12,13 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shapecrawl_web.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import inflater_for
 from shapecrawl_fetcher.http.responses import LONGEST_RETRY_AFTER, Head
 from shapecrawl_fetcher.politeness.bandwidth import TokenBucket
 from shapecrawl_fetcher.politeness.pacing import LONGEST_DOUBLING, Pacing
 from shapecrawl_fetcher.politeness.robots import MAX_BYTES, Robots, RobotsCache
 from shapecrawl_fetcher.politeness.x_robots_tag import directives_of
+from shapecrawl_web.address_filter import refusal
 
 
 @pytest.mark.parametrize(

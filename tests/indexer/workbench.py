@@ -127,7 +127,7 @@ class Workbench:
         names = [topic.name for topic in IndexerStage.topics]
         ends = await self.bus.end_offsets(names)
         async with asyncio.timeout(20):
-            while await self.bus.committed("indexer", names) != ends:
+            while any(at < ends[one] for one, at in (await self.bus.committed("indexer", names)).items()):
                 await asyncio.sleep(0.01)
 
     async def tasks(self, number):

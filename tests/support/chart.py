@@ -25,6 +25,7 @@ MOST = STRIMZI | {
     "mongo": STRIMZI["mongo"] | {"certificate": {"secret": "client"}},
     "fetcher": {"proxy": {"secret": "web"}, "ca": {"secret": "web"}, "nodeSelector": {"egress": "yes"}},
     "search": STRIMZI["search"] | {"replicas": 2, "volume": {"perPod": True}, "readToken": {"secret": "api"}},
+    "watcher": {"enabled": True},
     "renderer": {"enabled": True, "image": {"digest": "sha256:" + "2" * 64}},
     "embedder": {
         "enabled": True,

@@ -13,7 +13,6 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from functools import partial
 from typing import TypeVar
 
-from shapecrawl_control.watches import wait_for_matches
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.base.terminal import counted
@@ -22,6 +21,7 @@ from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS
 from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.jobs import PENDING, WORKERS, Failure, count_jobs, in_states
+from shapecrawl_control.watches import wait_for_matches
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.jobs import WORKER_OF, JobName, Worker

@@ -147,6 +147,14 @@ renderer:
     requests: {cpu: 1, memory: 1Gi}
     limits: {cpu: 2, memory: 3Gi}
 
+# Holds new images against the watches, and calls their webhooks with fetcher.proxy and fetcher.ca.
+watcher:
+  enabled: false
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {cpu: 1, memory: 1Gi}
+
 warc:
   enabled: false
   # More than one needs ReadWriteMany.
@@ -200,7 +208,7 @@ networkPolicy:
       ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
   # Required: the way to Kafka and MongoDB.
   servers: []
-  # For fetchers alone. Add the proxy, and the networks of SHAPECRAWL_ALLOW_NETS.
+  # For fetchers and watchers alone. Add the proxy, and the networks of SHAPECRAWL_ALLOW_NETS.
   web:
     - to: &public
         - ipBlock:

@@ -5,7 +5,6 @@
 
 from typing import Any
 
-from shapecrawl_store.tables.watches import MATCHES, NEWS, WATCHES
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables.crawls import (
     CRAWLS,
@@ -61,6 +60,7 @@ from shapecrawl_store.tables.urls import (
     UrlRow,
     url_id,
 )
+from shapecrawl_store.tables.watches import MATCHES, NEWS, WATCHES
 
 __all__ = [
     "ARRIVALS",

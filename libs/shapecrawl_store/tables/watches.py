@@ -27,7 +27,7 @@ class WatchRow(Row):
 
 @dataclass(slots=True)
 class NewsRow(Row):
-    """A page has begun to show an image URL, or the URL gives a new content. Kept only if there are watches."""
+    """A page has begun to show an image URL, or the URL gives a new content. Kept only for watches."""
 
     slot: int
     resolution: str

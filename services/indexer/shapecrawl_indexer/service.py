@@ -12,10 +12,6 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from shapecrawl_indexer.watches.outbox import announce_matches, report_backlog
-from shapecrawl_indexer.watches.reports import apply_reports
-from shapecrawl_schemas.topics import WATCHES_REPORTS
-from shapecrawl_schemas.watches import WatchReport
 from shapecrawl_indexer.content import discard, files, image_outbox
 from shapecrawl_indexer.enrichment import planning
 from shapecrawl_indexer.enrichment.dispatch import JobDispatcher
@@ -32,6 +28,8 @@ from shapecrawl_indexer.partition_state import Components, PartitionState
 from shapecrawl_indexer.resources import pass_on
 from shapecrawl_indexer.results import answers_task
 from shapecrawl_indexer.urls.transitions import Result
+from shapecrawl_indexer.watches.outbox import announce_matches, report_backlog
+from shapecrawl_indexer.watches.reports import apply_reports
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
@@ -49,8 +47,10 @@ from shapecrawl_schemas.topics import (
     INDEXER_TOPICS,
     RESOURCES_TODO,
     URLS_STATUS,
+    WATCHES_REPORTS,
 )
 from shapecrawl_schemas.urls import UrlStatus
+from shapecrawl_schemas.watches import WatchReport
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
 from shapecrawl_web.urls import host_of, resolve

@@ -51,12 +51,12 @@
   {{- $_ = set $plain "SHAPECRAWL_METRICS_HOST" "0.0.0.0" }}
   {{- $_ = set $plain "SHAPECRAWL_METRICS_PORT" 9100 }}
 {{- end }}
-{{- if eq $component "fetcher" }}
+{{- if has $component (list "fetcher" "watcher") }}
   {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_PROXY" $values.fetcher.proxy) }}
   {{- if $values.fetcher.ca.secret }}
     {{- $_ = set $plain "SHAPECRAWL_CA_FILE" "/etc/shapecrawl/web-ca/ca.crt" }}
   {{- end }}
-  {{- if $values.fetcher.credentials.secret }}
+  {{- if and (eq $component "fetcher") $values.fetcher.credentials.secret }}
     {{- $_ = set $plain "SHAPECRAWL_CREDENTIALS" "/etc/shapecrawl/logins/credentials.txt" }}
   {{- end }}
 {{- else if has $component (list "parser" "shaper") }}
@@ -82,7 +82,7 @@
 {{- define "shapecrawl.secretFolders" }}
 {{- $values := (first .).Values }}
 {{- $authorities := dict "kafka-ca" $values.kafka.ca "mongo-ca" $values.mongo.ca }}
-{{- if eq (last .) "fetcher" }}{{ $_ := set $authorities "web-ca" $values.fetcher.ca }}{{ end }}
+{{- if has (last .) (list "fetcher" "watcher") }}{{ $_ := set $authorities "web-ca" $values.fetcher.ca }}{{ end }}
 {{- range $folder, $source := $authorities }}
 {{- if $source.secret }}
 {{ $folder }}: {secret: {{ quote $source.secret }}, files: {ca.crt: {{ quote $source.key }}}}

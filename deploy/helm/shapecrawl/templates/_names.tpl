@@ -5,7 +5,7 @@
 {{- end }}
 
 {{- define "shapecrawl.services" -}}
-fetcher parser shaper indexer search{{ if .Values.embedder.enabled }} embedder{{ end }}{{ if .Values.renderer.enabled }} renderer{{ end }}{{ if .Values.warc.enabled }} warc{{ end }}
+fetcher parser shaper indexer search{{ if .Values.embedder.enabled }} embedder{{ end }}{{ if .Values.renderer.enabled }} renderer{{ end }}{{ if .Values.watcher.enabled }} watcher{{ end }}{{ if .Values.warc.enabled }} warc{{ end }}
 {{- end }}
 
 {{/* These two take a list: the root, then a component unless all are meant. */}}

@@ -22,14 +22,14 @@ from httpx_aiohttp import AiohttpTransport
 from yarl import URL
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome, StaleConnection
-from shapecrawl_web.address_filter import refusal
 from shapecrawl_fetcher.http.decompression import ACCEPT_ENCODING
 from shapecrawl_fetcher.http.heads import HEAD_LINES, Connector
-from shapecrawl_fetcher.http.resolver import CachingResolver, Resolver, connect_without_threads
 from shapecrawl_fetcher.http.trust import Trust, untrusted
 from shapecrawl_fetcher.politeness.addresses import Lane
 from shapecrawl_fetcher.politeness.robots import AGENT
+from shapecrawl_runtime.resolver import CachingResolver, Resolver, connect_without_threads
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_web.address_filter import refusal
 from shapecrawl_web.urls import origin_of
 
 # Below Apache's five seconds, so that we are usually the first to close.

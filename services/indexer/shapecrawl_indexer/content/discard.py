@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection
 
-from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.appearances import survey
 from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
@@ -12,6 +11,7 @@ from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, Between, Change, In, Store, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, RESOLUTIONS, REVIEWS, URLS
+from shapecrawl_store.tables.watches import MATCHES
 
 BATCH = 200
 

@@ -4,7 +4,6 @@ The images that its pages kept on other hosts belong to those hosts' owners, who
 What other sites' own pages say of the host stays, as part of those pages.
 """
 
-from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.discard import end_grace
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
@@ -14,6 +13,7 @@ from shapecrawl_indexer.frontier.crawl_db import note_turns
 from shapecrawl_store.interface import StartsWith, Store, scan
 from shapecrawl_store.tables import FINGERPRINTS, PAGES, RESOLUTIONS, SIGHTINGS, URLS
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
+from shapecrawl_store.tables.watches import MATCHES
 
 _BATCH = 1000
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from shapecrawl_store.tables.watches import MATCHES
 from shapecrawl_indexer.content.files import release_arrivals
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.urls.transitions import REMOVED
@@ -10,6 +9,7 @@ from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import REMOVALS, URLS, RemovalRow
+from shapecrawl_store.tables.watches import MATCHES
 
 
 async def obey_removal(store: Store, command: Command, crawls: Collection[str]) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 
-from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.watches import news
 from shapecrawl_schemas.pages import PageImage, ParsedPage
 from shapecrawl_store.interface import Above, In, Store
 from shapecrawl_store.table import row_id

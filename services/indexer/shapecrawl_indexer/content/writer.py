@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content import sightings
 from shapecrawl_indexer.content.image_rows import put_image_rows
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED, Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
 from shapecrawl_indexer.content.spellings import respelt_on, written_on
+from shapecrawl_indexer.watches import news
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import OFF_TOPIC, PageImage, ParsedPage

@@ -6,8 +6,8 @@ repeat changes nothing, and a result that comes after its image was removed leav
 
 from collections.abc import Sequence
 
-from shapecrawl_indexer.watches import news
 from shapecrawl_indexer.content.marks import Marks
+from shapecrawl_indexer.watches import news
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.jobs import Enrichment
 from shapecrawl_store.interface import Change, Store
@@ -33,6 +33,7 @@ async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None
             await Marks(store).dirty([image.id], announced=False)
             await news.wake(store, [image.id])
         await store.delete(JOBS, its_job)
+        await news.wake(store, [result.sha256])  # Another indexer may have parked it again meanwhile.
         if result.job == "subject":
             # A better level may have been asked for while this one was out, and found its place taken.
             await Marks(store).dirty([result.sha256], announced=False)

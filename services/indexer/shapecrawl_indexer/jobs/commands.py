@@ -8,7 +8,6 @@ or past. It ignores a URL without a row, so no crawl grows by a replay.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shapecrawl_indexer.watches.changes import change_watch
 from shapecrawl_indexer.content.purge import purge_host
 from shapecrawl_indexer.content.removals import obey_removal
 from shapecrawl_indexer.enrichment.planning import note_reprocessing
@@ -18,6 +17,7 @@ from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.jobs.rank import note_request
 from shapecrawl_indexer.partition_state import Components
 from shapecrawl_indexer.urls import transitions
+from shapecrawl_indexer.watches.changes import change_watch
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command

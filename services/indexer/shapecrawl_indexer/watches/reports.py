@@ -1,4 +1,4 @@
-"""Storing what watchers report. A match's id follows from its watch, image and page, so all bears repeating."""
+"""Storing what watchers report. A match's id follows from its watch, image and page, so it has one row."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -58,7 +58,7 @@ async def _still_true(store: Store, finds: Sequence[Find]) -> dict[str, MatchRow
             continue
         if find.sighting and (find.sighting,) not in shown:
             continue
-        hosts = (host_of(match.page), host_of(match.url)) if match.page else ("", "")
+        hosts = host_of(match.page) if match.page else "", host_of(match.url) if match.crawl else ""
         rows[match.id] = MatchRow(
             match.id,
             row.id,

@@ -27,6 +27,7 @@ from shapecrawl_search.api.routes import (
     search,
     session,
     why,
+    watches,
 )
 
 _WEB = Path(__file__).parent.parent / "web"
@@ -37,6 +38,8 @@ _PAGES = {
     "/crawls/{name}": "crawl.html",
     "/crawls/{name}/urls": "urls.html",
     "/why": "why.html",
+    "/watches": "watches.html",
+    "/watches/{name}": "watches.html",
     "/hosts": "hosts.html",
     "/review": "review.html",
 }
@@ -66,6 +69,7 @@ def build_app(backend: Backend) -> ASGIApp:
         pause,
         reviews,
         exports,
+        watches,
         session,
         why,
     ):

@@ -66,15 +66,15 @@ async def sources_of(store: Store, hashes: Sequence[str]) -> dict[str, Sources]:
     url_of: dict[str, str] = {}
     # A URL that no page shows any longer is left out, as it is from `Appearances`.
     in_use: set[str] = set()
-    resolutions = [row async for row in _rows_with(store, RESOLUTIONS, "sha256", hashes)]
+    resolutions = [row async for row in rows_with(store, RESOLUTIONS, "sha256", hashes)]
     while resolutions:
         for row in resolutions:
             image_of[row.id] = image_of.get(row.via) or row.sha256
             url_of[row.id] = row.url
             in_use.add(row.via if row.crawl else row.id)
-        redirects = _rows_with(store, RESOLUTIONS, "via", [row.id for row in resolutions])
+        redirects = rows_with(store, RESOLUTIONS, "via", [row.id for row in resolutions])
         resolutions = [row async for row in redirects if row.id not in image_of]
-    async for sighting in _rows_with(store, SIGHTINGS, "resolution", list(image_of)):
+    async for sighting in rows_with(store, SIGHTINGS, "resolution", list(image_of)):
         if sighting.listed:
             sources[image_of[sighting.resolution]].rows.append((sighting.crawl, sighting.listed))
         else:
@@ -91,7 +91,7 @@ async def _with_images(store: Store, listings: Collection[ListingRow]) -> list[L
     return [ListedImage(images[listing.id], listing.appearances) for listing in live if listing.id in images]
 
 
-async def _rows_with(store: Store, table: Table[R], name: str, values: Sequence[str]) -> AsyncIterator[R]:
+async def rows_with(store: Store, table: Table[R], name: str, values: Sequence[str]) -> AsyncIterator[R]:
     """One query for most batches. Paging over many values would sort all their rows for each page."""
     if len(values) == 1:
         async for rows in scan(store, table, {name: values[0]}, _BATCH_ROWS):
@@ -102,7 +102,7 @@ async def _rows_with(store: Store, table: Table[R], name: str, values: Sequence[
             yield row
     else:
         for half in (values[: len(values) // 2], values[len(values) // 2 :]):
-            async for row in _rows_with(store, table, name, half):
+            async for row in rows_with(store, table, name, half):
                 yield row
 
 
@@ -137,10 +137,10 @@ async def newest_images(
 ) -> tuple[list[ListedImage], Cursor | None]:
     """A crawl's images go by their URLs, so a page may be short, and one with two URLs may come again."""
     if crawl:
-        resolutions, further = await _newest(store, RESOLUTIONS, {"crawl": crawl}, "at", start, limit)
+        resolutions, further = await newest(store, RESOLUTIONS, {"crawl": crawl}, "at", start, limit)
         hashes = list(dict.fromkeys(row.sha256 for row in resolutions))
     else:
-        listings, further = await _newest(store, LISTINGS, {"live": True}, "changed_at", start, limit)
+        listings, further = await newest(store, LISTINGS, {"live": True}, "changed_at", start, limit)
         hashes = [row.id for row in listings]
     listed = await look_up(store, hashes)
     return [listed[sha256] for sha256 in hashes if sha256 in listed], further
@@ -150,10 +150,10 @@ async def newest_pages(
     store: Store, crawl: str, matching: bool, start: Cursor | None, limit: int
 ) -> tuple[list[PageRow], Cursor | None]:
     where = {"crawl": crawl, "matches": True} if matching else {"crawl": crawl}
-    return await _newest(store, PAGES, where, "at", start, limit)
+    return await newest(store, PAGES, where, "at", start, limit)
 
 
-async def _newest(
+async def newest(
     store: Store, table: Table[R], where: Where, stamp: str, start: Cursor | None, limit: int
 ) -> tuple[list[R], Cursor | None]:
     order = [f"-{stamp}", "-id"]

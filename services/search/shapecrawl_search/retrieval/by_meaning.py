@@ -11,7 +11,7 @@ from shapecrawl_store.tables import ImageRow
 
 # An image's own words score this by themselves: more than a bare likeness, and less than a clear one.
 _WORDS_WEIGHT = 0.6
-_OUTLINE_WEIGHT = 0.3
+OUTLINE_WEIGHT = 0.3
 _LEAST_SHOWN = 0.5
 _CANDIDATES = 100
 
@@ -32,7 +32,7 @@ def score_described(meaning: Meaning, image: ImageRow, words: float = 0) -> floa
 
 def score_drawn(meaning: Meaning, image: ImageRow, outline: float) -> float:
     """`outline` is from `score_sketch`. It counts alone for an image that has no embedding."""
-    return meaning.score_at((meaning.cosine(image.embedding) or 0) + _OUTLINE_WEIGHT * (outline - 0.5))
+    return meaning.score_at((meaning.cosine(image.embedding) or 0) + OUTLINE_WEIGHT * (outline - 0.5))
 
 
 async def find_alike(meaning: Meaning, source: Selection, top: int) -> list[Neighbour]:

@@ -13,7 +13,7 @@ from shapecrawl_store.tables import IMAGES, ImageRow
 MOST_LISTED = 50_000
 """More images than this are not listed up front: so many are quicker found among the nearest of all."""
 _MOST_EXAMINED = 100_000
-_AROUND_SCORE = FIELD_WEIGHTS["around"] / FIELD_WEIGHTS["own"]
+AROUND_SCORE = FIELD_WEIGHTS["around"] / FIELD_WEIGHTS["own"]
 
 
 class Selection:
@@ -37,7 +37,7 @@ class Selection:
         if not any(self._scores.values()):
             return None
         own = self._indexes.words.among(self._query.text, Filters(), hashes, self._addressed, own_words=True)
-        return {sha256: 1 if own.get(sha256) else _AROUND_SCORE for sha256 in hashes}
+        return {sha256: 1 if own.get(sha256) else AROUND_SCORE for sha256 in hashes}
 
     def best_worded(self, top: int) -> list[str]:
         return list(itertools.islice(self._scores, top))

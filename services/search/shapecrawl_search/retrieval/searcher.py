@@ -29,11 +29,11 @@ from shapecrawl_vision.descriptors.copies import are_copies, is_comparable
 
 _Hit = ShapeHit | Neighbour
 
-_WORDS_SHARE = 0.1
+WORDS_SHARE = 0.1
 _MOST_TIED = 1000
 _FIRST_COPIES = 32
 # Below what `are_copies` asks of two hashes, as the index rounds its vectors.
-_LEAST_COPY_LIKENESS = 0.99
+LEAST_COPY_LIKENESS = 0.99
 _NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
 _MODEL_FAILED = "The model could not be loaded. A search with the main token says why."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
@@ -61,7 +61,7 @@ class Searcher:
 
         Only the owner is told the model's name and why it failed, since both may be paths on the server.
         """
-        _check(query)
+        check_query(query)
         if not gains_from_model(query):
             return Prepared(query)
         lacking = self.indexes.lacking() if self._models else 0
@@ -90,7 +90,7 @@ class Searcher:
 
         What pictures show counts only in a query that was `prepared`.
         """
-        _check(query)
+        check_query(query)
         if query.by == "meaning" and not query.meaning and (query.example or query.text.strip()):
             return []
         selection = await self.selection(query) if query.example or query.meaning else None
@@ -182,12 +182,12 @@ async def copies_of(example: Example, source: Selection) -> list[Neighbour]:
         return []
     top = _FIRST_COPIES
     found = source.nearest(example.descriptors["copy"].values, top, "copy")
-    while len(found) == top and found[-1].score >= _LEAST_COPY_LIKENESS:
+    while len(found) == top and found[-1].score >= LEAST_COPY_LIKENESS:
         top *= 4
         found = source.nearest(example.descriptors["copy"].values, top, "copy")
-    images = await source.images([hit.sha256 for hit in found if hit.score >= _LEAST_COPY_LIKENESS])
+    images = await source.images([hit.sha256 for hit in found if hit.score >= LEAST_COPY_LIKENESS])
     copies = [
-        Neighbour(sha256, 0, _sameness(example, image))
+        Neighbour(sha256, 0, sameness(example, image))
         for sha256, image in images.items()
         if are_copies(example.descriptors, image.descriptors)
     ]
@@ -196,15 +196,15 @@ async def copies_of(example: Example, source: Selection) -> list[Neighbour]:
 
 def _blended(hit: _Hit, words: float) -> _Hit:
     if isinstance(hit, ShapeHit):
-        hit = hit._replace(lift=(1 - _WORDS_SHARE) * hit.lift)
-    return hit._replace(score=(1 - _WORDS_SHARE) * hit.score + _WORDS_SHARE * words)
+        hit = hit._replace(lift=(1 - WORDS_SHARE) * hit.lift)
+    return hit._replace(score=(1 - WORDS_SHARE) * hit.score + WORDS_SHARE * words)
 
 
 def _standing(hit: _Hit) -> float:
     return hit.score + hit.lift if isinstance(hit, ShapeHit) else hit.score
 
 
-def _sameness(example: Example, image: Example) -> float:
+def sameness(example: Example, image: Example) -> float:
     """Copies share a hash, so the other descriptors decide which of them is closest."""
     return 1 - sum(
         weight * math.dist(ours.values, theirs.values) ** 2 / 2
@@ -223,7 +223,7 @@ def _lacking(count: int, model: str) -> str:
     )
 
 
-def _check(query: Query) -> None:
+def check_query(query: Query) -> None:
     """Refuses a query that no search could answer."""
     if query.by == "words" and query.example:
         raise ShapecrawlError("A search by words takes no example. Leave out either the example or `by`.")

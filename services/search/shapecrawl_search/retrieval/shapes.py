@@ -28,7 +28,7 @@ _CANDIDATES = 100
 _GRAPH_CANDIDATES = 130
 _PART_CANDIDATES = 60
 _FIRST_FEW = 5
-_VECTOR_WEIGHT = 0.4
+VECTOR_WEIGHT = 0.4
 _CONTEXT_WEIGHT = 0.6
 # A shape with no confidence at all is half as far again, and even an exact copy of it is not quite at 0.
 _DOUBT_FACTOR, _DOUBT_DISTANCE = 0.5, 0.02
@@ -127,7 +127,7 @@ def _distances(matcher: str, prepared: Floats, vectors: Floats) -> Floats:
     """From the first outline, which is the query's, to each of the others."""
     distances = MATCHERS[matcher].distances(prepared[0], prepared[1:])
     if matcher == "default":
-        distances = distances + _VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
+        distances = distances + VECTOR_WEIGHT * np.linalg.norm(vectors[1:] - vectors[0], axis=1)
     return distances
 
 

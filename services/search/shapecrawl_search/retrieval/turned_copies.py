@@ -12,7 +12,7 @@ from shapecrawl_vision.descriptors import DESCRIPTORS
 
 MOST_TWINS = 4
 
-_ALIKE, _FARTHEST = 0.22, 0.3
+ALIKE, _FARTHEST = 0.22, 0.3
 _STANDING_OUT = 0.85
 _DOUBTFUL, _MOST_DOUBTFUL = 0.7, 2
 
@@ -32,7 +32,7 @@ def pattern_distance(ours: Sequence[float] | None, theirs: Sequence[float] | Non
 
 def shortening(distance: float) -> float:
     """What two outlines' distance is multiplied by, given their patterns' distance."""
-    return min(distance / _ALIKE, 1)
+    return min(distance / ALIKE, 1)
 
 
 def likely_twins(distances: Mapping[str, float], confidences: Mapping[str, float]) -> list[str]:

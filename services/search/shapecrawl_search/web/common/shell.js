@@ -5,7 +5,7 @@ import { button, byId, el, fill } from "./dom.js";
 import { pauseNotice } from "./pause.js";
 import { failed } from "./states.js";
 
-const SECTIONS = { Search: "/", Crawls: "/crawls", Hosts: "/hosts", Faces: "/review" };
+const SECTIONS = { Search: "/", Watches: "/watches", Crawls: "/crawls", Hosts: "/hosts", Faces: "/review" };
 
 /** Whether the server knows what pictures show. Known once the page is open. */
 export const hasModels = () => document.body.dataset.models === "true";

@@ -4,6 +4,7 @@ import { get, newestOnly, whenBack } from "../common/api.js";
 import { byId, el, fill, say } from "../common/dom.js";
 import { openPage } from "../common/shell.js";
 import { complainIn, failed, loading } from "../common/states.js";
+import { watchButton } from "../watches/watch-button.js";
 import { NO_MARKS, addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
 import { comparisonsFor } from "./comparisons.js";
@@ -148,6 +149,7 @@ function followLink(event) {
 await openPage("Search");
 fill(byId("presets"), presetButtons(useOutline));
 fill(results, loading());
+byId("start-over").before(watchButton(readAddress));
 onImageFile(useFile);
 byId("undo").addEventListener("click", () => pad.undo());
 byId("clear").addEventListener("click", () => pad.clear());
