@@ -17,3 +17,12 @@ def blob_png(seed, size=64):
     ImageDraw.Draw(picture).polygon(corners, fill=tuple(chance.randrange(200) for _ in range(3)))
     picture.save(file, "PNG")
     return file.getvalue()
+
+
+def recoloured(png, colour=(250, 120, 0)):
+    """A picture with a transparent background, in another colour and at twice the size."""
+    shape, file = Image.open(io.BytesIO(png)), io.BytesIO()
+    picture = Image.new("RGBA", shape.size, colour)
+    picture.putalpha(shape.getchannel("A"))
+    picture.resize((2 * shape.width, 2 * shape.height)).save(file, "PNG")
+    return file.getvalue()
