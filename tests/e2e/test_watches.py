@@ -24,7 +24,9 @@ def test_a_recoloured_logo_on_a_followed_site_makes_one_match_across_a_kill(clus
     eventually(lambda: site.paths().count("/logo.png") > 1)
 
     with Receiver(None) as receiver:
-        added = cluster.run("watch", "add", "logo", "--image", tmp_path / "logo.png", "--webhook", receiver.url)
+        added = cluster.run(
+            "watch", "add", "logo", "--image", tmp_path / "logo.png", "--webhook", receiver.url
+        )
         secret = added.stdout.strip()
         site.routes |= {"/": home + '<img src="/orange.png"><img src="/new.png">', "/orange.png": ORANGE}
         # Killed in the middle of its call, which the webhook leaves unanswered.
@@ -68,7 +70,9 @@ def test_embedded_commands_end_with_their_matches_made_and_the_api_shows_them(em
         assert [one["matches"][0]["page"] for one in (first, second)] == [None, site.url()]
 
         def add(headers=owner, **fields):
-            return api.post("watches", json={"name": "new", "search": {"text": "owl"}} | fields, headers=headers)
+            return api.post(
+                "watches", json={"name": "new", "search": {"text": "owl"}} | fields, headers=headers
+            )
 
         assert add(reader).status_code == api.delete("watches/logo", headers=reader).status_code == 403
         assert add(name="logo").status_code == 409

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import hashlib
-import time
 from ipaddress import ip_network
 
 import numpy as np

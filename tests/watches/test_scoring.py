@@ -52,7 +52,15 @@ def queries():
             Query(example=drawn, meaning=replace(meaning, centre=(0.1, 0.2))),
         ]:
             yield replace(query, min_score=least)
-    for text in ("fox", "the", "the hen", '"red fox"', "barn OR NOT fox", "fox NOT red", "http://h1.test/3.png"):
+    for text in (
+        "fox",
+        "the",
+        "the hen",
+        '"red fox"',
+        "barn OR NOT fox",
+        "fox NOT red",
+        "http://h1.test/3.png",
+    ):
         yield Query(text=text)
     yield Query(filters=Filters(min_size=80, host="h0.test"))
 
