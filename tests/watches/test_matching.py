@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import hashlib
+import time
 from ipaddress import ip_network
 
 import numpy as np
@@ -72,7 +73,9 @@ class World:
         """Pages with their images' URLs and words, and what the URLs that are new to the crawl give."""
         await self.bench.seed(*pages, crawl=crawl)
         results, tasks = [], {}
+        deadline = time.monotonic() + 20
         while len(tasks) < len(pages) + len(files):
+            assert time.monotonic() < deadline, {*pages, *files} - tasks.keys()
             for record in await self.bench.readers[topics.URLS_TODO].poll(1000, 0.05):
                 task = decode(topics.URLS_TODO, record)
                 tasks[task.url] = task

@@ -26,8 +26,8 @@ from shapecrawl_search.api.routes import (
     reviews,
     search,
     session,
-    why,
     watches,
+    why,
 )
 
 _WEB = Path(__file__).parent.parent / "web"
