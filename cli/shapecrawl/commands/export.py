@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from shapecrawl_search.exports.request import ShardSize
     from shapecrawl_search.retrieval.searcher import Searcher
 
-_TOP = 10
-
 
 class Records(StrEnum):
     pages = "pages"
@@ -209,7 +207,7 @@ class Export(Command, SearchOptions):
             asked = [query async for _, query in queries(self, searcher.store, tracer)]
         if not asked:
             raise ShapecrawlError("Nothing was exported, since the example cannot be read.")
-        query = replace(asked[0], top=self.top or (_TOP if self.min_score is None else MOST_RESULTS))
+        query = replace(asked[0], top=self.depth(self.top))
         if searcher.needs_model(query):
             await fetch_model(settings)
         query, notices, failed = searcher.prepared(query)
@@ -219,7 +217,7 @@ class Export(Command, SearchOptions):
         if not results:
             terminal.note((await why_nothing(searcher, query, bad_marks=bool(query.bad))).message)
         elif self.top is None and len(results) == query.top:
-            more = f"These are the best {_TOP} results. For more, give --top or --min-score."
+            more = f"These are the best {query.top} results. For more, give --top or --min-score."
             terminal.note(more if self.min_score is None else CUT_SHORT)
         return with_results(request, results), failed
 

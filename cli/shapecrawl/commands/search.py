@@ -22,7 +22,12 @@ class Search(Command, JsonOption, SearchOptions):
     Each image, sketch and polygon is a query of its own, and --text and the filters narrow down each.
     """
 
-    top: Annotated[int, option("--top", "Results for each query.", metavar="N", min=1)] = 10
+    top: Annotated[
+        int | None,
+        option(
+            "--top", "Results for each query. Default: 10, or all that reach --min-score.", metavar="N", min=1
+        ),
+    ] = None
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.search import fetch_model, queries
@@ -38,7 +43,7 @@ class Search(Command, JsonOption, SearchOptions):
         failed, fetched, said = False, False, set[str]()
         async with open_searcher(settings) as searcher, Tracer(settings) as tracer:
             async for name, query in queries(self, searcher.store, tracer):
-                asked, example = replace(query, top=self.top), query.example
+                asked, example = replace(query, top=self.depth(self.top)), query.example
                 if not fetched and searcher.needs_model(asked):
                     fetched = True
                     await fetch_model(settings)

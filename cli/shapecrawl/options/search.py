@@ -139,6 +139,12 @@ class SearchOptions(FilterOptions):
     def example_count(self) -> int:
         return len(self.images or ()) + len(self.sketches or ()) + bool(self.polygon)
 
+    def depth(self, top: int | None) -> int:
+        """How many results to ask for, given --top."""
+        from shapecrawl_search.model.query import MOST_RESULTS
+
+        return top or (10 if self.min_score is None else MOST_RESULTS)
+
     def question(self, **example: Any) -> "Question":
         """The search without --image, --sketch and --polygon, which `actions.search` reads."""
         from shapecrawl_search.model.question import Question

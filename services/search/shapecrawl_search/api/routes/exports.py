@@ -131,7 +131,9 @@ async def _addressed(
     request = _request(records, question, asked, backend, owner)
     if question.ranks or asked.top is not None:
         check_fit(replace(request, picks=[]), format, single_file=True)
-        request, _ = await _searched(request, question, asked.top, backend)
+        request, notices = await _searched(request, question, asked.top, backend)
+        if CUT_SHORT in notices:  # A file has no place to say so.
+            raise invalid({"top": f"{CUT_SHORT} Or give `top`."})
     async with _opened(request, backend) as export:
         yield export, format
 
