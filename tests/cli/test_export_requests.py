@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from shapecrawl.actions.export import whole_file
+from shapecrawl.base.whole_files import whole_file
 from shapecrawl.commands.export import Export, Format, ImagesAs, Records
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.errors import ShapecrawlError

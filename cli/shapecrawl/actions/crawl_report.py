@@ -12,7 +12,6 @@ from shapecrawl.actions.example_report import report_examples
 from shapecrawl.actions.host_report import host_warnings
 from shapecrawl.actions.jobs import JobWatch, report_failures
 from shapecrawl.actions.rendering import report_rendering, tell_of_missing_renderer
-from shapecrawl.actions.seed_report import explain, stored_seeds, unfetched
 from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.base.terminal import counted
@@ -26,6 +25,7 @@ from shapecrawl_control.host_troubles import pages_denied, troubles_of_crawl
 from shapecrawl_control.jobs import failed_jobs, grouped
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
+from shapecrawl_control.reports.seeds import explain, stored_seeds, unfetched
 from shapecrawl_control.reprocessing import last_change_of_outlines
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.retry import retry_while_unavailable

@@ -1,7 +1,7 @@
 """Telling what became of the pages given with `--like`."""
 
-from shapecrawl.actions.seed_report import explain, unfetched
 from shapecrawl.base import terminal
+from shapecrawl_control.reports.seeds import explain, unfetched
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import CRAWLS, URLS, url_id

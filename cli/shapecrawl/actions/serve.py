@@ -14,7 +14,7 @@ from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.services import probed
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
-from shapecrawl_control.client import ControlClient, Request
+from shapecrawl_control.client import ControlClient, CrawlChange, Request
 from shapecrawl_control.crawls import list_crawls
 from shapecrawl_control.jobs import count_jobs
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
@@ -33,15 +33,19 @@ Apply = Callable[[Request, float], Awaitable[bool]]
 _TAKE_OVER_SECONDS = 0.5
 
 
-async def run_search_service(settings: Settings) -> None:
-    """Until cancelled."""
-    ready, writer = asyncio.Event(), _Writer(settings)
+async def run_search_service(
+    settings: Settings, *, only: set[str] | None = None, announce: Callable[[str], None] | None = None
+) -> None:
+    """Until cancelled. With `only`, a data folder runs just those crawls and the ones that requests start."""
+    ready, writer = asyncio.Event(), _Writer(settings, only)
     with listen(settings) as listener:
         async with (
             probed(settings, alive=writer.alive, ready=ready.is_set),
             _in_cluster(settings) if settings.clustered else _in_folder(settings, writer) as (store, apply),
         ):
-            if settings.log_format == "json":
+            if announce:
+                announce(_address(listener))
+            elif settings.log_format == "json":
                 log.info("serving", address=_address(listener))
             else:
                 terminal.note(f"Serving {_address(listener)} until Ctrl-C.")
@@ -64,10 +68,11 @@ async def mention_work_left(settings: Settings) -> None:
 
 
 class _Writer:
-    """Runs all the folder's crawls, as soon as no other process writes to it."""
+    """Runs the folder's crawls, or `only` some, as soon as no other process writes to it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, only: set[str] | None) -> None:
         self.tried = asyncio.Event()
+        self.only = only
         self._settings = settings.model_copy(update={"metrics_port": None})
         self._pipeline: Pipeline | None = None
 
@@ -77,7 +82,7 @@ class _Writer:
     async def run(self) -> None:
         while True:
             with contextlib.suppress(WriterRunning):
-                async with open_pipeline(self._settings, None) as self._pipeline:
+                async with open_pipeline(self._settings, self.only, fetching=True) as self._pipeline:
                     self.tried.set()
                     await asyncio.Event().wait()
             if not self.tried.is_set():
@@ -101,7 +106,7 @@ async def _in_folder(settings: Settings, writer: _Writer) -> AsyncIterator[tuple
         await writer.tried.wait()
         store = await _store_once_made(settings)
         try:
-            yield store, partial(_through_spool, Spool(settings.data))
+            yield store, partial(_through_spool, Spool(settings.data), writer)
         finally:
             await store.close()
             writing.cancel()
@@ -117,7 +122,9 @@ async def _store_once_made(settings: Settings) -> Store:
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _through_spool(spool: Spool, request: Request, timeout: float) -> bool:
+async def _through_spool(spool: Spool, writer: _Writer, request: Request, timeout: float) -> bool:
+    if writer.only is not None and isinstance(request, CrawlChange) and request.starts:
+        writer.only.add(request.name)  # In case the process that takes the request ends first.
     try:
         spooled = spool.put_request(request)
     except OSError as error:

@@ -3,10 +3,10 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from shapecrawl.base import terminal
-from shapecrawl.base.command import Command
+from shapecrawl.base.command import Command, option
 from shapecrawl.commands.search import show_results
 from shapecrawl_schemas.errors import ShapecrawlError
 
@@ -28,6 +28,11 @@ Now try it on pictures of your own:
 class Demo(Command):
     """Crawl a generated sample site on this machine, and search it by shape. Nothing is kept."""
 
+    write: Annotated[
+        Path | None,
+        option("--write", "Only write the sample site and query.jpg into this folder.", metavar="FOLDER"),
+    ] = None
+
     def fixed_settings(self) -> dict[str, Any]:
         return {
             "kafka": None,
@@ -43,11 +48,12 @@ class Demo(Command):
         from shapecrawl.modes.factory import open_pipeline
         from shapecrawl_schemas.crawls import CrawlSettings
 
+        if self.write:
+            _write_samples(self.write)
+            return 0
         with tempfile.TemporaryDirectory(prefix="shapecrawl-demo-") as temporary:
-            site, query = Path(temporary, "site"), Path(temporary, "query.jpg")
+            site, query = _write_samples(Path(temporary))
             settings = settings.model_copy(update={"data": Path(temporary, "data")})
-            sample_site.write_site(site)
-            sample_site.star_query(query)
             async with sample_site.serving(site) as address, open_pipeline(settings, ["demo"]) as pipeline:
                 terminal.note(f"Crawling a sample site at {address}")
                 await crawl_pass(pipeline, "demo", CrawlSettings(delay=0), [address])
@@ -55,6 +61,18 @@ class Demo(Command):
         for line in _NEXT.split("\n"):
             terminal.show(line)
         return 0
+
+
+def _write_samples(folder: Path) -> tuple[Path, Path]:
+    from shapecrawl import sample_site
+
+    site, query = folder / "site", folder / "query.jpg"
+    for path in (site, query):
+        if path.exists():
+            raise ShapecrawlError(f"{path} exists already. Name another folder.")
+    sample_site.write_site(site)
+    sample_site.star_query(query)
+    return site, query
 
 
 async def _search(settings: "Settings", query: Path) -> None:

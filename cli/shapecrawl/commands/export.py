@@ -114,8 +114,9 @@ class Export(Command, SearchOptions):
         return "blur" if self.blur_faces else None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.actions.export import chosen_format, whole_file, whole_folder
+        from shapecrawl.actions.export import chosen_format
         from shapecrawl.base.live_line import live_line
+        from shapecrawl.base.whole_files import whole_file, whole_folder
         from shapecrawl.inputs.hashes import read_hashes
         from shapecrawl.modes.readers import open_searcher
         from shapecrawl_search.exports import ExportRequest

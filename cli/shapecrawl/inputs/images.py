@@ -36,9 +36,11 @@ def cause_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def walk(paths: Iterable[Path], *, without: Path, on_error: Callable[[OSError], None]) -> Iterator[Candidate]:
+def walk(
+    paths: Iterable[Path], *, without: Path | None, on_error: Callable[[OSError], None]
+) -> Iterator[Candidate]:
     """The named files and those in the named folders, less hidden ones and the folder `without`."""
-    excluded = without.resolve()
+    excluded = without and without.resolve()
     for path in paths:
         if not path.is_dir():
             yield Candidate(path, expected=True, shown=shown_path(path, path))

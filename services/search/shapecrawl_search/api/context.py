@@ -16,6 +16,7 @@ from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
 from shapecrawl_search.api.response_cache import ResponseCache
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.exports import ExportRequest, Format
+from shapecrawl_search.exports.omissions import Omissions
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.model.question import Question
@@ -42,12 +43,15 @@ class Indexer:
     strategy_named: Callable[[str], str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class PlannedExport:
     request: ExportRequest
     format: Format
     until: float
     """By the monotonic clock."""
+    needs_owner: bool = False
+    outcome: tuple[int, Omissions] | None = None
+    """What its latest download has held and left out."""
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,12 @@ from shapecrawl_search.api.context import Backend, IsOwner, PlannedExport, Serve
 from shapecrawl_search.api.errors import Refusal, invalid
 from shapecrawl_search.api.middleware import PREFIX
 from shapecrawl_search.api.models import InAddress, question_in
+from shapecrawl_search.api.packed_folders import packed
 from shapecrawl_search.api.routing import Asked, router_for
 from shapecrawl_search.exports import Export, ExportRequest, Format, Records, format_named, start_download
 from shapecrawl_search.exports.choosing import with_results
 from shapecrawl_search.exports.formats import check_fit
-from shapecrawl_search.exports.omissions import Reason
+from shapecrawl_search.exports.omissions import Omissions, Reason
 from shapecrawl_search.exports.request import CUT_SHORT, FaceTreatment, ImagesAs, Pick
 from shapecrawl_search.model.query import MOST_RESULTS
 from shapecrawl_search.model.question import Question
@@ -35,6 +36,7 @@ router = router_for("exports")
 Extension = Literal["zip", "jsonl", "csv", "parquet", "tar"]
 MOST_HASHES = 10_000
 _PLAN_SECONDS = 3600
+_FOLDERS_ARE_OWNERS = "Only the main token gets a folder, since it is first made on the server's disk."
 
 
 class _Shaping(Asked):
@@ -57,6 +59,8 @@ class Wanted(_Shaping, InAddress):
 class ExportQuestion(_Shaping, Question):
     extension: Extension = "zip"
     """`tar` is a WebDataset shard."""
+    folder: Literal["coco", "folder", "webdataset"] | None = None
+    """In place of `extension`: the folder of this format, as a tar. It needs the main token."""
     hashes: list[Sha256] | None = Field(default=None, max_length=MOST_HASHES)
     """These images, in this order, in place of a search."""
     every_match: bool = False
@@ -74,6 +78,11 @@ class LeftOut(BaseModel):
     count: int
     message: str = Field(description="Such as `2 copies of other images.`")
     images: list[LeftOutImage] = Field(description="The first ten.")
+
+
+class ExportOutcome(BaseModel):
+    count: int
+    left_out: list[LeftOut]
 
 
 class ExportPlan(BaseModel):
@@ -94,15 +103,39 @@ async def plan_export(asked: ExportQuestion, backend: Served, owner: IsOwner) ->
     request, notices = _request("images", question, asked, backend, owner), list[str]()
     if asked.hashes is not None:
         request = replace(request, picks=[Pick(sha256) for sha256 in asked.hashes])
+    if asked.folder:
+        if not owner:
+            raise invalid({"folder": _FOLDERS_ARE_OWNERS}, 403)
+        check_fit(request, format_named(asked.folder), single_file=False)
+        format = packed(format_named(asked.folder), backend.settings.data)
     check_fit(request, format, single_file=True)
     if ranks or (question.text.strip() and asked.hashes is None and not asked.every_match):
         request, notices = await _searched(request, question, asked.top, backend)
     async with _opened(request, backend) as export:
         await export.check()
         count = await export.count(with_files=bool(format.images_as))
-    omissions, key = export.omissions, secrets.token_hex(16)
-    backend.exports.put(key, PlannedExport(request, format, time.monotonic() + _PLAN_SECONDS))
-    left_out = [
+    key, until = secrets.token_hex(16), time.monotonic() + _PLAN_SECONDS
+    backend.exports.put(key, PlannedExport(request, format, until, needs_owner=bool(asked.folder)))
+    return ExportPlan(
+        count=count,
+        left_out=_left_out(export.omissions),
+        notices=notices,
+        download=f"{PREFIX}/exports/downloads/{key}",
+    )
+
+
+@router.get("/downloads/{key}/report")
+async def report_download(key: str, backend: Served) -> ExportOutcome:
+    """What a download has held and left out, with the files that proved unreadable on the way."""
+    plan = backend.exports.get(key)
+    if not plan or not plan.outcome:
+        raise Refusal(404, "This download has not ended, or has expired.")
+    count, omissions = plan.outcome
+    return ExportOutcome(count=count, left_out=_left_out(omissions))
+
+
+def _left_out(omissions: Omissions) -> list[LeftOut]:
+    return [
         LeftOut(
             reason=reason,
             count=number,
@@ -111,17 +144,16 @@ async def plan_export(asked: ExportQuestion, backend: Served, owner: IsOwner) ->
         )
         for reason, number in omissions.counts.items()
     ]
-    return ExportPlan(
-        count=count, left_out=left_out, notices=notices, download=f"{PREFIX}/exports/downloads/{key}"
-    )
 
 
-async def _planned(key: str, backend: Served, owner: IsOwner) -> AsyncIterator[tuple[Export, Format]]:
+async def _planned(key: str, backend: Served, owner: IsOwner) -> AsyncIterator[tuple[Export, PlannedExport]]:
     plan = backend.exports.get(key)
     if not plan or plan.until < time.monotonic():
         raise Refusal(404, "This download has expired. Ask for the export again.")
+    if plan.needs_owner and not owner:
+        raise Refusal(403, _FOLDERS_ARE_OWNERS)
     async with _opened(replace(plan.request, by_owner=owner), backend) as export:
-        yield export, plan.format
+        yield export, plan
 
 
 async def _addressed(
@@ -139,9 +171,12 @@ async def _addressed(
 
 
 @router.get("/downloads/{key}", response_class=StreamingResponse, responses={200: {"content": {"*/*": {}}}})
-async def download_planned(opened: Annotated[tuple[Export, Format], Depends(_planned)]) -> StreamingResponse:
+async def download_planned(
+    opened: Annotated[tuple[Export, PlannedExport], Depends(_planned)],
+) -> StreamingResponse:
     """The file that `POST /exports` has counted. A link to it lets a browser save it as it arrives."""
-    return await _download(*opened)
+    export, plan = opened
+    return await _download(export, plan.format, plan)
 
 
 @router.get(
@@ -211,7 +246,7 @@ async def _opened(request: ExportRequest, backend: Backend) -> AsyncIterator[Exp
             await store.close()
 
 
-async def _download(export: Export, format: Format) -> StreamingResponse:
+async def _download(export: Export, format: Format, plan: PlannedExport | None = None) -> StreamingResponse:
     download = await start_download(export, format)
     # Up to here a failure can still be told.
     first = await anext(download.chunks, b"")
@@ -220,6 +255,8 @@ async def _download(export: Export, format: Format) -> StreamingResponse:
         yield first
         async for chunk in download.chunks:
             yield chunk
+        if plan:
+            plan.outcome = export.exported, export.omissions
 
     headers = {"Content-Disposition": f'attachment; filename="{export.request.records}{download.extension}"'}
     return StreamingResponse(chunks(), 200, headers, download.media_type)

@@ -1,0 +1,3 @@
+from tests.cli.conftest import samples, shell, web
+
+__all__ = ["samples", "shell", "web"]
