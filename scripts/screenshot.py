@@ -17,6 +17,7 @@ _INDEXING_SECONDS = 5
 
 
 def screenshot(folder: Path) -> bytes:
+    expect.set_options(timeout=60_000)
     write_site(folder / "site")
     program = find_program("chromium", purpose="The screenshot")
     with (
@@ -31,10 +32,13 @@ def screenshot(folder: Path) -> bytes:
             "/api/v1/crawls", data={"name": "sample", "seeds": [site], "settings": {"delay": 0}}
         )
         page.goto("/crawls/sample")
-        expect(page.get_by_text("Finished")).to_be_visible(timeout=60_000)
+        expect(page.get_by_text("Finished")).to_be_visible()
         time.sleep(_INDEXING_SECONDS)
         page.goto("/")
         draw(page, by_hand(star_corners()))
+        expect(page.get_by_role("listitem").first).to_contain_text("Star")
+        # Without models, only the first drawing has a notice that says so.
+        page.reload()
         expect(page.get_by_role("listitem").first).to_contain_text("Star")
         page.wait_for_timeout(1000)
         return page.screenshot()

@@ -294,3 +294,13 @@ def test_on_a_phone_results_come_into_view_but_not_between_strokes(visit):
     expect_first(page, "Moon.")
     expect(cards(page).first).to_be_in_viewport(ratio=1)
     expect(page.locator("#to-results")).to_be_hidden()
+
+
+def test_the_search_on_the_screen_can_be_watched(visit):
+    page = visit("/")
+    page.get_by_role("button", name="Heart").click()
+    page.get_by_role("button", name="Watch this search").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Name").fill("hearts")
+    dialog.get_by_role("button", name="Watch").click()
+    expect(dialog.get_by_role("heading")).to_have_text("Watching as hearts")

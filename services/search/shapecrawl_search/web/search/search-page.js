@@ -38,6 +38,7 @@ const exporting = new ExportDialog({
   shownAnswer: () => shownAnswer,
   narrow: (filters) => go(addressOf({ ...readAddress(), ...filters, offset: "" })),
 });
+const watch = watchButton(readAddress);
 const complain = (error) => complainIn(byId("query-error"), inPageWords(error, byId("query")));
 
 function go(address, options) {
@@ -92,6 +93,8 @@ function render({ reveal = false } = {}) {
   showExample(query);
   marks.show(query);
   byId("start-over").hidden = !asksAnything(query);
+  // Marks are no part of a watch, so they alone leave nothing to watch.
+  watch.hidden = !asksAnything({ ...query, ...NO_MARKS });
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
   const show = (found) => {
@@ -149,7 +152,7 @@ function followLink(event) {
 await openPage("Search");
 fill(byId("presets"), presetButtons(useOutline));
 fill(results, loading());
-byId("start-over").before(watchButton(readAddress));
+byId("start-over").before(watch);
 onImageFile(useFile);
 byId("undo").addEventListener("click", () => pad.undo());
 byId("clear").addEventListener("click", () => pad.clear());
