@@ -135,7 +135,7 @@ def test_pyarrow_reads_what_jsonl_holds(export, tmp_path, records):
     rows = pq.read_table(tmp_path / "table.parquet").to_pylist()
     assert documents
     for row, document in zip(rows, documents, strict=True):
-        for name in {"visited_at", "next_visit"} & row.keys():
+        for name in {"visited_at", "next_visit", "first_seen"} & row.keys():
             seconds = row.pop(name)
             assert (seconds and seconds.timestamp()) == pytest.approx(document.pop(name), abs=0.001, rel=0)
         assert row == document
