@@ -9,7 +9,7 @@ from ipaddress import ip_network
 import numpy as np
 import pytest
 
-from shapecrawl_control.client import ControlClient
+from shapecrawl_control.client import ControlClient, Replay
 from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.watches import wait_for_matches, watch_command
 from shapecrawl_indexer.watches import news, reports
@@ -146,7 +146,8 @@ async def test_each_new_pair_of_an_image_and_a_page_makes_one_match_and_nothing_
     assert await world.matches("on-b") == [shop]
 
     await world.client.apply(Command(action="purge", subject="b.test", at=0))
-    await world.client.apply(Command(action="purge", subject=sha(blue), at=0, image=True))
+    removal = Command(action="purge", subject=sha(blue), at=time.time(), image=True)
+    await world.client.apply(Replay(events=[removal]))
     await world.bench.publish()
     assert await world.matches("logo") == [last]
     assert await world.matches("on-b") == []
