@@ -20,7 +20,7 @@ from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables.watches import WATCHES, NewsRow, WatchRow
 
-IMAGES, ROUNDS = 200, 5
+IMAGES, ROUNDS = 100, 3
 
 
 async def store_as_new(store: Store, file: Path) -> NewsRow:
@@ -57,13 +57,15 @@ async def measure(folder: Path) -> None:
     queries = []
     for number, file in enumerate(watched):
         queries += [Query(example=example_in(file.read_bytes(), "fast")), Query(text=f"brand{number} logo")]
-    rows = [WatchRow(str(n), 1, True, make_watch(query, settings), 1) for n, query in enumerate(queries)]
-    print("watches  batch  ms an image  matches")
+    rows = [
+        WatchRow(str(n), 1, True, make_watch(query, settings), 1, tag=1) for n, query in enumerate(queries)
+    ]
+    print("watches  batch  ms an image  matches", flush=True)
     for count in (100, 1000):
         await store.put(WATCHES, rows[:count])
         matcher = Matcher(store)
         await cost(matcher, news[:1], 1)  # Loads the watches.
-        for batch in (1, 20, IMAGES):
+        for batch in (1, IMAGES):
             costs = [await cost(matcher, news, batch) for _ in range(ROUNDS)]
             print(f"{count:7}  {batch:5}  {statistics.median(ms for ms, _ in costs):11.2f}  {costs[0][1]:7}")
     await store.close()

@@ -19,6 +19,8 @@ class WatchRow(Row):
     since: float = 0
     """When the indexer stored it. Only what came later can match."""
     needs_embedding: bool = False
+    tag: int = 0
+    """A hash. The sum of all tags tells cheaply whether the watches have changed."""
     failures: int = 0
     """Of its webhook, in a row."""
     held_until: float = 0
@@ -59,7 +61,7 @@ class MatchRow(Row):
     due: float = 0
 
 
-WATCHES = Table("watches", WatchRow, indexes=(("live",),))
+WATCHES = Table("watches", WatchRow, indexes=(("live", "needs_embedding", "tag"),))
 NEWS = Table("news", NewsRow, indexes=(("due",), ("parked", "at")))
 MATCHES = Table(
     "matches",

@@ -2,6 +2,7 @@
 
 import time
 
+from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.watches import Watch
 from shapecrawl_store.interface import Store
@@ -19,6 +20,7 @@ async def change_watch(store: Store, command: Command, watch: Watch | None) -> N
         await store.delete(MATCHES, {"watch": name})
     if watch:
         row = WatchRow(name, command.at, True, watch, time.time(), watch.needs_embedding)
+        row.tag = 1 + slot_of(f"{name} {row.since}")
     else:
         row = WatchRow(name, command.at)
         if not await store.count(WATCHES, {"live": True}):

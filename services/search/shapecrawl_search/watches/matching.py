@@ -26,6 +26,7 @@ class Matcher:
         self._since: dict[str, float] = {}
         self._queries: dict[str, Query] = {}
         self._scorer = Scorer({})
+        self._tags = 0
 
     async def reports(self, news: Sequence[NewsRow]) -> AsyncIterator[WatchReport]:
         """The last one settles the news. There is none if all of it has to wait."""
@@ -43,9 +44,10 @@ class Matcher:
             yield WatchReport(at=time.time(), settled=settled, parked=parked)
 
     async def _follow_watches(self) -> None:
-        since = dict((await self._store.count(WATCHES, {"live": True}, by=["id", "since"])).keys())
-        if since == self._since:
+        tags = sum((await self._store.count(WATCHES, {"live": True}, summing="tag")).values())
+        if tags == self._tags:
             return
+        since = dict((await self._store.count(WATCHES, {"live": True}, by=["id", "since"])).keys())
         queries = {name: one for name, one in self._queries.items() if since.get(name) == self._since[name]}
         for row in (await self._store.get(WATCHES, since.keys() - queries.keys())).values():
             try:
@@ -54,7 +56,7 @@ class Matcher:
             except ValueError:
                 log.warning("a watch cannot be read, and matches nothing", watch=row.id)
         self._scorer = await asyncio.to_thread(Scorer, queries)
-        self._since, self._queries = since, queries
+        self._tags, self._since, self._queries = tags, since, queries
 
     async def _finds(self, showings: Sequence[Showing]) -> list[Find]:
         scored = await asyncio.to_thread(self._scorer.matches, [one.as_searched() for one in showings])
