@@ -26,7 +26,7 @@ from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_search.exports import FORMATS
 from shapecrawl_search.model.question import Narrowing
 from tests.cli.conftest import Shell
-from tests.support.web import Web
+from tests.support.web import Reply, Web
 
 TOKEN = "a-token-for-these-tests"
 TRIANGLE = [(0, 100), (50, 10), (100, 100)]
@@ -205,6 +205,11 @@ def test_a_failed_crawl_raises(index, library):
     for name in (f"gone{id(index)}", "samples"):
         with pytest.raises(ShapecrawlError, match=f"(?s)found nothing.*{gone}.*no such page"):
             index.crawl(gone, name=name, delay=0)
+    busy = library.web.site(
+        {"/": "<a href=b>b</a>", "/b": Reply(status=429, headers={"Retry-After": "3600"})}
+    )
+    with pytest.raises(ShapecrawlError, match=r"(?s)incomplete.*127\.0\..*slow down"):
+        index.crawl(busy.url("/"), name=f"busy{id(index)}", delay=0)
 
 
 def test_bad_input_names_its_cause(index, tmp_path):
