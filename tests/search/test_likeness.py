@@ -99,6 +99,14 @@ async def test_marks_follow_what_images_show_unless_geometry_is_asked_for(search
     assert set((await order(Marks([things[4]])))[:3]) == {3, 4, 5}
 
 
+async def test_one_bad_mark_does_not_put_an_unlike_image_before_others_of_its_kind(searcher):
+    kind = [row(number, scene(number), [1, *(0.3 * np.eye(3)[number]), 0]) for number in range(3)]
+    await put(searcher, [*kind, row(3, scene(3), [0.7, 0, 0, 0, 1])])
+    query, _, _ = searcher.prepared(Query(example=example_of(kind[0]), by="meaning"))
+    results = await refined(searcher, query, Marks(bad=[kind[0]]))
+    assert [int(one.listed.image.id) for one in results] == [1, 2, 3]
+
+
 async def test_images_are_grouped_by_meaning_and_those_without_by_shape(searcher, things):
     listed = list((await look_up(searcher.store, [one.id for one in things])).values())
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import tantivy
 from filelock import FileLock
 
-from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_search.index.text_query import word_query
 from shapecrawl_search.index.text_schema import HASH_COLUMNS, HASH_LAYOUT, SCHEMA, document
 from shapecrawl_search.model.catalogue import ListedImage
@@ -161,7 +161,7 @@ class WordIndex:
             yield
         except (OSError, ValueError) as error:
             cause = "another process is writing to it" if "LockBusy" in str(error) else error
-            raise ShapecrawlError(f"cannot use the word index in {self._folder}: {cause}") from error
+            raise Unavailable(f"cannot use the word index in {self._folder}: {cause}") from error
 
 
 def _count(searcher: tantivy.Searcher, query: tantivy.Query) -> int:

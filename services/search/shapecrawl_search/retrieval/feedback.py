@@ -26,6 +26,7 @@ _TOWARD, _AWAY = 0.75, 0.15
 _FIRST_SCORE_SHARE = 0.5
 _FIRST_SCORE_SHARE_BY_MEANING = 0.25
 _AWAY_BY_MEANING = 0.5
+_LEADING = 5
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,10 @@ async def refined(searcher: Searcher, query: Query, marks: Marks) -> list[Result
         further = await look_up(searcher.store, {hit.sha256 for hit in near} - results.keys())
         results |= {sha256: Result(listed, 0) for sha256, listed in further.items()}
     kept = [result for result in results.values() if not _is_among(result.listed.image, marks.bad)]
-    if space == MEANING:
+    if space == MEANING and good:
         _rescore_by_meaning(kept, good, bad, model)
+    elif space == MEANING:
+        _demote_like(kept, bad, model)
     else:
         for result in kept:
             _rescore(result, good if start is None else [start, *good], bad, space)
@@ -115,24 +118,43 @@ def _rescore_by_meaning(
     results: Sequence[Result], good: Sequence[Vectors], bad: Sequence[Vectors], model: str
 ) -> None:
     """Cosines lie in a narrow band that depends on the model, so a candidate is measured against the rest."""
-    lengths = {len(vector) for vector in (*good, *bad)}
-    embedded = {
+    embedded = _embeddings(results, [*good, *bad], model)
+    leanings: dict[str, float] = {}
+    if embedded:
+        matrix = np.stack(list(embedded.values()))
+        cosines = matrix @ np.transpose(good)
+        margins = (cosines.max(axis=1) + cosines.mean(axis=1)) / 2
+        if bad:
+            margins -= _AWAY_BY_MEANING * (matrix @ np.transpose(bad)).max(axis=1)
+        leanings = dict(zip(embedded, expit((margins - margins.mean()) / (margins.std() or 1)), strict=True))
+    share = _FIRST_SCORE_SHARE_BY_MEANING
+    for result in results:
+        result.score = share * result.score + (1 - share) * float(leanings.get(result.listed.image.id, 0.5))
+
+
+def _demote_like(results: Sequence[Result], bad: Sequence[Vectors], model: str) -> None:
+    """With bad marks alone, the first results that were left unmarked stand for what is wanted.
+
+    A result loses only as much as it is nearer to a bad image than to those. Being unlike gains nothing.
+    """
+    embedded = _embeddings(results, bad, model)
+    leading = list(embedded)[:_LEADING]
+    for result in results:
+        sha256 = result.listed.image.id
+        if sha256 in embedded:
+            vector = embedded[sha256]
+            to_wanted = max((embedded[other] @ vector for other in leading if other != sha256), default=0)
+            to_bad = max(marked @ vector for marked in bad)
+            result.score *= 1 - float(np.clip(to_bad - to_wanted, 0, 1))
+
+
+def _embeddings(results: Sequence[Result], marked: Sequence[Vectors], model: str) -> dict[str, Vectors]:
+    lengths = {len(vector) for vector in marked}
+    return {
         result.listed.image.id: vector
         for result in results
         if (vector := meaning_of(result.listed.image, model)) is not None and {len(vector)} == lengths
     }
-    leanings: dict[str, float] = {}
-    if embedded:
-        matrix, margins = np.stack(list(embedded.values())), np.zeros(len(embedded))
-        if good:
-            cosines = matrix @ np.transpose(good)
-            margins += (cosines.max(axis=1) + cosines.mean(axis=1)) / 2
-        if bad:
-            margins -= _AWAY_BY_MEANING * (matrix @ np.transpose(bad)).max(axis=1)
-        leanings = dict(zip(embedded, expit((margins - margins.mean()) / (margins.std() or 1)), strict=True))
-    share = _FIRST_SCORE_SHARE_BY_MEANING if good else _FIRST_SCORE_SHARE
-    for result in results:
-        result.score = share * result.score + (1 - share) * float(leanings.get(result.listed.image.id, 0.5))
 
 
 def _is_among(image: ImageRow, others: Sequence[ImageRow]) -> bool:
