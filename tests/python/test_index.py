@@ -135,11 +135,14 @@ def test_a_grid_loads_nothing_and_keeps_text_as_text(index):
     results = index.search(polygon=TRIANGLE, top=5)
     assert isinstance(results, list)
     results[1] = dataclasses.replace(results[1], text=MARKUP, pages=[f"http://a.test/{MARKUP}"])
-    results[2] = dataclasses.replace(results[2], pages=["javascript:alert(1)"])
+    results[2] = dataclasses.replace(
+        results[2], text="", urls=["file:///a/a%20b.png"], pages=["javascript:alert(1)"]
+    )
     page = lxml.html.fromstring(pickle.loads(pickle.dumps(results))[1:3]._repr_html_())
     assert [source[:23] for source in page.xpath("//@src")] == ["data:image/jpeg;base64,"] * 2
     assert page.xpath("//@href") == [f"http://a.test/{MARKUP}"]
     assert MARKUP in page.text_content() and not page.xpath("//script")
+    assert page.xpath("//figcaption/text()")[-1] == "a b.png"
 
 
 def test_an_export_holds_what_was_asked_for(index, tmp_path, samples):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self, SupportsIndex, overload
+from urllib.parse import unquote, urlsplit
 
 from shapecrawl.client.api import Api
 from shapecrawl.client.grid import Cell, grid
@@ -132,7 +133,7 @@ def load_thumbnails(images: Sequence[Image]) -> None:
 def _shown(images: Sequence[Image], remarks: Sequence[str]) -> str:
     load_thumbnails(images)
     cells = [
-        Cell(one._files.thumbnail, one._heading(), one.text or "".join(one.urls[:1]), "".join(one.pages[:1]))
+        Cell(one._files.thumbnail, one._heading(), one.text or _name(one), "".join(one.pages[:1]))
         for one in images[:MOST_SHOWN]
     ]
     if len(images) > MOST_SHOWN:
@@ -140,6 +141,10 @@ def _shown(images: Sequence[Image], remarks: Sequence[str]) -> str:
     if not all(cell.thumbnail for cell in cells):
         remarks = ["Some thumbnails could not be fetched. The index may be closed.", *remarks]
     return grid(cells, remarks)
+
+
+def _name(image: Image) -> str:
+    return unquote(urlsplit("".join(image.urls[:1])).path.rpartition("/")[2])
 
 
 def _ring(points: Iterable[Sequence[float]]) -> list[Point]:
