@@ -89,8 +89,8 @@ def test_every_pod_is_confined_and_has_time_to_drain(everything):
 
 
 def test_only_those_who_need_a_secret_get_it(everything):
-    for variable, holder in ("SHAPECRAWL_TOKEN", "search"), ("SHAPECRAWL_PROXY", "fetcher"):
-        assert [name for name, pod in pods(everything).items() if variable in variables(pod)] == [holder]
+    for variable, names in ("SHAPECRAWL_TOKEN", ["search"]), ("SHAPECRAWL_PROXY", ["fetcher", "watcher"]):
+        assert [name for name, pod in pods(everything).items() if variable in variables(pod)] == names
     holders = {name for name, pod in pods(everything).items() if "HF_TOKEN" in variables(pod)}
     assert holders == {"embedder", "search"}
 

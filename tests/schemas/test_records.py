@@ -21,6 +21,8 @@ IMAGE = {"sha256": "a" * 64, "format": "png", "width": 2, "height": 3}
 JOB = {"sha256": "a" * 64, "job": "embedding", "version": "a/model", "asked_at": 1}
 SHAPES = [Shape(polygon=[(0, 0), (2, 0), (0, 2.5)], confidence=0.5)]
 EVENTS = {
+    "watches.reports": EXAMPLES["watches.reports"],
+    "watches.matched": EXAMPLES["watches.matched"],
     "pages.unrendered": EXAMPLES["pages.unrendered"],
     "resources.todo": ResourceRequest(
         url="http://a.test/a.js", resource=Resource(id="1", reply_to="a.test"), expires=1
