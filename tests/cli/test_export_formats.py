@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-import webdataset
 from PIL import Image, ImageDraw
 from pycocotools.coco import COCO
 
@@ -106,6 +105,9 @@ def test_coco_masks_cover_the_figures_in_the_exported_files(export, tmp_path):
 
 
 def test_webdataset_reads_shards_of_the_size_asked_for(export, tmp_path):
+    # It imports torch, which would take seconds at every collection.
+    import webdataset
+
     def read(paths):
         return list(webdataset.WebDataset([*map(str, paths)], shardshuffle=False).decode("pil"))
 

@@ -12,7 +12,6 @@ from itertools import chain
 from pathlib import Path
 
 import pytest
-import webdataset
 from PIL import ExifTags, Image, ImageDraw
 
 from shapecrawl.commands.export import Export, Format, Records
@@ -217,6 +216,9 @@ async def test_a_tar_can_carry_its_report_past_a_loader(library, tmp_path):
     with tarfile.open(tmp_path / "a.tar") as archive:
         rows = table(archive.extractfile("__report__/left-out.csv").read())
     assert sorted(row["reason"] for row in rows) == ["not_kept", "reserved", "unreadable"]
+    # It imports torch, which would take seconds at every collection.
+    import webdataset
+
     with (tmp_path / "a.tar").open("rb") as file:
         members = list(webdataset.tariterators.tar_file_iterator(file))
     assert len(members) == 3 * export.exported == 12
