@@ -213,6 +213,13 @@ async def test_a_kill_before_every_write_loses_nothing_and_repeats_one_batch(set
     assert set(batches) <= {2, 3}
 
 
+async def test_a_new_store_is_made_without_a_word_of_migrating(settings, monkeypatch):
+    said = []
+    monkeypatch.setattr("shapecrawl_store.migrations.runner.log_progress", lambda **what: said.append(what))
+    await (await open_store(settings, write=True)).close()
+    assert not said
+
+
 _KILLS_ITSELF = """
 import asyncio, os, signal, sys
 from shapecrawl_runtime.settings import Settings

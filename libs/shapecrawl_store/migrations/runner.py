@@ -16,6 +16,7 @@ from shapecrawl_runtime.telemetry.logs import warn_seldom
 from shapecrawl_store.interface import Change, Store, StoreRefused
 from shapecrawl_store.migrations.steps import STEPS, Migratable
 from shapecrawl_store.table import Row, Table
+from shapecrawl_store.tables import TABLES
 
 _AGAIN = "again "
 
@@ -52,12 +53,14 @@ async def migrate(store: Migratable, *, ahead: bool = False) -> None:
         repeats = {f"{_AGAIN}{number}": number for number in STEPS}
         asked = await store.get(MIGRATIONS, repeats)
         runs += [(number, run) for run, number in repeats.items() if run in asked and not asked[run].done]
+    # A new store takes the steps too, but nobody needs to hear of that.
+    aloud = bool(runs) and any([await store.ids(table, "", 1) for table in TABLES])
     for number, run in runs:
-        while not await _run_step(store, number, run):
+        while not await _run_step(store, number, run, aloud):
             pass
 
 
-async def _run_step(store: Migratable, number: int, run: str) -> bool:
+async def _run_step(store: Migratable, number: int, run: str, aloud: bool) -> bool:
     """Returns False if another writer has overtaken this one."""
     row = (await store.get(MIGRATIONS, [run]))[run]
     if row.done:
@@ -70,7 +73,8 @@ async def _run_step(store: Migratable, number: int, run: str) -> bool:
         if not await store.update(MIGRATIONS, [advance]):
             return False
         recorded = position
-        log_progress(step=f"{number} of {len(STEPS)}", name=step.__name__, position=position)
+        if aloud:
+            log_progress(step=f"{number} of {len(STEPS)}", name=step.__name__, position=position)
     await store.update(MIGRATIONS, [Change(row.id, {"done": True})])
     return True
 
