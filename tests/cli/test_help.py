@@ -59,7 +59,7 @@ def test_a_flag_takes_no_value_and_choices_stay_on_one_line():
 
 def test_bounds_and_defaults_are_sentences():
     text = " ".join(help_of("search", 120).split())
-    assert "Results for each query. At least 1. Default: 10." in text
+    assert "Default: 10, or all that reach --min-score. At least 1." in text
     assert "for text and sketches. Default: auto." in text
     assert "copies. Default: --fold." in text
 
