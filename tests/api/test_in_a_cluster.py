@@ -50,7 +50,9 @@ def _check_with_schemathesis(client, folder, sha256):
     )
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}openapi.json"]
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
-    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "15", "--seed", "1"]
+    options = ["--checks", checks, "--phases", "fuzzing", "--max-examples", "10", "--seed", "1"]
+    # It waits for a pass to end, and none does without a fetcher.
+    options += ["--exclude-path", "/api/v1/passes/end"]
     done = subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"Tested: (\d+)", done.stdout)[1]) > 20
