@@ -3,16 +3,15 @@
 import json
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from lxml import etree
 
 from scripts.cluster import Service
 from scripts.servers import free_ports
-from tests.support.contract import asyncapi, closed, faults, followed
+from tests.support.contract import asyncapi
 from tests.support.deployment import eventually
+from tests.support.outsider import EMBEDDER_EVENTS, RENDERER_EVENTS, WATCHER_EVENTS, Outsider
 from tests.support.pictures import blob_png
 from tests.support.web import redirect
 
@@ -20,44 +19,17 @@ EXAMPLE = Path(__file__).parents[2] / "examples/outlines_to_svg.py"
 HOSTILE = b"\x1b[2J\x1b]0;owned\x07[bold]\xc2\x9b\xff"
 
 
-class Outsider:
-    def __init__(self, cluster):
-        self.kafka, self.prefix = (cluster.variables[f"SHAPECRAWL_{name}"] for name in ("KAFKA", "PREFIX"))
-
-    def read(self, *topics):
-        settings = {"group.id": self.prefix + "outsider", "enable.partition.eof": True}
-        settings |= {"bootstrap.servers": self.kafka, "enable.auto.commit": False, "fetch.wait.max.ms": 10}
-        with closing(Consumer(settings)) as consumer:
-            known = consumer.list_topics(timeout=30).topics
-            names = [self.prefix + topic for topic in topics]
-            unread = {(name, number) for name in names for number in known[name].partitions}
-            consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in unread])
-            messages = []
-            while unread:
-                message = consumer.poll(30)
-                if error := message.error():
-                    assert error.code() == KafkaError._PARTITION_EOF, error
-                    unread.discard((message.topic(), message.partition()))
-                else:
-                    messages.append(message)
-        return messages
-
-    def write(self, topic, value, **record):
-        producer = Producer({"bootstrap.servers": self.kafka})
-        producer.produce(self.prefix + topic, value, **record)
-        assert producer.flush(30) == 0
-
-    def run_example(self, folder, group):
-        # An import of one of our packages would fail.
-        ours = [path.name for path in EXAMPLE.parents[1].glob("[cls]*/**/shapecrawl*") if path.is_dir()]
-        assert "shapecrawl_schemas" in ours
-        start = f"import runpy, sys; sys.modules.update(dict.fromkeys({ours}))\n"
-        start += f"runpy.run_path({str(EXAMPLE)!r}, run_name='__main__')"
-        options = ["--kafka", self.kafka, "--prefix", self.prefix, "--group", self.prefix + group]
-        command = [sys.executable, "-c", start, *options, "--out", folder, "--until-end"]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=90)
-        assert done.returncode == 0, done.stderr
-        return done
+def run_example(outsider, folder, group):
+    # An import of one of our packages would fail.
+    ours = [path.name for path in EXAMPLE.parents[1].glob("[cls]*/**/shapecrawl*") if path.is_dir()]
+    assert "shapecrawl_schemas" in ours
+    start = f"import runpy, sys; sys.modules.update(dict.fromkeys({ours}))\n"
+    start += f"runpy.run_path({str(EXAMPLE)!r}, run_name='__main__')"
+    options = ["--kafka", outsider.kafka, "--prefix", outsider.prefix, "--group", outsider.prefix + group]
+    command = [sys.executable, "-c", start, *options, "--out", folder, "--until-end"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=90)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 def test_dead_letters_the_published_schemas_and_the_example_consumer(web, cluster, tmp_path):
@@ -119,21 +91,9 @@ def standing_images(outsider):
 
 
 def every_event_meets_the_published_contract(outsider):
-    channels, kinds = asyncapi()["channels"], set()
-    for message in outsider.read(*channels):
-        topic = message.topic().removeprefix(outsider.prefix)
-        headers = {name: value.decode() for name, value in message.headers() or ()}
-        kind = "Tombstone" if message.value() is None else next(iter(channels[topic]["messages"]))
-        described = channels[topic]["messages"][kind]
-        kinds.add(kind)
-        assert faults(closed(described.get("headers", {"properties": {}})), headers) == [], topic
-        if kind == "Tombstone":
-            continue
-        schema = followed(described.get("x-event", described["payload"]))
-        event = json.loads(headers["ce_event"] if "x-event" in described else message.value())
-        assert faults(closed(schema), event) == [], topic
     sent = [one for one in asyncapi()["operations"].values() if one["action"] == "send"]
-    assert kinds == {message["$ref"].rpartition("/")[2] for one in sent for message in one["messages"]}
+    kinds = {message["$ref"].rpartition("/")[2] for one in sent for message in one["messages"]}
+    assert outsider.checked_events() == kinds - EMBEDDER_EVENTS - RENDERER_EVENTS - WATCHER_EVENTS
 
 
 def the_example_draws_each_image_once(outsider, images, folder):
@@ -142,7 +102,7 @@ def the_example_draws_each_image_once(outsider, images, folder):
     escaping = json.dumps(json.loads(first.value()) | {"sha256": "../escaped"})
     outsider.write("shapes.extracted", escaping, key=first.key(), headers={"ce_id": "another"})
 
-    done = outsider.run_example(folder, "example")
+    done = run_example(outsider, folder, "example")
     assert sorted(done.stdout.split()) == sorted(f"{folder}/{sha256}.svg" for sha256 in images)
     assert done.stderr.count("Skipped") == 1
     for sha256, image in images.items():
@@ -151,7 +111,7 @@ def the_example_draws_each_image_once(outsider, images, folder):
         assert len(svg) == len(image["shapes"])
         assert svg[0].get("d").startswith("M{:g},{:g} ".format(*image["shapes"][0]["polygon"][0]))
     # With no memory of ids, so only its committed offsets keep it from drawing again.
-    assert outsider.run_example(folder / "again", "example").stdout == ""
+    assert run_example(outsider, folder / "again", "example").stdout == ""
 
 
 def a_hostile_record_stays_text(cluster, outsider):

@@ -17,6 +17,7 @@ from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import IMAGES, JOBS
 from tests.contracts.stores import restore
 from tests.support.deployment import Deployment, eventually
+from tests.support.outsider import EMBEDDER_EVENTS, Outsider
 from tests.support.pictures import blob_png
 
 FORMAT_1 = Path(__file__).parents[1] / "contracts" / "format-1"
@@ -93,6 +94,7 @@ def test_a_released_store_gains_vectors_a_kill_loses_none_and_a_removal_leaves_n
         assert set(Counter((job.sha256, job.job) for job in jobs).values()) == {1}
         results = [Enrichment.model_validate_json(one.value) for one in records(cluster, "images.enriched")]
         assert not any(result.problem for result in results)
+        assert Outsider(cluster).checked_events() >= EMBEDDER_EVENTS
 
         gone, vectors = hashlib.sha256(blob_png(0)).hexdigest(), embedded(cluster)
         assert {vector.model for vector in vectors.values()} == {Settings().embedding_model}

@@ -11,6 +11,7 @@ from scripts.browser import chromium
 from scripts.cluster import CRAWLING_SERVICES
 from tests.e2e.scripted_web import ALLOWED, PAGES, ScriptedWeb, Trap
 from tests.support.deployment import eventually
+from tests.support.outsider import RENDERER_EVENTS, Outsider
 from tests.support.pictures import blob_png
 from tests.support.servers import need_program
 from tests.support.web import Reply, Web
@@ -108,6 +109,8 @@ def test_we_store_what_chromium_displays_and_no_server_sees_a_breach(mode, reque
     assert min(gap for gaps in web.gaps().values() for gap in gaps) >= DELAY
     # Three pages share a script and a sheet.
     assert not web.repeats()
+    if deployment.clustered:
+        assert Outsider(deployment).checked_events() >= RENDERER_EVENTS
 
 
 def test_rendering_is_offered_then_turned_on_and_a_failure_loses_nothing(embedded, web):

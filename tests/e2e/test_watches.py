@@ -5,6 +5,7 @@ import json
 import subprocess
 
 from tests.support.deployment import eventually
+from tests.support.outsider import WATCHER_EVENTS, Outsider
 from tests.support.pictures import blob_png, recoloured
 from tests.support.servers import need_program
 from tests.support.serving import answer, serving
@@ -45,6 +46,7 @@ def test_a_recoloured_logo_on_a_followed_site_makes_one_match_across_a_kill(clus
     assert (called["sha256"], called["page"]) == (hashlib.sha256(ORANGE).hexdigest(), site.url())
     assert (listed["id"], listed["urls"]) == (called["id"], [site.url("/orange.png")])
     assert not any(secret in log.read_text() for log in cluster.folder.rglob("*.log"))
+    assert Outsider(cluster).checked_events() >= WATCHER_EVENTS
 
 
 def test_embedded_commands_end_with_their_matches_made_and_the_api_shows_them(embedded, web, tmp_path):
