@@ -20,12 +20,13 @@ from scripts.chaos.site import Site, bad_manners, repeats
 from scripts.chaos.trial import TIMEOUT_SECONDS, Trial, crawl_arguments, wait_for_share
 from scripts.cluster import CRAWLING_SERVICES, SERVICES
 from shapecrawl_indexer.dispatch import TASKS_PER_ROUND
-from shapecrawl_schemas.topics import DEAD_LETTERS, IMAGES_INDEXED, URLS_TODO
+from shapecrawl_schemas.services import GROUPS, OPTIONAL_GROUPS
+from shapecrawl_schemas.topics import DEAD_LETTERS, URLS_TODO
 from tests.support.deployment import Deployment, eventually
 
 # The faults are spread over this much of the crawl, so that each meets work.
 _DISTURBED_SHARE = 0.8
-_UNREAD_TOPICS = (DEAD_LETTERS.name, IMAGES_INDEXED.name)
+_READ_TOPICS = {topic for name in GROUPS.keys() - OPTIONAL_GROUPS for topic in GROUPS[name].reads}
 
 
 def crawl_in_cluster(
@@ -89,7 +90,7 @@ def _clock(at: float) -> str:
 def _lost_garbage(faults: Faults) -> Iterator[str]:
     letters = {record.value() for record in faults.broker.records(DEAD_LETTERS.name)}
     for topic, value in faults.garbage:
-        if value not in letters and topic not in _UNREAD_TOPICS:
+        if value not in letters and topic in _READ_TOPICS:
             yield f"the garbage on {topic} is not among the dead letters"
     for value in letters - {value for _, value in faults.garbage}:
         yield f"a sound record became a dead letter: {value!r:.200}"
