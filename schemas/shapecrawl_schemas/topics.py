@@ -99,5 +99,9 @@ TOPICS: dict[str, Topic[Any]] = {
     )
 }
 
-# One indexer must hold the same partition of each, so their partition counts are equal.
 INDEXER_TOPICS: tuple[Topic[Any], ...] = (URLS_STATUS, PAGES_PARSED, SHAPES_EXTRACTED, INDEX_COMMANDS)
+# One process of the service must hold the same partition of each, so their partition counts are equal.
+COPARTITIONED: dict[str, tuple[Topic[Any], ...]] = {
+    "indexer": INDEXER_TOPICS,
+    "renderer": (PAGES_UNRENDERED, RESOURCES_FETCHED),
+}

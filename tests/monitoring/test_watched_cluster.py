@@ -20,6 +20,8 @@ from tests.support.pictures import blob_png
 from tests.support.servers import need_program
 from tests.support.web import Reply, Web
 
+# The embedder's series are the shaper's too.
+SCRAPED = (*SERVICES, "renderer", "watcher")
 TOKEN = "a-token-that-no-log-may-hold"
 GRAFANA_VARIABLES = {"$__rate_interval": "5m", "$namespace": ".*", "$crawl": ".*"}
 
@@ -41,7 +43,7 @@ def bird_site(web):
 @pytest.fixture
 def watched(tmp_path, cluster_env, promtool):
     """Its services are scraped, and all but the shaper run."""
-    serve_port, *ports = free_ports(1 + len(SERVICES))
+    serve_port, *ports = free_ports(1 + len(SCRAPED))
     variables = cluster_env | {
         "SHAPECRAWL_LOG_FORMAT": "json",
         "SHAPECRAWL_LOG_LEVEL": "debug",
@@ -52,12 +54,12 @@ def watched(tmp_path, cluster_env, promtool):
     with ExitStack() as running:
         client = running.enter_context(httpx.Client(trust_env=False, timeout=60))
         site = bird_site(running.enter_context(Web()))
-        prometheus = Prometheus(tmp_path / "prometheus", dict(zip(SERVICES, ports, strict=True)))
+        prometheus = Prometheus(tmp_path / "prometheus", dict(zip(SCRAPED, ports, strict=True)))
         running.callback(prometheus.kill)
         prometheus.start()
         cluster = running.enter_context(Deployment(tmp_path, variables))
         services = {}
-        for name, port in zip(SERVICES, ports, strict=True):
+        for name, port in zip(SCRAPED, ports, strict=True):
             services[name] = Service(name, tmp_path / name, port, cluster.variables)
             running.callback(services[name].stop)
         early = [service for name, service in services.items() if name != "shaper"]
@@ -84,7 +86,7 @@ def watched(tmp_path, cluster_env, promtool):
 def test_a_crawl_shows_in_every_panel_and_a_task_in_every_log(watched, promtool):
     values, site = watched.values, watched.site
     # A rate needs a sample from before the event.
-    eventually(lambda: values("sum(up)") == [len(SERVICES) - 1])
+    eventually(lambda: values("sum(up)") == [len(SCRAPED) - 1])
     crawl = watched.cluster.launch("crawl", site.url(), "--delay", 0, "--topic", "birds", "--name", "birds")
     _send_a_bad_record(watched.cluster.variables)
 
@@ -120,7 +122,7 @@ def test_a_crawl_shows_in_every_panel_and_a_task_in_every_log(watched, promtool)
     for page in pages:
         promtool("check", "metrics", text=page)
         assert site.host not in page
-    shown = set(re.findall(r"^(shapecrawl_\w+?)(?:_bucket|_count|_sum)?\{", "\n".join(pages), re.MULTILINE))
+    shown = set(re.findall(r"^(shapecrawl_\w+?)(?:_bucket|_count|_sum)?[{ ]", "\n".join(pages), re.MULTILINE))
     # No revisit is due yet.
     assert shown == {entry.name for entry in CATALOGUE} - {"shapecrawl_revisit_changed_ratio"}
 

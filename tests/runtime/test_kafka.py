@@ -98,9 +98,10 @@ async def test_settings_that_the_broker_cannot_meet_are_named(cluster_env, setti
         assert not isinstance(caught.value, Unavailable)
 
 
-async def test_unequal_partitions_of_the_indexers_topics_are_refused(settings, admin):
-    await admin.create_topics([NewTopic(settings.prefix + "urls.status", 3, 1)])
-    with pytest.raises(ShapecrawlError, match=r"equal partition counts.*urls\.status has 3"):
+@pytest.mark.parametrize("topic", ["urls.status", "resources.fetched"])
+async def test_unequal_partitions_of_one_services_topics_are_refused(topic, settings, admin):
+    await admin.create_topics([NewTopic(settings.prefix + topic, 3, 1)])
+    with pytest.raises(ShapecrawlError, match=f"equal partition counts.*{topic} has 3"):
         await KafkaBus.connect(settings)
 
 

@@ -19,7 +19,7 @@ from shapecrawl_runtime.bus.kafka.topics import topic_config
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.services import GROUPS
-from shapecrawl_schemas.topics import INDEXER_TOPICS, JSON_RECORD_BYTES, TOPICS
+from shapecrawl_schemas.topics import COPARTITIONED, JSON_RECORD_BYTES, TOPICS
 
 
 async def check_kafka(settings: Settings, roles: list[str]) -> list[Finding]:
@@ -93,14 +93,15 @@ def _absent(topics: dict[str, FoundTopic], prefix: str) -> Iterator[str]:
 
 
 def _partition_faults(topics: dict[str, FoundTopic], prefix: str) -> Iterator[str]:
-    names = [prefix + topic.name for topic in INDEXER_TOPICS]
-    counts = {name: topics[name].partitions for name in names if name in topics}
-    if len(set(counts.values())) > 1:
-        found = ", ".join(f"{name} has {count}" for name, count in counts.items())
-        yield (
-            f"The indexer's topics need equal counts, but {found}. With the crawls paused and drained, "
-            f"raise each to {max(counts.values())}."
-        )
+    for service, together in COPARTITIONED.items():
+        names = [prefix + topic.name for topic in together]
+        counts = {name: topics[name].partitions for name in names if name in topics}
+        if len(set(counts.values())) > 1:
+            found = ", ".join(f"{name} has {count}" for name, count in counts.items())
+            yield (
+                f"The {service}'s topics need equal counts, but {found}. With the crawls paused and drained, "
+                f"raise each to {max(counts.values())}."
+            )
     for name, topic in topics.items():
         if TOPICS[name.removeprefix(prefix)].single_partition and topic.partitions > 1:
             yield f"{name} has {topic.partitions} partitions. Make it anew with 1, to keep its order."

@@ -10,7 +10,7 @@ from shapecrawl_runtime.bus.kafka.retention import retention_config, update_rete
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.errors import ShapecrawlError
-from shapecrawl_schemas.topics import INDEXER_TOPICS, TOPICS, Topic
+from shapecrawl_schemas.topics import COPARTITIONED, TOPICS, Topic
 
 
 def partitions_of(topic: Topic[Any], settings: Settings) -> int:
@@ -61,13 +61,13 @@ async def ensure_topics(admin: AIOKafkaAdminClient, settings: Settings) -> dict[
             await asyncio.sleep(0.1)
         else:
             raise Unavailable(f"Kafka has no leader for {', '.join(sorted(TOPICS.keys() - counts))}.")
-    if len({counts[topic.name] for topic in INDEXER_TOPICS}) > 1:
-        found = ", ".join(
-            f"{settings.prefix}{topic.name} has {counts[topic.name]}" for topic in INDEXER_TOPICS
-        )
-        raise ShapecrawlError(
-            f"The indexer's topics need equal partition counts, but {found}. Add partitions to the smaller."
-        )
+    for service, topics in COPARTITIONED.items():
+        if len({counts[topic.name] for topic in topics}) > 1:
+            found = ", ".join(f"{settings.prefix}{topic.name} has {counts[topic.name]}" for topic in topics)
+            raise ShapecrawlError(
+                f"The {service}'s topics need equal partition counts, but {found}. "
+                "Add partitions to the smaller."
+            )
     return counts
 
 
