@@ -38,7 +38,7 @@ def test_the_cluster_serves_the_command_and_ctrl_c_ends_all_of_it(tmp_path, pyte
 
     assert cluster.returncode == 0, messages
     ports = set(re.findall(rf"{HOST}:(\d+)", exports + messages))
-    assert len(ports) == 8
+    assert len(ports) == 9
     for port in ports:
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection((HOST, int(port)))

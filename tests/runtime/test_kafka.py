@@ -80,7 +80,7 @@ async def test_topics_are_created_from_the_table_even_by_two_at_once(cluster_env
         assert config["cleanup.policy"] == ("compact" if compacted else "delete")
         assert compacted or config["retention.ms"] == ("-1" if name == "index.commands" else "5400000")
         assert config["segment.ms"] == ("21600000" if compacted or name == "index.commands" else "5400000")
-        large = name in ("pages.raw", "images.found", "dead.letters")
+        large = TOPICS[name].carries_body
         assert int(config["max.message.bytes"]) == (2**22 if large else 2**20)
         assert config["compression.type"] == "uncompressed"
 

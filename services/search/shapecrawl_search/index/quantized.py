@@ -15,8 +15,8 @@ from typing import Any, Self
 
 import faiss
 import numpy as np
+import scipy  # It loads its parts at their first use, which spares a search half a second.
 from numpy.typing import NDArray
-from scipy.fft import dct
 
 from shapecrawl_search.index import ann
 from shapecrawl_search.index.ann import Mask, Rows, Vectors
@@ -163,7 +163,7 @@ def _spread(vectors: Vectors) -> Vectors:
     length = vectors.shape[1]
     signs = np.frombuffer(hashlib.shake_128().digest(length), np.int8) < 0
     whole_bytes = length + -length % (8 // _CODE_BITS * _NUMBERS_A_CODE)
-    spread: Vectors = dct(np.where(signs, -vectors, vectors), n=whole_bytes, norm="ortho")
+    spread: Vectors = scipy.fft.dct(np.where(signs, -vectors, vectors), n=whole_bytes, norm="ortho")
     return spread
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+import scipy  # It loads its parts at their first use, which spares a search half a second.
 
 from shapecrawl_search.index.ann import Vectors
 from shapecrawl_search.index.vector_spaces import MEANING, SHAPE, meaning_of, vectors_in
@@ -40,7 +40,8 @@ def _groups(images: Sequence[tuple[ListedImage, Vectors]], space: str) -> list[l
         matrix -= matrix.sum(axis=0) / (len(matrix) + _MEAN_DAMPING)
         matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
     members = defaultdict(list)
-    for row, label in enumerate(fcluster(linkage(matrix, "average"), _WIDEST[space], "distance")):
+    tree = scipy.cluster.hierarchy.linkage(matrix, "average")
+    for row, label in enumerate(scipy.cluster.hierarchy.fcluster(tree, _WIDEST[space], "distance")):
         members[label].append(row)
     return [
         [images[rows[at]][0] for at in np.argsort(-matrix[rows] @ matrix[rows].mean(axis=0), kind="stable")]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+import scipy  # It loads its parts at their first use, which spares a search half a second.
 
 from shapecrawl_search.index.ann import Vectors
 from shapecrawl_search.index.vector_spaces import MEANING, SHAPE, meaning_of, vectors_in
@@ -126,7 +126,8 @@ def _rescore_by_meaning(
         margins = (cosines.max(axis=1) + cosines.mean(axis=1)) / 2
         if bad:
             margins -= _AWAY_BY_MEANING * (matrix @ np.transpose(bad)).max(axis=1)
-        leanings = dict(zip(embedded, expit((margins - margins.mean()) / (margins.std() or 1)), strict=True))
+        standardised = (margins - margins.mean()) / (margins.std() or 1)
+        leanings = dict(zip(embedded, scipy.special.expit(standardised), strict=True))
     share = _FIRST_SCORE_SHARE_BY_MEANING
     for result in results:
         result.score = share * result.score + (1 - share) * float(leanings.get(result.listed.image.id, 0.5))
