@@ -11,6 +11,7 @@ from shapecrawl_control.hosts import Hold
 from shapecrawl_control.limits import Limit, holds_images
 from shapecrawl_runtime.formatting import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.urls import MAX_INLINE_BYTES
 from shapecrawl_store.tables import HostRow, UrlRow
 
 _OWNER = "Only the site's owner can change that."
@@ -37,6 +38,10 @@ _REASONS = {
     "no_images": ("the crawl takes no images", "Crawl under a new --name without --no-images."),
     "too_small": ("the image is too small", "Crawl under a new --name with a lower --min-size."),
     "too_big": ("the image is too big", "Crawl under a new --name with a higher --max-size."),
+    "inline_too_large": (
+        f"it lies inside its page, and is over the limit of {MAX_INLINE_BYTES:,} bytes for that",
+        "Save it from a browser, and give it to `shapecrawl add`.",
+    ),
     "format": ("its format is not wanted", "Crawl under a new --name with that --image-format."),
     "type": ("it is neither a page nor a wanted image", ""),
     "not_found": ("the server has no such page", "Check the address."),

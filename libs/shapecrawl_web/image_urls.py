@@ -14,6 +14,8 @@ _FILE = re.compile(rf"[^?#]*?[^/?#]{IMAGE_SUFFIX}(?=$|[/?#@&])", re.IGNORECASE)
 _WRAPPED = re.compile(r"/(https?:/.*)")
 # How "http" begins in base64.
 _ENCODED = re.compile(r"/(aHR0c[\w/-]+)")
+# The same in hexadecimal, as Camo's proxies write it.
+_HEXADECIMAL = re.compile(r"/(68747470(?:[0-9a-f]{2})+)$")
 
 
 def inline_url(holder: str, body: bytes) -> str:
@@ -41,6 +43,8 @@ def resized_file(url: str) -> str | None:
             return value
     if wrapped := _WRAPPED.search(unquote(path)):
         return wrapped[1]
+    if spelt := _HEXADECIMAL.search(path):
+        return bytes.fromhex(spelt[1]).decode(errors="replace")
     if encoded := _ENCODED.search(path):
         letters = encoded[1].replace("/", "")
         if letters.isascii() and len(letters) % 4 != 1:

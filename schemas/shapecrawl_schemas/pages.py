@@ -9,6 +9,7 @@ from shapecrawl_schemas.styles import PageStyles, Sheet
 from shapecrawl_schemas.urls import Fetch, Kind, UrlEvent
 
 OFF_TOPIC = "off_topic"
+INLINE_TOO_LARGE = "inline_too_large"
 MAX_ALTERNATIVES = 5
 
 
@@ -53,7 +54,7 @@ class PageImage(Model):
     licence: str | None = None
     """The URL of its licence."""
     refusal: str | None = None
-    """The opt-out that forbids taking it, such as `noimageindex`; or `off_topic`."""
+    """The opt-out that forbids taking it, such as `noimageindex`; or `off_topic` or `inline_too_large`."""
     reserved: list[str] | None = None
     """`notrain` if its page refuses training, and `notdm` if it reserves text and data mining."""
     page: str | None = None

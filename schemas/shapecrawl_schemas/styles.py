@@ -34,5 +34,7 @@ class PageStyles(Model):
     """The CRC-32 of each name that a rule may need and the page has, as four bytes, little-endian."""
     relevance: float | None = Field(default=None, ge=0, le=1)
     """That of an image without words on this page."""
+    licence: str | None = None
+    """The URL of the licence for the whole page."""
     refusal: str | None = None
     """The opt-out that forbids taking the page's images."""

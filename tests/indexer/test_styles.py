@@ -2,6 +2,7 @@
 
 import base64
 
+from shapecrawl_control.explain_words import cause_of
 from shapecrawl_fetcher.inline import inline_result
 from shapecrawl_parser.job import parse
 from shapecrawl_runtime.settings import OPT_OUTS
@@ -9,7 +10,9 @@ from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.records import decode
+from shapecrawl_schemas.urls import MAX_INLINE_BYTES
 from shapecrawl_store.tables.styles import INLINES
+from shapecrawl_web.image_urls import inline_url
 from tests.indexer.played_web import OFTEN
 from tests.indexer.workbench import fetch, image, status
 from tests.support.pictures import blob_png
@@ -69,6 +72,20 @@ async def test_a_sheets_images_come_and_go_with_the_pages_and_rules_that_show_th
     await play(indexer, answers, {CDN + "new.jpg": [SITE + "two"]})
     del answers[SITE + "two"]
     await play(indexer, answers, {})
+
+
+async def test_a_sheets_image_has_its_pages_licence_and_too_large_an_inline_one_is_noted(indexer):
+    large = blob_png(1, 200).ljust(MAX_INLINE_BYTES + 1, b"\0")
+    page = f"{LINK}<link rel=license href=/terms>"
+    page += f"<img src=data:image/png;base64,{base64.b64encode(large).decode()}>"
+    answers = {SITE: page, CDN + "old.css": "body{background:url(a.jpg)}"}
+    await indexer.configure(**OFTEN)
+    await indexer.seed(SITE)
+    await play(indexer, answers, {CDN + "a.jpg": [SITE]})
+    (listed,) = (await indexer.listed()).values()
+    assert listed.licences == [SITE + "terms"]
+    row = await indexer.row(inline_url(SITE, large))
+    assert row.state == "skipped" and "750,000 bytes" in cause_of(row)
 
 
 async def test_an_inline_image_leaves_with_its_page_and_comes_back_with_it(indexer):

@@ -16,6 +16,7 @@ from tests.parser.reading import SITE, parsed, parts_of, paths
 from tests.support.pictures import blob_png
 
 TRIANGLE = '<polygon points="100,10 190,150 10,150"/>'
+SIGNED = '<img src="/a.jpg?w=1&amp;s=2">'
 BY = "https://creativecommons.org/licenses/by/4.0/"
 
 
@@ -54,6 +55,16 @@ def files_of(markup, **options):
         ("<img src=s.jpg data-src=a_{width}x.jpg data-widths=[36,72]>", ["a_72x.jpg a_36x.jpg s.jpg"]),
         ("<img data-src=a_%7Bsize%7D.jpg data-size=big>", ["a_big.jpg"]),
         ("<img src=s.jpg data-src=a_{width}x.jpg>", ["s.jpg"]),
+        ("<img src=s.jpg data-src=/__WIDTH__/a.jpg data-a=/%size%/a.jpg data-b=/:width/a.jpg>", ["s.jpg"]),
+        (f"<p data-x={attribute(['/i/%s.jpg', '/i/*.png', '/[size]/a.jpg'])}>", []),
+        ("<img :src=item.image x-bind:src=p.url v-lazy=a.src :data-src=\"'/a.jpg'\"><p hx-get=/a.jpg>", []),
+        ("<img resource=/wiki/File:Owl.jpg src=s.jpg srcset='l.jpg 2x'>", ["l.jpg s.jpg"]),
+        ("<img src=a.jpg data-pin-media=pin.jpg data-dark-src=dark.jpg>", ["a.jpg dark.jpg"]),
+        ("<img src=s.jpg data-src='/my photos/l.jpg'>", ["my%20photos/l.jpg s.jpg"]),
+        ("<p data-images='/a.jpg, /b.jpg'><p data-slides=c.jpg|d.jpg>", ["a.jpg", "b.jpg", "c.jpg", "d.jpg"]),
+        ("<p data-bg=/l_mark.png,w_9/a.jpg>", ["l_mark.png,w_9/a.jpg"]),
+        (f"<p data-x={attribute({'srcSet': '/s.jpg?w=1 1x,/l.jpg 2x'})}>", ["l.jpg s.jpg?w=1"]),
+        (f"<p data-x={attribute([SIGNED])}>", ["a.jpg?w=1&s=2"]),
         ("<img src='{{ photo }}'><img src=/${id}.jpg><img src='<%= a %>'><img src=\"'+a+'.jpg\">", []),
         (
             f"<img src=s.jpg data-src={attribute({'small': 'm.jpg', 'large': 'l.jpg'})}>",
@@ -81,6 +92,12 @@ def test_renditions_come_best_first_and_never_as_templates(markup, expected):
         "<amp-img src=s.jpg srcset='owl.jpg 2x'><noscript><img src=s.jpg></noscript></amp-img>",
         "<object data=owl.jpg></object><object data=paper.pdf></object>",
         "<embed src=owl.jpg>",
+        "<model-viewer poster=owl.jpg></model-viewer>",
+        "<html style='background:url(owl.jpg)'><p>",
+        r"<style>.bg-\[\'a\'\]{background:url(owl.jpg)}</style><p class=bg-[&#x27;a&#x27;]>",
+        r'<script>window.__NUXT__=(function(a){a.b=[{c:"/y"+a+".jpg"}]}("\u002Fowl.jpg"))</script>',
+        '<script>__sveltekit_1 = {}; start({data: [{src: "/owl.jpg"}]})</script>',
+        '<script type=application/json><!--{"a": "/owl.jpg"}--></script>',
         "<input type=image src=owl.jpg><input value=other.jpg>",
         "<svg width=300 height=200><image xlink:href=owl.jpg /></svg>",
         "<link rel=icon href=s.ico><link rel=apple-touch-icon href=owl.jpg>",
@@ -96,6 +113,19 @@ def test_renditions_come_best_first_and_never_as_templates(markup, expected):
 def test_a_picture_is_found_wherever_it_is_kept(markup):
     assert paths(parsed(markup).images) == ["owl.jpg"]
     assert not parsed(markup, images=False).images
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "%7B3F2504E0-4F89-11D3-9A0C-0305E82C3301%7D/a.jpg",
+        "tex?x%5E%7B2%7D",
+        r"tex?\frac{a}{b}",
+        "a?b[size]=9",
+    ],
+)
+def test_braces_that_belong_to_an_address_make_no_template_of_it(path):
+    assert paths(parsed(f"<img src='{path}'>").images) == [path]
 
 
 def test_an_address_without_a_suffix_needs_a_name_that_speaks_of_pictures():
@@ -151,16 +181,35 @@ def test_a_drawing_stands_by_itself_with_what_it_borrows():
     assert picture.getpixel((200, 200)) == (255, 0, 0, 255) and picture.getpixel((20, 20))[3] == 0
 
 
+@pytest.mark.parametrize(
+    ("css", "colour"),
+    [
+        (".roof{fill:red}", (255, 0, 0)),
+        ("p, #plan > svg .roof {fill: rgb(0, 0, 255); color: red}", (0, 0, 255)),
+        (
+            ".other .roof, .roof:hover{fill:red} .roof{fill:var(--a)} @media print{.roof{fill:red}}",
+            (0, 255, 0),
+        ),
+    ],
+)
+def test_a_drawing_keeps_the_paint_that_its_page_gives_it(css, colour):
+    drawing = f"<svg width=200 height=160 fill=lime><g class=roof>{TRIANGLE}</g></svg>"
+    files, _ = files_of(f"<style>{css}</style><div id=plan>{drawing}</div>")
+    (file,) = files.values()
+    assert render(file, 200, Image.open).convert("RGB").getpixel((100, 100)) == colour
+
+
 @pytest.mark.parametrize("options", [{"directives": ["noimageindex"]}, {"topic": "owl"}])
 def test_a_refused_pictures_file_does_not_leave_the_parser(options):
     files, page = files_of(f"<img src={data(blob_png(1, 200))}><link rel=stylesheet href=a.css>", **options)
     assert not files and page.images[0].refusal and not (page.styles and page.styles.sheets)
 
 
-def test_the_largest_inline_file_fits_a_record_and_a_larger_one_is_left_out():
+def test_the_largest_inline_file_fits_a_record_and_a_larger_one_is_reported():
     largest = blob_png(1, 200).ljust(MAX_INLINE_BYTES, b"\0")
     files, page = files_of(f"<img src={data(largest)}><img src={data(largest + b'.')}>")
-    assert list(files.values()) == [largest] and len(page.images) == 1
+    assert list(files.values()) == [largest]
+    assert [image.refusal for image in page.images] == [None, "inline_too_large"]
 
 
 @pytest.mark.parametrize(
@@ -171,6 +220,7 @@ def test_the_largest_inline_file_fits_a_record_and_a_larger_one_is_left_out():
         "fetch/w_9/https%3A%2F%2Fa.test%2Fred-fox.jpg%3Fv%3D1",
         "media/red-fox.jpg/v1/fill/w_9/file.webp",
         "red-fox.jpg?mark=logo.png",
+        "ab12/" + b"https://a.test/red-fox.jpg".hex(),
         "sig/rs:fit:9/"
         + base64.urlsafe_b64encode(b"https://a.test/red-fox.jpg").decode().rstrip("=")
         + ".webp",

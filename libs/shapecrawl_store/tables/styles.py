@@ -35,6 +35,7 @@ class StyledRow(Row):
     images: list[str] = field(default_factory=list)
     """The URLs for which it has a sighting by way of its sheets."""
     reserved: list[str] | None = None
+    licence: str | None = None
 
 
 @dataclass(slots=True)

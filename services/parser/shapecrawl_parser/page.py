@@ -113,21 +113,22 @@ def read_page(
     if settings.has_subject:
         subject = Subject(settings, classifier, language_of(f"{title} {visible}", root.get("lang", "")))
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
+    licences = Licences(related["license"], references, pages)
     content = PageContent(
         links=[describe_link(link, spans, text, subject) for link, spans in pages.items()],
-        images=list(describe_images(kept, text, references, Licences(related["license"], references, pages))),
+        images=list(describe_images(kept, text, references, licences)),
         content_hash=fingerprints.content_hash(title, images.places, repr(refused), now),
         refusal=refused.page,
         reserved=reservations(directives),
         login=not image_files and is_login_page(root, text, url, pages),
         canonical=_canonical(related["canonical"], references, settings),
         links_left_out=links_left_out,
-        images_left_out=max(0, len(images.places) - MAX_IMAGES) + renditions.inline.too_large,
+        images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
     if refused.images:
         content.styles = PageStyles(refusal=refused.images)
     elif settings.images and (sheets := styling.sheets(text.tagged("link"), references)):
-        content.styles = PageStyles(sheets=sheets, names=styling.packed_names())
+        content.styles = PageStyles(sheets=sheets, names=styling.packed_names(), licence=licences.of_page)
     if subject:
         own = own_text(text, MAX_TEXT_LENGTH)
         judgement = Judgement(subject, f"{title} {own}")

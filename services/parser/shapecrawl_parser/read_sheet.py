@@ -44,5 +44,5 @@ def read_sheet(body: bytes, url: str, content_type: str, settings: CrawlSettings
         [], [], digest([*rules, *imports]), "sitemap", sheet=Sheet(rules=kept, imports=imports)
     )
     content.files = renditions.inline.files_of(rule.url for rule in kept)
-    content.images_left_out = left_out + renditions.inline.too_large
+    content.images_left_out = left_out + len(renditions.inline.too_large)
     return content, len(text) > MAX_CSS_LENGTH

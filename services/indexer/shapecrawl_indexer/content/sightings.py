@@ -103,7 +103,7 @@ def in_sitemap(row: UrlRow, image: PageImage) -> SightingRow:
 
 def by_sheet(page: StyledRow, url: str) -> SightingRow:
     """It stands beside the page's own sighting, if the page also shows the image by itself."""
-    image = PageImage(url=url, relevance=page.relevance, reserved=page.reserved)
+    image = PageImage(url=url, relevance=page.relevance, reserved=page.reserved, licence=page.licence)
     sighting = _sighting(row_id("sheet", page.id, url), page.crawl, page.url, page.host, image)
     sighting.page_title, sighting.keywords = page.title, page.keywords
     return sighting

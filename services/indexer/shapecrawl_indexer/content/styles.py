@@ -175,6 +175,7 @@ def _styled_row(row: UrlRow, page: ParsedPage, old: StyledRow | None) -> StyledR
         relevance=page.styles.relevance,
         images=old.images if old else [],
         reserved=page.reserved,
+        licence=page.styles.licence,
     )
 
 

@@ -9,6 +9,7 @@ from lxml import etree
 
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.images.inline import LARGEST_ICON, has_a_pictures_size
+from shapecrawl_parser.images.paints import Paints
 
 _SVG = "http://www.w3.org/2000/svg"
 # HTML's parser folds the case that these have in SVG.
@@ -41,6 +42,7 @@ class Drawings:
     def __init__(self, root: Element) -> None:
         self._root = root
         self._room = _MOST_ELEMENTS
+        self._paints = Paints(root)
 
     def file_of(self, svg: Element) -> bytes | None:
         if not _is_picture(svg) or self._room <= 0:
@@ -58,6 +60,9 @@ class Drawings:
         # What only refers to other files would be blank by itself.
         if all(one.tag == "use" or one.get("href", "data:")[:5] != "data:" for one in file.iter(*_SHAPES)):
             return None
+        if sheet := self._paints.sheet_for(svg):
+            file.insert(0, etree.Element("style"))
+            file[0].text = sheet
         return etree.tostring(file, encoding="utf-8")
 
     @cached_property

@@ -1,5 +1,6 @@
 """The image URLs in JSON that a page keeps for its scripts."""
 
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -9,13 +10,18 @@ from typing import Any
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.images.json_ld import Declared
 from shapecrawl_parser.images.references import is_address, names_a_file, size_named
+from shapecrawl_parser.images.srcset import is_srcset, parse_srcset
 from shapecrawl_web.image_urls import IMAGE_SUFFIX
 
 _SIGN = re.compile(rf"{IMAGE_SUFFIX}|image|photo|thumb", re.IGNORECASE)
 # Where a script assigns JSON, or hands it to a function.
 _START = re.compile(r"""[=(]\s*(?=\{\s*"|\[\s*[{\["\d]|"[{\[])""")
 _MOST_STARTS = 200
+# A framework's state that is written as JavaScript and not as JSON, as by Nuxt 2 and SvelteKit.
+_STATE = re.compile(r"__(?:[A-Z_]{3,40}__\s*=|sveltekit)")
+_WHOLE_STRING = re.compile(r"""[:,(\[]\s*("(?:https?:)?(?:\\?/|\\u002[fF])[^"\n]{1,4096}+")(?=\s*[,)\]}])""")
 _QUOTED = re.compile(r'"((?:https?:)?/[^"\s\\]+)"')
+_ENTITY = re.compile(r"&(?:amp|#\d{1,6}|#x[0-9a-fA-F]{1,5});")
 _IMAGE_KEY = re.compile(
     r"(?:image|img|photo|picture|thumbnail|poster)s?(?:[-_]?(?:url|src))?$", re.IGNORECASE
 )
@@ -29,13 +35,16 @@ def script_images(root: Element) -> Iterator[Declared]:
         if not text or "ld+json" in kind or not _SIGN.search(text):
             continue
         if "json" in kind:
-            yield from json_images(text)
+            yield from json_images(text.strip().removeprefix("<!--"))
             continue
-        end = 0
+        end = read = 0
         for start in islice(_START.finditer(text), _MOST_STARTS):
             if start.end() >= end:
                 document, end = _decode(text, start.end())
+                read += end - start.end()
                 yield from _images_in(document)
+        if read < len(text) / 2 and (state := _STATE.search(text)):
+            yield from _images_in([_decode(one, 0)[0] for one in _WHOLE_STRING.findall(text, state.end())])
 
 
 def json_images(text: str, *, bare_names: bool = False) -> Iterator[Declared]:
@@ -72,11 +81,19 @@ def _images_in(document: Any, bare_names: bool = False) -> Iterator[Declared]:
                 for name, item in reversed(node.items())
                 if name not in sizes
             )
+        elif isinstance(node, str) and key.lower().endswith("srcset") and is_srcset(node):
+            offers = sorted(parse_srcset(node), key=lambda one: one[1:], reverse=True)
+            beside = [around[name] for name in _URL_KEYS if is_image(around.get(name), key)]
+            # Beside a `src`, it only has other sizes of a picture that is taken already.
+            if offers and not beside:
+                yield _declared([offer.reference for offer in offers], around)
         elif is_image(node, key):
             yield _declared([node], around)
         elif isinstance(node, str) and '"' in node:
             inner = _decode(node, 0)[0]
-            waiting.append((inner if isinstance(inner, dict | list) else _QUOTED.findall(node), "", {}))
+            if not isinstance(inner, dict | list):  # Markup, as a rule.
+                inner = [_ENTITY.sub(lambda one: html.unescape(one[0]), url) for url in _QUOTED.findall(node)]
+            waiting.append((inner, "", {}))
 
 
 def _sized(name: str, item: Any) -> Any:

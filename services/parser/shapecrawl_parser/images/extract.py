@@ -16,7 +16,7 @@ from shapecrawl_parser.images.json_ld import Declared, json_ld_images
 from shapecrawl_parser.images.lazy import size_offered
 from shapecrawl_parser.images.sources import Renditions, waits_for_a_script
 from shapecrawl_parser.styles.page_styles import Styling
-from shapecrawl_schemas.pages import MAX_ALTERNATIVES, PageImage
+from shapecrawl_schemas.pages import INLINE_TOO_LARGE, MAX_ALTERNATIVES, PageImage
 from shapecrawl_web.image_urls import is_inline, resized_file
 
 MAX_LABEL_LENGTH = 300
@@ -68,6 +68,9 @@ class PageImages:
         for span, element in _marked(text, BACKGROUND):
             for urls in self._renditions.of_background(element):
                 self._take(urls).spans.append(Span(element, BACKGROUND, span.start, span.start))
+        # No marker can stand before the root.
+        for urls in self._renditions.of_background(root):
+            self._take(urls).declared.append(Declared(urls))
         for urls in filter(None, map(self._renditions.of_offers, styling.images())):
             self._take(urls).declared.append(Declared(urls))
         for declared in (*_social_images(text), *json_ld_images(root), *linked_images(text.tagged("link"))):
@@ -80,6 +83,8 @@ class PageImages:
             else:
                 self.places[url] = places
         self._add_unseen(chain(*(declared_by(span.element) for span in held), script_images(root)))
+        for url in self._renditions.inline.too_large:
+            self.places[url] = Places(declared=[Declared([url])], refusal=INLINE_TOO_LARGE)
 
     def _add_unseen(self, in_json: Iterable[Declared]) -> None:
         """A page's data repeats the pictures of its markup, often in other sizes or without their resizer."""

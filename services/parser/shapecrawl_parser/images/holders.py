@@ -11,7 +11,7 @@ from shapecrawl_parser.images.drawings import Drawings
 from shapecrawl_parser.images.embedded_json import json_images
 from shapecrawl_parser.images.json_ld import Declared
 from shapecrawl_parser.images.lazy import is_json, is_named_for_pictures, may_be_lazy
-from shapecrawl_parser.images.references import names_a_file
+from shapecrawl_parser.images.references import files_listed, names_a_file
 from shapecrawl_parser.images.sources import Renditions
 from shapecrawl_parser.images.srcset import parse_srcset
 from shapecrawl_web.image_urls import IMAGE_SUFFIX
@@ -21,7 +21,8 @@ STAND_FOR_IMAGES = ("amp-img", "amp-anim", "input")
 _NOT_HOLDERS = ("img", "source", "meta", "link", "script", "html")
 _SUFFIX = re.compile(IMAGE_SUFFIX.encode())
 _FORMAT = re.compile(rb"(?:fm|format)=(?:jpe?g|png|webp|avif)")
-_ATTRIBUTE = re.compile(rb"\s([a-z][a-z0-9_-]{0,60})\s*=")
+# Not one of escaped markup inside a value.
+_ATTRIBUTE = re.compile(rb"\s([a-z][a-z0-9_-]{0,60})\s*=(?!\\|&quot;)")
 _DATA_ATTRIBUTE = re.compile(rb"data-[a-z0-9_-]{1,60}(?=\s*=)")
 _LONGEST_TAG = 4000
 _MOST_NAMES = 50
@@ -51,7 +52,9 @@ def _telling_attributes(source: bytes) -> list[str]:
             end = found.start()
     data = (name.decode() for name in set(_DATA_ATTRIBUTE.findall(source)))
     telling = {*(name.decode() for name in names), *filter(is_named_for_pictures, data)}
-    return sorted(name for name in telling if may_be_lazy(name) or name == "background")[:_MOST_NAMES]
+    return sorted(name for name in telling if may_be_lazy(name) or name in ("background", "poster"))[
+        :_MOST_NAMES
+    ]
 
 
 def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Iterator[list[str]]:
@@ -78,10 +81,14 @@ def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Ite
 
 
 def declared_by(element: Element) -> Iterator[Declared]:
-    """The images in JSON among its attributes."""
+    """The images in JSON and in lists among its attributes."""
     for name, value in element.items():
-        if is_json(str(value)) and may_be_lazy(str(name)):
+        if not may_be_lazy(str(name)):
+            continue
+        if is_json(str(value)):
             yield from json_images(str(value))
+        elif not str(name).endswith("set"):
+            yield from (Declared([file]) for file in files_listed(str(value)))
 
 
 def linked_images(links: list[Span]) -> Iterator[Declared]:

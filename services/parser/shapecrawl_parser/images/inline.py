@@ -26,7 +26,8 @@ class InlineImages:
         self._holder = holder
         self._files: dict[str, bytes] = {}
         self._of_data: dict[str, str | None] = {}
-        self.too_large = 0
+        self.too_large: dict[str, None] = {}
+        """The URLs of those that no record has room for."""
 
     def of_data(self, reference: str) -> str | None:
         """None for an icon, a spacer, or what is no image."""
@@ -36,10 +37,10 @@ class InlineImages:
         return self._of_data[reference]
 
     def keep(self, body: bytes) -> str | None:
-        if len(body) > MAX_INLINE_BYTES:
-            self.too_large += 1
-            return None
         url = inline_url(self._holder, body)
+        if len(body) > MAX_INLINE_BYTES:
+            self.too_large[url] = None
+            return None
         self._files[url] = body
         return url
 

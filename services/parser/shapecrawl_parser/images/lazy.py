@@ -11,22 +11,29 @@ from typing import NamedTuple
 
 from shapecrawl_parser.html.dom import Element
 from shapecrawl_parser.images.embedded_json import json_images
-from shapecrawl_parser.images.references import is_address, is_template, names_a_file, size_named
-from shapecrawl_parser.images.srcset import Candidate, parse_srcset
+from shapecrawl_parser.images.references import (
+    files_listed,
+    is_address,
+    is_template,
+    names_a_file,
+    size_named,
+)
+from shapecrawl_parser.images.srcset import Candidate, is_srcset, parse_srcset
 from shapecrawl_parser.styles.css import read_declarations
 
-# Those that HTML gives a meaning, those for words, and those for sharing or for passing the time.
+# Those that HTML or RDFa gives a meaning, those for words, those for sharing or for passing the time,
+# and a framework's bindings, whose values are expressions.
 _NOT_LAZY = re.compile(
     r"src|srcset|imagesrcset|style|href|xlink:href|content|poster|data|background|class|id|value|download"
     r"|name|data-name|action|srcdoc|longdesc|usemap|sizes|for|on.*|xmlns.*|aria-.*|item.*"
     r"|(?:.*-)?(?:alt|title|file-?name|image-name|caption|description|label|text|id|key|permalink|placeholder)"
+    r"|resource|about|data-pin-.*|data-share.*|[@\[(].*|.*:.*|v-.*|(?:data-)?hx-.*"
 )
 _OF_PICTURES = re.compile(
     r"(?<![a-z])bg|background|(?:image|img|photo|poster|thumb|thumbnail)(?:-?url|-?src)?$"
 )
 _OF_SOURCES = re.compile(r"src|source|lazy|original|echo|delayed|defer")
 _SURE = re.compile(r"(?:src|lazy|lazyload|original|echo|bg|background|background-image)$")
-_DESCRIPTOR = re.compile(r"\s\d[\d.]*[wx]\s*(?:,|$)")
 _FIELD = re.compile(r"(?:\{|%7B)([\w-]+)(?:\}|%7D)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d{1,5}")
 
@@ -47,7 +54,7 @@ def is_named_for_pictures(name: str) -> bool:
 
 
 def lazy_offers(element: Element) -> list[Lazy]:
-    """The renditions of its one picture. JSON on any element but an image may hold many, and is left out."""
+    """The renditions of its one picture. On any element but an image, JSON and lists are left out."""
     is_image = element.tag in ("img", "source", "amp-img")
     return [
         Lazy(candidate, size_named(name))
@@ -73,11 +80,13 @@ def _candidates(element: Element, name: str, value: str, is_image: bool) -> Iter
     elif value.startswith("data:"):
         if is_image and _SURE.search(name) and size_named(name) >= 0:
             yield Candidate(value)
+    elif not name.endswith("set") and (files := files_listed(value)):
+        yield from map(Candidate, files[:1] if is_image else ())
     elif "url(" in value:
         for shown in read_declarations(value if ":" in value.partition("(")[0] else f"background:{value}"):
             yield from (Candidate(offer.reference, 0, offer.density) for offer in shown.offers)
     else:
-        listed = name.endswith("set") or _DESCRIPTOR.search(value)
+        listed = name.endswith("set") or is_srcset(value)
         for one in parse_srcset(value) if listed else [Candidate(value)]:
             if _is_image(one.reference, name, is_image) or (is_image and name.endswith("srcset")):
                 yield from _filled(one, element) if is_template(one.reference) else [one]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _CANDIDATE = re.compile(r"([^ \t\n\f\r,][^ \t\n\f\r]*+)(?:(?<=,)|((?:[^,(]++|\([^)]*+\)?)*+))")
 _DESCRIPTOR = re.compile(r"[^ \t\n\f\r]+")
 _VALID = re.compile(r"0*[1-9][0-9]*[wh]|(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?x")
+_DESCRIBED = re.compile(r"\s\d[\d.]*[wx]\s*(?:,|$)")
 
 
 class Candidate(NamedTuple):
@@ -14,6 +15,11 @@ class Candidate(NamedTuple):
     width: float = 0
     """0 if not given."""
     density: float = 1
+
+
+def is_srcset(value: str) -> bool:
+    """Whether it has a descriptor, which no single URL has."""
+    return bool(_DESCRIBED.search(value))
 
 
 def parse_srcset(srcset: str) -> list[Candidate]:

@@ -17,6 +17,9 @@ _USUAL_TAGS = ("html", "body", "tbody", "span", "a", "p", "div", "li", "code", "
 _TAG = re.compile(rf"<(?!/|(?:{'|'.join(_USUAL_TAGS)})[ >])([a-z][a-z0-9-]*)".encode())
 _VALUE = rb"""\s*=\s*("[^"]*|'[^']*|[^\s>]*)"""
 _CLASS, _ID = re.compile(b"class" + _VALUE), re.compile(rb"id(?<![\w-]id)" + _VALUE)
+# Tailwind's classes hold quotes, as in bg-[url('a.jpg')]. Names are compared without them.
+_QUOTE = re.compile(rb"&(?:#x27|#0?39|apos|quot);")
+_NO_QUOTES = str.maketrans("", "", "\"'")
 _VARIABLE = re.compile(rb"var\(\s*(--[\w-]+)")
 
 
@@ -24,7 +27,7 @@ def names_in(source: bytes, encoding: str) -> set[bytes]:
     """`source` is the page as `searchable` gives it, which is far quicker to search than its tree."""
     names = {*_TAG.findall(source), *_VARIABLE.findall(source)}
     for sign, pattern in ((b".", _CLASS), (b"#", _ID)):
-        values = b" ".join(set(pattern.findall(source))).translate(None, b"\"'")
+        values = _QUOTE.sub(b"", b" ".join(set(pattern.findall(source))).translate(None, b"\"'"))
         if not values.isascii() and not encoding.startswith("utf-16"):
             values = values.decode(encoding, "replace").lower().encode()
         names.update([sign + name for name in values.split()])
@@ -54,7 +57,7 @@ def _of_one(tokens: list[Any]) -> list[Needs]:
         elif token.type != "ident":
             continue
         elif before == ".":
-            names.add(f".{token.value.lower()}")
+            names.add(f".{token.value.lower().translate(_NO_QUOTES)}")
         elif before == ":":
             if token.lower_value in _STATES:
                 return []
