@@ -3,7 +3,7 @@ PYTHON ?= python3
 # Test processes. Many tests mostly wait, so more than the cores pays.
 JOBS ?= 3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder
 
 # The tests start hundreds of processes. None should compile the source anew, or start a thread for each core.
