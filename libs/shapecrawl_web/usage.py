@@ -16,11 +16,13 @@ _LABELS = {
 }
 KNOWN_LABELS = frozenset(label for levels in _LABELS.values() for level in levels for label in level)
 _PREFERENCE = re.compile(r"(?<![\w;-])([a-z-]{1,20})\s*=\s*\"?(y|yes|n|no)(?![\w-])")
+# In Content-Usage a semicolon starts a parameter. Before Content-Signal's yes or no, it is meant as a comma.
+_TYPED_SEPARATOR = re.compile(r";(?=[a-z-]{1,20}\s*=\s*(?:yes|no)\b)")
 
 
 def preferences(statement: str) -> dict[str, bool]:
     """Whether each use that `train-ai=n, search=y` names is allowed. The last of a label counts."""
-    found = _PREFERENCE.findall(statement.lower())
+    found = _PREFERENCE.findall(_TYPED_SEPARATOR.sub(",", statement.lower()))
     return {label: value.startswith("y") for label, value in found if label in KNOWN_LABELS}
 
 

@@ -36,6 +36,7 @@ async def rig(start):
         (ALL + "Content-Usage: train-ai=n\nContent-Signal: /a ai-train=yes", "/a", "notrain"),
         (ALL + "Content-Usage: bots=n, search=y", "/a", "notrain"),
         (ALL + "Content-Usage: train-ai=y;search=n", "/a", ""),
+        (ALL + "Content-Signal: search=yes;ai-train=no", "/a", "notrain"),
         (ALL + "Content-Usage: /café/\ttrain-ai=n", "/caf%c3%a9/a", "notrain"),
         (PARTS, "/a", "notrain"),
         (PARTS, "/free/a", ""),
