@@ -190,6 +190,15 @@ def test_added_files_are_found_at_once(index, tmp_path):
     assert (len(report.added), report.passed_over, len(report.warnings)) == (1, 1, 2)
 
 
+def test_added_folders_become_words(index, tmp_path):
+    name = f"tapir{id(index)}"
+    (tmp_path / "zoo" / name).mkdir(parents=True)
+    (tmp_path / "zoo" / name / "a.png").write_bytes(png(name))
+    report = index.add(tmp_path / "zoo")
+    assert [result.sha256 for result in index.search(f"zoo {name}")] == list(report.added.values())
+    assert not index.search(f'"{tmp_path.name}"')
+
+
 def test_a_crawl_resumes_under_a_higher_limit(index, library):
     name = f"zebu{id(index)}"
     site = library.web.site(

@@ -42,14 +42,15 @@ class AddReport:
 def add(api: Api, paths: Sequence[Path]) -> AddReport:
     report, remarks = AddReport(), list[str]()
 
-    def send(image: Member) -> None:
+    def send(found: tuple[Member, str]) -> None:
+        image, shown = found
         try:
             caption = captions.caption_in(image.sidecars)
         except captions.BadCaption as error:
             caption = ""
             remarks.append(f"{image.name} gets no caption: {error}.")
         try:
-            report.added[Path(image.name)] = _sent(api, image, caption)
+            report.added[Path(image.name)] = _sent(api, image, shown, caption)
         except Refused as error:
             if error.status not in _OF_THE_FILE:
                 raise
@@ -67,27 +68,27 @@ def add(api: Api, paths: Sequence[Path]) -> AddReport:
     return report
 
 
-def _images_in(paths: Sequence[Path], data: Path | None, report: AddReport) -> Iterator[Member]:
-    """They go by their names, so that a folder's other files are never sent to a server."""
+def _images_in(paths: Sequence[Path], data: Path | None, report: AddReport) -> Iterator[tuple[Member, str]]:
+    """Each with the path that others may see. They go by their names, so other files are never sent."""
 
     def unreadable(error: OSError) -> None:
         report.failed[Path(error.filename)] = cause_of(error)
 
     others, used = set[Path](), set[Path]()
-    for path, expected, _ in walk(paths, without=data, on_error=unreadable):
+    for path, expected, shown in walk(paths, without=data, on_error=unreadable):
         try:
             if captions.is_shard(path):
                 members = 0
                 for member in captions.members_of(path):
                     members += 1
-                    yield member._replace(name=f"{path}/{member.name}")
+                    yield member._replace(name=f"{path}/{member.name}"), f"{shown}/{member.name}"
                 if not members:
                     report.failed[path] = "it holds no image"
             elif (expected and path not in used) or path.suffix.lower() in _NEWER_IMAGES:
                 sidecars = captions.sidecars_of(path)
                 used.update(sidecars.values())
                 texts = {suffix: captions.read_sidecar(file) for suffix, file in sidecars.items()}
-                yield Member(str(path), read_image(path), texts)
+                yield Member(str(path), read_image(path), texts), shown
             else:
                 others.add(path)
         except OSError as error:
@@ -95,13 +96,14 @@ def _images_in(paths: Sequence[Path], data: Path | None, report: AddReport) -> I
     report.passed_over = len(others - used)
 
 
-def _sent(api: Api, image: Member, caption: str) -> str:
+def _sent(api: Api, image: Member, shown: str, caption: str) -> str:
     if len(image.data) > MAX_BODY_BYTES:
         raise Refused(413, f"it has more than {MAX_BODY_BYTES:,} bytes")
     # A name need not be UTF-8, but a request must be.
-    name = os.fsencode(Path(image.name).name).decode(errors="replace")
+    folder, _, name = os.fsencode(shown).decode(errors="replace").rpartition("/")
+    params = {"name": name, "folder": folder, "caption": caption}
     for _ in range(_TRIES):
-        answer = api.json("POST", "images", params={"name": name, "caption": caption}, content=image.data)
+        answer = api.json("POST", "images", params=params, content=image.data)
         if "sha256" in answer:
             return str(answer["sha256"])
     raise ShapecrawlError("No indexer has stored the image. It is kept until one runs.")

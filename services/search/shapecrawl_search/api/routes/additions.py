@@ -38,13 +38,14 @@ async def add_image(
     request: Request,
     backend: Served,
     name: Annotated[str, Query(max_length=255, description="The file's name.")] = "",
+    folder: Annotated[str, Query(max_length=4096, description="Its folders, such as `trips/rome`.")] = "",
     caption: Annotated[str, Query(max_length=2000, description="The image's own words.")] = "",
 ) -> AddedImage | Response:
     """Index the image that is the request's body, as `shapecrawl add` does."""
     with backend.additions:
         body = await file_in(request)
         try:
-            image = await asyncio.to_thread(_found, body, name, caption)
+            image = await asyncio.to_thread(_found, body, folder, name, caption)
         except ImageError as error:
             raise Refusal(422, f"The image cannot be read: {error}.") from None
         if await removed_among(backend.store, [image.sha256]):
@@ -64,13 +65,15 @@ async def add_image(
     return AddedImage(sha256=image.sha256)
 
 
-def _found(body: bytes, name: str, caption: str) -> FoundImage:
+def _found(body: bytes, folder: str, name: str, caption: str) -> FoundImage:
     info, sha256 = probe(body), hashlib.sha256(body).hexdigest()
     name = name.replace("\\", "/").rpartition("/")[2] or f"{sha256[:12]}.{info.format}"
+    folders = [part for part in folder.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    path = "/".join([*folders, name])
     return FoundImage(
         # With the hash, so that another picture of the same name does not take this one's place.
-        url=f"file:///uploads/{sha256}/{quote(name)}",
-        path=name,
+        url=f"file:///uploads/{sha256}/{quote(path)}",
+        path=path,
         text=caption,
         sha256=sha256,
         fetch=Fetch(at=time.time(), size=len(body)),
