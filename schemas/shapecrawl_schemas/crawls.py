@@ -209,7 +209,8 @@ class Command(Event):
     review: Review | None = None
     """For `review`. It replaces the image's earlier one."""
     withdraw: bool = False
-    """With `review`, in place of one: the image's review is taken back."""
+    """With `review`, in place of one: the image's review is taken back. With `visit`: the URL is not
+    queued, but ceases to be a seed if it gave nothing."""
     reprocess: Reprocess | None = None
     """With `requeue`: work on stored images again. The subject is the crawl's name, or `_all`."""
     image: bool = False

@@ -6,7 +6,7 @@ import pytest
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png
 from tests.support.serving import answer, crawl_to_the_end, serving
-from tests.support.web import Web
+from tests.support.web import Reply, Web
 
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg" width="99" height="99"><script>1</script><circle cx="50" cy="50" r="30"/></svg>'  # noqa: E501
 
@@ -139,3 +139,17 @@ def test_serve_shares_its_folder_with_other_commands(tmp_path):
             port = re.search(r"probes listening.*port=(\d+)", client.log.read_text())[1]
             metrics = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False).text
             assert 'shapecrawl_search_seconds_count{by="words"} 1.0' in metrics
+
+
+def test_only_a_seed_that_gave_nothing_can_be_removed(api):
+    with Web() as web:
+        moved = Reply(status=301, headers={"Location": "/lost"})
+        site = web.site({"/": "home", "/moved": moved}, host="127.0.0.9")
+        crawl_to_the_end(api, "typos", site.url(), 0)
+        answer(api.patch("crawls/typos", json={"seeds": [site.url("/moved")]}))
+        eventually(lambda: answer(api.get("crawls/typos"))["standing"] == "incomplete")
+    for path, status in (("/", 409), ("/unknown", 404), ("/lost", 204), ("/moved", 404)):
+        assert api.delete("crawls/typos/seeds", params={"url": site.url(path)}).status_code == status
+    assert answer(api.get("crawls/typos"))["standing"] == "finished"
+    assert [seed["url"] for seed in answer(api.get("crawls/typos/urls?count=seeds"))["urls"]] == [site.url()]
+    assert api.delete("crawls/typos").status_code == 204

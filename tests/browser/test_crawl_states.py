@@ -79,6 +79,9 @@ def _fail_and_reach_a_limit(page, web):
     press(page, "Save changes")
     expect(state).to_have_text("Ended without some seeds")
     expect(page.get_by_label("Add seeds")).to_have_value("")
+    press(page, "Remove the seed")
+    expect(state).to_have_text("Finished")
+    expect(page.locator("#seed-list a")).to_have_text([seed])
 
 
 def _wait_for_a_host(page, web):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import URLS, UrlRow, url_id
 
+_MOST_REDIRECTED = 10_000
 _REMEDIES = {
     "queued": "it still waits, for its host or for a higher limit",
     "redirected": "its redirects never reach a page",
@@ -33,6 +34,18 @@ async def unfetched(store: Store, crawl: str, seeds: Sequence[str]) -> dict[str,
                 longer[seed] = [*trail, row.location]
         trails = longer
     return {seed: row for seed, row in ends.items() if row is None or row.state != "fetched"}
+
+
+async def lost_with(store: Store, seed: UrlRow) -> list[UrlRow]:
+    """It, where its redirects end, and the seeds that lead there too. Empty unless it ended in nothing."""
+    end = (await unfetched(store, seed.crawl, [seed.url])).get(seed.url)
+    if end is None or end.state == "queued":
+        return []
+    where = {"seed": True, "crawl": seed.crawl, "state": "redirected"}
+    leading = await store.find(URLS, where, limit=_MOST_REDIRECTED)
+    ends = await unfetched(store, seed.crawl, [row.url for row in leading])
+    alike = [row for row in leading if (its := ends.get(row.url)) and its.id == end.id]
+    return list({row.id: row for row in (seed, end, *alike)}.values())
 
 
 def explain(seed: str, end: UrlRow | None) -> str:

@@ -82,21 +82,31 @@ async def _keep_review(store: Store, command: Command) -> None:
 
 
 async def requeue(commands: Sequence[Command], parts: Components, crawls: CrawlConfigs) -> None:
+    """Also takes seeds back."""
+    store = parts.crawl_db.store
+    if rows := await _rows_named([one for one in commands if one.withdraw], store, crawls):
+        await parts.crawl_db.change([(row, transitions.unseeded(row)) for row in rows])
+    if rows := await _rows_named([one for one in commands if not one.withdraw], store, crawls):
+        await parts.crawl_db.change(
+            [
+                (row, _queued(row, await parts.admission.scorer(crawls.current(row.crawl))))
+                for row in rows
+                if row.queue in transitions.BETWEEN_VISITS
+            ]
+        )
+
+
+async def _rows_named(commands: Sequence[Command], store: Store, crawls: CrawlConfigs) -> list[UrlRow]:
+    """Those whose visit has not moved on."""
     asked = {
         (url_id(visit.crawl, visit.url), visit.number, command.subject)
         for command in commands
         if (visit := command.visit) and visit.crawl not in crawls.deleted
     }
     if not asked:
-        return
-    rows = await parts.crawl_db.store.get(URLS, {row_id for row_id, _, _ in asked})
-    await parts.crawl_db.change(
-        [
-            (row, _queued(row, await parts.admission.scorer(crawls.current(row.crawl))))
-            for row in rows.values()
-            if (row.id, row.visit, row.host) in asked and row.queue in transitions.BETWEEN_VISITS
-        ]
-    )
+        return []
+    rows = await store.get(URLS, {row_id for row_id, _, _ in asked})
+    return [row for row in rows.values() if (row.id, row.visit, row.host) in asked]
 
 
 def _queued(row: UrlRow, scorer: LinkScorer) -> UrlRow:

@@ -94,6 +94,11 @@ def queued_again(row: UrlRow, priority: float = 0) -> UrlRow:
     return enqueued(replace(_unvalidated(row), state="queued", reason="", detail="", priority=priority))
 
 
+def unseeded(row: UrlRow) -> UrlRow:
+    """An operator took back a seed that gave nothing. It stays known, like any link that led nowhere."""
+    return row if row.state in ("queued", "fetched") else replace(row, seed=False)
+
+
 def sent_ahead(row: UrlRow) -> UrlRow:
     """To be fetched in full before the crawl's other URLs, whatever the budget. Our copy stays meanwhile."""
     row = replace(_unvalidated(row), ahead=True, priority=0)

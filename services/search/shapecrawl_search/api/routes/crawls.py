@@ -9,14 +9,15 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_control import crawls as crawl_list
 from shapecrawl_control import limits
-from shapecrawl_control.client import CrawlChange
+from shapecrawl_control.client import CrawlChange, Replay
 from shapecrawl_control.explain_words import cause_of
 from shapecrawl_control.freshness import Freshness
 from shapecrawl_control.host_troubles import Trouble
 from shapecrawl_control.progress import point_now, read_history
 from shapecrawl_control.reports import standing as standings
 from shapecrawl_control.reports import url_lists
-from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings, CrawlState
+from shapecrawl_control.reports.seeds import lost_with
+from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState, Visit
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_search.api.context import Backend, Served
 from shapecrawl_search.api.crawl_forms import Amendment, Form, NewCrawl
@@ -31,7 +32,7 @@ from shapecrawl_search.api.routing import (
     still_waiting,
 )
 from shapecrawl_search.model.catalogue import newest_pages
-from shapecrawl_store.tables import State
+from shapecrawl_store.tables import URLS, State, url_id
 
 router = router_for("crawls")
 
@@ -175,6 +176,32 @@ async def delete_crawl(name: Name, backend: Served) -> Response:
     await _known(backend, name)
     applied = await backend.apply(CrawlChange(name=name, state="deleted"))
     return Response(status_code=204) if applied else still_waiting()
+
+
+@router.delete("/{name}/seeds", status_code=204, responses=MAY_WAIT)
+async def remove_seed(name: Name, url: Annotated[str, Query(max_length=8192)], backend: Served) -> Response:
+    """Take back a seed that gave nothing, with the seeds that redirect to the same end."""
+    await _known(backend, name)
+    keys = [url_id(name, one) for one in (url, *_form(backend).seeds([url]))]
+    seeds = [row for row in (await backend.store.get(URLS, set(keys))).values() if row.seed]
+    if not seeds:
+        raise Refusal(404, f"The crawl {name} has no such seed.")
+    rows = await backend.report_executor.run(lambda store: lost_with(store, seeds[0]))
+    if not rows:
+        raise Refusal(409, "This seed was fetched or still waits. Only one that gave nothing can be removed.")
+    removals = Replay(
+        events=[
+            Command(
+                action="requeue",
+                subject=row.host,
+                at=time.time(),
+                visit=Visit(crawl=name, url=row.url, number=row.visit),
+                withdraw=True,
+            )
+            for row in rows
+        ]
+    )
+    return Response(status_code=204) if await backend.apply(removals) else still_waiting()
 
 
 @router.get("/{name}/pages")

@@ -27,6 +27,9 @@ export function obstacleNotices(crawl, onChange) {
     el("a", { class: "button for-writers", href: `/${crawlPath(crawl.name)}#${field}` }, label);
   const seedAgain = async (url) =>
     (await send("PATCH", crawlPath(crawl.name), { seeds: [url] })).detail ?? `${url} was queued again.`;
+  const removeSeed = async (url) =>
+    (await send("DELETE", `${crawlPath(crawl.name)}/seeds?${new URLSearchParams({ url })}`))?.detail ??
+    `${url} is no longer a seed.`;
 
   function notice({ kind, address, cause, remedy, until }) {
     const view = (tone, heading, why, ...actions) =>
@@ -39,7 +42,9 @@ export function obstacleNotices(crawl, onChange) {
     switch (kind) {
       case "seed": {
         const again = act("Try again", address, () => seedAgain(address));
-        return view("bad", ["The seed ", urlLink(address), " failed"], cause, again, edit("Add a seed", "seeds"));
+        const remove = act("Remove the seed", address, () => removeSeed(address));
+        const heading = ["The seed ", urlLink(address), " failed"];
+        return view("bad", heading, cause, again, remove, edit("Add a seed", "seeds"));
       }
       case "blocked":
         return view("warn", `Waiting for ${address}`, cause, act("Unblock", address, () => askForHost(address, "unblock")));
