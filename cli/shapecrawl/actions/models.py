@@ -9,14 +9,17 @@ from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl_models import hub
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.crawls import OutlineLevel
 
 
-async def prepare_models(settings: Settings, *, best_outlines: bool = False) -> None:
+async def prepare_models(settings: Settings, outlines: OutlineLevel = "fine") -> None:
     """A cluster's embedders get their own."""
     if settings.clustered or not settings.has_models:
         return
-    names = [settings.embedding_model, settings.subject_model]
-    if best_outlines:
+    names = [settings.embedding_model]
+    if outlines != "fast":
+        names.append(settings.subject_model)
+    if outlines == "best":
         names.append(settings.edge_model)
     await fetch_models(settings, names)
 

@@ -36,7 +36,7 @@ class Add(Command, OutlinesOption):
             )
         check_level(self.outlines, settings)
         detectors = self.wanted_detectors()
-        await prepare_models(settings, best_outlines=self.outlines == "best")
+        await prepare_models(settings, self.outlines.value)
         addition = await add_files(settings, self.paths, self.outlines.value, detectors)
         outcomes = [f"Added {counted(addition.added, 'image')}"]
         if addition.failed:

@@ -67,7 +67,7 @@ class Crawl(Command, CrawlOptions):
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)
 
-        await prepare_models(settings, best_outlines=wanted.outline_level == "best")
+        await prepare_models(settings, wanted.outline_level)
         self._session = CrawlSession(settings, name, plan, follows=self.follow)
         await self._session.run()
         ended = self._session.last_pass

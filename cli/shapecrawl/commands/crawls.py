@@ -69,8 +69,8 @@ class Change(_CrawlRequest, CrawlOptions):
         if new == old:
             terminal.note("Nothing changes. `shapecrawl crawls change --help` lists the options.")
             return 0
-        if new.outline_level == "best" != old.outline_level:
-            await prepare_models(settings, best_outlines=True)
+        if new.outline_level not in ("fast", old.outline_level):
+            await prepare_models(settings, new.outline_level)
         warn_of_rejudging(crawl.config, new, crawl.progress.fetched)
         amendments = {name: value for name, value in new if value != getattr(old, name)}
         change = CrawlChange(name=self.name, amendments=amendments)

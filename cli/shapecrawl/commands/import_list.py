@@ -82,7 +82,7 @@ class Import(Command, CrawlOptions):
             terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen)
 
-        await prepare_models(settings, best_outlines=wanted.outline_level == "best")
+        await prepare_models(settings, wanted.outline_level)
         feed = ListFeed(name, lists, settings.horizon)
         session = CrawlSession(settings, name, plan, follows=self.follow, feed=feed)
         await session.run()

@@ -69,7 +69,7 @@ class Reprocess(RequestCommand):
             raise ShapecrawlError(
                 f"Making embeddings {NEEDS_MODELS}\n--faces, --detector and --outlines work without them."
             )
-        await prepare_models(settings, best_outlines=level == "best")
+        await prepare_models(settings, level or "fine")
         if await self.send(settings, command):
             return STILL_WAITS
 

@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
+from shapecrawl_embedder.jobs import Work
 from shapecrawl_embedder.worker import ModelWorker
 from shapecrawl_runtime.bus.interface import Bus
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.stage import Assignment, Delivery, LeftToNextOwner, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import warn_seldom
-from shapecrawl_schemas.jobs import WORKER_OF, ImageJob
+from shapecrawl_schemas.jobs import WORKER_OF, Enrichment, ImageJob
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import IMAGES_ENRICHED, IMAGES_TODO
 
@@ -40,11 +42,8 @@ class EmbedderStage(Stage):
                 "the indexer asks for another model: give all services the same SHAPECRAWL_EMBEDDING_MODEL",
                 model=self._model,
             )
-        # All models first, or a missing one would have the jobs before it done again at every retry.
-        for job in {(job.job, job.version): job for job, _ in own}.values():
-            await self._unless_revoked(self._worker.load, job)
         for part in filter(None, [embeddings, *subjects]):
-            results = await self._unless_revoked(self._worker.do, part)
+            results = await self._unless_revoked(self._do, part)
             await self._bus.publish([encode(IMAGES_ENRICHED, result.sha256, result) for result in results])
             for result in results:
                 metrics.JOBS_DONE.labels(result.job, "failed" if result.problem else "done").inc()
@@ -60,6 +59,15 @@ class EmbedderStage(Stage):
 
     async def close(self) -> None:
         await self._worker.close()
+
+    async def _do(self, part: Sequence[Work]) -> list[Enrichment]:
+        try:
+            return await self._worker.do(part)
+        except Unavailable as error:
+            if part[0][0].job == "embedding":
+                raise
+            # If it waited, so would all embeddings behind it. The photograph keeps its quick outline.
+            return [Enrichment(**dict(job.reference()), problem=str(error)[:1000]) for job, _ in part]
 
     async def _unless_revoked(self, step: Callable[[A], Coroutine[Any, Any, T]], argument: A) -> T:
         if self._revoking:

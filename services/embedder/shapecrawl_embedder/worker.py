@@ -31,24 +31,25 @@ class ModelWorker:
         self._settings = settings
         self._pool = self._new_pool(_TIME_FACTOR * settings.work_timeout)
         self._prepared: set[str] = set()
-        self._problem = ""
-        self._paused_until = 0.0
+        self._pauses: dict[str, tuple[float, str]] = {}
+        """Until when and why, for each kind of job whose models have failed."""
 
     async def load(self, job: ImageJob) -> None:
         """Get the models ready that this job needs. Raises `Unavailable`."""
         started = time.monotonic()
-        if started < self._paused_until:
-            raise Unavailable(self._problem)
         kind = "embedding" if job.job == "embedding" else job.version
+        until, problem = self._pauses.get(kind, (0, ""))
+        if started < until:
+            raise Unavailable(problem)
         try:
             await self._prepare(kind)
             await self._pool.run(jobs.load, kind, self._settings)
         except Exception as error:
             is_clear = isinstance(error, hub.ModelError)
-            self._problem = str(error) if is_clear else f"a model was not loaded: {_described(error)}"
-            self._paused_until = time.monotonic() + _PAUSE_FACTOR * (time.monotonic() - started)
-            self._prepared.clear()
-            raise Unavailable(self._problem) from error
+            problem = str(error) if is_clear else f"a model was not loaded: {_described(error)}"
+            self._pauses[kind] = time.monotonic() + _PAUSE_FACTOR * (time.monotonic() - started), problem
+            self._prepared.discard(kind)
+            raise Unavailable(problem) from error
 
     async def do(self, batch: Sequence[Work]) -> list[Enrichment]:
         """A result for each of these jobs, which are of one kind. Raises `Unavailable`."""
