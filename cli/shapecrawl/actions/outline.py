@@ -22,7 +22,6 @@ _TIME_FACTOR = 5
 class Outliner(Tracer):
     def __init__(self, settings: Settings, level: OutlineLevel) -> None:
         super().__init__(settings, "fast" if level == "fast" else "fine")
-        self._settings = settings
         self._level: subjects.Level | None = level if level != "fast" and settings.has_models else None
         self._is_loaded = False
         self._models = WorkerPool(
@@ -48,7 +47,7 @@ class Outliner(Tracer):
         return self.each(work, paths)
 
     async def _with_subject(self, data: bytes, traced: Extraction) -> Extraction:
-        level, settings = self._level, self._settings
+        level, settings = self._level, self.settings
         if not level or not may_be_photograph(traced.shapes):
             return traced
         # Not sooner, so that drawings cost no download.

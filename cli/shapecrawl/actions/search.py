@@ -13,6 +13,7 @@ from shapecrawl_search.model.catalogue import look_up
 from shapecrawl_search.model.query import Query
 from shapecrawl_search.model.question import Question
 from shapecrawl_search.retrieval.asking import query_of
+from shapecrawl_search.retrieval.photographs import SubjectFinder
 from shapecrawl_store.interface import Store
 
 
@@ -36,15 +37,32 @@ async def queries(options: SearchOptions, store: Store, tracer: Tracer) -> Async
         raise ShapecrawlError(f"No image has the SHA-256 {unknown}, so it cannot be marked.")
 
     async def of_file(data: bytes, *, sketch: bool) -> Query:
-        return await query_of(options.question(image=data, sketch=sketch), store, tracer.pool.run)
+        return await query_of(
+            options.question(image=data, sketch=sketch), store, tracer.pool.run, finder=finder
+        )
 
-    for sketch, files in ((False, options.images), (True, options.sketches)):
-        async for file, query in tracer.each(partial(of_file, sketch=sketch), files or ()):
-            yield str(file), query
+    async with subject_finder(tracer.settings, store) as finder:
+        for sketch, files in ((False, options.images), (True, options.sketches)):
+            async for file, query in tracer.each(partial(of_file, sketch=sketch), files or ()):
+                yield str(file), query
     if options.polygon:
         yield options.polygon, await query_of(options.question(polygon=read_polygon(options.polygon)), store)
     elif not options.example_count:
         yield options.text, await query_of(question, store)
+
+
+@contextlib.asynccontextmanager
+async def subject_finder(settings: Settings, store: Store) -> AsyncIterator[SubjectFinder]:
+    async def fetch() -> None:
+        from shapecrawl.actions.models import fetch_models
+
+        await fetch_models(settings, [settings.subject_model])
+
+    finder = SubjectFinder(settings, store, fetch)
+    try:
+        yield finder
+    finally:
+        await finder.close()
 
 
 async def fetch_model(settings: Settings) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from shapecrawl.actions.search import fetch_model, only_question
+from shapecrawl.actions.search import fetch_model, only_question, subject_finder
 from shapecrawl.base import terminal
 from shapecrawl.inputs.images import Tracer
 from shapecrawl.modes.readers import reading_store
@@ -30,7 +30,8 @@ async def new_watch(settings: Settings, name: str, options: SearchOptions, webho
     async with reading_store(settings) as store, Tracer(settings) as tracer:
         await check_room_for(store, name)
         try:
-            query = await query_of(question, store, tracer.pool.run)
+            async with subject_finder(settings, store) as finder:
+                query = await query_of(question, store, tracer.pool.run, finder=finder)
         except (ImageError, WorkerLost) as error:
             raise ShapecrawlError(f"Cannot read {files[0]}: {error}.") from None
     if settings.has_models and gains_from_model(query):

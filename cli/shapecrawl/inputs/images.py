@@ -79,6 +79,7 @@ class Tracer:
     """Traces in a worker, so that a file that hangs or kills its decoder costs only that file."""
 
     def __init__(self, settings: Settings, outlines: Outlines = "fine") -> None:
+        self.settings = settings
         self._outlines = outlines
         self.pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         self.failed = 0

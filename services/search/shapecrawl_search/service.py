@@ -20,6 +20,7 @@ from shapecrawl_search.api.executors import open_executor
 from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import By
+from shapecrawl_search.retrieval.photographs import SubjectFinder
 from shapecrawl_store.interface import Store
 
 _FOLLOW_SECONDS = 0.5
@@ -58,9 +59,11 @@ async def serve(
         held.callback(indexes.close)
         pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         held.push_async_callback(pool.close)
+        finder = SubjectFinder(settings, store)
+        held.push_async_callback(finder.close)
         searches = await held.enter_async_context(open_executor(settings, settings.searches))
         reports = await held.enter_async_context(open_executor(settings, 1))
-        backend = Backend(settings, store, indexes, indexer, Uploads(pool), searches, reports, ready)
+        backend = Backend(settings, store, indexes, indexer, Uploads(pool, finder), searches, reports, ready)
         config = uvicorn.Config(
             build_app(backend),
             http="h11",

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, TypeVar
 
 import fastapi
@@ -78,7 +78,12 @@ class Backend:
             raise Unavailable("The search indexes are being built from the store. Try again shortly.")
 
     async def query_of(self, question: Question) -> Query:
-        return await query_of(question, self.store, self.uploads.run, self.uploads.get)
+        uploads = self.uploads
+        query = await query_of(question, self.store, uploads.run, uploads.get, uploads.finder)
+        problem = uploads.outline_problem(question.like) if question.like else ""
+        if problem and query.example and not query.example.sketch:
+            return replace(query, example=replace(query.example, outline_problem=problem))
+        return query
 
     async def searching(self, job: Callable[[Searcher], Coroutine[Any, Any, T]]) -> T:
         await self.until_ready()

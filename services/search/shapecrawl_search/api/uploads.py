@@ -13,6 +13,7 @@ from shapecrawl_search.api.errors import Refusal
 from shapecrawl_search.api.executors import ConcurrencyLimit
 from shapecrawl_search.model.query import Example
 from shapecrawl_search.model.question import FieldError
+from shapecrawl_search.retrieval.photographs import SubjectFinder
 from shapecrawl_vision.base.errors import ImageError
 from shapecrawl_vision.extraction import Extraction, extract
 
@@ -31,13 +32,19 @@ async def file_in(request: Request) -> bytes:
 
 
 class Uploads:
-    def __init__(self, pool: WorkerPool) -> None:
+    def __init__(self, pool: WorkerPool, finder: SubjectFinder) -> None:
+        self.finder = finder
         self._pool = pool
-        self._kept: BoundedCache[str, Extraction] = BoundedCache(_KEPT)
+        self._kept: BoundedCache[str, tuple[Extraction, str]] = BoundedCache(_KEPT)
         self._limit = ConcurrencyLimit(_AT_ONCE, "uploads")
 
     def get(self, sha256: str) -> Extraction | None:
-        return self._kept.get(sha256)
+        kept = self._kept.get(sha256)
+        return kept[0] if kept else None
+
+    def outline_problem(self, sha256: str) -> str:
+        kept = self._kept.get(sha256)
+        return kept[1] if kept else ""
 
     async def run(self, job: Callable[[bytes], Example], data: bytes) -> Example:
         """For a file that came inside a question. Nothing of it is kept."""
@@ -51,11 +58,15 @@ class Uploads:
         with self._limit:
             data = await file_in(request)
             sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
+            traced = self.get(sha256)
+            if traced and not self.outline_problem(sha256):
+                self._kept.put(sha256, (traced, ""))
+                return sha256, traced
             try:
-                traced = self.get(sha256) or await self._pool.run(
-                    functools.partial(extract, preview=True), data
-                )
+                traced = traced or await self._pool.run(functools.partial(extract, preview=True), data)
             except (ImageError, WorkerLost) as error:
                 raise Refusal(422, f"The image cannot be read: {error}.") from None
-        self._kept.put(sha256, traced)
+            shapes, problem = await self.finder.outline(data, traced.shapes)
+        traced = traced._replace(shapes=list(shapes))
+        self._kept.put(sha256, (traced, problem))
         return sha256, traced

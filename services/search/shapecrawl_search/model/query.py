@@ -127,6 +127,9 @@ class Meaning:
         return (1 + math.tanh(self.steepness * (cosine - self.half) / 2)) / 2
 
 
+BY_OUTLINE = ("auto", "shape", "part")
+
+
 @dataclass(frozen=True)
 class Example:
     """An image, a sketch or a polygon, as search compares it."""
@@ -141,6 +144,8 @@ class Example:
     """A small image file for the model. A polygon has none."""
     embedding: Embedding | None = field(default=None, repr=False)
     """A stored image's, which spares loading the model."""
+    outline_problem: str = ""
+    """Why a photograph has only its quick outline, though the models are on."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +178,11 @@ class Query:
                 return ["words", "meaning"] if self.meaning else ["words"]
             return ["meaning", "shape"] if self.meaning else ["shape"]
         return [self.by if self.example or self.meaning else "words"]
+
+    @property
+    def outline_problem(self) -> str:
+        """The example's, if its outline is what is compared."""
+        return self.example.outline_problem if self.example and self.by in BY_OUTLINE else ""
 
     @property
     def space(self) -> str:

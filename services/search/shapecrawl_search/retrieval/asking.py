@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from shapecrawl_search.model.catalogue import look_up
-from shapecrawl_search.model.query import Example, Query
+from shapecrawl_search.model.query import BY_OUTLINE, Example, Query
 from shapecrawl_search.model.question import FieldError, Question, UnknownImage, faults_of
 from shapecrawl_search.retrieval.example import drawing_in, drawing_of, example_in, example_of, sketch_of
 from shapecrawl_search.retrieval.feedback import Marks, refined
+from shapecrawl_search.retrieval.photographs import SubjectFinder
 from shapecrawl_search.retrieval.results import Result
 from shapecrawl_search.retrieval.searcher import Prepared, Searcher
 from shapecrawl_store.interface import Store
@@ -27,10 +28,17 @@ async def prepared_query(
 
 
 async def query_of(
-    question: Question, store: Store, run: Run = asyncio.to_thread, uploaded: Uploaded | None = None
+    question: Question,
+    store: Store,
+    run: Run = asyncio.to_thread,
+    uploaded: Uploaded | None = None,
+    finder: SubjectFinder | None = None,
 ) -> Query:
     """Not yet prepared, so it needs no index. Raises `FieldError`, and for `image` whatever `run` raises."""
     example = await _example(question, store, run, uploaded)
+    if finder and example and question.image and not example.sketch and question.by in BY_OUTLINE:
+        shapes, problem = await finder.outline(question.image, example.shapes)
+        example = replace(example, shapes=shapes, outline_problem=problem)
     if example and question.shape:
         if question.shape >= len(example.shapes):
             raise FieldError(f"The example has {len(example.shapes)} shapes, counted from 0.", "shape")

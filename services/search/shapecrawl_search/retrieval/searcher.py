@@ -36,6 +36,7 @@ _FIRST_COPIES = 32
 LEAST_COPY_LIKENESS = 0.99
 _NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
 _MODEL_FAILED = "The model could not be loaded. A search with the main token says why."
+_QUICK_OUTLINE = "The photograph got only a quick outline, which may not match those of stored ones."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
 
@@ -62,6 +63,9 @@ class Searcher:
         Only the owner is told the model's name and why it failed, since both may be paths on the server.
         """
         check_query(query)
+        if query.outline_problem:
+            cause = query.outline_problem if by_owner else _MODEL_FAILED
+            return Prepared(query, [f"{_QUICK_OUTLINE} {cause}"], failed=True)
         if not gains_from_model(query):
             return Prepared(query)
         lacking = self.indexes.lacking() if self._models else 0

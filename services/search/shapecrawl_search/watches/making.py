@@ -41,6 +41,8 @@ def make_watch(query: Query, settings: Settings, webhook: str = "", example_name
     webhook = _checked_webhook(webhook, settings) if webhook else ""
     check_query(query)
     _check_watchable(query)
+    if query.outline_problem:
+        raise Unavailable(f"The watch needs the model. {query.outline_problem}")
     if settings.has_models:
         try:
             query = prepare(query, settings.embedding_model)
@@ -96,7 +98,7 @@ def _reduced(example: Example, query: Query) -> Example:
     if by == "copy" and not is_comparable(example.descriptors):
         raise FieldError("The example is nearly blank, so its copies cannot be told.", "by")
     shapes = [shape.model_copy(update={"holes": []}) for shape in example.shapes[:1]]
-    return replace(example, shapes=shapes, picture=b"", embedding=None)
+    return replace(example, shapes=shapes, picture=b"", embedding=None, outline_problem="")
 
 
 def _about(query: Query, example_name: str) -> str:
