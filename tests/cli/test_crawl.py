@@ -120,7 +120,8 @@ def test_a_second_writer_is_refused_while_readers_are_served(shell, web):
     assert "already writing" in shell("crawl", site.url(), status=1).stderr
     assert "default" in shell("status").stdout
     first.send_signal(signal.SIGINT)
-    assert "Stopping" in first.stderr.readline()
+    # Lines of progress may come first.
+    assert any("Stopping" in line for line in first.stderr)
     first.send_signal(signal.SIGINT)
     shell.finish(first, 130)
 
