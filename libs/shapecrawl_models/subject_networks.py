@@ -17,6 +17,7 @@ from shapecrawl_models.errors import ModelError
 from shapecrawl_models.hub import fetch
 from shapecrawl_models.layout import read_json
 from shapecrawl_models.subject_head import GRID, Patches
+from shapecrawl_models.torch_towers import load
 from shapecrawl_vision.base.arrays import Floats, Pixels
 
 _DINO_SMALL = {"model_type": "dinov2", "hidden_size": 384, "num_attention_heads": 6, "patch_size": 14}
@@ -77,23 +78,10 @@ load_sam = functools.cache(Sam)
 
 
 def _load(kind: Any, name: str, **options: Any) -> Any:
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     torch.set_num_threads(threads())
     folder = fetch(name)
     try:
-        model, found = kind.from_pretrained(
-            folder,
-            use_safetensors=True,
-            local_files_only=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **options,
-        )
-        # Transformers would fill them with random numbers.
-        if found["missing_keys"]:
-            raise ValueError(f"its weights lack {min(found['missing_keys'])}")
-        return model.eval().requires_grad_(False).to(gpu() or "cpu")
+        return load(folder, kind, **options).to(gpu() or "cpu")
     except Exception as error:  # These libraries share no narrower class.
         raise ModelError(
             f"The model {name} cannot be loaded ({type(error).__name__}: {error}). "

@@ -16,11 +16,11 @@ Side = Literal["image", "text"]
 _BATCH = 32
 
 
-def load(folder: Path, **options: Any) -> Any:
+def load(folder: Path, kind: Any = transformers.AutoModel, **options: Any) -> Any:
     """The weights are mapped from their file, so a tower that is never run takes no memory."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model, found = transformers.AutoModel.from_pretrained(
+    model, found = kind.from_pretrained(
         folder,
         use_safetensors=True,
         trust_remote_code=False,
