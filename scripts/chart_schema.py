@@ -20,7 +20,8 @@ _POSITIVE: Schema = {"type": "integer", "minimum": 1}
 _QUANTITY: Schema = {"type": ["string", "number"], "pattern": r"^[0-9.]+(m|k|[MGT]|[KMGT]i)?$"}
 _LABELS: Schema = {"type": "object", "additionalProperties": _TEXT}
 _TEXTS: Schema = {"type": "array", "items": _TEXT}
-_OBJECTS: Schema = {"type": "array", "items": {"type": "object"}}
+_OBJECT: Schema = {"type": "object"}
+_OBJECTS: Schema = {"type": "array", "items": _OBJECT}
 _PLACEMENT = {
     "nodeSelector": _LABELS,
     "tolerations": _OBJECTS,
@@ -29,6 +30,10 @@ _PLACEMENT = {
     "podAnnotations": _LABELS,
     "priorityClassName": _TEXT,
     "runtimeClassName": _TEXT,
+    **{
+        name: {"$ref": f"#/definitions/{name}"}
+        for name in ("extraEnv", "extraEnvFrom", "extraVolumes", "extraVolumeMounts", "sidecars")
+    },
 }
 
 
@@ -48,6 +53,11 @@ def _one_of(*words: str) -> Schema:
 
 def _shared(name: str) -> Schema:
     return {"$ref": f"#/definitions/{name}"}
+
+
+def _list_of(*required: str) -> Schema:
+    """Of Kubernetes' own objects, whose other fields its API checks."""
+    return {"type": "array", "items": {"type": "object", "required": required}}
 
 
 def _service(**own: Schema) -> Schema:
@@ -78,6 +88,14 @@ def chart_schema() -> str:
         "secret": _only(secret=_TEXT, key={"type": "string", "minLength": 1}),
         # Without a CPU limit, the workers would be counted by the node's cores.
         "resources": _only(requests=_only(amounts) | devices, limits=_only(amounts, cpu=_QUANTITY) | devices),
+        "extraEnv": {"type": "array", "items": _only({"value": _TEXT, "valueFrom": _OBJECT}, name=_TEXT)},
+        "extraEnvFrom": {
+            "type": "array",
+            "items": _only({"prefix": _TEXT, "secretRef": _OBJECT, "configMapRef": _OBJECT}),
+        },
+        "extraVolumes": _list_of("name"),
+        "extraVolumeMounts": _list_of("name", "mountPath"),
+        "sidecars": _list_of("name", "image"),
         "setting": {"type": ["string", "number", "boolean"]},
     }
     values = _only(
@@ -132,6 +150,7 @@ def chart_schema() -> str:
             serviceAccountName=_TEXT,
             spreadOver=_TEXTS,
         ),
+        serviceAccount=_only(create=_FLAG, annotations=_LABELS),
         ingress=_only(enabled=_FLAG, className=_TEXT, host=_TEXT, tlsSecret=_TEXT, annotations=_LABELS),
         serviceMonitor=_only(
             enabled=_FLAG, interval={"type": "string", "pattern": "^[0-9]+[sm]$"}, labels=_LABELS

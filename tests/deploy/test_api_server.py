@@ -6,7 +6,7 @@ from copy import deepcopy
 import pytest
 
 from scripts.kubernetes import ApiServer, Etcd
-from tests.support.chart import LEAST, MOST, call, helm, pods, rendered
+from tests.support.chart import EXTRAS, LEAST, MOST, call, helm, pods, rendered
 from tests.support.servers import needing
 
 RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
@@ -54,7 +54,9 @@ def as_pod(name, template):
 
 
 @pytest.mark.parametrize(
-    "values", [LEAST, MOST, LEAST | {"pods": {"user": None}}], ids=["least", "most", "assigned-user"]
+    "values",
+    [LEAST | {"pods": EXTRAS["pods"]}, MOST, LEAST | {"pods": {"user": None}}],
+    ids=["extras", "most", "assigned-user"],
 )
 def test_every_object_and_pod_is_accepted_without_a_warning(kubeconfig, values):
     # The longest name that Helm allows.
@@ -68,7 +70,7 @@ def test_every_object_and_pod_is_accepted_without_a_warning(kubeconfig, values):
 def test_a_release_is_installed_upgraded_and_removed(kubeconfig):
     # Helm would wait for the job for ever.
     options = "shapes", "--namespace=crawl", "--no-hooks"
-    for action, values in ("install", LEAST), ("upgrade", MOST), ("upgrade", LEAST):
+    for action, values in ("install", LEAST), ("upgrade", MOST | EXTRAS), ("upgrade", LEAST):
         done = helm(action, *options, values=values, kubeconfig=kubeconfig)
         assert done.returncode == 0, done.stderr
         assert "warning" not in done.stderr.lower()

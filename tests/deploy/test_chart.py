@@ -9,7 +9,7 @@ from scripts.reference import ROOT
 from shapecrawl_runtime.bus.kafka.acls import acls
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
 from shapecrawl_schemas.services import GROUPS, SERVICES
-from tests.support.chart import CHART, LEAST, MOST, OPERATORS, helm, of_kind, pods, rendered
+from tests.support.chart import CHART, EXTRAS, LEAST, MOST, OPERATORS, SIDECAR, helm, of_kind, pods, rendered
 
 EMBEDDER = {"embedder": {"enabled": True}}
 
@@ -63,6 +63,12 @@ def test_it_names_this_release():
         (EMBEDDER | {"image": MOST["image"]}, "set embedder.image.digest"),
         ({"embedder": OPERATORS["embedder"], "indexer": {"replicas": 1}}, "SHAPECRAWL_JOB_WINDOW to 96"),
         ({"networkPolicy": {"enabled": True}}, "Set networkPolicy.servers"),
+        (
+            {"pods": {"extraEnv": [{"name": "HOME", "value": "/"}]}},
+            "already has HOME",
+        ),
+        ({"parser": {"extraVolumeMounts": [{"name": "a", "mountPath": "/a"}]}}, "The parser pod mounts a,"),
+        ({"serviceAccount": {"annotations": {"a": "b"}}}, "need serviceAccount.create"),
     ],
 )
 def test_wrong_values_are_refused_with_their_cause(wrong, cause):
@@ -93,6 +99,23 @@ def test_only_those_who_need_a_secret_get_it(everything):
         assert [name for name, pod in pods(everything).items() if variable in variables(pod)] == names
     holders = {name for name, pod in pods(everything).items() if "HF_TOKEN" in variables(pod)}
     assert holders == {"embedder", "search"}
+
+
+def test_extras_reach_every_pod_and_a_service_adds_its_own():
+    objects = rendered(LEAST | EXTRAS)
+    accounts = {name: each["metadata"] for name, each in of_kind(objects, "ServiceAccount").items()}
+    for name, pod in pods(objects).items():
+        spec, [container] = pod["spec"], pod["spec"]["containers"]
+        assert variables(pod)["AWS_REGION"] == "eu-west-1"
+        assert variables(pod)["TZ"] == ("CET" if name == "indexer" else "UTC")
+        assert len(container["envFrom"]) == (2 if name == "indexer" else 1)
+        assert EXTRAS["pods"]["extraVolumeMounts"][0] in container["volumeMounts"]
+        assert EXTRAS["pods"]["extraVolumes"][0] in spec["volumes"]
+        assert spec["initContainers"] == [SIDECAR | {"restartPolicy": "Always"}]
+        account = accounts["setup" if name == "setup" else None]
+        assert spec["serviceAccountName"] == account["name"]
+        assert account["annotations"]["eks.amazonaws.com/role-arn"] == "arn:role"
+        assert ("helm.sh/hook" in account["annotations"]) == (name == "setup")
 
 
 def test_only_fetchers_mount_the_logins():

@@ -47,6 +47,25 @@ MOST = STRIMZI | {
     "ingress": {"enabled": True, "className": "web", "host": "shapes.example", "tlsSecret": "tls"},
     "dashboards": {"enabled": True},
 }
+SIDECAR = {
+    "name": "proxy",
+    "image": "registry.example/proxy",
+    "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+}
+EXTRAS = {
+    "serviceAccount": {"create": True, "annotations": {"eks.amazonaws.com/role-arn": "arn:role"}},
+    "pods": {
+        "extraEnv": [{"name": "AWS_REGION", "value": "eu-west-1"}, {"name": "TZ", "value": "UTC"}],
+        "extraEnvFrom": [{"secretRef": {"name": "s3"}}],
+        "extraVolumes": [{"name": "config", "configMap": {"name": "config"}}],
+        "extraVolumeMounts": [{"name": "config", "mountPath": "/config"}],
+        "sidecars": [SIDECAR],
+    },
+    "indexer": {
+        "extraEnv": [{"name": "TZ", "value": "CET"}],
+        "extraEnvFrom": [{"configMapRef": {"name": "more"}}],
+    },
+}
 OPERATORS = {
     "parser": {"autoscaling": {"enabled": True}},
     "shaper": {"autoscaling": {"enabled": True}},

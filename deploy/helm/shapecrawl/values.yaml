@@ -182,6 +182,20 @@ pods:
   podAnnotations: {}
   priorityClassName: ""
   runtimeClassName: ""
+  # These five are lists in Kubernetes' own form, for every pod. Each service and `setup` take them too. Their
+  # entries are added to these, and replace one of the same name.
+  extraEnv: []
+  extraEnvFrom: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  # Containers that start before the service and end after it.
+  sidecars: []
+
+# An account for the pods, in place of pods.serviceAccountName. The job gets a second one, whose name ends in -setup.
+serviceAccount:
+  create: false
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
 
 ingress:
   enabled: false

@@ -15,6 +15,12 @@ resources:
 
 {{/* The pod template of a service or of the job. Takes the root and a component. */}}
 {{- define "shapecrawl.pod" -}}
+{{- $pod := include "shapecrawl.uncheckedPod" . -}}
+{{- include "shapecrawl.checkExtras" (list (last .) (fromYaml $pod)) -}}
+{{- $pod -}}
+{{- end }}
+
+{{- define "shapecrawl.uncheckedPod" -}}
 {{- $root := first . -}}
 {{- $component := last . -}}
 {{- $values := $root.Values -}}
@@ -33,7 +39,7 @@ spec:
   # A Service named shapecrawl-kafka would otherwise set SHAPECRAWL_KAFKA_* variables.
   enableServiceLinks: false
   terminationGracePeriodSeconds: {{ include "shapecrawl.graceSeconds" $values.settings }}
-  {{- with $values.pods.serviceAccountName }}
+  {{- with include "shapecrawl.serviceAccount" . }}
   serviceAccountName: {{ quote . }}
   {{- end }}
   {{- with $values.image.pullSecrets }}
@@ -74,6 +80,13 @@ spec:
   dnsConfig:
     options: [{name: ndots, value: "1"}]
   {{- end }}
+  {{- with (include "shapecrawl.extras" (append . "sidecars") | fromJson).items }}
+  # As init containers that keep running, they start first, outlast the drain, and let the job end.
+  initContainers:
+    {{- range . }}
+    - {{ set . "restartPolicy" "Always" | toJson }}
+    {{- end }}
+  {{- end }}
   containers:
     - name: {{ $component }}
       image: {{ include "shapecrawl.image" . | quote }}
@@ -113,6 +126,10 @@ spec:
       {{- end }}
       env:
         {{- include "shapecrawl.environment" . | trim | nindent 8 }}
+        {{- with include "shapecrawl.extraLines" (append . "extraEnv") }}{{ trim . | nindent 8 }}{{ end }}
+      {{- with (include "shapecrawl.extras" (append . "extraEnvFrom") | fromJson).items }}
+      envFrom: {{ toJson . }}
+      {{- end }}
       resources: {{ include "shapecrawl.resources" . }}
       terminationMessagePolicy: FallbackToLogsOnError
       securityContext:
@@ -133,8 +150,10 @@ spec:
         {{- range $folder, $_ := $folders }}
         - {name: {{ $folder }}, mountPath: /etc/shapecrawl/{{ $folder }}, readOnly: true}
         {{- end }}
+        {{- with include "shapecrawl.extraLines" (append . "extraVolumeMounts") }}{{ trim . | nindent 8 }}{{ end }}
   volumes:
     - {name: tmp, emptyDir: {}}
+    {{- with include "shapecrawl.extraLines" (append . "extraVolumes") }}{{ trim . | nindent 4 }}{{ end }}
     {{- with $own.volume }}
     - name: data
       {{- if .perPod }}

@@ -71,6 +71,12 @@
     {{- fail "With image.digest, set renderer.image.digest or renderer.image.tag to the image that has the browser." }}
   {{- end }}
 {{- end }}
+{{- if and .serviceAccount.create .pods.serviceAccountName }}
+  {{- fail "Set serviceAccount.create or pods.serviceAccountName, not both." }}
+{{- end }}
+{{- if and .serviceAccount.annotations (not .serviceAccount.create) }}
+  {{- fail "serviceAccount.annotations need serviceAccount.create." }}
+{{- end }}
 {{- if and .ingress.enabled (not .ingress.host) }}
   {{- fail "Set ingress.host." }}
 {{- end }}
