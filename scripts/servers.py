@@ -24,6 +24,7 @@ from scripts.cache import Unavailable, cached, conda_program, find_program, run_
 
 KAFKA_VERSION = "4.1.1"
 MONGO_VERSION = "8.0"
+SEAWEEDFS_VERSION = "4.18"
 HOST = "127.0.0.1"
 START_SECONDS = 120
 STOP_SECONDS = 30
@@ -72,6 +73,10 @@ def kafka_jars() -> Path:
 
 def mongod() -> Path:
     return conda_program("mongodb", MONGO_VERSION, "mongod")
+
+
+def weed() -> Path:
+    return conda_program("seaweedfs", SEAWEEDFS_VERSION, "weed")
 
 
 class Server(ABC):
@@ -268,6 +273,7 @@ def main() -> None:
         if download_only:
             kafka_jars()
             mongod()
+            weed()
         else:
             serve()
     except (Unavailable, ServerFailed) as error:
