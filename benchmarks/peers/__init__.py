@@ -6,7 +6,8 @@ from pathlib import Path
 
 from scripts.cache import cached, run_program
 
-VERSIONS = {"scrapy": "2.19.0", "img2dataset": "1.47.0"}
+# Scrapy's ImagesPipeline needs Pillow.
+REQUIREMENTS = {"scrapy": ("scrapy==2.19.0", "pillow"), "img2dataset": ("img2dataset==1.47.0",)}
 FOLDER = Path(__file__).parent
 
 
@@ -15,9 +16,9 @@ def installed(name: str) -> Path:
 
     def install(folder: Path) -> None:
         run_program(sys.executable, "-m", "venv", folder)
-        run_program(folder / "bin" / "pip", "install", "--quiet", f"{name}=={VERSIONS[name]}")
+        run_program(folder / "bin" / "pip", "install", "--quiet", *REQUIREMENTS[name])
 
-    return cached(f"{name}-{VERSIONS[name]}", install) / "bin" / name
+    return cached("-".join(REQUIREMENTS[name]).replace("==", "-"), install) / "bin" / name
 
 
 def environment() -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""Pages a CPU second beside Scrapy, on a copy of Python's documentation on each of 10 hosts."""
+"""Pages a CPU second beside Scrapy, on a copy of Python's documentation on each of 10 hosts, on one core."""
 
 import argparse
+import contextlib
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.support.product import debian_data, embedded_environment
 from benchmarks.support.servers import Servers, own_servers, scratch
-from benchmarks.support.usage import ROUNDS, Cost, cost_of, median, watch
+from benchmarks.support.usage import ROUNDS, Cost, cost_of, median, one_core, watch
 from benchmarks.support.web import LoopbackWeb
 from scripts.cluster import CRAWLING_SERVICES
 
@@ -45,17 +46,22 @@ def main() -> None:
     parser.add_argument(
         "--slow-hosts", type=int, help="for the LinkExtractor alone, to save time; default: all"
     )
+    parser.add_argument("--short", action="store_true", help="only the tuned spider and the embedded mode")
     options, manual = parser.parse_args(), debian_data("python3.11-doc", "usr/share/doc/python3.11/html")
     files = {f"/{file.relative_to(manual)}": file.read_bytes() for file in manual.rglob("*.html")}
     costs, pages = defaultdict[str, list[Cost]](list), {}
-    with LoopbackWeb(lambda _, path: files.get(path)) as web, own_servers() as servers:
+    with LoopbackWeb(lambda _, path: files.get(path)) as web, contextlib.ExitStack() as held:
         seeds = [f"{web.origin(number)}/index.html" for number in range(options.hosts)]
         crawlers: list[Callable[[list[str], Path], dict[str, Cost]]] = [
-            lambda seeds, folder: scrapy("Scrapy, LinkExtractor", "", seeds[: options.slow_hosts], folder),
             partial(scrapy, "Scrapy, tuned", "yes"),
             embedded,
-            partial(clustered, servers),
         ]
+        if not options.short:
+            crawlers += [
+                partial(clustered, held.enter_context(own_servers())),
+                lambda seeds, folder: scrapy("Scrapy, LinkExtractor", "", seeds[: options.slow_hosts], folder),
+            ]
+        held.enter_context(one_core())
         for crawler in crawlers * options.rounds:
             web.log.clear()
             with scratch() as folder:
