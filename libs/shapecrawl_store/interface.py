@@ -99,6 +99,9 @@ class Store(Protocol):
 
     async def delete(self, table: Table[Any], where: Where) -> None: ...
 
+    async def settle(self) -> None:
+        """Returns once no failover can undo what has been written so far, by anyone."""
+
     async def size(self) -> Size:
         """From the server's or the file system's own accounts, so it costs no scan."""
 

@@ -63,9 +63,8 @@ async def insert_missing(collection: Any, documents: list[dict[str, Any]]) -> No
     """A document whose key is taken is no error."""
     if not documents:
         return
-    with our_errors():
-        try:
-            await collection.insert_many(documents, ordered=False)
-        except BulkWriteError as error:
-            if _codes(error) - {_DUPLICATE_KEY}:
-                raise
+    try:
+        await collection.insert_many(documents, ordered=False)
+    except BulkWriteError as error:
+        if _codes(error) - {_DUPLICATE_KEY}:
+            raise

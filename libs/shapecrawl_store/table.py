@@ -8,7 +8,7 @@ import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -30,6 +30,8 @@ class Table(Generic[R]):
     name: str
     row: type[R]
     indexes: tuple[tuple[str, ...], ...] = ()
+    shard_key: ClassVar[str] = "id"
+    """The same for all tables: MongoDB keeps ids unique over its shards only if it shards by them."""
 
     @cached_property
     def types(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pytest
 
 from scripts.servers import START_SECONDS, Mongo
 from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_store.backends import mongo
 from shapecrawl_store.backends.mongo import MongoStore
 from shapecrawl_store.interface import Change
@@ -50,7 +51,7 @@ def pair(tmp_path):
 
 async def test_a_writer_reads_the_primary_and_times_out_without_a_majority(pair, monkeypatch):
     url, secondary = pair
-    url += "&readPreference=secondary&maxStalenessSeconds=120"
+    url += "&readPreference=secondary&maxStalenessSeconds=120&journal=true"
     await (await MongoStore.open(url, "db", write=True)).close()
     monkeypatch.setattr(mongo, "_MAJORITY_TIMEOUT_MS", 100)
     writer, reader = (MongoStore(url, "db", write=write) for write in (True, False))
@@ -66,8 +67,21 @@ async def test_a_writer_reads_the_primary_and_times_out_without_a_majority(pair,
     ):
         with pytest.raises(Unavailable, match="majority"):
             await write()
-    assert await writer.get(RECEIPTS, ["a"]) == {"a": ReceiptRow("a", 2)}
-    assert await writer.count(RECEIPTS, {}) == {(): 1}
+    # The primary has the row, but a failover would take it away.
+    successor = MongoStore(url, "db", write=True)
+    for read in (
+        lambda: writer.get(RECEIPTS, ["a"]),
+        lambda: writer.count(RECEIPTS, {}),
+        lambda: writer.blobs.exists(["0" * 64]),
+        successor.settle,
+    ):
+        with pytest.raises(Unavailable, match="majority"):
+            await read()
+    assert await successor.get(RECEIPTS, ["a"]) == {"a": ReceiptRow("a", 2)}
     assert await reader.get(RECEIPTS, ["a"]) == {}
+
+    secondary.admin.command("fsyncUnlock")
+    assert await retry_while_unavailable("test", lambda: writer.count(RECEIPTS, {})) == {(): 1}
+    await successor.close()
     await writer.close()
     await reader.close()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Setup(Command):
-    """Create the missing topics, and create or migrate the store. Safe to repeat."""
+    """Create the missing topics, and create, migrate or shard the store. Safe to repeat."""
 
     no_topics: Annotated[bool, option("--no-topics", "Leave Kafka alone.")] = False
 
@@ -27,4 +27,20 @@ class Setup(Command):
         await (await open_store(settings, write=True, ahead=True)).close()
         place = f"the database {settings.database}" if settings.clustered else settings.data
         terminal.show(f"The store in {place} is ready, at format {FORMAT_VERSION}.")
+        if settings.mongo:
+            await _shard(settings.mongo.get_secret_value(), settings.database)
         return 0
+
+
+async def _shard(url: str, database: str) -> None:
+    from shapecrawl_store.backends.mongo import MongoStore
+    from shapecrawl_store.backends.mongo_sharding import MayNotShard
+
+    store = MongoStore(url, database, write=True)
+    try:
+        if count := await store.shard():
+            terminal.show(f"All its {count} collections are sharded.")
+    except MayNotShard as error:
+        terminal.warn(str(error))
+    finally:
+        await store.close()

@@ -14,6 +14,8 @@ from pymongo import IndexModel, ReadPreference, ReplaceOne, UpdateOne, WriteConc
 from pymongo.errors import ConfigurationError, OperationFailure
 
 from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_store.backends.mongo_sharding import shard_collections
+from shapecrawl_store.blobs import gridfs
 from shapecrawl_store.blobs.gridfs import GridFsBlobs
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
@@ -29,12 +31,13 @@ from shapecrawl_store.interface import (
     Where,
     check_format,
 )
-from shapecrawl_store.migrations.runner import NotMigrated, log_progress, migrate, pending_steps
+from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, log_progress, migrate, pending_steps
 from shapecrawl_store.mongo_errors import insert_missing, our_errors
+from shapecrawl_store.mongo_writes import WriteGuard
 from shapecrawl_store.table import R, Table
-from shapecrawl_store.tables import TABLES
+from shapecrawl_store.tables import TABLES, URLS
 
-_WRITE_CONCERN = re.compile("[?&](w|journal)=", re.IGNORECASE)
+_WRITE_CONCERN = re.compile("[?&](w=|journal=false)", re.IGNORECASE)
 _MAJORITY_TIMEOUT_MS = 10_000
 _INDEX_NOT_FOUND = 27
 _SELECTION_OPTION = "serverSelectionTimeoutMS"
@@ -126,7 +129,8 @@ class MongoStore:
             read_preference=ReadPreference.PRIMARY if write else None,
             write_concern=WriteConcern(**concern),
         )
-        self.blobs = GridFsBlobs(self._database)
+        self._guard = WriteGuard(self._database[URLS.name])
+        self.blobs = GridFsBlobs(self._database, self._guard)
 
     @classmethod
     async def open(cls, url: str, database: str, *, write: bool, ahead: bool = False) -> Self:
@@ -185,6 +189,12 @@ class MongoStore:
                     return False
         return True
 
+    async def shard(self) -> int:
+        """Behind a `mongos`, shards the collections that are not yet, and returns how many there are."""
+        keys = {table.name: _key(table.shard_key) for table in (*TABLES, MIGRATIONS)}
+        with our_errors():
+            return await shard_collections(self._database, keys | {"meta": "_id"} | gridfs.SHARD_KEYS)
+
     async def may_write(self) -> bool:
         with our_errors():
             status = (await self._database.command("connectionStatus", showPrivileges=True))["authInfo"]
@@ -203,7 +213,7 @@ class MongoStore:
     async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:
         if limit <= 0:
             return []
-        with our_errors():
+        async with self._guard.reading():
             cursor = self._database[table.name].find(
                 _filter(where), sort=_ordering(order) or None, limit=limit, batch_size=min(limit, 100_000)
             )
@@ -214,7 +224,7 @@ class MongoStore:
     ) -> dict[tuple[Any, ...], int]:
         each = f"${summing}" if summing else 1
         group = {"_id": {name: f"${_key(name)}" for name in by}, "rows": {"$sum": each}}
-        with our_errors():
+        async with self._guard.reading():
             cursor = self._database[table.name].aggregate([{"$match": _filter(where)}, {"$group": group}])
             groups = await cursor.to_list(None)
         # A field that is null and one that is missing are grouped apart.
@@ -224,10 +234,12 @@ class MongoStore:
         return dict(+counts)
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:
-        await insert_missing(self._database[table.name], [_document(table, row) for row in rows])
+        async with self._guard.writing():
+            await insert_missing(self._database[table.name], [_document(table, row) for row in rows])
 
     async def put(self, table: Table[R], rows: Sequence[R]) -> None:
-        await self._write(table, [ReplaceOne({"_id": row.id}, _document(table, row), True) for row in rows])
+        operations = [ReplaceOne({"_id": row.id}, _document(table, row), True) for row in rows]
+        await self._write(table, operations, {row.id for row in rows})
 
     async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:
         return await self._write(
@@ -236,20 +248,23 @@ class MongoStore:
                 UpdateOne({"_id": change.id, **_filter(change.when)}, {"$set": _stored(table, change.fields)})
                 for change in changes
             ],
+            {change.id for change in changes},
         )
 
-    async def _write(self, table: Table[Any], operations: list[Any]) -> int:
+    async def _write(self, table: Table[Any], operations: list[Any], ids: set[str]) -> int:
         if not operations:
             return 0
-        with our_errors():
-            return (await self._database[table.name].bulk_write(operations)).matched_count
+        # To keep an order, mongos waits for a confirmation at each change of shard.
+        ordered = len(ids) < len(operations)
+        async with self._guard.writing():
+            return (await self._database[table.name].bulk_write(operations, ordered=ordered)).matched_count
 
     async def delete(self, table: Table[Any], where: Where) -> None:
-        with our_errors():
+        async with self._guard.writing():
             await self._database[table.name].delete_many(_filter(where))
 
     async def ids(self, table: Table[Any], after: str, limit: int) -> list[str]:
-        with our_errors():
+        async with self._guard.reading():
             cursor = self._database[table.name].find(
                 {"_id": {"$gt": after}}, ["_id"], sort=[("_id", 1)], limit=limit
             )
@@ -259,7 +274,7 @@ class MongoStore:
         defaults = _stored(table, table.defaults)
         lacking = {"_id": {"$in": list(ids)}, "$or": [{name: None} for name in defaults]}
         filled = {name: {"$ifNull": [f"${name}", {"$literal": value}]} for name, value in defaults.items()}
-        with our_errors():
+        async with self._guard.writing():
             await self._database[table.name].update_many(lacking, [{"$set": filled}])
 
     async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
@@ -269,6 +284,9 @@ class MongoStore:
             except OperationFailure as error:
                 if error.code != _INDEX_NOT_FOUND:
                     raise
+
+    async def settle(self) -> None:
+        await self._guard.settle()
 
     async def size(self) -> Size:
         with our_errors():

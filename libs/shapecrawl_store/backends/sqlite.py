@@ -193,6 +193,9 @@ class SqliteStore:
 
         return await self._call(in_one_transaction) if statements else 0
 
+    async def settle(self) -> None:
+        """Only committed writes can be read."""
+
     async def size(self) -> Size:
         def measure() -> Size:
             query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

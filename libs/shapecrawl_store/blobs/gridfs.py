@@ -10,13 +10,17 @@ from datetime import UTC, datetime
 from typing import Any
 
 from shapecrawl_store.mongo_errors import insert_missing, our_errors
+from shapecrawl_store.mongo_writes import WriteGuard
 
+# A file's chunks stay together, and their unique index begins with the key, as MongoDB demands.
+SHARD_KEYS = {"originals.files": "_id", "originals.chunks": "files_id"}
 _CHUNK_BYTES = 255 * 1024
 _SCAN_BATCH = 500
 
 
 class GridFsBlobs:
-    def __init__(self, database: Any) -> None:
+    def __init__(self, database: Any, guard: WriteGuard) -> None:
+        self._guard = guard
         self._entries = database["originals.files"]
         self._chunks = database["originals.chunks"]
 
@@ -32,26 +36,27 @@ class GridFsBlobs:
             for sha256, data in new.items()
             for number, start in enumerate(range(0, len(data), _CHUNK_BYTES))
         ]
-        await insert_missing(self._chunks, chunks)
         common = {"chunkSize": _CHUNK_BYTES, "uploadDate": datetime.now(UTC)}
         entries = [
             {"_id": sha256, "filename": sha256, "length": len(data), **common} for sha256, data in new.items()
         ]
-        await insert_missing(self._entries, entries)
+        async with self._guard.writing():
+            await insert_missing(self._chunks, chunks)
+            await insert_missing(self._entries, entries)
 
     async def get(self, sha256: str) -> bytes | None:
-        with our_errors():
+        async with self._guard.reading():
             entry = await self._entries.find_one({"_id": sha256})
             chunks = await self._chunks.find({"files_id": sha256}, sort=[("n", 1)]).to_list(None)
         data = b"".join(chunk["data"] for chunk in chunks)
         return data if entry and entry["length"] == len(data) else None
 
     async def exists(self, hashes: Collection[str]) -> set[str]:
-        with our_errors():
+        async with self._guard.reading():
             return set(await self._entries.distinct("_id", {"_id": {"$in": list(hashes)}}))
 
     async def delete(self, sha256: str) -> None:
-        with our_errors():
+        async with self._guard.writing():
             await self._entries.delete_one({"_id": sha256})
             await self._chunks.delete_many({"files_id": sha256})
 

@@ -95,6 +95,8 @@ class IndexerStage(Stage):
 
     async def assigned(self, assignment: Assignment) -> None:
         self._confirmed = assignment.confirmed
+        # The former owner may have died before its last write was confirmed.
+        await retry_while_unavailable(self.name, self._store.settle)
         await self._crawls.loaded.wait()
         await retry_while_unavailable(
             self.name, partial(restore_configs, self._store, self._bus, self._crawls)
