@@ -32,6 +32,12 @@ class Table(Generic[R]):
     indexes: tuple[tuple[str, ...], ...] = ()
     shard_key: ClassVar[str] = "id"
     """The same for all tables: MongoDB keeps ids unique over its shards only if it shards by them."""
+    owned: tuple[tuple[str, ...], ...] = ()
+    """More indexes, for the queries that also name a `Shard`. MongoDB has each a second time, by bucket."""
+
+    @cached_property
+    def all_indexes(self) -> tuple[tuple[str, ...], ...]:
+        return *self.indexes, *self.owned
 
     @cached_property
     def types(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from shapecrawl.actions.doctor import check_folder, check_mongo
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store import factory, interface
 from shapecrawl_store.backends.mongo import MongoStore
+from shapecrawl_store.backends.mongo_buckets import indexes_of
 from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore, format_of
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Change, StoreRefused
@@ -164,7 +165,8 @@ async def test_the_indexes_end_as_declared_and_an_operators_own_stays(settings):
             database.execute("CREATE INDEX own ON urls (etag)")
     await finish_and_check(settings, raw_rows(settings))
     for table in TABLES:
-        declared = {tuple(name.lstrip("-") for name in index) for index in table.indexes}
+        indexes = indexes_of(table) if settings.mongo else table.all_indexes
+        declared = {tuple(name.lstrip("-") for name in index) for index in indexes}
         assert indexed_fields(settings, table) == declared | ({("etag",)} if table is URLS else set())
 
 

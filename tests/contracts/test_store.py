@@ -9,7 +9,7 @@ from dataclasses import replace
 import gridfs
 import pytest
 
-from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.bus.partitioning import Shard, slot_of
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
@@ -32,6 +32,7 @@ from shapecrawl_store.interface import (
 )
 from shapecrawl_store.tables import IMAGES, LISTINGS, URLS, Appearances, ImageRow, ListingRow, UrlRow
 from tests.contracts.stores import directly
+from tests.support.examined import database_of, examining
 
 
 @pytest.fixture
@@ -298,3 +299,21 @@ async def test_the_frontier_and_a_scan_read_no_more_rows_than_they_return(store,
                 assert steps[0].startswith("SEARCH urls USING INDEX"), steps
                 assert all(name in steps[0].partition("(")[2] for name in searched), steps
                 assert not any("TEMP B-TREE" in step for step in steps), steps
+
+
+async def test_shares_divide_the_rows_at_any_number_of_partitions_and_are_found_by_an_index(store, settings):
+    slots = {f"{n:03}": slot_of(str(n)) for n in range(480)}
+    await store.insert(URLS, [url(key, slot=slot, queue="resting", due=slot) for key, slot in slots.items()])
+    due = {"queue": "resting", "crawl": "c", "due": AtMost(2**31)}
+    for count in (2, 7, 12, 20, 100):
+        for mine in (frozenset({1}), frozenset(range(0, count, 2))):
+            rows = await store.find(URLS, {**due, "slot": Shard(count, mine)}, order=["due"], limit=999)
+            assert [row.slot for row in rows] == sorted(one for one in slots.values() if one % count in mine)
+    if settings.mongo:
+        share = {**due, "slot": Shard(12, frozenset({5}))}
+        with database_of(settings) as database:
+            with examining(database) as examined:
+                rows = await store.find(URLS, share, order=["due"], limit=999)
+            assert 2 * len(rows) <= examined.total < 2 * len(rows) + 10, examined
+            database.urls.update_many({}, {"$unset": {"bucket": ""}})  # As an earlier release writes them.
+        assert await store.find(URLS, share, order=["due"], limit=999) == rows

@@ -16,6 +16,7 @@ from pymongo.errors import ConfigurationError, OperationFailure
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.backends.mongo_sharding import shard_collections
 from shapecrawl_store.blobs import gridfs
+from shapecrawl_store.backends.mongo_buckets import BUCKET, BUCKETS, indexes_of, share
 from shapecrawl_store.blobs.gridfs import GridFsBlobs
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
@@ -69,9 +70,8 @@ def _filter(where: Where) -> Document:
                 query[_key(name)] = {"$gt": above, "$lte": at_most}
             case StartsWith(prefixes):
                 query[_key(name)] = {"$in": [re.compile(f"^{re.escape(prefix)}") for prefix in prefixes]}
-            case Shard(count, partitions):
-                if len(partitions) < count:
-                    query["$expr"] = {"$in": [{"$mod": [f"${name}", count]}, list(partitions)]}
+            case Shard():
+                query |= share(test)
             case _:
                 query[_key(name)] = {"$eq": test}
     return query
@@ -86,7 +86,10 @@ def _stored(table: Table[Any], fields: Mapping[str, Any]) -> Document:
 
 
 def _document(table: Table[R], row: R) -> Document:
-    return _stored(table, table.fields_of(row))
+    document = _stored(table, table.fields_of(row))
+    if table.owned:
+        document[BUCKET] = document["slot"] % BUCKETS
+    return document
 
 
 def _loaded(table: Table[R], document: Document) -> R:
@@ -161,8 +164,7 @@ class MongoStore:
             log_progress(name="create_indexes")
             await self._mark_format()
         for table in TABLES:
-            if table.indexes:
-                indexes = [IndexModel(_ordering(index)) for index in table.indexes]
+            if indexes := [IndexModel(_ordering(index)) for index in indexes_of(table)]:
                 await self._database[table.name].create_indexes(indexes)
         await self.blobs.create_index()
         await migrate(self, ahead=ahead and version > 0)
@@ -185,7 +187,7 @@ class MongoStore:
             for table in TABLES:
                 indexes = await self._database[table.name].index_information()
                 present = [index["key"] for index in indexes.values()]
-                if any(_ordering(index) not in present for index in table.indexes):
+                if any(_ordering(index) not in present for index in indexes_of(table)):
                     return False
         return True
 
@@ -276,6 +278,11 @@ class MongoStore:
         filled = {name: {"$ifNull": [f"${name}", {"$literal": value}]} for name, value in defaults.items()}
         async with self._guard.writing():
             await self._database[table.name].update_many(lacking, [{"$set": filled}])
+
+    async def fill_buckets(self, table: Table[Any], ids: Collection[str]) -> None:
+        lacking, bucket = {"_id": {"$in": list(ids)}, BUCKET: None}, {"$mod": ["$slot", BUCKETS]}
+        with our_errors():
+            await self._database[table.name].update_many(lacking, [{"$set": {BUCKET: bucket}}])
 
     async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
         with our_errors():

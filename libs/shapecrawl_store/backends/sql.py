@@ -22,7 +22,7 @@ def select(table: Table[Any], where: Where, order: Sequence[str]) -> tuple[str, 
     """The query, with its limit still to be bound."""
     # For a scan SQLite would take any index that begins with a given field, and then sort all that
     # matches again for each batch. Unless the index narrows it well, walking the ids is linear.
-    narrow = any(all(name.lstrip("-") in where for name in index[:2]) for index in table.indexes)
+    narrow = any(all(name.lstrip("-") in where for name in index[:2]) for index in table.all_indexes)
     test, values = condition(where, only_by_id=list(order) == ["id"] and not narrow)
     ordering = f"ORDER BY {names(order)}" if order else ""
     return f"SELECT * FROM {table.name} WHERE {test} {ordering} LIMIT ?", values
@@ -52,7 +52,7 @@ def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]
             case StartsWith(prefixes):
                 clauses.append(f"EXISTS (SELECT 1 FROM ({_PREFIXES}) WHERE instr({column}, _prefix) = 1)")
                 values.append(json.dumps(list(prefixes)))
-            case Shard(count, partitions):
+            case Shard(count, partitions):  # No index is kept for it, as a data folder has one writer.
                 if len(partitions) < count:
                     clauses.append(f"{column} % ? IN (SELECT value FROM json_each(?))")
                     values += [count, json.dumps(list(partitions))]
@@ -104,7 +104,7 @@ def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
     connection.execute(f"CREATE TABLE IF NOT EXISTS {table.name} (id TEXT PRIMARY KEY NOT NULL)")
     for name in missing_columns(connection, table):
         connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
-    for index in table.indexes:
+    for index in table.all_indexes:
         name = index_name(table, index)
         connection.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table.name} ({names(index)})")
 

@@ -179,6 +179,9 @@ class SqliteStore:
         statement = f"UPDATE {table.name} SET {assignments} WHERE {test} AND ({lacking})"
         await self._write([(statement, sql.stored(table, table.defaults) + values)])
 
+    async def fill_buckets(self, table: Table[Any], ids: Collection[str]) -> None:
+        """A data folder has one writer, whose share is the whole."""
+
     async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
         statement = f"DROP INDEX IF EXISTS {sql.index_name(table, index)}"
         await self._call(lambda: self._connection.execute(statement).close())

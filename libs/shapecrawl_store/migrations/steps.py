@@ -39,6 +39,9 @@ class Migratable(Store, Protocol):
     async def fill_defaults(self, table: Table[Any], ids: Collection[str]) -> None:
         """Write the default into each field that these rows lack, atomically for each row."""
 
+    async def fill_buckets(self, table: Table[Any], ids: Collection[str]) -> None:
+        """Write what the indexes by owner need into these rows."""
+
     async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:
         """If it exists."""
 
@@ -131,6 +134,16 @@ async def set_first_seen(store: Migratable, after: str) -> AsyncIterator[str]:
         yield rows[-1].id
 
 
+async def fill_buckets(store: Migratable, after: str) -> AsyncIterator[str]:
+    """Every indexer reads a row without one, to see whether it is its own."""
+    name, _, last = after.partition("/")
+    for table in sorted(TABLES, key=lambda table: table.name):
+        if table.name >= name and table.owned:
+            async for ids in _ids(store, table, last if table.name == name else ""):
+                await store.fill_buckets(table, ids)
+                yield f"{table.name}/{ids[-1]}"
+
+
 async def _ids(store: Migratable, table: Table[Any], after: str) -> AsyncIterator[list[str]]:
     while ids := await store.ids(table, after, BATCH):
         yield ids
@@ -147,4 +160,5 @@ STEPS: dict[int, Step] = {
     6: record_unowned_files,
     7: order_queues_by_due,
     8: set_first_seen,
+    9: fill_buckets,
 }

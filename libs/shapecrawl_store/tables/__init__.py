@@ -24,6 +24,7 @@ from shapecrawl_store.tables.crawls import (
     SiteRow,
     TallyRow,
 )
+from shapecrawl_store.tables.frontier import HEADS, HOST_TALLIES, LEDGERS, PASSED, RECOUNTS
 from shapecrawl_store.tables.images import (
     ARRIVALS,
     IMAGES,
@@ -136,6 +137,11 @@ TABLES: tuple[Table[Any], ...] = (
     SITES,
     CRAWLS,
     TALLIES,
+    HOST_TALLIES,
+    HEADS,
+    LEDGERS,
+    RECOUNTS,
+    PASSED,
     RANKINGS,
     RECEIPTS,
     LESSONS,

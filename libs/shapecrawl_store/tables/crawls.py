@@ -25,11 +25,13 @@ class CrawlRow(Row):
 
 @dataclass(slots=True)
 class TallyRow(Row):
-    """Counts of one crawl's URLs in one partition. Its owner can count them afresh at any time."""
+    """Counts of one crawl's URLs in one partition. They are the sum of its hosts' tallies."""
 
     crawl: str
     counts: dict[str, int] = field(default_factory=dict)
     changed_at: float = 0
+    epoch: int = 0
+    """Of the ledger under which it was written. 0 if an earlier release wrote it."""
 
 
 @dataclass(slots=True)

@@ -210,7 +210,8 @@ REVIEWS = Table("reviews", ReviewRow)
 LISTINGS = Table(
     "listings",
     ListingRow,
-    indexes=(("dirty",), ("changed_at", "id"), ("live", "changed_at", "id"), ("discard_at",)),
+    indexes=(("changed_at", "id"), ("live", "changed_at", "id")),
+    owned=(("dirty",), ("discard_at",)),
 )
-ARRIVALS = Table("arrivals", ArrivalRow, indexes=(("check_at",), ("sha256",), ("source",)))
+ARRIVALS = Table("arrivals", ArrivalRow, indexes=(("sha256",), ("source",)), owned=(("check_at",),))
 REMOVALS = Table("removals", RemovalRow)

@@ -55,6 +55,7 @@ class ReprocessingRow(Row):
 JOBS = Table(
     "jobs",
     JobRow,
-    indexes=(("worker", "state", "-urgent", "asked_at"), ("sha256",), ("request", "state")),
+    indexes=(("sha256",), ("request", "state")),
+    owned=(("worker", "state", "-urgent", "asked_at"),),
 )
-REPROCESSINGS = Table("reprocessings", ReprocessingRow, indexes=(("planned",),))
+REPROCESSINGS = Table("reprocessings", ReprocessingRow, owned=(("planned",),))

@@ -177,14 +177,16 @@ URLS = Table(
     UrlRow,
     indexes=(
         ("crawl", "queue", "host", "-priority", "due"),
-        ("queue", "crawl", "due"),
+        ("host", "id"),
         ("crawl", "state", "id"),
         ("seed", "crawl", "state", "id"),
     ),
+    owned=(("queue", "crawl", "due"),),
 )
-RECHECKS = Table("rechecks", RecheckRow, indexes=(("at",),))
+RECHECKS = Table("rechecks", RecheckRow, owned=(("at",),))
 HOSTS = Table(
     "hosts",
     HostRow,
-    indexes=(("held_until",), ("blocked",), ("purged_at",), ("ailing_since",), ("denied_since",)),
+    indexes=(("held_until",), ("blocked",), ("purged_at",)),
+    owned=(("ailing_since",), ("denied_since",)),
 )

@@ -62,9 +62,10 @@ class MatchRow(Row):
 
 
 WATCHES = Table("watches", WatchRow, indexes=(("live", "needs_embedding", "tag"),))
-NEWS = Table("news", NewsRow, indexes=(("due",), ("parked", "at")))
+NEWS = Table("news", NewsRow, indexes=(("parked", "at"),), owned=(("due",),))
 MATCHES = Table(
     "matches",
     MatchRow,
-    indexes=(("watch", "at", "id"), ("sha256",), ("announced",), ("delivery", "watch", "due")),
+    indexes=(("watch", "at", "id"), ("sha256",)),
+    owned=(("announced",), ("delivery", "watch", "due")),
 )
