@@ -120,6 +120,10 @@ QUALITY = [
         {"{{kind}}": _quantile(0.95, "request_seconds", "kind")}),
     Panel("Download rate", "Bps", "Bodies, decompressed. Of all crawls.",
         {"{{kind}}": _rate("fetched_bytes_total", "kind")}),
+    Panel("Fetches by crawl", "ops", "Tasks that the fetchers answered.",
+        {_CRAWL: _rate("fetches_total", "crawl", 'crawl=~"$crawl"')}),
+    Panel("Download rate by crawl", "Bps", "Bodies, decompressed.",
+        {_CRAWL: _rate("fetched_bytes_total", "crawl", 'crawl=~"$crawl"')}),
 ]
 # fmt: on
 

@@ -28,7 +28,8 @@ def metrics_page() -> str:
         "`kind` of a job": _words(tuple(WORKER_OF)),
         "`found`": _words(metrics.REVISIT_FINDINGS),
         "`crawl`": f"The names of up to {metrics.MOST_CRAWLS} crawls: those that run, then the last to be "
-        f"changed. The counts of the rest are summed as `{metrics.OTHER_CRAWLS}`.",
+        "changed. A fetcher names the first that it works for, until one no longer runs and another needs "
+        f"its place. The counts of the rest are summed as `{metrics.OTHER_CRAWLS}`.",
         "`reason` of a dead letter": _words(metrics.DEAD_LETTER_REASONS),
         "`reason` of a store error": _words(metrics.STORE_ERROR_REASONS),
     }

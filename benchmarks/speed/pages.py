@@ -59,7 +59,9 @@ def main() -> None:
         if not options.short:
             crawlers += [
                 partial(clustered, held.enter_context(own_servers())),
-                lambda seeds, folder: scrapy("Scrapy, LinkExtractor", "", seeds[: options.slow_hosts], folder),
+                lambda seeds, folder: scrapy(
+                    "Scrapy, LinkExtractor", "", seeds[: options.slow_hosts], folder
+                ),
             ]
         held.enter_context(one_core())
         for crawler in crawlers * options.rounds:

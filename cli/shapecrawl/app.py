@@ -9,8 +9,9 @@ import typer
 from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl.base.help import CONTEXT_SETTINGS, HelpCommand, HelpGroup
-from shapecrawl.commands import crawls, dead_letters, host, watch
+from shapecrawl.commands import crawls, dead_letters, host, token, watch
 from shapecrawl.commands.add import Add
+from shapecrawl.commands.audit import Audit
 from shapecrawl.commands.bandwidth import Bandwidth
 from shapecrawl.commands.crawl import Crawl
 from shapecrawl.commands.demo import Demo
@@ -47,6 +48,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Pause,
     Resume,
     Bandwidth,
+    Audit,
     Run,
     Setup,
     Topics,
@@ -64,6 +66,10 @@ GROUPS: dict[str, tuple[str, tuple[type[Command], ...]]] = {
     "crawls": (
         "List, change, stop or delete crawls.",
         (crawls.List, crawls.Change, crawls.Stop, crawls.Delete),
+    ),
+    "token": (
+        "Make, list or revoke named tokens for the API and the pages.",
+        (token.Add, token.List, token.Revoke),
     ),
     "dead-letters": (
         "List, show or replay records that could not be handled.",

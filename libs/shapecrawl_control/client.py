@@ -1,6 +1,7 @@
 """An operator's requests: sending them, and learning that the indexer has applied them.
 
 - Requests travel on the bus. The store is only read, to see them take effect.
+- Each one is entered in the audit log before it is sent, so the log lacks no change.
 - A request that was sent stands, even if its sender stops waiting.
 - A command is stamped later than the last one on its subject, so a slow clock cannot make it look like a
   replay.
@@ -13,18 +14,15 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from pydantic import Field
-
+from shapecrawl_control.access.audit import entry_for, signed
 from shapecrawl_control.completion import caught_up, wait_for_added, wait_until_listed
 from shapecrawl_control.progress import read_config
 from shapecrawl_control.reprocessing import reprocess_command
+from shapecrawl_control.requests import CrawlChange, ListRows, NewImage, Note, Replay, Request
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.crawl_configs import publish_revision
-from shapecrawl_schemas.base import Binary, CrawlName, Model
-from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState
-from shapecrawl_schemas.images import FoundImage
+from shapecrawl_schemas.crawls import Command, CrawlConfig
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG, IMAGES_FOUND, INDEX_COMMANDS, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, UrlStatus
@@ -39,6 +37,7 @@ from shapecrawl_store.tables import (
     HostRow,
     RankingRow,
 )
+from shapecrawl_store.tables.access import TOKENS
 from shapecrawl_store.tables.watches import WATCHES
 from shapecrawl_web.urls import host_of
 
@@ -46,68 +45,6 @@ _POLL_SECONDS = 0.05
 _SEED_BATCH = 500
 
 
-class CrawlChange(Model):
-    """What is None stays as it is."""
-
-    name: CrawlName
-    state: CrawlState | None = None
-    settings: CrawlSettings | None = None
-    amendments: dict[str, Any] = Field(default_factory=dict)
-    """Single settings, so that another sender's change to the others is kept."""
-    seeds: list[str] = Field(default_factory=list)
-    """Canonical URLs."""
-    bandwidth: int | None = Field(default=None, ge=0)
-    """0 lifts the cap."""
-
-    @property
-    def starts(self) -> bool:
-        return self.state == "running" and self.settings is not None
-
-    def made_to(self, config: CrawlConfig, now: float) -> CrawlConfig:
-        revision = config.revision + 1
-        deleted = config.deleted_revision
-        if config.state == "deleted":
-            deleted = deleted or config.revision
-        elif self.state == "deleted":
-            deleted = revision
-        new = CrawlConfig(name=self.name, revision=revision, changed_at=now, deleted_revision=deleted)
-        if "deleted" in (self.state, config.state) and not self.starts:
-            return new.model_copy(update={"state": "deleted"})
-        settings = self.settings
-        if self.amendments:
-            whole = (settings or config.settings).model_dump() | self.amendments
-            settings = CrawlSettings.model_validate(whole)
-        new.state, new.settings = self.state or config.state, settings or config.settings
-        if self.bandwidth is None:
-            new.bandwidth = config.bandwidth
-        else:
-            new.bandwidth = self.bandwidth or None  # 0 lifts the cap.
-        new.classifier = config.classifier_for(settings)
-        anew = self.state == "running" or new.settings.max_time != config.settings.max_time
-        new.started_at = now if anew else config.started_at or config.changed_at
-        return new
-
-
-class Replay(Model):
-    """Events that are sent as they stand: removals, or what queues the URLs of dead letters again."""
-
-    events: list[Command | UrlStatus]
-
-
-class ListRows(Model):
-    """Rows of an imported list, each as the discovery of its image."""
-
-    rows: list[UrlStatus]
-
-
-class NewImage(Model):
-    """A file to add."""
-
-    image: FoundImage
-    body: Binary
-
-
-Request = CrawlChange | Command | Replay | ListRows | NewImage
 Confirmation = Callable[[], Awaitable[None]]
 """Returns once the indexer has applied the request."""
 
@@ -139,6 +76,12 @@ class ControlClient:
         return True
 
     async def send(self, request: Request) -> Confirmation:
+        request = signed(request)
+        entry = await entry_for(request, self.store)
+        if entry:
+            await self.bus.publish([_request_record(entry)], urgent=True)
+        if isinstance(request, Note):
+            return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
         if isinstance(request, ListRows):
             # Not as commands, which never expire: a list may have millions of rows.
             await self.bus.publish([encode(URLS_STATUS, host_of(row.url), row) for row in request.rows])
@@ -156,6 +99,10 @@ class ControlClient:
             if request.watch:
                 known = (await self.store.get(WATCHES, [request.subject])).get(request.subject)
                 await self._publish(request, after=known.commanded_at if known else 0)
+                return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
+            if request.token:
+                held = (await self.store.get(TOKENS, [request.subject])).get(request.subject)
+                await self._publish(request, after=held.commanded_at if held else 0)
                 return partial(caught_up, self.bus, "indexer", (INDEX_COMMANDS,))
             if request.action == "rank":
                 return partial(self._ranked, await self._ask_for_ranks(request))
@@ -197,7 +144,7 @@ class ControlClient:
         level = config.settings.outline_level
         existed = before.revision > 0 and "deleted" not in (before.state, config.state)
         if existed and level != before.settings.outline_level:
-            await self.send(reprocess_command(config.name, detectors=[], outlines=level))
+            await self.send(signed(reprocess_command(config.name, detectors=[], outlines=level), change.by))
         return config
 
     async def _submit(self, config: CrawlConfig, seeds: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from functools import partial
 
-from shapecrawl_control.client import Replay
+from shapecrawl_control.requests import Replay
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import REMOVALS

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from shapecrawl_schemas.access import Actor, Deed, TokenChange
 from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
 from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
@@ -217,6 +218,17 @@ class Command(Event):
     """With `purge`, the image is taken out for good. With `unblock`, it may come in again."""
     watch: WatchChange | None = None
     """With `requeue`: add or remove the watch that the subject names."""
+    token: TokenChange | None = None
+    """With `requeue`: add or revoke the token that the subject names."""
+    deed: Deed | None = None
+    """With `requeue` and `by`: an entry for the audit log. The subject is the entry's id."""
+    by: Actor | None = None
+    """Who asks."""
+
+    @property
+    def requeues_url(self) -> bool:
+        """Newer requests borrow the action `requeue`, since an enum of a released event cannot grow."""
+        return self.action == "requeue" and not (self.reprocess or self.watch or self.token or self.deed)
 
     def identity(self) -> tuple[object, ...]:
         target = self.visit or self.seed

@@ -17,6 +17,8 @@ class Watch(Model):
     """What is looked for, in words."""
     min_score: float = Field(ge=0, le=1)
     needs_embedding: bool = False
+    crawl: str | None = None
+    """The search's filter, if it has one. Tokens for this crawl see the watch."""
     webhook: str = Field(default="", max_length=4096, repr=False)
     secret: str = Field(default="", max_length=200, repr=False)
     """Signs the webhook's calls."""

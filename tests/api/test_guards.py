@@ -66,7 +66,8 @@ def test_every_route_needs_a_token_and_a_reader_changes_nothing(guarded):
         assert guarded.request(method, path).status_code == 401
         assert guarded.request(method, path, headers=bearing(WRITE[:-1])).status_code == 401
         forbidden = guarded.request(method, path, headers=bearing(READ)).status_code == 403
-        assert forbidden == (method != "get" and not path.startswith("search") and path != "exports"), path
+        changes = method != "get" and not path.startswith("search") and path != "exports"
+        assert forbidden == (changes or path == "audit"), path
     answer(guarded.post("search/examples", content=blob_png(1), headers=bearing(READ)))
 
 

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from shapecrawl.options.units import parse_rate
-from shapecrawl_control.client import ControlClient, CrawlChange
+from shapecrawl_control.client import ControlClient
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.crawls import CrawlSettings

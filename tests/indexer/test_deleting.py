@@ -1,7 +1,8 @@
 import asyncio
 import time
 
-from shapecrawl_control.client import ControlClient, CrawlChange
+from shapecrawl_control.client import ControlClient
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_indexer.jobs import delete_crawl
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
 from shapecrawl_indexer.partition_state import PartitionState

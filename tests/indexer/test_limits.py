@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from shapecrawl.options.units import parse_seconds, parse_size
-from shapecrawl_control.client import CrawlChange
 from shapecrawl_control.limits import limit_reached
 from shapecrawl_control.progress import has_work
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
 from tests.indexer.workbench import fetch, image, page, status

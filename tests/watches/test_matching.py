@@ -9,8 +9,9 @@ from ipaddress import ip_network
 import numpy as np
 import pytest
 
-from shapecrawl_control.client import ControlClient, Replay
+from shapecrawl_control.client import ControlClient
 from shapecrawl_control.completion import wait_until_listed
+from shapecrawl_control.requests import Replay
 from shapecrawl_control.watches import wait_for_matches, watch_command
 from shapecrawl_indexer.watches import news, reports
 from shapecrawl_runtime.errors import Unavailable

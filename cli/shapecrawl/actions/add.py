@@ -32,11 +32,14 @@ from shapecrawl.inputs.images import Candidate, cause_of, read_image, walk
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Spool, WriterEnded
+from shapecrawl_control.client import ControlClient
 from shapecrawl_control.completion import wait_for_added
 from shapecrawl_control.jobs import failed_jobs, grouped
+from shapecrawl_control.requests import Note
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.access import Deed
 from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import Record, encode
@@ -71,10 +74,12 @@ async def add_files(
         await addition.add(paths)
         return addition
 
+    note = Note(noted=Deed(action="image.add", detail=f"paths={len(paths)}"))
     while True:
         with contextlib.suppress(WriterRunning):
             async with open_pipeline(settings, crawls=(), enriching=True) as pipeline:
                 bus, store = pipeline.bus, pipeline.store
+                await ControlClient(bus, store).send(note)
                 addition = await through(
                     Intake(
                         store,
@@ -88,6 +93,7 @@ async def add_files(
             # The other process may not have made the store yet.
             with contextlib.suppress(StoreRefused, WriterEnded):
                 async with reading_store(settings) as store:
+                    spool.put_request(note)
                     addition = await through(Intake(store, spool.put_image, spool.wait_for_images))
                 break
         finally:

@@ -18,8 +18,9 @@ from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
-from shapecrawl_control.client import ControlClient, CrawlChange, Request
+from shapecrawl_control.client import ControlClient
 from shapecrawl_control.crawls import stored_crawls
+from shapecrawl_control.requests import CrawlChange, Request
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig

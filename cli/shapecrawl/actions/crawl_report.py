@@ -16,7 +16,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl.base.terminal import counted
 from shapecrawl.modes.pipeline import Pipeline
-from shapecrawl_control.client import ControlClient, CrawlChange
+from shapecrawl_control.client import ControlClient
 from shapecrawl_control.completion import wait_for_pass
 from shapecrawl_control.crawls import left_out
 from shapecrawl_control.explain_words import limit_sentence
@@ -27,6 +27,7 @@ from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import Progress, read_config, read_progress
 from shapecrawl_control.reports.seeds import explain, stored_seeds, unfetched
 from shapecrawl_control.reprocessing import last_change_of_outlines
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings

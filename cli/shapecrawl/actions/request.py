@@ -6,7 +6,8 @@ import time
 
 from shapecrawl.modes.factory import open_pipeline
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
-from shapecrawl_control.client import ControlClient, Request
+from shapecrawl_control.client import ControlClient
+from shapecrawl_control.requests import Request
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.backends.sqlite import WriterRunning
 

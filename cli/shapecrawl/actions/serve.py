@@ -14,9 +14,10 @@ from shapecrawl.modes.pipeline import Pipeline
 from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.services import probed
 from shapecrawl.modes.spool import POLL_SECONDS, Spool
-from shapecrawl_control.client import ControlClient, CrawlChange, Request
+from shapecrawl_control.client import ControlClient
 from shapecrawl_control.crawls import list_crawls
 from shapecrawl_control.jobs import count_jobs
+from shapecrawl_control.requests import CrawlChange, Request
 from shapecrawl_indexer.strategies.registry import load_strategy, strategy_names
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.service.lag import reporting_lag

@@ -17,7 +17,7 @@ class Bandwidth(RequestCommand):
     rate: Annotated[list[str], typer.Argument(metavar="RATE|off", help="Such as 500k or 2MB.")]
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
         from shapecrawl_schemas.crawls import ALL_CRAWLS
 
         rate = parse_rate(" ".join(self.rate))

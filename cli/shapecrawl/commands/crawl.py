@@ -41,7 +41,7 @@ class Crawl(Command, CrawlOptions):
         from shapecrawl.actions.models import prepare_models
         from shapecrawl.actions.rendering import check_browser
         from shapecrawl.actions.seed_report import read_seeds
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
         from shapecrawl_web.urls import seed_url
 
         name, wanted = checked_name(self.name), self.crawl_settings()

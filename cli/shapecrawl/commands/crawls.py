@@ -60,7 +60,7 @@ class Change(_CrawlRequest, CrawlOptions):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.crawl_report import warn_of_rejudging
         from shapecrawl.actions.models import prepare_models
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
 
         check_level(self.outlines, settings)
         crawl = await self.summary(settings)
@@ -87,7 +87,7 @@ class Stop(_CrawlRequest):
     """End a crawl's pass and its revisits. What it found stays."""
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
 
         await self.summary(settings)
         done = f"The crawl {self.name} is stopped. `shapecrawl crawl --name {self.name}` goes on with it."
@@ -101,7 +101,7 @@ class Delete(_CrawlRequest):
     yes: Annotated[bool, option("--yes", "Do not ask first.")] = False
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
 
         progress = (await self.summary(settings)).progress
         held = (

@@ -115,7 +115,7 @@ class Replay(RequestCommand, _Filters):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.dead_letters import read_letters
         from shapecrawl.modes.readers import reading_store
-        from shapecrawl_control import client
+        from shapecrawl_control import requests
 
         if not (self.ids or self.topic or self.reason or self.all):
             raise ShapecrawlError("Say which to replay: give ids, --topic, --reason or --all.")
@@ -126,7 +126,7 @@ class Replay(RequestCommand, _Filters):
                 events += [verdict.event] if verdict.event else []
                 report = {name: letter.document()[name] for name in ("id", "url", "crawl")}
                 reports.append(report | {"outcome": verdict.outcome, "explanation": verdict.explanation})
-        waits = await self.send(settings, client.Replay(events=events)) if events else 0
+        waits = await self.send(settings, requests.Replay(events=events)) if events else 0
         self._report(reports)
         if events and not settings.clustered:
             terminal.note("They are fetched while their crawl runs, under `shapecrawl crawl` or `serve`.")

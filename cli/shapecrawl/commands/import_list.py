@@ -63,7 +63,7 @@ class Import(Command, CrawlOptions):
         from shapecrawl.actions.crawl import CrawlSession
         from shapecrawl.actions.lists.feed import ListFeed
         from shapecrawl.actions.models import prepare_models
-        from shapecrawl_control.client import CrawlChange
+        from shapecrawl_control.requests import CrawlChange
 
         name = checked_name(_named_after(self.files[0]) if self.name is None else self.name)
         wanted = self.crawl_settings()

@@ -17,8 +17,8 @@ class _Switch(RequestCommand):
 
     async def switch(self, settings: "Settings", state: "CrawlState", done: str) -> int:
         from shapecrawl.modes.readers import reading_store
-        from shapecrawl_control.client import CrawlChange
         from shapecrawl_control.crawls import stored_crawl
+        from shapecrawl_control.requests import CrawlChange
         from shapecrawl_schemas.crawls import ALL_CRAWLS
 
         if self.name is not None:

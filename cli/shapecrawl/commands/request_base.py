@@ -7,7 +7,7 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import Command, option
 
 if TYPE_CHECKING:
-    from shapecrawl_control.client import Request
+    from shapecrawl_control.requests import Request
     from shapecrawl_runtime.settings import Settings
 
 STILL_WAITS = 3

@@ -18,8 +18,10 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from shapecrawl.base import terminal
-from shapecrawl_control.client import Confirmation, ControlClient, CrawlChange, Request, takes_long
+from shapecrawl_control.access.audit import signed
+from shapecrawl_control.client import Confirmation, ControlClient, takes_long
 from shapecrawl_control.completion import wait_for_added
+from shapecrawl_control.requests import CrawlChange, Request
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.records import EVENT_HEADER, Record, encode
@@ -48,7 +50,7 @@ class Spool:
 
     def put_request(self, request: Request) -> Path:
         """The file exists until the request is applied."""
-        return self._put(_REQUEST_JSON.dump_json(request), _REQUEST)
+        return self._put(_REQUEST_JSON.dump_json(signed(request)), _REQUEST)
 
     async def put_image(self, record: Record) -> None:
         await self.wait_for_images(_MOST_WAITING_IMAGES)

@@ -6,7 +6,7 @@
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args
@@ -70,9 +70,9 @@ LAST_PROGRESS = _metric(Gauge, "Each stage", "last_progress_timestamp_seconds", 
 LAG = _metric(Gauge, "Every service", "lag_records", "stage topic",
     "Records after the stage's committed offsets. Every service reports every stage, so take the `max`.")
 
-FETCHES = _metric(Counter, "Fetcher", "fetches_total", "outcome reason",
+FETCHES = _metric(Counter, "Fetcher", "fetches_total", "crawl outcome reason",
     "Tasks that were answered. The reason `robots` is a refusal by robots.txt, and `throttled` a 429 or 503.")
-FETCHED_BYTES = _metric(Counter, "Fetcher", "fetched_bytes_total", "kind",
+FETCHED_BYTES = _metric(Counter, "Fetcher", "fetched_bytes_total", "crawl kind",
     "Bytes of the bodies that were fetched, decompressed.")
 REQUESTS = _metric(Histogram, "Fetcher", "request_seconds", "kind",
     "Time that a task's last request took, without our own waits.")
@@ -164,13 +164,36 @@ def start_stage(stage: str, topics: Sequence[str]) -> None:
     LAST_PROGRESS.labels(stage).set_to_current_time()
 
 
-def start_fetcher(opt_outs: Iterable[str]) -> None:
-    for outcome, reasons in FETCH_REASONS.items():
-        start(FETCHES, [outcome], reasons)
-    start(FETCHES, ["filtered"], opt_outs)
-    start(FETCHED_BYTES, KINDS)
-    start(REQUESTS, KINDS)
-    start(CAPPED, ["fetcher"])
+class FetcherLabels:
+    """The `crawl` label of a fetcher's counters. Up to `MOST_CRAWLS` crawls have their own at a time."""
+
+    def __init__(self, opt_outs: Iterable[str], runs: Callable[[str], bool]) -> None:
+        self._opt_outs = list(opt_outs)
+        self._runs = runs
+        self._named: set[str] = set()
+        self._start(OTHER_CRAWLS)
+        start(REQUESTS, KINDS)
+        start(CAPPED, ["fetcher"])
+
+    def of(self, crawl: str) -> str:
+        if crawl in self._named:
+            return crawl
+        if len(self._named) >= MOST_CRAWLS:
+            idle = next((name for name in self._named if not self._runs(name)), None)
+            if idle is None:
+                return OTHER_CRAWLS
+            self._named.remove(idle)
+            for counter in (FETCHES, FETCHED_BYTES):
+                counter.remove_by_labels({"crawl": idle})
+        self._named.add(crawl)
+        self._start(crawl)
+        return crawl
+
+    def _start(self, crawl: str) -> None:
+        for outcome, reasons in FETCH_REASONS.items():
+            start(FETCHES, [crawl], [outcome], reasons)
+        start(FETCHES, [crawl], ["filtered"], self._opt_outs)
+        start(FETCHED_BYTES, [crawl], KINDS)
 
 
 def start_renderer() -> None:

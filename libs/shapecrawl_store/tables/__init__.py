@@ -6,6 +6,7 @@
 from typing import Any
 
 from shapecrawl_store.table import Table
+from shapecrawl_store.tables.access import AUDIT, TOKENS
 from shapecrawl_store.tables.crawls import (
     CRAWLS,
     FRONTS,
@@ -157,4 +158,6 @@ TABLES: tuple[Table[Any], ...] = (
     WATCHES,
     NEWS,
     MATCHES,
+    TOKENS,
+    AUDIT,
 )

@@ -4,6 +4,7 @@ A sighting links a page to an image URL, a resolution maps that URL to the hash 
 listing is the image's index entry.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shapecrawl_schemas.crawls import OutlineLevel
@@ -105,6 +106,33 @@ class Appearances:
     relevance: float | None = None
     reserved: list[str] = field(default_factory=list)
     """The uses that any of its pages or URLs refuses."""
+    by_crawl: dict[str, "Appearances"] = field(default_factory=dict)
+    """If several crawls show it, or one shows an added image: what each crawl alone knows of it."""
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.crawls) + bool(self.paths) > 1
+
+    def in_crawls(self, crawls: Sequence[str]) -> "Appearances":
+        """With nothing that only others know, except an owner's refusals, which hold wherever it is used."""
+        if not self.is_shared:
+            return self
+        parts = [self.by_crawl[name] for name in crawls if name in self.by_crawl]
+        words = {
+            place: " ".join(dict.fromkeys(part.words[place] for part in parts if place in part.words))
+            for place in {place for part in parts for place in part.words}
+        }
+        return Appearances(
+            urls=sorted({url for part in parts for url in part.urls}),
+            pages=sorted({page for part in parts for page in part.pages}),
+            crawls=list(crawls),
+            hosts=sorted({host for part in parts for host in part.hosts}),
+            licences=sorted({licence for part in parts for licence in part.licences}),
+            licensing={licence: page for part in parts for licence, page in part.licensing.items()},
+            words=words,
+            relevance=max((part.relevance for part in parts if part.relevance is not None), default=None),
+            reserved=self.reserved,
+        )
 
     @property
     def text(self) -> str:

@@ -52,7 +52,7 @@ class FetcherStage(Stage):
         self._share = 0.0
         self._client: Client | None = None
         self._fetcher: Fetcher
-        metrics.start_fetcher(settings.opt_outs)
+        self._labels = metrics.FetcherLabels(settings.opt_outs, crawls.runs)
 
     async def assigned(self, assignment: Assignment) -> None:
         if self._client is None:
@@ -83,7 +83,7 @@ class FetcherStage(Stage):
     async def handle(self, batch: Sequence[Delivery[Task]]) -> None:
         for delivery in batch:
             if delivery.event.visit is None and not delivery.event.resource:
-                await self._publish(seed_result(delivery.event, time.time()))
+                await self._publish(seed_result(delivery.event, time.time()), delivery.event)
             else:
                 await self._answer(delivery.event)
 
@@ -96,7 +96,7 @@ class FetcherStage(Stage):
         url = written if written and origin_of(written) == origin_of(url) else url
         crawl = (await self._crawls.at_revision(task.crawl, task.revision)).settings
         if is_inline(task.url):
-            await self._publish(inline_result(task, crawl, time.time()))
+            await self._publish(inline_result(task, crawl, time.time()), task)
             return
         ticket = Ticket(task, partial(self._crawls.runs, task.crawl), Reservation(self._memory))
         visit = Visit(
@@ -107,16 +107,16 @@ class FetcherStage(Stage):
             if self._gate.ousted and visit.ended and visit.ended.outcome == "deferred":
                 # Our answer would close the visit before the new owner's, whose request would be wasted.
                 raise LeftToNextOwner
-            metrics.FETCHED_BYTES.labels(task.kind).inc(len(visit.body))
+            metrics.FETCHED_BYTES.labels(self._labels.of(task.crawl), task.kind).inc(len(visit.body))
             if visit.transfer and visit.transfer.started_at is not None:
                 metrics.REQUESTS.labels(task.kind).observe(max(visit.transfer.seconds, 0))
-            await self._publish(visit_result(visit, crawl, time.time()))
+            await self._publish(visit_result(visit, crawl, time.time()), task)
         finally:
             ticket.reservation.release()
 
-    async def _publish(self, result: Result) -> None:
+    async def _publish(self, result: Result, task: Task) -> None:
         # An outage is waited out here, since the loop's own retry would ask the site again.
         await retry_while_unavailable(self.name, partial(self._bus.publish, [result.record]))
-        metrics.FETCHES.labels(result.outcome, result.reason).inc()
+        metrics.FETCHES.labels(self._labels.of(task.crawl), result.outcome, result.reason).inc()
         if result.outcome == "failed":
             metrics.ERRORS.labels(self.name, result.reason).inc()

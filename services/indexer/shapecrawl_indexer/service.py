@@ -127,7 +127,7 @@ class IndexerStage(Stage):
         for command in (event for event in events if isinstance(event, Command)):
             if not self._state.shard.owns(command.subject):
                 raise BadRecord("a command's key must be its subject")
-            if command.action == "requeue" and not command.reprocess and not command.watch:
+            if command.requeues_url:
                 requeues.append(command)
                 continue
             async with self._state.locked() as parts:

@@ -11,9 +11,9 @@ from functools import partial
 from shapecrawl.actions.lists.fates import Totals, batches, fates_of, unsent
 from shapecrawl.base import terminal
 from shapecrawl.inputs.lists.image_list import Entry, ImageList
-from shapecrawl_control.client import ListRows, Request
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_control.progress import has_work, read_config, read_progress
+from shapecrawl_control.requests import ListRows, Request
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import Discovery, UrlStatus

@@ -28,6 +28,7 @@ from shapecrawl_store.tables import (
 MOST_LISTED = 50
 # So that a listing fits a MongoDB document.
 _MOST_HOSTS, _MOST_LICENCES = 100_000, 500
+_MOST_CHARACTERS_BY_CRAWL = 2_000_000
 _MOST_CHARACTERS = 2000
 _VALUES_PER_QUERY = 1000
 _WORDS = ("alt", "caption", "title", "nearby", "page_title", "keywords")
@@ -68,8 +69,23 @@ async def survey(store: Store, hashes: Collection[str]) -> Survey:
             result.placeholders.add(sha256)
         sightings = [one for one in seen[sha256] if one.resolution not in removed]
         if sightings or any(row.crawl == ADDED for row in rows):
-            result.appearances[sha256] = _summary(rows, sightings)
+            result.appearances[sha256] = _whole_summary(rows, sightings)
     return result
+
+
+def _whole_summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:
+    """With each crawl's own part, which is all that a token for that crawl may see."""
+    whole, room = _summary(resolutions, sightings), _MOST_CHARACTERS_BY_CRAWL
+    for crawl in whole.crawls if whole.is_shared else ():
+        part = _summary(
+            [row for row in resolutions if row.crawl == crawl],
+            [one for one in sightings if one.crawl == crawl],
+        )
+        room -= len(repr(part))
+        if room < 0:
+            break
+        whole.by_crawl[crawl] = part
+    return whole
 
 
 def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingRow]) -> Appearances:

@@ -19,11 +19,13 @@ from shapecrawl_indexer.partition_state import Components
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.watches.changes import change_watch
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
+from shapecrawl_schemas.access import Grant
 from shapecrawl_schemas.base import DEFAULT_CRAWL
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
 from shapecrawl_store.interface import AtMost, Store
 from shapecrawl_store.tables import IMAGES, REVIEWS, URLS, ReviewRow, UrlRow, url_id
+from shapecrawl_store.tables.access import AUDIT, TOKENS, AuditRow, TokenRow
 
 
 async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
@@ -33,6 +35,13 @@ async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> Non
         await note_reprocessing(store, command, command.reprocess)
     elif command.action == "review" and command.withdraw:
         await store.delete(REVIEWS, {"id": command.subject, "at": AtMost(command.at)})
+    elif command.deed and command.by:
+        entry = AuditRow(command.subject, command.at, command.by, command.deed, command.deed.crawl)
+        await store.insert(AUDIT, [entry])
+    elif command.deed:
+        raise BadRecord("an entry for the audit log needs `by`")
+    elif command.token:
+        await _change_token(store, command, command.token.grant)
     elif command.watch:
         await change_watch(store, command, command.watch.watch)
     elif command.action == "review":
@@ -43,6 +52,12 @@ async def obey(command: Command, crawl_db: CrawlDb, crawls: CrawlConfigs) -> Non
         await _obey_for_host(command, crawl_db)
     elif command.subject not in crawls.deleted:
         await note_request(store, command)
+
+
+async def _change_token(store: Store, command: Command, grant: Grant | None) -> None:
+    known = (await store.get(TOKENS, [command.subject])).get(command.subject)
+    if not known or known.commanded_at < command.at:
+        await store.put(TOKENS, [TokenRow(command.subject, command.at, grant.digest if grant else "", grant)])
 
 
 async def _obey_for_host(command: Command, crawl_db: CrawlDb) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
@@ -12,9 +12,11 @@ from starlette.types import ASGIApp
 from shapecrawl_search.api.auth import Tokens
 from shapecrawl_search.api.context import Backend
 from shapecrawl_search.api.errors import HANDLERS
+from shapecrawl_search.api.limited_routes import check_route
 from shapecrawl_search.api.middleware import PREFIX, Guard
 from shapecrawl_search.api.routes import (
     additions,
+    audit,
     crawls,
     exports,
     hosts,
@@ -54,10 +56,12 @@ def build_app(backend: Backend) -> ASGIApp:
         # Both would load their scripts from another site.
         docs_url=None,
         redoc_url=None,
+        dependencies=[Depends(check_route)],
         exception_handlers=HANDLERS,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
+    app.state.tokens = Tokens(backend.settings, backend.store)
     for part in (
         search,
         images,
@@ -74,6 +78,7 @@ def build_app(backend: Backend) -> ASGIApp:
         watches,
         session,
         why,
+        audit,
     ):
         app.include_router(part.router)
     for path, name in _PAGES.items():
@@ -82,7 +87,7 @@ def build_app(backend: Backend) -> ASGIApp:
     description = app.openapi()
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}] if backend.settings.token else []
-    return Guard(app, Tokens(backend.settings))
+    return Guard(app, app.state.tokens)
 
 
 def _page(name: str) -> Callable[[Request], Awaitable[FileResponse]]:

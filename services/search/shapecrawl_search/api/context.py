@@ -1,17 +1,28 @@
-"""All that the routes work with."""
+"""All that the routes work with.
+
+A route gets it only as `Served`, which is already limited to the crawls of the caller's token. So a route
+needs no check of its own: other crawls are not in its store, its indexes or its caches.
+"""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 import fastapi
 
-from shapecrawl_control.client import Request
+from shapecrawl_control.access.audit import signed
+from shapecrawl_control.requests import Request
 from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.access import Actor, CrawlSet
+from shapecrawl_search.access.indexes import limited_indexes
+from shapecrawl_search.access.requests import check_request
+from shapecrawl_search.access.store import LimitedStore
+from shapecrawl_search.api.auth import NOBODY, Caller
 from shapecrawl_search.api.executors import ConcurrencyLimit, QueryExecutor
 from shapecrawl_search.api.response_cache import ResponseCache
 from shapecrawl_search.api.uploads import Uploads
@@ -22,6 +33,7 @@ from shapecrawl_search.model.query import Query
 from shapecrawl_search.model.question import Question
 from shapecrawl_search.retrieval.asking import query_of
 from shapecrawl_search.retrieval.searcher import Searcher
+from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store
 
 T = TypeVar("T")
@@ -68,8 +80,43 @@ class Backend:
     """The indexes have caught up with the store."""
     cache: ResponseCache = field(default_factory=ResponseCache)
     downloads: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_DOWNLOADS, "exports"))
-    exports: BoundedCache[str, PlannedExport] = field(default_factory=lambda: BoundedCache(_KEPT_PLANS))
+    exports: BoundedCache[tuple[CrawlSet | None, str], PlannedExport] = field(
+        default_factory=lambda: BoundedCache(_KEPT_PLANS)
+    )
     additions: ConcurrencyLimit = field(default_factory=lambda: ConcurrencyLimit(_MOST_ADDITIONS, "uploads"))
+    caller: Caller = NOBODY
+    _whole: Store | None = None
+
+    def for_caller(self, caller: Caller) -> "Backend":
+        crawls = caller.crawls
+        if crawls is None:
+            return replace(self, caller=caller)
+        view = partial(LimitedStore, crawls=crawls)
+        return replace(
+            self,
+            caller=caller,
+            _whole=self.store,
+            store=view(self.store),
+            indexes=limited_indexes(self.indexes, crawls),
+            uploads=self.uploads.only_of(crawls, view(self.store)),
+            search_executor=self.search_executor.through(view),
+            report_executor=self.report_executor.through(view),
+            cache=self.cache.only_of(crawls),
+        )
+
+    @property
+    def whole_store(self) -> Store:
+        """With all crawls, for waits and checks. Nothing that is read from it may go into an answer."""
+        return self._whole or self.store
+
+    @contextlib.asynccontextmanager
+    async def own_store(self) -> AsyncIterator[Store]:
+        """A connection for long work."""
+        store, crawls = await open_store(self.settings, write=False), self.caller.crawls
+        try:
+            yield store if crawls is None else LimitedStore(store, crawls)
+        finally:
+            await store.close()
 
     async def until_ready(self) -> None:
         with contextlib.suppress(TimeoutError):
@@ -91,6 +138,9 @@ class Backend:
         return await self.search_executor.run(lambda store: job(Searcher(store, self.indexes, models=models)))
 
     async def apply(self, request: Request) -> bool:
+        if self.caller.crawls is not None:
+            await check_request(request, self.caller.crawls, self.whole_store)
+        request = signed(request, Actor(name=self.caller.name, via="api"))
         applied = await self.indexer.apply(request, _APPLY_SECONDS)
         self.cache.forget()
         return applied
@@ -98,14 +148,14 @@ class Backend:
 
 async def _backend(request: fastapi.Request) -> Backend:
     backend: Backend = request.app.state.backend
-    return backend
+    return backend.for_caller(request.state.caller)
 
 
 Served = Annotated[Backend, fastapi.Depends(_backend)]
 
 
 async def _is_owner(request: fastapi.Request) -> bool:
-    return bool(request.state.access == "write")
+    return bool(request.state.caller.access == "write")
 
 
 IsOwner = Annotated[bool, fastapi.Depends(_is_owner)]

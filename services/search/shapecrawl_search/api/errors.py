@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_search.access.store import Forbidden
 from shapecrawl_search.model.question import FieldError, UnknownImage
 from shapecrawl_store.interface import StoreRefused
 
@@ -67,6 +68,8 @@ def response_to(error: Exception) -> JSONResponse:
         error = Refusal(
             404 if isinstance(error, UnknownImage) else 422, str(error), {error.field: str(error)}
         )
+    if isinstance(error, Forbidden):
+        error = Refusal(403, str(error))
     if isinstance(error, HTTPException):
         problem = Problem(detail=error.detail, fields=error.fields if isinstance(error, Refusal) else {})
         return JSONResponse(problem.model_dump(), error.status_code, error.headers)

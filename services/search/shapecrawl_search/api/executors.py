@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -63,12 +64,19 @@ class QueryExecutor:
         self._free: asyncio.Queue[_Worker] = asyncio.LifoQueue()
         for worker in workers:
             self._free.put_nowait(worker)
+        self._view: Callable[[Store], Store] = lambda store: store
+
+    def through(self, view: Callable[[Store], Store]) -> "QueryExecutor":
+        """The same threads, whose jobs get this view of the store."""
+        executor = copy.copy(self)
+        executor._view = view
+        return executor
 
     async def run(self, job: Job[T]) -> T:
         with self._limit:
             worker = await self._free.get()
             try:
-                return await worker.run(job)
+                return await worker.run(lambda store: job(self._view(store)))
             finally:
                 self._free.put_nowait(worker)
 

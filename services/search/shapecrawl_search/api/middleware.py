@@ -4,9 +4,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.topics import MAX_BODY_BYTES
-from shapecrawl_search.api.auth import Tokens, is_cross_site
+from shapecrawl_search.api.auth import NOBODY, Tokens, is_cross_site
 from shapecrawl_search.api.errors import Problem, Refusal, response_to
+from shapecrawl_store.interface import StoreRefused
 
 PREFIX = "/api/v1"
 MOST_JSON_BYTES = 2**20
@@ -49,17 +51,20 @@ class Guard:
 
         request = HTTPConnection(scope)
         try:
-            self._check(request, scope["method"], scope["path"])
+            await self._check(request, scope["method"], scope["path"])
             _check_size(int(request.headers.get("content-length", 0)), most)
         except Refusal as refusal:
             await response_to(refusal)(scope, receive, send_with_headers)
+        except (Unavailable, StoreRefused) as outage:
+            await response_to(outage)(scope, receive, _discreet(send_with_headers))
         else:
-            is_reader = getattr(request.state, "access", None) == "read"
+            tells_causes = request.state.caller.runs_server or scope["path"] in _OPEN
             await self._app(
-                scope, receive_capped, _discreet(send_with_headers) if is_reader else send_with_headers
+                scope, receive_capped, send_with_headers if tells_causes else _discreet(send_with_headers)
             )
 
-    def _check(self, request: HTTPConnection, method: str, path: str) -> None:
+    async def _check(self, request: HTTPConnection, method: str, path: str) -> None:
+        request.state.caller = NOBODY
         looks = method in ("GET", "HEAD")
         if not self._tokens.admits_host(request.headers.get("host", "")):
             raise Refusal(403, "Without SHAPECRAWL_TOKEN this answers only as localhost or 127.0.0.1.")
@@ -67,8 +72,8 @@ class Guard:
             raise Refusal(403, "Pages of other sites may not send requests here.")
         if path in _OPEN or not path.startswith("/api/"):
             return
-        access = self._tokens.access_of(request.headers, request.cookies)
-        request.state.access = access
+        request.state.caller = await self._tokens.caller_of(request.headers, request.cookies)
+        access = request.state.caller.access
         if access == "none":
             raise Refusal(401, "This needs a valid token, sent as `Authorization: Bearer TOKEN`.")
         if access == "read" and not looks and path not in _READS_BY_POST:

@@ -1,6 +1,7 @@
 """Answers that pages ask for again and again, kept for longer the more they cost."""
 
 import asyncio
+import copy
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
@@ -23,9 +24,17 @@ class _Kept:
 
 class ResponseCache:
     def __init__(self) -> None:
-        self._kept: BoundedCache[Hashable, _Kept] = BoundedCache(64)
+        self._kept: BoundedCache[Hashable, _Kept] = BoundedCache(256)
+        self._owner: Hashable = None
+
+    def only_of(self, owner: Hashable) -> "ResponseCache":
+        """A view that shares no answer with others."""
+        view = copy.copy(self)
+        view._owner = owner
+        return view
 
     async def get(self, key: Hashable, compute: Callable[[], Awaitable[T]]) -> T:
+        key = self._owner, key
         kept = self._kept.get(key)
         if kept is None:
             kept = _Kept()

@@ -16,7 +16,8 @@ MOST_SESSIONS = 1000
 class Sessions:
     """Those of one token."""
 
-    def __init__(self, folder: Path, token: str) -> None:
+    def __init__(self, folder: Path, token: str, cookie_prefix: str = "") -> None:
+        self._cookie_prefix = cookie_prefix
         self._folder = folder
         self._token = token
 
@@ -26,7 +27,7 @@ class Sessions:
         newest_first = sorted(self._folder.iterdir(), key=_started_at, reverse=True)
         for file in newest_first[MOST_SESSIONS - 1 :]:
             file.unlink(missing_ok=True)
-        cookie = secrets.token_urlsafe(32)
+        cookie = self._cookie_prefix + secrets.token_urlsafe(32)
         self._file(cookie).touch()
         return cookie
 

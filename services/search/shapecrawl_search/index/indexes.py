@@ -25,7 +25,7 @@ from shapecrawl_search.index.writer import VECTORS, WORDS, IndexWriter
 from shapecrawl_search.model.query import Filters
 from shapecrawl_store.interface import Store
 
-FORMAT = 3
+FORMAT = 4
 """Raise it with any change to the files, or to how words are indexed. A vector space has its own version."""
 
 

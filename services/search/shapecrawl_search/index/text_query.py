@@ -6,12 +6,14 @@
 """
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tantivy import FieldType, Occur, Query
 
-from shapecrawl_search.index.text_schema import FIELD_WEIGHTS, SCHEMA
+from shapecrawl_schemas.access import CrawlSet
+from shapecrawl_search.index.text_schema import FIELD_WEIGHTS, SCHEMA, WHOLE
 from shapecrawl_search.index.text_syntax import And, Node, Not, Or, Text, parse
 from shapecrawl_search.model.query import Addressed, Filters
 from shapecrawl_vision.files.header import format_name
@@ -40,6 +42,20 @@ def word_query(
         tree = parse(text)
         wanted = _query(tree, scope) if tree else Query.empty_query()
     return _every([wanted, *map(_unscored, _conditions(filters))])
+
+
+def in_view(query: Query, crawls: CrawlSet | None) -> Query:
+    """Among the documents of these crawls, or for None those of whole images."""
+    if crawls is None:
+        return _every([query, _unscored(_exactly("view", WHOLE))])
+    views = [_exactly("view", name) for name in crawls.names]
+    views += [Query.regex_query(SCHEMA, "view", f"{re.escape(start)}.*") for start in crawls.prefixes]
+    return _every([query, _unscored(_some(views))])
+
+
+def parts_only(query: Query) -> Query:
+    """Among the documents that hold one crawl's part of a shared image."""
+    return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, _exactly("view", WHOLE))])
 
 
 def _conditions(filters: Filters) -> list[Query]:

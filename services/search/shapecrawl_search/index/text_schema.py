@@ -5,7 +5,7 @@ a caption would count for almost nothing wherever few images have one: it would 
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import tantivy
@@ -19,6 +19,9 @@ FIELD_WEIGHTS = {"own": 3.0, "around": 1.0}
 # Columns of numbers are read far faster than stored documents.
 HASH_COLUMNS = ("hash0", "hash1", "hash2", "hash3")
 HASH_LAYOUT = struct.Struct(">4Q")
+
+WHOLE = "*"
+"""The view of whoever may see all crawls."""
 
 _PLACES = {
     "alt": ("own", 2),
@@ -36,7 +39,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in FIELD_WEIGHTS:
         builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in ("sha256", "address", "crawl", "host", "format", "licence"):
+    for name in ("sha256", "address", "crawl", "host", "format", "licence", "view"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     builder.add_text_field("keyword", fast=True, tokenizer_name="raw", index_option="basic")
     for name in ("size", "faces", *HASH_COLUMNS):
@@ -49,7 +52,19 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 
 
-def document(listed: ListedImage) -> tantivy.Document:
+def documents(listed: ListedImage) -> list[tantivy.Document]:
+    """One for the image, and for a shared image one more for each crawl, with only what that crawl knows.
+
+    A query reads those of one `view`, so that no image is found by the words of a crawl that is hidden.
+    """
+    seen = listed.appearances
+    if not seen.is_shared:
+        return [document(listed, [WHOLE, *seen.crawls])]
+    parts = {crawl: ListedImage(listed.image, seen.in_crawls([crawl])) for crawl in seen.crawls}
+    return [document(listed), *(document(part, [crawl]) for crawl, part in parts.items())]
+
+
+def document(listed: ListedImage, views: Sequence[str] = (WHOLE,)) -> tantivy.Document:
     image, seen = listed.image, listed.appearances
     texts: dict[str, list[str]] = {name: [] for name in FIELD_WEIGHTS}
     keywords: set[str] = set()
@@ -72,6 +87,7 @@ def document(listed: ListedImage) -> tantivy.Document:
         **dict(zip(HASH_COLUMNS, HASH_LAYOUT.unpack(bytes.fromhex(image.id)), strict=True)),
         "sha256": image.id,
         "address": [url for url in (*seen.urls, *seen.pages) if url.startswith(("http:", "https:"))],
+        "view": list(views),
         "crawl": seen.crawls,
         "host": seen.hosts,
         "format": image.format,

@@ -133,11 +133,15 @@ class Cursor(NamedTuple):
 
 
 async def newest_images(
-    store: Store, crawl: str | None, start: Cursor | None, limit: int
+    store: Store, crawl: str | None, start: Cursor | None, limit: int, *, by_url: bool = False
 ) -> tuple[list[ListedImage], Cursor | None]:
-    """A crawl's images go by their URLs, so a page may be short, and one with two URLs may come again."""
-    if crawl:
-        resolutions, further = await newest(store, RESOLUTIONS, {"crawl": crawl}, "at", start, limit)
+    """A crawl's images go by their URLs, so a page may be short, and one with two URLs may come again.
+
+    `by_url` is for a store that shows only some crawls, where few of the newest listings may be theirs.
+    """
+    if crawl or by_url:
+        where = {"crawl": crawl} if crawl else {}
+        resolutions, further = await newest(store, RESOLUTIONS, where, "at", start, limit)
         hashes = list(dict.fromkeys(row.sha256 for row in resolutions))
     else:
         listings, further = await newest(store, LISTINGS, {"live": True}, "changed_at", start, limit)

@@ -37,7 +37,7 @@ async def query_of(
     """Not yet prepared, so it needs no index. Raises `FieldError`, and for `image` whatever `run` raises."""
     example = await _example(question, store, run, uploaded)
     if finder and example and question.image and not example.sketch and question.by in BY_OUTLINE:
-        shapes, problem = await finder.outline(question.image, example.shapes)
+        shapes, problem = await finder.outline(question.image, example.shapes, store)
         example = replace(example, shapes=shapes, outline_problem=problem)
     if example and question.shape:
         if question.shape >= len(example.shapes):

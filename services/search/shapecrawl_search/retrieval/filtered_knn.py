@@ -22,8 +22,8 @@ class Selection:
         self._indexes = indexes
         self._query = query
         self._addressed = addressed
-        self._narrowed = bool(query.text.strip()) or query.filters != Filters()
         words = indexes.words
+        self._narrowed = bool(query.text.strip() or query.filters != Filters() or words.crawls)
         self._scores = (
             words.matching(query.text, query.filters, MOST_LISTED, addressed) if self._narrowed else {}
         )

@@ -48,12 +48,12 @@ class SubjectFinder:
             threads=threads(),
         )
 
-    async def outline(self, data: bytes, quick: Sequence[Shape]) -> Outlined:
-        """`quick` is what was traced in the file without a model."""
+    async def outline(self, data: bytes, quick: Sequence[Shape], store: Store | None = None) -> Outlined:
+        """`quick` is what was traced in the file without a model. `store` is the one that the asker sees."""
         if not may_be_photograph(quick):
             return Outlined(quick)
         sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
-        if stored := (await look_up(self._store, [sha256])).get(sha256):
+        if stored := (await look_up(store or self._store, [sha256])).get(sha256):
             return Outlined(stored.image.shapes)
         if not self._settings.has_models:
             return Outlined(quick)

@@ -59,6 +59,7 @@ def make_watch(query: Query, settings: Settings, webhook: str = "", example_name
         about=_about(query, example_name)[:1000],
         min_score=least,
         needs_embedding=query.meaning is not None,
+        crawl=query.filters.crawl,
         webhook=webhook,
         secret=new_secret() if webhook else "",
     )

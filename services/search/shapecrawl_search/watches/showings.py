@@ -18,6 +18,7 @@ from shapecrawl_store.tables import (
     RECHECKS,
     RESOLUTIONS,
     SIGHTINGS,
+    Appearances,
     ResolutionRow,
     SightingRow,
 )
@@ -51,8 +52,12 @@ class Showing:
         return first.url if first.crawl else first.path or unquote(first.url.rpartition("/")[2])
 
     def as_searched(self) -> ListedImage:
-        """With the image's words and this page's, and only this page's hosts and crawl."""
+        """With the image's words in this crawl and this page's, and only this page's hosts and crawl."""
         seen, first, sighting = self.listed.appearances, self.chain[0], self.sighting
+        if first.crawl and (seen.is_shared or first.crawl in seen.crawls):
+            seen = seen.in_crawls([first.crawl])
+        elif first.crawl:  # The listing does not have this crawl yet.
+            seen = Appearances(reserved=seen.reserved)
         words = dict(seen.words)
         for name in _WORDS if sighting else ():
             words[name] = f"{getattr(sighting, name)} {words.get(name, '')}"

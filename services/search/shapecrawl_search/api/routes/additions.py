@@ -9,7 +9,7 @@ from urllib.parse import quote
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
-from shapecrawl_control.client import NewImage
+from shapecrawl_control.requests import NewImage
 from shapecrawl_runtime.bus.interface import RecordTooLarge
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.urls import Fetch

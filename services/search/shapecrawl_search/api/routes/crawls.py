@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 
 from shapecrawl_control import crawls as crawl_list
 from shapecrawl_control import limits
-from shapecrawl_control.client import CrawlChange, Replay
 from shapecrawl_control.explain_words import cause_of
 from shapecrawl_control.freshness import Freshness
 from shapecrawl_control.host_troubles import Trouble
@@ -17,6 +16,7 @@ from shapecrawl_control.progress import point_now, read_history
 from shapecrawl_control.reports import standing as standings
 from shapecrawl_control.reports import url_lists
 from shapecrawl_control.reports.seeds import lost_with
+from shapecrawl_control.requests import CrawlChange, Replay
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState, Visit
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_search.api.context import Backend, Served

@@ -29,14 +29,15 @@ from shapecrawl_search.model.question import Question
 from shapecrawl_search.retrieval.asking import marks_of
 from shapecrawl_search.retrieval.paging import page_of
 from shapecrawl_search.retrieval.searcher import Searcher
-from shapecrawl_store.factory import open_store
 
 router = router_for("exports")
 
 Extension = Literal["zip", "jsonl", "csv", "parquet", "tar"]
 MOST_HASHES = 10_000
 _PLAN_SECONDS = 3600
-_FOLDERS_ARE_OWNERS = "Only the main token gets a folder, since it is first made on the server's disk."
+_FOLDERS_ARE_OWNERS = (
+    "Only a token that may write gets a folder, since it is first made on the server's disk."
+)
 
 
 class _Shaping(Asked):
@@ -60,7 +61,7 @@ class ExportQuestion(_Shaping, Question):
     extension: Extension = "zip"
     """`tar` is a WebDataset shard."""
     folder: Literal["coco", "folder", "webdataset"] | None = None
-    """In place of `extension`: the folder of this format, as a tar. It needs the main token."""
+    """In place of `extension`: the folder of this format, as a tar. It needs a token that may write."""
     hashes: list[Sha256] | None = Field(default=None, max_length=MOST_HASHES)
     """These images, in this order, in place of a search."""
     every_match: bool = False
@@ -115,7 +116,9 @@ async def plan_export(asked: ExportQuestion, backend: Served, owner: IsOwner) ->
         await export.check()
         count = await export.count(with_files=bool(format.images_as))
     key, until = secrets.token_hex(16), time.monotonic() + _PLAN_SECONDS
-    backend.exports.put(key, PlannedExport(request, format, until, needs_owner=bool(asked.folder)))
+    backend.exports.put(
+        (backend.caller.crawls, key), PlannedExport(request, format, until, needs_owner=bool(asked.folder))
+    )
     return ExportPlan(
         count=count,
         left_out=_left_out(export.omissions),
@@ -127,7 +130,7 @@ async def plan_export(asked: ExportQuestion, backend: Served, owner: IsOwner) ->
 @router.get("/downloads/{key}/report")
 async def report_download(key: str, backend: Served) -> ExportOutcome:
     """What a download has held and left out, with the files that proved unreadable on the way."""
-    plan = backend.exports.get(key)
+    plan = backend.exports.get((backend.caller.crawls, key))
     if not plan or not plan.outcome:
         raise Refusal(404, "This download has not ended, or has expired.")
     count, omissions = plan.outcome
@@ -147,7 +150,7 @@ def _left_out(omissions: Omissions) -> list[LeftOut]:
 
 
 async def _planned(key: str, backend: Served, owner: IsOwner) -> AsyncIterator[tuple[Export, PlannedExport]]:
-    plan = backend.exports.get(key)
+    plan = backend.exports.get((backend.caller.crawls, key))
     if not plan or plan.until < time.monotonic():
         raise Refusal(404, "This download has expired. Ask for the export again.")
     if plan.needs_owner and not owner:
@@ -195,7 +198,7 @@ def _request(
     records: Records, question: Question, asked: _Shaping, backend: Backend, owner: bool
 ) -> ExportRequest:
     if asked.images_as == "original" and not owner:
-        fault = "Only the main token gets originals, as they may tell where a photograph was taken."
+        fault = "Only a token that may write gets originals, as they may tell where a photograph was taken."
         raise invalid({"images_as": fault}, 403)
     return ExportRequest(
         records,
@@ -220,7 +223,7 @@ async def _searched(
     query = await backend.query_of(question)
 
     async def find(searcher: Searcher) -> tuple[ExportRequest, list[str]]:
-        asked, notices, _ = searcher.prepared(query, by_owner=request.by_owner)
+        asked, notices, _ = searcher.prepared(query, by_owner=backend.caller.runs_server)
         page = await page_of(searcher, asked, await marks_of(searcher.store, asked), 0, top or MOST_RESULTS)
         cut = top is None and not page.total_is_exact
         return with_results(request, page.results), [*notices, *([CUT_SHORT] if cut else [])]
@@ -234,16 +237,14 @@ async def _opened(request: ExportRequest, backend: Backend) -> AsyncIterator[Exp
     settings = backend.settings
     if request.needs_indexes:
         await backend.until_ready()
+    model = settings.embedding_model if settings.has_models else ""
     with backend.downloads:
-        store = await open_store(settings, write=False)
-        pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
-        try:
-            yield Export(
-                store, request, backend.indexes, pool, settings.embedding_model if settings.has_models else ""
-            )
-        finally:
-            await pool.close()
-            await store.close()
+        async with backend.own_store() as store:
+            pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
+            try:
+                yield Export(store, request, backend.indexes, pool, model)
+            finally:
+                await pool.close()
 
 
 async def _download(export: Export, format: Format, plan: PlannedExport | None = None) -> StreamingResponse:

@@ -29,7 +29,11 @@ Hash = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$")]
 _GROUPED = 1000
 _MEMBERS_SHOWN = 8
 _MOST_COPIES = 50
-_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'", "Cache-Control": "private, max-age=3600"}
+_INERT = {
+    "Content-Security-Policy": "sandbox; default-src 'none'",
+    "Cache-Control": "private, max-age=3600",
+    "Vary": "Authorization, Cookie",
+}
 
 
 class Images(BaseModel):
@@ -74,9 +78,10 @@ async def list_images(
     backend: Served, owner: IsOwner, crawl: CrawlFilter = None, after: After = None, limit: Limit = 24
 ) -> Images:
     """The newest first."""
+    limited = backend.caller.crawls is not None
 
     async def read(searcher: Searcher) -> Images:
-        images, further = await newest_images(searcher.store, crawl, cursor_in(after), limit)
+        images, further = await newest_images(searcher.store, crawl, cursor_in(after), limit, by_url=limited)
         total = searcher.indexes.words.count(Filters(crawl=crawl or None))
         return Images(results=[Card.of(one, owner) for one in images], next=cursor_text(further), total=total)
 
@@ -101,7 +106,9 @@ async def list_groups(
     """Groups of like images among the newest 1,000 images, the largest first."""
 
     async def read(store: Store) -> Groups:
-        images, _ = await newest_images(store, crawl, None, _GROUPED)
+        images, _ = await newest_images(
+            store, crawl, None, _GROUPED, by_url=backend.caller.crawls is not None
+        )
         return Groups(
             groups=[
                 Group(images=len(group), members=[Card.of(one, owner) for one in group[:_MEMBERS_SHOWN]])

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from shapecrawl_control.client import CrawlChange
 from shapecrawl_control.completion import wait_for_pass, wait_until_listed
 from shapecrawl_control.crawls import stored_crawl, stored_crawls
 from shapecrawl_control.jobs import PENDING, WORKERS, count_jobs, in_states
 from shapecrawl_control.progress import read_progress
 from shapecrawl_control.reports.seeds import explain, stored_seeds, unfetched
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_control.validation import name_fault, typed_urls
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_search.api.context import Served
@@ -90,7 +90,9 @@ async def await_pass(asked: PassOf, backend: Served) -> PassEnd:
     with blaming("seeds"):
         seeds = await asyncio.to_thread(typed_urls, asked.seeds)
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(wait_for_pass(store, None, backend.settings, name), _WAIT_SECONDS)
+        await asyncio.wait_for(
+            wait_for_pass(backend.whole_store, None, backend.settings, name), _WAIT_SECONDS
+        )
         ended = True
     seeds = seeds or await stored_seeds(store, name, _MOST_STORED_SEEDS)
     backend.cache.forget()
@@ -117,7 +119,7 @@ async def catch_up(asked: CatchUp, backend: Served) -> CaughtUp:
     left = (await count_jobs(store, {**urgent, "asked_at": AtMost(until)})).total()
     if not left:
         try:
-            await asyncio.wait_for(wait_until_listed(store), _WAIT_SECONDS)
+            await asyncio.wait_for(wait_until_listed(backend.whole_store), _WAIT_SECONDS)
         except TimeoutError:
             raise Unavailable("The indexer has not listed the new images yet. Try again shortly.") from None
         await backend.until_ready()

@@ -3,8 +3,8 @@
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from shapecrawl_control.client import CrawlChange
 from shapecrawl_control.crawls import overall_config
+from shapecrawl_control.requests import CrawlChange
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlState
 from shapecrawl_search.api.context import Backend, Served
 from shapecrawl_search.api.routing import MAY_WAIT, router_for, still_waiting

@@ -16,8 +16,10 @@ router = router_for("images")
 @router.delete("/{sha256}", status_code=204, responses=MAY_WAIT)
 async def remove_image(sha256: Hash, backend: Served) -> Response:
     """Take it out for good, with its file. Only `shapecrawl remove --undo` lets it in again."""
-    store = backend.store
-    if not await store.get(IMAGES, [sha256]) and not await removed_among(store, [sha256]):
+    store, limited = backend.whole_store, backend.caller.crawls is not None
+    if not await backend.store.get(IMAGES, [sha256]) and (
+        limited or not await removed_among(store, [sha256])
+    ):
         raise Refusal(404, "There is no such image.")
     if not await backend.apply(await removal_request(store, [sha256])):
         return still_waiting()

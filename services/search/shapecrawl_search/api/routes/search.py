@@ -118,7 +118,7 @@ async def _answer(backend: Backend, question: Question, offset: int, limit: int,
         raise Refusal(422, "Say what to search with: `strokes`, `polygon`, `like`, `text` or a filter.")
 
     async def find(searcher: Searcher) -> Hits:
-        asked, notices, _ = searcher.prepared(query, by_owner=owner)
+        asked, notices, _ = searcher.prepared(query, by_owner=backend.caller.runs_server)
         page = await page_of(searcher, asked, await marks_of(searcher.store, asked), offset, limit)
         return Hits(
             results=[_hit(result, owner) for result in page.results],

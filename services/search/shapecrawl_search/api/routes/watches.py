@@ -67,7 +67,7 @@ async def add_watch(asked: NewWatch, backend: Served) -> Any:
     """From now on, each new image that matches makes a match, and so does each new page that shows one."""
     check_name(asked.name)
     try:
-        await check_room_for(backend.store, asked.name)
+        await check_room_for(backend.whole_store, asked.name)
     except NoRoom as error:
         raise Refusal(409, str(error), {"name": str(error)}) from None
     query = await backend.query_of(asked.search)

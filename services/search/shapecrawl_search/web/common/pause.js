@@ -18,7 +18,7 @@ export function pauseNotice() {
     "aside",
     { id: "all-paused", class: "notice warn row", "aria-label": "Pause of everything", hidden: true },
     el("span", {}, el("strong", {}, "Everything is paused. "), "No crawl fetches anything."),
-    button("Resume everything", resume, { class: "for-writers" }),
+    button("Resume everything", resume, { class: "for-writers for-all-crawls" }),
     outcome,
   );
   const updateNow = poll(

@@ -10,6 +10,9 @@ const SECTIONS = { Search: "/", Watches: "/watches", Crawls: "/crawls", Hosts: "
 /** Whether the server knows what pictures show. Known once the page is open. */
 export const hasModels = () => document.body.dataset.models === "true";
 
+/** The crawls that the token is limited to, in words, or undefined. Known once the page is open. */
+export const ownCrawls = () => document.body.dataset.crawls;
+
 /** Resolves once the visitor may read, and never before. */
 export function openPage(section) {
   const account = el("div", { class: "row account" });
@@ -37,8 +40,10 @@ export function openPage(section) {
     const enter = (session) => {
       if (session.access === "none") return askForToken();
       Object.assign(document.body.dataset, { access: session.access, models: session.models });
+      if (session.crawls) document.body.dataset.crawls = session.crawls.join(", ");
       fill(
         account,
+        session.crawls && el("span", { class: "badge", title: `Only for ${ownCrawls()}` }, session.name),
         session.access === "read" && el("span", { class: "badge" }, "Read only"),
         session.protected && button("Sign out", signOut),
       );

@@ -2,6 +2,7 @@
 
 import { send } from "../common/api.js";
 import { byId, fill, say } from "../common/dom.js";
+import { ownCrawls } from "../common/shell.js";
 import { FURTHER, SEEDS, USUAL } from "./fields.js";
 import { SettingsForm } from "./settings-form.js";
 import { crawlPath } from "./paths.js";
@@ -15,6 +16,7 @@ const name = { label: "Name", placeholder: "From the seed", none: "" };
 export function offerChoices({ strategies, least_delay: leastDelay }) {
   form.offerStrategies(strategies);
   form.input("delay").placeholder = Math.max(leastDelay, 1);
+  if (ownCrawls()) form.input("name").placeholder = ownCrawls();
 }
 
 fill(byId("usual"), form.group({ seeds: SEEDS, topic, name, ...bounds }));

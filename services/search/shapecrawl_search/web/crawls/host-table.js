@@ -15,7 +15,7 @@ const COLUMNS = {
   Backlog: "figure",
   Fetched: "figure",
   Errors: "figure",
-  Actions: "buttons for-writers",
+  Actions: "buttons for-writers for-all-crawls",
 };
 
 /** Returns the function that brings the table up to date. */

@@ -3,6 +3,7 @@
 import { send } from "../common/api.js";
 import { button, byId, el, say } from "../common/dom.js";
 import { counted } from "../common/format.js";
+import { ownCrawls } from "../common/shell.js";
 import { complainIn } from "../common/states.js";
 import { labelOf } from "./fields.js";
 import { askForHost } from "./host-actions.js";
@@ -47,6 +48,7 @@ export function obstacleNotices(crawl, onChange) {
         return view("bad", heading, cause, again, remove, edit("Add a seed", "seeds"));
       }
       case "blocked":
+        if (ownCrawls()) return view("warn", `Waiting for ${address}`, cause);
         return view("warn", `Waiting for ${address}`, cause, act("Unblock", address, () => askForHost(address, "unblock")));
       case "held":
         return view("warn", `Waiting for ${address} until ${when(until)}`, cause);

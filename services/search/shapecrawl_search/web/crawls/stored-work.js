@@ -3,7 +3,7 @@
 import { get, send } from "../common/api.js";
 import { el, fill, refresh, say } from "../common/dom.js";
 import { counted, number } from "../common/format.js";
-import { hasModels } from "../common/shell.js";
+import { hasModels, ownCrawls } from "../common/shell.js";
 import { complainIn } from "../common/states.js";
 
 const JOBS = {
@@ -59,7 +59,7 @@ export function storedWork(panel, { crawl = null, onChange }) {
     standing,
     el(
       "form",
-      { class: "row reprocess for-writers", onsubmit },
+      { class: `row reprocess for-writers ${crawl ? "" : "for-all-crawls"}`, onsubmit },
       el("label", { class: "field" }, crawl ? "For this crawl’s images" : "For all images", task),
       el("button", {}, "Reprocess"),
       el("p", { class: "hint" }, "This works on what is stored, and asks no site for anything."),
@@ -111,7 +111,7 @@ function overviewOf({ jobs, failures, models }, crawl) {
     !jobs.length && hint("Nothing is waiting."),
     shown.length > 0 && el("dl", { class: "figures" }, shown.map(figure)),
     held > 0 && hint(`Kept for the models, which are off on this server: ${counted(held, "job")}.`),
-    crawl && jobs.length > 0 && hint("This counts all crawls and added files."),
+    crawl && jobs.length > 0 && hint(`This counts ${ownCrawls() ? "all your crawls" : "all crawls and added files"}.`),
     failures.slice(0, MOST_FAILURES).map(failure),
     unnamed > 0 && hint(`And ${counted(unnamed, "other cause")}.`),
   ];

@@ -2,6 +2,7 @@
 
 import { send } from "../common/api.js";
 import { button, el, fill, say } from "../common/dom.js";
+import { ownCrawls } from "../common/shell.js";
 import { polygonPoints, strokesIn } from "../search/address.js";
 
 const NOT_WATCHED = ["good", "bad", "offset", "limit"];
@@ -23,12 +24,14 @@ function form(query, dialog) {
   name.value = (query.text ?? "").replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "").slice(0, 64);
   const score = el("input", { type: "number", min: 0, max: 1, step: "any", value: query.min_score });
   const webhook = el("input", { type: "url", autocomplete: "off" });
+  const crawl = ownCrawls() && !query.crawl && el("input", { required: true, placeholder: ownCrawls() });
   const problem = el("p", { class: "field-error", role: "alert" });
   const submit = el("button", { class: "primary" }, "Watch");
   async function onsubmit(event) {
     event.preventDefault();
     submit.disabled = true;
     const search = { ...searchIn(query), min_score: score.value === "" ? null : Number(score.value) };
+    if (crawl) search.crawl = crawl.value.trim();
     try {
       const made = await send("POST", "watches", { name: name.value.trim(), search, webhook: webhook.value });
       fill(dialog, outcome(made, dialog)).querySelector("a").focus();
@@ -45,6 +48,7 @@ function form(query, dialog) {
     (query.good?.length > 0 || query.bad?.length > 0) &&
       el("p", { class: "notice warn" }, "Your marks are not part of the watch."),
     field("Name", name),
+    Boolean(crawl) && field("Crawl", crawl, "With this token, a watch is for one of your crawls."),
     field("Least score", score, "From 0 to 1. If empty, one is chosen that suits this kind of search."),
     field("Webhook", webhook, "Optional. This address is called with each match."),
     problem,
