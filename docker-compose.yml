@@ -24,6 +24,15 @@ x-settings: &settings
   SHAPECRAWL_MODELS: "off"
   SHAPECRAWL_EMBEDDING_MODEL: ${SHAPECRAWL_EMBEDDING_MODEL:-}
 
+# For those who read or write the images' files. See docs/operations/s3.md.
+x-s3: &s3
+  SHAPECRAWL_ORIGINALS: ${SHAPECRAWL_ORIGINALS:-}
+  AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:-}
+  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:-}
+  AWS_SESSION_TOKEN: ${AWS_SESSION_TOKEN:-}
+  AWS_REGION: ${AWS_REGION:-}
+  AWS_ENDPOINT_URL: ${AWS_ENDPOINT_URL:-}
+
 x-client: &client
   # One image for all, which the indexer's entry builds. No registry has it.
   image: shapecrawl:local
@@ -112,6 +121,8 @@ services:
     <<: *service
     build: .
     command: [run, indexer]
+    environment:
+      <<: [*service-settings, *s3]
 
   watcher:
     <<: *service
@@ -124,7 +135,7 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["data:/data"]
     environment:
-      <<: *service-settings
+      <<: [*service-settings, *s3]
       SHAPECRAWL_SERVE_HOST: 0.0.0.0
       SHAPECRAWL_TOKEN: ${SHAPECRAWL_TOKEN:-}
       SHAPECRAWL_READ_TOKEN: ${SHAPECRAWL_READ_TOKEN:-}
@@ -159,7 +170,8 @@ services:
   shapecrawl:
     <<: *client
     profiles: [command]
-    environment: *settings
+    environment:
+      <<: [*settings, *s3]
     working_dir: /files
     volumes: [".:/files:ro", "data:/data"]
 

@@ -9,12 +9,14 @@ Schema = dict[str, Any]
 
 # The chart sets these itself, from other values.
 _TAKEN = {
+    *("originals", "warc_upload"),
     *("data", "mongo", "create_topics", "workers", "searches", "proxy", "ca_file", "warc_folder"),
     *("token", "read_token", "serve_host", "serve_port", "metrics_host", "metrics_port", "models"),
     "credentials",
 }
 
 _TEXT: Schema = {"type": "string"}
+_IN_S3: Schema = {"type": "string", "pattern": "^(s3://.+)?$"}
 _FLAG: Schema = {"type": "boolean"}
 _POSITIVE: Schema = {"type": "integer", "minimum": 1}
 _QUANTITY: Schema = {"type": ["string", "number"], "pattern": r"^[0-9.]+(m|k|[MGT]|[KMGT]i)?$"}
@@ -116,6 +118,13 @@ def chart_schema() -> str:
             certificate=_only(secret=_TEXT, certKey=_TEXT, keyKey=_TEXT),
         ),
         mongo=_only(uri=secret, ca=secret, certificate=secret),
+        s3=_only(
+            originals=_IN_S3,
+            warc=_IN_S3,
+            region=_TEXT,
+            endpoint=_TEXT,
+            credentials=_only(secret=_TEXT, idKey=_TEXT, secretKey=_TEXT),
+        ),
         settings=_only({ENV_PREFIX + name.upper(): _shared("setting") for name in free}),
         setup=_only(
             _PLACEMENT,

@@ -11,6 +11,7 @@ import hypothesis
 import pytest
 
 from scripts.cache import Unavailable
+from scripts.s3_server import BUCKET, S3
 from scripts.servers import Kafka, Mongo, Server
 from shapecrawl_models import hub
 from shapecrawl_runtime.settings import Settings
@@ -28,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     # A shell that is set up for a real cluster must not point the tests at it.
     for name in list(os.environ):
-        if name.upper().startswith("SHAPECRAWL_") and not name.startswith("SHAPECRAWL_TEST_"):
+        if name.upper().startswith(("SHAPECRAWL_", "AWS_")) and not name.startswith("SHAPECRAWL_TEST_"):
             del os.environ[name]
     # A test that wants the models says so.
     os.environ["SHAPECRAWL_MODELS"] = "off"
@@ -84,6 +85,23 @@ def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
 def mongo(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     """A shared MongoDB's connection string."""
     yield from _named_or_started("SHAPECRAWL_TEST_MONGO", Mongo(tmp_path_factory.mktemp("mongo")))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory: pytest.TempPathFactory) -> Iterator[S3]:
+    server = S3(tmp_path_factory.mktemp("s3"))
+    with needing():
+        server.start()
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def s3_place(s3: S3, monkeypatch: pytest.MonkeyPatch) -> str:
+    """An address in S3 that is this test's alone. The AWS_* variables lead to it."""
+    for name, value in s3.environment().items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/test-{uuid.uuid4().hex[:12]}"
 
 
 @pytest.fixture

@@ -54,7 +54,7 @@ def test_the_models_are_on_exactly_where_an_embedder_runs(services, with_models)
         assert with_models[name]["environment"]["SHAPECRAWL_MODELS"] == "on"
     embedder = with_models["embedder"]
     assert embedder["command"] == ["run", "embedder"]
-    assert embedder["environment"].items() >= with_models["indexer"]["environment"].items()
+    assert embedder["environment"].items() >= with_models["shaper"]["environment"].items()
     assert embedder["healthcheck"]["test"] == services["parser"]["healthcheck"]["test"]
 
 
@@ -72,7 +72,11 @@ def test_those_who_load_models_have_the_libraries_and_one_cache(services, with_m
 @pytest.mark.parametrize("name", [*SERVICES, "shapecrawl"])
 def test_variables_are_settings_that_reach_the_servers(services, monkeypatch, name):
     variables = services[name]["environment"]
-    assert variables.keys() <= {ENV_PREFIX + field.upper() for field in Settings.model_fields}
+    for_s3 = {variable for variable in variables if variable.startswith("AWS_")}
+    assert (
+        bool(for_s3) == ("SHAPECRAWL_ORIGINALS" in variables) == (name in ("indexer", "search", "shapecrawl"))
+    )
+    assert variables.keys() - for_s3 <= {ENV_PREFIX + field.upper() for field in Settings.model_fields}
     for variable, value in variables.items():
         monkeypatch.setenv(variable, value)
     settings = Settings()

@@ -1,6 +1,7 @@
 """The table of commands."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, get_type_hints
 
@@ -18,6 +19,7 @@ from shapecrawl.commands.demo import Demo
 from shapecrawl.commands.doctor import Doctor
 from shapecrawl.commands.export import Export
 from shapecrawl.commands.import_list import Import
+from shapecrawl.commands.move_originals import MoveOriginals
 from shapecrawl.commands.outline import Outline
 from shapecrawl.commands.pause import Pause, Resume
 from shapecrawl.commands.rank import Rank
@@ -51,6 +53,7 @@ COMMANDS: tuple[type[Command], ...] = (
     Audit,
     Run,
     Setup,
+    MoveOriginals,
     Topics,
     Doctor,
 )
@@ -106,7 +109,8 @@ def _group(commands: tuple[type[Command], ...], **details: Any) -> typer.Typer:
         **details,
     )
     for command in commands:
-        register = group.command(command.__name__.lower(), cls=HelpCommand, help=inspect.getdoc(command))
+        name = re.sub("(?<=.)(?=[A-Z])", "-", command.__name__).lower()
+        register = group.command(name, cls=HelpCommand, help=inspect.getdoc(command))
         register(_as_function(command))
     return group
 

@@ -19,6 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from shapecrawl_runtime.s3_address import S3Address, is_s3
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.topics import BODY_RECORD_BYTES, JSON_RECORD_BYTES, MAX_BODY_BYTES
 
@@ -127,6 +128,8 @@ class Settings(BaseSettings):
     """How long the file of a withdrawn image stays, in case a page shows it again."""
     keep_originals: bool = True
     """Store each image's file, and not only its thumbnail."""
+    originals: str | None = None
+    """Keep those files in S3, as `s3://bucket/prefix`. The store remembers it."""
     blur_thumbnails: bool = False
     """Look for faces in every image that is traced, and blur them in its thumbnail."""
 
@@ -154,6 +157,8 @@ class Settings(BaseSettings):
 
     warc_folder: Path | None = None
     """Where WARC files go. Embedded, setting it turns the writer on. `run warc` defaults to DATA/warc."""
+    warc_upload: str | None = None
+    """Move each closed WARC file on to `s3://bucket/prefix`. Embedded, this too turns the writer on."""
     warc_file_bytes: int = Field(default=10**9, ge=1000)
     """The size at which a WARC file is closed and the next begun."""
     warc_file_seconds: float = Field(default=3600, gt=0)
@@ -185,6 +190,18 @@ class Settings(BaseSettings):
     @classmethod
     def _from_home(cls, value: Path) -> Path:
         return Path(os.path.expanduser(value))
+
+    @field_validator("originals", "warc_upload")
+    @classmethod
+    def _in_s3(cls, value: str | None) -> str | None:
+        return value and str(S3Address.parse(value))
+
+    @field_validator("data", "warc_folder")
+    @classmethod
+    def _on_a_disk(cls, value: Path | None) -> Path | None:
+        if is_s3(str(value)):
+            raise ValueError(f"Name a folder. S3 goes in {ENV_PREFIX}ORIGINALS and {ENV_PREFIX}WARC_UPLOAD")
+        return value
 
     @field_validator("ca_file", "kafka_ca", "kafka_cert")
     @classmethod

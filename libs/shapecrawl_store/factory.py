@@ -10,6 +10,7 @@ from shapecrawl_runtime.telemetry.logs import warn_seldom
 from shapecrawl_store.backends.sqlite import DATABASE_FILE, SqliteStore, WriterRunning, format_of
 from shapecrawl_store.interface import FORMAT_VERSION, Store, StoreRefused
 from shapecrawl_store.migrations.runner import NotMigrated
+from shapecrawl_store.originals import record_place, recorded_place
 
 _POLL_SECONDS = 0.1
 # A writer of this release marks the store with its format as soon as it has the lock.
@@ -19,6 +20,17 @@ _MARKING_SECONDS = 2
 async def open_store(settings: Settings, *, write: bool, ahead: bool = False) -> Store:
     """`ahead` is for a writer that only prepares the store, while the old indexers may still run."""
     metrics.start(metrics.STORE_ERRORS, metrics.STORE_ERROR_REASONS)
+    store = await _open_backend(settings, write, ahead)
+    if settings.originals:
+        try:
+            await (record_place if write else recorded_place)(store, settings.originals)
+        except BaseException:
+            await store.close()
+            raise
+    return store
+
+
+async def _open_backend(settings: Settings, write: bool, ahead: bool) -> Store:
     if settings.mongo is None:
         return await (SqliteStore.open(settings.data, write=True) if write else _read_folder(settings.data))
     # Imported here so that the embedded mode does not pay for the driver at each start.

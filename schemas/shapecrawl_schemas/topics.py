@@ -32,6 +32,8 @@ class Topic(Generic[E]):
     single_partition: bool = False
     kept_for: str | None = None
     """A consumer group. No record expires before that group has read it."""
+    compressed: bool = False
+    """The broker keeps it in gzip, which every client reads without a further library."""
 
     @property
     def max_record_bytes(self) -> int:
@@ -39,7 +41,9 @@ class Topic(Generic[E]):
 
 
 URLS_TODO = Topic("urls.todo", Task, "host", "URLs to fetch now, and seeds from anyone.")
-PAGES_RAW = Topic("pages.raw", RawPage, "URL", "Fetched pages and sitemaps.", carries_body=True)
+PAGES_RAW = Topic(
+    "pages.raw", RawPage, "URL", "Fetched pages and sitemaps.", carries_body=True, compressed=True
+)
 IMAGES_FOUND = Topic("images.found", FoundImage, "SHA-256", "Fetched and added images.", carries_body=True)
 PAGES_PARSED = Topic("pages.parsed", ParsedPage, "host", "Each page's text, links and images.")
 SHAPES_EXTRACTED = Topic("shapes.extracted", ExtractedShapes, "host", "Each image's outlines.")

@@ -42,6 +42,13 @@ async def store(settings):
     await store.close()
 
 
+@pytest.fixture(params=["local", "s3"])
+def originals(request, settings):
+    """Ask for it before `store`."""
+    if request.param == "s3":
+        settings.originals = request.getfixturevalue("s3_place")
+
+
 def url(name, **fields):
     return UrlRow(**{"id": name, "crawl": "c", "url": f"http://h/{name}", "host": "h", "slot": 0} | fields)
 
@@ -184,7 +191,7 @@ async def test_sqlite_overwrites_what_it_deletes(tmp_path, monkeypatch):
 
 
 async def test_a_scan_finds_whole_and_half_written_files_and_a_delete_removes_both(
-    store, settings, monkeypatch
+    originals, store, settings, monkeypatch
 ):
     async def held(after=""):
         return [sha256 async for batch in store.blobs.scan(after) for sha256 in batch]
@@ -198,7 +205,7 @@ async def test_a_scan_finds_whole_and_half_written_files_and_a_delete_removes_bo
         with directly(settings) as database:
             database["originals.chunks"].insert_one({"files_id": half, "n": 1, "data": b"x"})
     else:
-        (settings.data / "images/77").mkdir()
+        (settings.data / "images/77").mkdir(parents=True)
         (settings.data / f"images/77/{half}.part").write_bytes(b"x")
         (settings.data / "images/77/Thumbs.db").write_bytes(b"x")
 
@@ -212,14 +219,15 @@ async def test_a_scan_finds_whole_and_half_written_files_and_a_delete_removes_bo
     assert await held() == []
 
 
-async def test_files_are_kept_by_their_hash(store, settings):
+async def test_files_are_kept_by_their_hash(originals, store, settings):
     for data in (b"", random.Random(1).randbytes(15_000_000)):
         sha256 = hashlib.sha256(data).hexdigest()
         assert await store.blobs.get(sha256) is None
         await store.blobs.put({sha256: data})
         await store.blobs.put({sha256: data})
         assert await store.blobs.get(sha256) == data
-        if settings.mongo:
+        assert await store.blobs.local.exists([sha256]) == (set() if settings.originals else {sha256})
+        if settings.mongo and not settings.originals:
             with directly(settings) as database:
                 assert gridfs.GridFS(database, "originals").get(sha256).read() == data
         await store.blobs.delete(sha256)

@@ -35,6 +35,25 @@ def test_it_passes_lint(values):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_only_those_who_use_s3_get_its_keys():
+    s3 = {
+        "originals": "s3://abc/o",
+        "warc": "s3://abc/w",
+        "region": "eu-west-1",
+        "credentials": {"secret": "k"},
+    }
+    found = {name: variables(pod) for name, pod in pods(rendered(MOST | {"s3": s3})).items()}
+
+    def having(variable):
+        return {name.rpartition("-")[2]: own[variable] for name, own in found.items() if variable in own}
+
+    users = ["indexer", "search", "setup", "warc"]
+    assert having("AWS_SECRET_ACCESS_KEY") == having("AWS_ACCESS_KEY_ID") == dict.fromkeys(users)
+    assert having("AWS_REGION") == dict.fromkeys(users, "eu-west-1")
+    assert having("SHAPECRAWL_ORIGINALS") == dict.fromkeys(users[:3], "s3://abc/o")
+    assert having("SHAPECRAWL_WARC_UPLOAD") == {"warc": "s3://abc/w"}
+
+
 def test_it_names_this_release():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version

@@ -82,7 +82,7 @@ async def test_topics_are_created_from_the_table_even_by_two_at_once(cluster_env
         assert config["segment.ms"] == ("21600000" if compacted or name == "index.commands" else "5400000")
         large = TOPICS[name].carries_body
         assert int(config["max.message.bytes"]) == (2**22 if large else 2**20)
-        assert config["compression.type"] == "uncompressed"
+        assert config["compression.type"] == ("gzip" if name == "pages.raw" else "uncompressed")
 
     async with connected(settings_from(cluster_env, partitions=5)) as bus:
         assert await bus.partitions("urls.todo") == 2

@@ -47,7 +47,9 @@ async def test_old_topics_are_updated_and_keep_what_their_owner_chose(settings, 
 
     old = {"retention.ms": "3600000", "max.message.bytes": "2000000"}
     names = [settings.prefix + name for name in TOPICS]
-    await admin.create_topics([NewTopic(name, 1, 1, topic_configs=old) for name in names])
+    await admin.create_topics(
+        [NewTopic(name, 1, 1, topic_configs=old | {"compression.type": "uncompressed"}) for name in names]
+    )
     async with asyncio.timeout(60):
         while not await faults():
             await asyncio.sleep(0.05)
@@ -60,6 +62,7 @@ async def test_old_topics_are_updated_and_keep_what_their_owner_chose(settings, 
         found[settings.prefix + name].config for name in ("pages.raw", "index.commands", "images.indexed")
     )
     assert old.items() <= pages.items() and pages["segment.ms"] == "3600000"
+    assert (pages["compression.type"], images["compression.type"]) == ("gzip", "uncompressed")
     assert requests["retention.ms"] == requests["retention.bytes"] == "-1"
     assert images["segment.ms"] == images["max.compaction.lag.ms"] == SIX_HOURS
 

@@ -19,7 +19,7 @@ import pytest
 # one that gives a pretrained model, only has to download inside `with needing():`.
 _EXTERNAL_NAMES = {"need", "need_program", "needing"}
 # Parameters for which `request.getfixturevalue` is asked for a server.
-_EXTERNAL_PARAMETERS = {"kafka", "mongo", "cluster"}
+_EXTERNAL_PARAMETERS = {"kafka", "mongo", "s3", "cluster"}
 _SLOW_NAMES = {"Deployment", "Shell"}
 _SLOW_PARAMETERS = {"embedded"}
 

@@ -1,8 +1,9 @@
-"""An export's format, from its name or its path."""
+"""An export's destination, and its format from its name or its path."""
 
 import sys
 from pathlib import Path
 
+from shapecrawl_runtime.s3_address import S3Address, is_s3
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.exports import FORMATS, Format
 
@@ -11,10 +12,22 @@ _BY_EXTENSION[".ndjson"] = FORMATS["jsonl"]
 _OF_OTHER_FILES = {".json", ".gz", ".tgz"}
 
 
-def chosen_format(named: str | None, path: Path | None) -> tuple[Format, bool]:
+def destination(typed: str | None) -> Path | S3Address | None:
+    """None for standard output."""
+    if typed is None or typed == "-":
+        return None
+    if not is_s3(typed):
+        return Path(typed).expanduser()
+    try:
+        return S3Address.parse(typed)
+    except ValueError as error:
+        raise ShapecrawlError(f"--out: {error}.") from None
+
+
+def chosen_format(named: str | None, path: Path | S3Address | None) -> tuple[Format, bool]:
     """The format, and whether it goes into a single file."""
-    is_folder = path is not None and path.is_dir()
-    extension = path.suffix.lower() if path and not is_folder else ""
+    is_folder = path.is_folder if isinstance(path, S3Address) else path is not None and path.is_dir()
+    extension = Path(str(path)).suffix.lower() if path and not is_folder else ""
     implied = _BY_EXTENSION.get(extension)
     if named is None and (is_folder or (extension and not implied)):
         raise ShapecrawlError(

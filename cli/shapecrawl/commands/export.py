@@ -61,8 +61,12 @@ class Export(Command, SearchOptions):
         option("--format", "Default: by the extension of --out, or jsonl.", case_sensitive=False),
     ] = None
     out: Annotated[
-        Path | None,
-        option("--out", "A file, or a new or empty folder. Default: standard output.", metavar="PATH"),
+        str | None,
+        option(
+            "--out",
+            "A file, or a new or empty folder, also as s3://bucket/name. Default: standard output.",
+            metavar="PATH",
+        ),
     ] = None
     # Not `option`: SHAPECRAWL_TOP is for search, and must not cut each export short.
     top: Annotated[
@@ -114,17 +118,18 @@ class Export(Command, SearchOptions):
         return "blur" if self.blur_faces else None
 
     async def run(self, settings: "Settings") -> int:
-        from shapecrawl.actions.export import chosen_format
+        from shapecrawl.actions.export import chosen_format, destination
         from shapecrawl.base.live_line import live_line
         from shapecrawl.base.whole_files import whole_file, whole_folder
         from shapecrawl.inputs.hashes import read_hashes
         from shapecrawl.modes.readers import open_searcher
+        from shapecrawl_runtime.s3_address import S3Address
         from shapecrawl_search.exports import ExportRequest
         from shapecrawl_search.exports.formats import check_fit
 
         if self.crop_faces and self.blur_faces:
             raise ShapecrawlError("Choose one of --crop-faces and --blur-faces.")
-        out = None if self.out is None or str(self.out) == "-" else self.out.expanduser()
+        out = destination(self.out)
         searches = bool(self.example_count) or self.question().ranks or self.top is not None
         if searches and self.hashes:
             raise ShapecrawlError(
@@ -157,7 +162,11 @@ class Export(Command, SearchOptions):
             if out:
                 show = held.enter_context(live_line())
                 export.on_progress = lambda exported: show(f"Exported {counted(exported, noun)} so far")
-            if single_file:
+            if isinstance(out, S3Address):
+                from shapecrawl.actions.s3.export import export_file, export_folder
+
+                await (export_file if single_file else export_folder)(export, format, out)
+            elif single_file:
                 assert format.file
                 with whole_file(out) as file:
                     async for chunk in format.file.stream(export):

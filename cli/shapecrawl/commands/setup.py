@@ -29,6 +29,8 @@ class Setup(Command):
         terminal.show(f"The store in {place} is ready, at format {FORMAT_VERSION}.")
         if settings.mongo:
             await _shard(settings.mongo.get_secret_value(), settings.database)
+        if settings.originals:
+            terminal.show(f"New files go to {settings.originals}.")
         return 0
 
 

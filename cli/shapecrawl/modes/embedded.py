@@ -20,7 +20,7 @@ from shapecrawl.modes.services import Stages, probed_loops
 from shapecrawl.modes.spool import SpoolReader
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.memory import MemoryBus
-from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.errors import PassingOutage, Unavailable
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.lag import reporting_lag
 from shapecrawl_runtime.service.loop import ServiceLoop
@@ -94,7 +94,8 @@ class _Fused:
             try:
                 return await member(*args, **kwargs)
             except Unavailable as error:
-                await self._fuse.blow(str(error))
+                if not isinstance(error, PassingOutage):
+                    await self._fuse.blow(str(error))
                 raise
 
         return call
@@ -123,7 +124,7 @@ async def embedded_pipeline(
         store, build = cast(Store, _Fused(opened, fuse)), Stages(settings, bus, crawls)
         stages = [
             *([build.renderer(), build.fetcher(), build.parser(pool)] if fetching else []),
-            *([build.warc(fuse.blow)] if settings.warc_folder else []),
+            *([build.warc(fuse.blow)] if settings.warc_folder or settings.warc_upload else []),
             _InTurn(build.originals(store), build.shaper(pool)),
             *([build.embedder()] if enriching and settings.has_models else []),
             build.watcher(store),

@@ -32,6 +32,17 @@ mongo:
   # Certificate and key in one file, for tlsCertificateKeyFile=/etc/shapecrawl/mongo-client/client.pem.
   certificate: {secret: "", key: tls-combined.pem}
 
+# See docs/operations/s3.md.
+s3:
+  # Each as s3://bucket/prefix. Empty keeps originals in MongoDB, and WARC files on their volume.
+  originals: ""
+  warc: ""
+  region: ""
+  # For a server other than AWS.
+  endpoint: ""
+  # Only the indexer, search, the WARC writer and the job get these. Without them they use their account's role.
+  credentials: {secret: "", idKey: AWS_ACCESS_KEY_ID, secretKey: AWS_SECRET_ACCESS_KEY}
+
 # Any variable of docs/reference/settings.md that has no value of its own here.
 settings:
   SHAPECRAWL_LOG_FORMAT: json
@@ -220,7 +231,7 @@ networkPolicy:
     - to:
         - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
       ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
-  # Required: the way to Kafka and MongoDB.
+  # Required: the way to Kafka and MongoDB, and to S3 if it is used.
   servers: []
   # For fetchers and watchers alone. Add the proxy, and the networks of SHAPECRAWL_ALLOW_NETS.
   web:

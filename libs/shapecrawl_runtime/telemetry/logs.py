@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import sys
 import time
 import traceback
@@ -51,7 +52,11 @@ def warn_seldom(event: str, **fields: object) -> None:
 
 
 def configure_logs(settings: Settings, default_level: str) -> None:
-    hide(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
+    secrets = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
+    hide(
+        secrets
+        + [os.environ.get(name, "").strip() for name in ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")]
+    )
     level = logging.getLevelNamesMapping()[(settings.log_level or default_level).upper()]
     stamps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
     rendering: list[Any] = (

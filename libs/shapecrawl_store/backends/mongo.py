@@ -14,9 +14,9 @@ from pymongo import IndexModel, ReadPreference, ReplaceOne, UpdateOne, WriteConc
 from pymongo.errors import ConfigurationError, OperationFailure
 
 from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_store.backends.mongo_buckets import BUCKET, BUCKETS, indexes_of, share
 from shapecrawl_store.backends.mongo_sharding import shard_collections
 from shapecrawl_store.blobs import gridfs
-from shapecrawl_store.backends.mongo_buckets import BUCKET, BUCKETS, indexes_of, share
 from shapecrawl_store.blobs.gridfs import GridFsBlobs
 from shapecrawl_store.interface import (
     FORMAT_VERSION,
@@ -35,6 +35,7 @@ from shapecrawl_store.interface import (
 from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, log_progress, migrate, pending_steps
 from shapecrawl_store.mongo_errors import insert_missing, our_errors
 from shapecrawl_store.mongo_writes import WriteGuard
+from shapecrawl_store.originals import Originals
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES, URLS
 
@@ -133,7 +134,8 @@ class MongoStore:
             write_concern=WriteConcern(**concern),
         )
         self._guard = WriteGuard(self._database[URLS.name])
-        self.blobs = GridFsBlobs(self._database, self._guard)
+        self._files = GridFsBlobs(self._database, self._guard)
+        self.blobs = Originals(self, self._files)
 
     @classmethod
     async def open(cls, url: str, database: str, *, write: bool, ahead: bool = False) -> Self:
@@ -166,7 +168,7 @@ class MongoStore:
         for table in TABLES:
             if indexes := [IndexModel(_ordering(index)) for index in indexes_of(table)]:
                 await self._database[table.name].create_indexes(indexes)
-        await self.blobs.create_index()
+        await self._files.create_index()
         await migrate(self, ahead=ahead and version > 0)
         if version == 0:
             # Last, so that a reader which starts meanwhile does not take it for half migrated.

@@ -18,6 +18,7 @@ from shapecrawl_store.backends import sql
 from shapecrawl_store.blobs.folder import FolderBlobs
 from shapecrawl_store.interface import FORMAT_VERSION, Change, In, Size, StoreRefused, Where, check_format
 from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, log_progress, migrate, pending_steps
+from shapecrawl_store.originals import Originals
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
 
@@ -59,7 +60,7 @@ class SqliteStore:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._held = contextlib.ExitStack()
         self._closed = False
-        self.blobs = FolderBlobs(folder / "images", self._call)
+        self.blobs = Originals(self, FolderBlobs(folder / "images", self._call))
 
     @classmethod
     async def open(cls, folder: Path, *, write: bool) -> Self:

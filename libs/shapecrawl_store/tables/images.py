@@ -227,6 +227,16 @@ class RemovalRow(Row):
     """At `at` the operator let it in again."""
 
 
+@dataclass(slots=True)
+class PlaceRow(Row):
+    """Where in S3 the files are. The one row has the id `originals`."""
+
+    store_id: str
+    """Random. The same is written beside the files."""
+    address: str = ""
+    """Empty until the bucket has taken that mark."""
+
+
 SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "facet", "id"), ("host", "id")))
 RESOLUTIONS = Table(
     "resolutions",
@@ -242,4 +252,5 @@ LISTINGS = Table(
     owned=(("dirty",), ("discard_at",)),
 )
 ARRIVALS = Table("arrivals", ArrivalRow, indexes=(("sha256",), ("source",)), owned=(("check_at",),))
+PLACES = Table("places", PlaceRow)
 REMOVALS = Table("removals", RemovalRow)

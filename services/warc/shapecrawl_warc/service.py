@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from shapecrawl_runtime.errors import Unavailable
+from shapecrawl_runtime.errors import PassingOutage, Unavailable
+from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.service.stage import Assignment, Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
@@ -16,7 +17,11 @@ from shapecrawl_warc.archive import Archive
 from shapecrawl_warc.consent import may_archive
 from shapecrawl_warc.records import capture
 
+if TYPE_CHECKING:
+    from shapecrawl_warc.uploads import Uploads
+
 _AGE_CHECK_SECONDS = 0.5
+_UPLOAD_CHECK_SECONDS = 2
 
 
 class WarcStage(Stage):
@@ -34,6 +39,11 @@ class WarcStage(Stage):
         )
         self._opt_outs = [*settings.opt_outs, *settings.data_set_opt_outs]
         self._on_failure = on_failure
+        self._uploads = None
+        if settings.warc_upload:
+            from shapecrawl_warc.uploads import Uploads
+
+            self._uploads = Uploads(folder, settings.warc_upload)
 
     async def assigned(self, assignment: Assignment) -> None:
         # Partitions also come from a writer that has crashed, whose file is then still open.
@@ -44,6 +54,32 @@ class WarcStage(Stage):
         await self._on_disk(lambda: self._archive.append(captures, time.time()))
 
     async def work(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._close_old_files())
+            if self._uploads:
+                tasks.create_task(self._keep_uploading(self._uploads))
+
+    async def _keep_uploading(self, uploads: "Uploads") -> None:
+        """Meanwhile the files wait on the disk, so an outage holds up no record."""
+
+        async def upload() -> None:
+            try:
+                await uploads.check()
+                await uploads.move_closed_files()
+            except OSError as error:
+                raise Unavailable(
+                    f"Cannot move WARC files from {self._archive.folder}: {error.strerror}."
+                ) from error
+            except Unavailable as error:
+                if self._on_failure and not isinstance(error, PassingOutage):
+                    await self._on_failure(str(error))
+                raise
+
+        while True:
+            await retry_while_unavailable(self.name, upload)
+            await asyncio.sleep(_UPLOAD_CHECK_SECONDS)
+
+    async def _close_old_files(self) -> None:
         while True:
             await asyncio.sleep(_AGE_CHECK_SECONDS)
             await self._on_disk(lambda: self._archive.close_if_old(time.time()))
@@ -53,6 +89,12 @@ class WarcStage(Stage):
             await asyncio.to_thread(self._archive.close)
         except OSError as error:
             log.warning("a WARC file stays open until the next start", cause=str(error))
+        try:
+            if self._uploads:
+                await self._uploads.move_closed_files()
+        except (OSError, Unavailable) as error:
+            folder = str(self._archive.folder)
+            log.warning("WARC files stay on the disk until the next start", folder=folder, cause=str(error))
 
     def _captures(self, batch: Sequence[Delivery[Any]]) -> list[bytes]:
         captures = []

@@ -71,6 +71,20 @@
 {{- else if eq $component "warc" }}
   {{- $_ = set $plain "SHAPECRAWL_WARC_FOLDER" "/data/warc" }}
 {{- end }}
+{{- if has $component (list "indexer" "search" "setup" "warc") }}
+  {{- $s3 := $values.s3 }}
+  {{- if eq $component "warc" }}
+    {{- with $s3.warc }}{{ $_ = set $plain "SHAPECRAWL_WARC_UPLOAD" . }}{{ end }}
+  {{- else }}
+    {{- with $s3.originals }}{{ $_ = set $plain "SHAPECRAWL_ORIGINALS" . }}{{ end }}
+  {{- end }}
+  {{- with $s3.region }}{{ $_ = set $plain "AWS_REGION" . }}{{ end }}
+  {{- with $s3.endpoint }}{{ $_ = set $plain "AWS_ENDPOINT_URL" . }}{{ end }}
+  {{- with $s3.credentials }}
+    {{- include "shapecrawl.secretVariable" (list "AWS_ACCESS_KEY_ID" (dict "secret" .secret "key" .idKey)) }}
+    {{- include "shapecrawl.secretVariable" (list "AWS_SECRET_ACCESS_KEY" (dict "secret" .secret "key" .secretKey)) }}
+  {{- end }}
+{{- end }}
 {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_KAFKA_PASSWORD" $kafka.password) }}
 {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_MONGO" $values.mongo.uri) }}
 {{- range $name, $value := merge $plain $values.settings }}

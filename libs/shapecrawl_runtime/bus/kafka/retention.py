@@ -70,7 +70,11 @@ async def update_retention(admin: AIOKafkaAdminClient, settings: Settings) -> No
     resources, unchecked = [], []
     for name, found in (await inspect_topics(admin, [settings.prefix + name for name in TOPICS])).items():
         if found.config:
-            changes = retention_changes(TOPICS[name.removeprefix(settings.prefix)], found.config)
+            topic = TOPICS[name.removeprefix(settings.prefix)]
+            changes = retention_changes(topic, found.config)
+            # As an earlier release made it. Any other value is its owner's choice.
+            if topic.compressed and found.config.get("compression.type") == "uncompressed":
+                changes["compression.type"] = "gzip"
             if changes:
                 entries = [(key, _SET, value) for key, value in changes.items()]
                 resources.append((ConfigResourceType.TOPIC, name, entries))

@@ -21,7 +21,8 @@ def topic_config(topic: Topic[Any], settings: Settings) -> dict[str, str]:
     config = {
         "max.message.bytes": str(min(topic.max_record_bytes, settings.max_record_bytes)),
         # The broker unpacks what other producers compress, so a fetch's size bounds its memory.
-        "compression.type": "uncompressed",
+        # The readers of a compressed topic take only a few records at a time.
+        "compression.type": "gzip" if topic.compressed else "uncompressed",
         "cleanup.policy": "compact" if topic.compacted else "delete",
     }
     return config | retention_config(topic, int(settings.retention_hours * 3_600_000))

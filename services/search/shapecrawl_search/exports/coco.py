@@ -42,7 +42,9 @@ async def _fill(export: Export, folder: Path) -> None:
         file.write(f'{{"info": {json.dumps(_INFO)},\n"images": [')
         async with contextlib.aclosing(export.samples("auto")) as samples:
             async for sample in samples:
-                (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
+                path = folder / "images" / sample.document["file"]
+                path.write_bytes(sample.file.data)
+                await export.on_file(path)
                 images += 1
                 listed_with = {name: sample.document[name] for name in export.list_columns.fields}
                 file.write(_item(images, _image(sample.document, licences) | listed_with))

@@ -14,10 +14,15 @@ async def _fill(export: Export, folder: Path) -> None:
     async with contextlib.aclosing(export.samples("original", overlay=True)) as samples:
         async for sample in samples:
             outlines = folder / "outlines" / sample.key
-            (folder / "images" / sample.document["file"]).write_bytes(sample.file.data)
-            outlines.with_suffix(".json").write_bytes(json_line(sample.document))
+            files = {
+                folder / "images" / sample.document["file"]: sample.file.data,
+                outlines.with_suffix(".json"): json_line(sample.document),
+            }
             if sample.file.overlay:
-                outlines.with_suffix(".svg").write_bytes(sample.file.overlay.encode())
+                files[outlines.with_suffix(".svg")] = sample.file.overlay.encode()
+            for path, data in files.items():
+                path.write_bytes(data)
+                await export.on_file(path)
 
 
 FOLDER = Format("folder", fill=_fill, images_as=("original", "auto", "jpeg", "png", "thumbnail"))

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shapecrawl_control.crawls import stored_crawl
@@ -96,6 +97,8 @@ class Export:
         self.exported = 0
         self.omissions = Omissions()
         self.on_progress: Callable[[int], None] = lambda exported: None
+        self.on_file: Callable[[Path], Awaitable[None]] = lambda path: asyncio.sleep(0)
+        """Told of a file in the export's folder as soon as that is whole. It may take the file away."""
         self._store = store
         self._chooser = Chooser(store, request, indexes)
         self._pool = pool

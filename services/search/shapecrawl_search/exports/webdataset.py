@@ -35,15 +35,17 @@ async def _fill(export: Export, folder: Path) -> None:
     most = export.request.shard_size or _DEFAULT_SIZE
     number, images, size = 0, 0, len(_END)
 
-    def append(data: bytes) -> None:
-        with (folder / f"shard-{number:06}.tar").open("ab") as shard:
+    def append(data: bytes) -> Path:
+        path = folder / f"shard-{number:06}.tar"
+        with path.open("ab") as shard:
             shard.write(data)
+        return path
 
     async with contextlib.aclosing(export.samples("jpeg")) as samples:
         async for sample in samples:
             members = _members(sample)
             if images and (images == most.images or (most.bytes and size + len(members) > most.bytes)):
-                append(_END)
+                await export.on_file(append(_END))
                 number, images, size = number + 1, 0, len(_END)
             append(members)
             images, size = images + 1, size + len(members)

@@ -137,7 +137,9 @@ async def get_image(sha256: Hash, backend: Served, owner: IsOwner) -> Image:
             crawls=seen.crawls[:MOST_SHOWN],
             words=seen.words,
             copies=[Card.of(one, owner) for one in copies if one.image.id != sha256],
-            original=f"{PREFIX}/images/{sha256}/original" if await searcher.store.blobs.get(sha256) else None,
+            original=f"{PREFIX}/images/{sha256}/original"
+            if await searcher.store.blobs.exists([sha256])
+            else None,
         )
 
     return await backend.searching(read)
