@@ -2,9 +2,10 @@
 
 import asyncio
 import ssl
+import subprocess
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic, RecordsToDelete
 from confluent_kafka import Producer
 from prometheus_client import REGISTRY
@@ -27,6 +28,7 @@ from tests.runtime.doubles import (
     until_committed,
 )
 from tests.runtime.test_kafka import admin, connected, first_of  # noqa: F401
+from tests.support.servers import need_program
 
 SIX_HOURS = "21600000"
 
@@ -156,3 +158,16 @@ def test_tls_is_checked_but_not_by_the_strict_rules_of_python_3_13(monkeypatch):
     context = connection_options(settings)["ssl_context"]
     assert not context.verify_flags & ssl.VERIFY_X509_STRICT
     assert context.check_hostname and context.verify_mode == ssl.CERT_REQUIRED
+
+
+async def test_plain_clients_read_a_compressed_page_as_it_was_fetched(settings):
+    name, page = settings.prefix + "pages.raw", b"<p>An owl" * 200_000
+    async with connected(settings) as bus:
+        await bus.publish([Record("pages.raw", b"http://a.test/", page)])
+    async with AIOKafkaConsumer(
+        name, bootstrap_servers=settings.kafka, auto_offset_reset="earliest"
+    ) as plain:
+        assert (await asyncio.wait_for(own.getone(), 60)).value == page
+    kcat = [need_program("kcat"), "-b", settings.kafka, "-Cq", "-c1", "-t", name, "-f", "%s", "-d", "fetch"]
+    done = await asyncio.to_thread(subprocess.run, kcat, capture_output=True, check=True, timeout=60)
+    assert done.stdout == page and b"gzip" in done.stderr
