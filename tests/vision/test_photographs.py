@@ -4,6 +4,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from shapecrawl_vision.extraction import extract
+from shapecrawl_vision.segmentation import grabcut
+from shapecrawl_vision.segmentation.relaxed_cut import relaxed_cut
 from tests.vision.drawings import ARROW, SIZE, mottled, overlap, photographed, saved
 
 
@@ -16,6 +18,26 @@ def test_a_subject_is_found_in_clutter_and_always_alike(outlines, method, least)
     assert shape.method == method
     assert overlap(shape.polygon, ARROW) > least
     assert extract(data, outlines).shapes == [shape]
+
+
+def test_the_cut_moves_a_wrong_edge_to_the_true_one_and_obeys_what_is_certain():
+    truth = cv2.circle(np.zeros((120, 160), np.uint8), (80, 60), 35, [1], cv2.FILLED)
+    noise = np.random.default_rng(1).normal(0, 12, (120, 160, 3))
+    rgb = (np.where(truth[..., None], (180, 70, 60), (80, 130, 70)) + noise).astype(np.uint8)
+    labels = np.full(truth.shape, cv2.GC_PR_BGD, np.uint8)
+    labels[30:100, 55:125] = cv2.GC_PR_FGD
+    assert (relaxed_cut(rgb, labels) != truth).sum() < 10
+    labels[:, :60], labels[5:10, 140:145] = cv2.GC_BGD, cv2.GC_FGD
+    cut = relaxed_cut(rgb, labels)
+    assert cut[5:10, 140:145].all()
+    assert not cut[:, :60].any()
+
+
+@pytest.mark.parametrize("size", [(3, 3), (3, 40), (41, 4), (20, 20)])
+def test_the_cut_keeps_a_speck_in_one_colour(size):
+    labels = np.full(size, cv2.GC_BGD, np.uint8)
+    labels[1, 1] = cv2.GC_FGD
+    assert (relaxed_cut(np.full((*size, 3), 9, np.uint8), labels) == labels).all()
 
 
 def screenshot():
@@ -35,7 +57,7 @@ def graph_paper():
 
 @pytest.mark.parametrize("image", [screenshot(), mottled((90, 130, 70)), graph_paper()])
 def test_screenshots_and_textures_are_turned_away_before_grabcut(image, monkeypatch):
-    monkeypatch.delattr(cv2, "grabCut")
+    monkeypatch.delattr(grabcut, "relaxed_cut")
     assert extract(saved(image)).shapes == []
 
 

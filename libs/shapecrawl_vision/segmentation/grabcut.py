@@ -5,6 +5,7 @@ import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
 from shapecrawl_vision.segmentation.foreground import Foreground
+from shapecrawl_vision.segmentation.relaxed_cut import relaxed_cut
 from shapecrawl_vision.segmentation.saliency import subject_chances
 
 _LEAST_SIDE = 48
@@ -96,12 +97,12 @@ def _grab_cut(rgb: Pixels, mask: Mask) -> Mask:
     depth = cv2.distanceTransform(labels & 1, cv2.DIST_L2, 3)
     labels[depth > _CORE_DEPTH * depth.max()] = cv2.GC_FGD
     cut = np.zeros_like(mask)
-    cut[window] = cut_by_labels(rgb[window], labels)
+    cut[window] = relaxed_cut(rgb[window], labels)
     return cut
 
 
 def cut_by_labels(rgb: Pixels, labels: Pixels) -> Mask:
-    """One round of GrabCut at the size of `labels`, which must hold both sides. The mask is full-size."""
+    """One round of OpenCV's exact GrabCut at the size of `labels`, which must hold both sides."""
     # It starts from k-means, and one file must always give one outline.
     cv2.setRNGSeed(1)
     pixels = cv2.resize(rgb, labels.shape[::-1], interpolation=cv2.INTER_AREA)

@@ -1,0 +1,132 @@
+"""GrabCut's energy, minimised in a fixed number of steps.
+
+The energy is that of Rother, Kolmogorov and Blake: a Gaussian mixture of colours for each side, and a cost
+for each piece of boundary that is lower at an edge. Labels may lie between 0 and 1, which makes the problem
+convex, and Chambolle and Pock's primal-dual steps solve it. A step moves the boundary by about a pixel, so a
+first round at half the size places it, and a second settles the band around it.
+"""
+
+import cv2
+import numpy as np
+
+from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
+
+_COMPONENTS, _SAMPLES = 5, 500
+_K_MEANS = (cv2.TERM_CRITERIA_MAX_ITER, 5, 0)
+# Colours are scaled to lie around 0, where single precision holds their squares well.
+_LEVELS_A_UNIT = 64
+_NOISE = np.eye(3) / _LEVELS_A_UNIT**2
+_SUREST = 20
+_SMOOTHNESS = 20
+_COARSE_STEPS, _FINE_STEPS = 60, 20
+_STEP = 0.05
+# The two step sizes may multiply to no more than this, on a grid with four neighbours.
+_DUAL_STEP = 1 / 8
+_SUM = np.ones((1, 3), np.float32)
+
+
+def relaxed_cut(rgb: Pixels, labels: Pixels) -> Mask:
+    """At the size of `labels`, which are OpenCV's and must hold both sides. The mask is full-size."""
+    pixels = cv2.resize(rgb, labels.shape[::-1], interpolation=cv2.INTER_AREA)
+    inside: Floats = (labels & 1).astype(np.float32)
+    coarse = labels[::2, ::2].copy()
+    coarse[-1] = coarse[:, -1] = cv2.GC_BGD
+    halved = cv2.resize(pixels, coarse.shape[::-1])
+    placed = cv2.resize(
+        _round(halved, coarse, (coarse & 1).astype(np.float32), _COARSE_STEPS), labels.shape[::-1]
+    )
+    # A thin subject may vanish at half the size.
+    settled = _round(pixels, labels, placed if placed.max() > 0.5 else inside, _FINE_STEPS)
+    return (cv2.resize(settled, rgb.shape[1::-1]) > 0.5).view(np.uint8)
+
+
+def _round(pixels: Pixels, labels: Pixels, inside: Floats, steps: int) -> Floats:
+    """Learns both sides' colours, and cuts again."""
+    chosen = inside.ravel() > 0.5
+    if chosen.all() or not chosen.any():
+        return inside
+    terms = _terms(pixels)
+    odds = _log_likelihood(terms, chosen) - _log_likelihood(terms, ~chosen)
+    odds = odds.clip(-_SUREST, _SUREST).reshape(labels.shape)
+    # More than a pixel's four neighbours can outweigh.
+    odds[labels == cv2.GC_BGD], odds[labels == cv2.GC_FGD] = -5 * _SMOOTHNESS, 5 * _SMOOTHNESS
+    return _minimised(odds, _boundary_costs(pixels), inside, steps)
+
+
+def _terms(pixels: Pixels) -> Floats:
+    """The rows r, g, b, their squares, rg, rb, gb and 1. A Gaussian's logarithm is linear in these."""
+    terms = np.ones((10, pixels.size // 3), np.float32)
+    colours = terms[:3]
+    colours[:] = pixels.reshape(-1, 3).T
+    colours -= 128
+    colours /= _LEVELS_A_UNIT
+    np.square(colours, out=terms[3:6])
+    np.multiply(colours[0], colours[1:], out=terms[6:8])
+    np.multiply(colours[1], colours[2], out=terms[8])
+    return terms
+
+
+def _log_likelihood(terms: Floats, chosen: Floats) -> Floats:
+    """Of each pixel, in the likeliest component of a mixture that is fitted to a sample of the chosen."""
+    places = np.flatnonzero(chosen)
+    sample = np.ascontiguousarray(terms[:3, places[:: 1 + len(places) // _SAMPLES]].T)
+    clusters = np.zeros(len(sample), np.int32)
+    if len(sample) > _COMPONENTS:
+        cv2.setRNGSeed(1)  # One file must always give one outline.
+        clusters[:] = cv2.kmeans(sample, _COMPONENTS, clusters, _K_MEANS, 1, cv2.KMEANS_PP_CENTERS)[1].ravel()
+    sizes = np.bincount(clusters)
+    used = np.flatnonzero(sizes)
+    shares = (clusters == used[:, None]) / sizes[used, None]
+    means = shares @ sample
+    products = shares @ (sample[:, :, None] * sample[:, None]).reshape(-1, 9)
+    covariances = products.reshape(-1, 3, 3) - means[:, :, None] * means[:, None] + _NOISE
+    precisions = np.linalg.inv(covariances)
+    linear = (precisions @ means[:, :, None])[..., 0]
+    constant = np.log(sizes[used] / len(sample) / np.sqrt(np.linalg.det(covariances)))
+    factors = np.column_stack(
+        (
+            linear,
+            -precisions[:, (0, 1, 2), (0, 1, 2)] / 2,
+            -precisions[:, (0, 0, 1), (1, 2, 2)],
+            constant - (linear * means).sum(axis=1) / 2,
+        )
+    )
+    return np.asarray((factors.astype(np.float32) @ terms).max(axis=0))
+
+
+def _boundary_costs(pixels: Pixels) -> Floats:
+    """Of a cut to the right of each pixel, and of one below it."""
+    costs = np.zeros((2, *pixels.shape[:2]), np.float32)
+    for cost, after, before in (
+        (costs[0, :, :-1], pixels[:, 1:], pixels[:, :-1]),
+        (costs[1, :-1], pixels[1:], pixels[:-1]),
+    ):
+        cost[:] = cv2.transform(np.square(cv2.absdiff(after, before), dtype=np.float32), _SUM)
+    costs = _SMOOTHNESS * np.exp(costs * np.float32(-0.5 / (costs.mean() + 1e-6)))
+    costs[0, :, -1] = costs[1, -1] = 0
+    return costs
+
+
+def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats:
+    """On flattened rows, which is quicker. No flow passes a row's end, since a cut there costs nothing."""
+    columns = odds.shape[1]
+    pull, most = (_STEP * odds).ravel(), (_STEP * costs).reshape(2, -1)
+    least, flows = -most, np.zeros_like(most)
+    across, down = flows[0, :-1], flows[1, :-columns]
+    inside: Floats = start.ravel()
+    ahead: Floats = _DUAL_STEP * inside
+    for _ in range(steps):
+        across += ahead[1:]
+        across -= ahead[:-1]
+        down += ahead[columns:]
+        down -= ahead[:-columns]
+        np.maximum(np.minimum(flows, most, out=flows), least, out=flows)
+        moved = inside + pull
+        moved += flows[0]
+        moved += flows[1]
+        moved[1:] -= across
+        moved[columns:] -= down
+        moved.clip(0, 1, out=moved)
+        ahead = cv2.addWeighted(moved, 2 * _DUAL_STEP, inside, -_DUAL_STEP, 0).ravel()
+        inside = moved
+    return inside.reshape(odds.shape)
