@@ -201,6 +201,8 @@ async def test_a_stream_in_parts_appears_only_when_it_is_whole(s3, s3_place, mon
     assert await bucket.first_name() is None
     await bucket.stream("big", chunks(fail=False))
     assert await bucket.read("big") == data + b"end"
+    await bucket.check_writing(and_deleting=True)
+    assert [name async for names in bucket.names() for name in names] == ["big"]
 
     for name, value in s3.environment(READER).items():
         monkeypatch.setenv(name, value)

@@ -167,7 +167,7 @@ async def test_plain_clients_read_a_compressed_page_as_it_was_fetched(settings):
     async with AIOKafkaConsumer(
         name, bootstrap_servers=settings.kafka, auto_offset_reset="earliest"
     ) as plain:
-        assert (await asyncio.wait_for(own.getone(), 60)).value == page
+        assert (await asyncio.wait_for(plain.getone(), 60)).value == page
     kcat = [need_program("kcat"), "-b", settings.kafka, "-Cq", "-c1", "-t", name, "-f", "%s", "-d", "fetch"]
     done = await asyncio.to_thread(subprocess.run, kcat, capture_output=True, check=True, timeout=60)
     assert done.stdout == page and b"gzip" in done.stderr

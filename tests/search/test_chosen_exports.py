@@ -93,7 +93,7 @@ def export(library, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     async def run(out="out.jsonl", status=0, **options):
-        assert await Export(records=Records.images, out=Path(out), **options).run(library[0]) == status
+        assert await Export(records=Records.images, out=str(out), **options).run(library[0]) == status
         if out.endswith(".jsonl"):
             return [json.loads(line) for line in Path(out).read_text().splitlines()]
         return zipfile.ZipFile(out) if out.endswith(".zip") else Path(out)

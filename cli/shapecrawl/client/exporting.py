@@ -21,6 +21,7 @@ from shapecrawl.client.searching import (
     example_fields,
     hashes_of,
 )
+from shapecrawl_runtime.s3_address import is_s3
 from shapecrawl_schemas.errors import ShapecrawlError
 
 Format = Literal["zip", "jsonl", "csv", "parquet", "webdataset", "coco", "folder"]
@@ -63,6 +64,10 @@ class ExportReport:
 def export(
     api: Api, path: Path, images: Iterable[Image | str] | None, format: str | None, options: Mapping[str, Any]
 ) -> ExportReport:
+    if is_s3(str(path)):
+        raise ShapecrawlError(
+            "This writes to a disk. For S3, run `shapecrawl export --out s3://bucket/name`."
+        )
     question = api_fields(options) | _format_fields(path, format)
     examples = [question.pop(name, None) for name in ("image", "sketch", "polygon")]
     question |= example_fields(api, *examples)

@@ -5,6 +5,7 @@ owns the file until the result of that visit has been applied. From then on the 
 there is one. A damaged image has none, nor has one whose crawl was deleted meanwhile.
 """
 
+import asyncio
 import time
 from collections.abc import Collection, Sequence
 
@@ -16,6 +17,8 @@ from shapecrawl_store.tables import ARRIVALS, IMAGES, RESOLUTIONS, URLS, Arrival
 BATCH = 200
 FIRST_CHECK_SECONDS = 2
 _LONGEST_WAIT = 3600
+# Each takes three round trips to S3, and holds its file in memory.
+_DELETIONS_AT_ONCE = 8
 
 
 async def release_arrivals(store: Store, where: Where) -> None:
@@ -46,14 +49,24 @@ async def settle_arrivals(store: Store, shard: Shard, retention: float) -> int:
     ]
     await store.update(ARRIVALS, later)
     settled = [row for row in due if row.id not in awaited]
-    for sha256 in await _unowned(store, settled):
-        body = await store.blobs.get(sha256)
-        await store.blobs.delete(sha256)
-        # It may have arrived again just now, and have been taken for stored.
-        if body is not None and not await _unowned(store, [row for row in settled if row.sha256 == sha256]):
-            await store.blobs.put({sha256: body})
+    unowned = sorted(await _unowned(store, settled))
+    for start in range(0, len(unowned), _DELETIONS_AT_ONCE):
+        deletions = [
+            _delete(store, sha256, settled) for sha256 in unowned[start : start + _DELETIONS_AT_ONCE]
+        ]
+        # One's failure must not keep another from putting its file back.
+        for failure in filter(None, await asyncio.gather(*deletions, return_exceptions=True)):
+            raise failure
     await store.delete(ARRIVALS, {"id": In([row.id for row in settled]), "check_at": AtMost(now)})
     return len(due)
+
+
+async def _delete(store: Store, sha256: str, settled: Sequence[ArrivalRow]) -> None:
+    body = await store.blobs.get(sha256)
+    await store.blobs.delete(sha256)
+    # It may have arrived again just now, and have been taken for stored.
+    if body is not None and not await _unowned(store, [row for row in settled if row.sha256 == sha256]):
+        await store.blobs.put({sha256: body})
 
 
 async def _awaited(store: Store, arrivals: Sequence[ArrivalRow], expired_before: float) -> set[str]:
