@@ -98,6 +98,8 @@ class _Fused:
                     await self._fuse.blow(str(error))
                 raise
 
+        # Kept, so that later calls do not come here.
+        setattr(self, name, call)
         return call
 
 

@@ -3,7 +3,7 @@
 It is watched from outside, because the kernel's own limits count address space, of which threads and
 numerical libraries reserve far more than they use. And no allocation ever fails, so no library can take
 a lack of memory for a damaged file, or return half a result. A child passes the cap by no more than it
-can fill between two looks.
+can fill between two looks, which come more often the nearer it is.
 """
 
 import contextlib
@@ -13,7 +13,9 @@ import signal
 import threading
 import time
 
-_LOOK_SECONDS = 0.01
+_LOOK_SECONDS, _LONGEST_LOOK_SECONDS = 0.01, 0.1
+# More than a process can fill.
+_BYTES_A_SECOND = 8 * 2**30
 
 
 class MemoryCap:
@@ -49,11 +51,12 @@ class MemoryCap:
 
     def _watch(self) -> None:
         while not self._closed:
-            if self._watching.is_set() and self.resident_bytes() > self._max_bytes:
+            room = self._max_bytes - self.resident_bytes()
+            if self._watching.is_set() and room < 0:
                 self.exceeded = True
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(self._pid, signal.SIGKILL)
                 return
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(min(max(room / _BYTES_A_SECOND, _LOOK_SECONDS), _LONGEST_LOOK_SECONDS))
             if not self._closed:
                 self._watching.wait()

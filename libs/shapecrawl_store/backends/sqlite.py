@@ -5,8 +5,10 @@ import contextlib
 import itertools
 import shutil
 import sqlite3
+import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -27,6 +29,9 @@ T = TypeVar("T")
 DATABASE_FILE = "store.sqlite"
 _LOCK_FILE = "writer.lock"
 _TABLES = (*TABLES, MIGRATIONS)
+# A read that takes longer on the event loop is broken off, and repeated in the thread.
+_QUICK_SECONDS, _QUICK_ROWS = 0.01, 1000
+_STEPS_A_LOOK = 2000
 
 
 class WriterRunning(StoreRefused):
@@ -58,8 +63,10 @@ class SqliteStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
+        self._pending: set[Future[Any]] = set()
+        self._turn = threading.Lock()
         self._held = contextlib.ExitStack()
-        self._closed = False
+        self._closed = self._writer = False
         self.blobs = Originals(self, FolderBlobs(folder / "images", self._call))
 
     @classmethod
@@ -93,8 +100,9 @@ class SqliteStore:
         if write:
             self._folder.mkdir(parents=True, exist_ok=True)
             self._lock()
-        self._connection = sqlite3.connect(path, timeout=30)
+        self._connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
         self._held.callback(self._connection.close)
+        self._writer = write
         if write:
             self._connection.execute("PRAGMA journal_mode = WAL")
             self._connection.execute("PRAGMA synchronous = NORMAL")
@@ -133,7 +141,30 @@ class SqliteStore:
         if limit <= 0:
             return []
         query, values = sql.select(table, where, order)
-        return await self._call(lambda: sql.loaded(table, self._connection.execute(query, [*values, limit])))
+
+        def read() -> list[R]:
+            return sql.loaded(table, self._connection.execute(query, [*values, limit]))
+
+        rows = self._quickly(read) if limit <= _QUICK_ROWS else None
+        if rows is None:
+            return await self._call(read)
+        await asyncio.sleep(0)  # Or a loop of reads would keep all other tasks waiting.
+        return rows
+
+    def _quickly(self, read: Callable[[], T]) -> T | None:
+        """The trip to the thread costs more than most reads. None if this one has to make it after all."""
+        # Only the writer never waits for a lock on the file. No read may overtake an earlier call.
+        if not self._writer or self._closed or self._pending or not self._turn.acquire(blocking=False):
+            return None
+        deadline = time.monotonic() + _QUICK_SECONDS
+        self._connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_A_LOOK)
+        try:
+            return read()
+        except sqlite3.DatabaseError:
+            return None
+        finally:
+            self._connection.set_progress_handler(None, 0)
+            self._turn.release()
 
     async def count(
         self, table: Table[Any], where: Where, by: Sequence[str] = (), *, summing: str | None = None
@@ -215,8 +246,15 @@ class SqliteStore:
             self._thread.shutdown()
 
     async def _call(self, action: Callable[[], T]) -> T:
+        def in_turn() -> T:
+            with self._turn:
+                return action()
+
+        future = self._thread.submit(in_turn)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
         with self._our_errors():
-            return await asyncio.get_running_loop().run_in_executor(self._thread, action)
+            return await asyncio.wrap_future(future)
 
     @contextlib.contextmanager
     def _our_errors(self) -> Iterator[None]:

@@ -43,7 +43,8 @@ def _known_licence(text: str) -> str | None:
 
 def _raster_fields(data: bytes) -> Iterator[tuple[str, str]]:
     with open_image(data) as (info, image, _):
-        if info.format == "png" and re.search(rb"tEXt|zTXt|iTXt|eXIf", data[data.find(b"IDAT") :]):
+        pixels_at = data.find(b"IDAT") if info.format == "png" else len(data)
+        if any(data.find(name, pixels_at) >= 0 for name in (b"tEXt", b"zTXt", b"iTXt", b"eXIf")):
             image.load()  # Text may follow the pixels.
         said = dict(image.info)
         yield from ((str(name).lower(), text) for name, text in said.items() if isinstance(text, str))

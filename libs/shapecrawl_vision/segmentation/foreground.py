@@ -42,7 +42,7 @@ def by_alpha(alpha: Pixels) -> Foreground | None:
     ink = np.cumsum(cv2.calcHist([alpha], [0], None, [256], [0, 256]).ravel() * np.arange(256))
     peak = int(np.searchsorted(ink, ink[-1] / 2))
     # Under a half, because thin lines have faded in the reduction.
-    mask = (alpha > _EDGE_HEIGHT * peak).view(np.uint8)
+    mask = (alpha > int(_EDGE_HEIGHT * peak)).view(np.uint8)
     if not mask.any() or mask.all():
         return None
     return Foreground(mask, "alpha", 1.0, _distinctness(cv2.dilate(alpha, _NEAR), 0.75 * peak))
@@ -73,7 +73,8 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
         cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
     )
     smear = cv2.convertScaleAbs(cv2.dilate(contrast, _JPEG_BLOCK), alpha=_SMEAR_HEIGHT)
-    differs = ((contrast > floor) & ((brightness > floor / 2) | (contrast > smear))).view(np.uint8)
+    # Whole numbers, or NumPy would first turn every pixel into a float.
+    differs = ((contrast > int(floor)) & ((brightness > int(floor / 2)) | (contrast > smear))).view(np.uint8)
     # Blur and JPEG ringing spread beyond an edge, so near the backdrop cut part of the way up the step.
     step = cv2.dilate(contrast, _NEAR)
     above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)
@@ -96,24 +97,36 @@ def _fit_plane(places: Floats, colours: Floats) -> tuple[Floats, Floats]:
     terms = np.column_stack((np.ones(len(places)), places))
 
     def misfit(plane: Floats) -> Floats:
-        return np.asarray(np.abs(terms @ plane - colours).max(axis=1))
+        red, green, blue = np.abs(terms @ plane - colours).T
+        return np.asarray(np.maximum(np.maximum(red, green), blue))
 
     def through(chosen: Floats) -> Floats:
         return np.linalg.lstsq(terms[chosen], colours[chosen])[0]
 
-    flat = np.vstack((np.median(colours, axis=0), np.zeros((2, 3))))
+    flat = np.vstack((_median(colours), np.zeros((2, 3))))
     flat_misfit = misfit(flat)
     if (flat_misfit <= 2).mean() > 0.9:
         return flat, flat_misfit
-    tilted = through(np.arange(len(places)))
-    for _ in range(4):
+    chosen = np.ones(len(places), bool)
+    for _ in range(5):
+        tilted = through(chosen)
         errors = misfit(tilted)
-        tilted = through(errors <= max(np.median(errors), _BACKDROP_TOLERANCE / 2))
-    best = min((flat, tilted), key=lambda plane: np.minimum(misfit(plane), _BACKDROP_TOLERANCE).sum())
-    return best, misfit(best)
+        before, chosen = chosen, errors <= max(_median(errors), _BACKDROP_TOLERANCE / 2)
+        if (chosen == before).all():
+            break
+    fits = (flat, flat_misfit), (tilted, errors)
+    return min(fits, key=lambda fit: np.minimum(fit[1], _BACKDROP_TOLERANCE).sum())
+
+
+def _median(values: Floats) -> Floats:
+    """Along the first axis. On so few values, NumPy's own spends most of its time on checks."""
+    ordered = np.sort(values, axis=0)
+    return np.asarray((ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2)
 
 
 def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
+    if not plane[1:].any():
+        return cv2.repeat(np.rint(plane[0]).astype(np.uint8)[None, None].repeat(columns, axis=1), rows, 1)
     across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
     down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
     wide = cv2.repeat(across[None], rows, 1)

@@ -32,7 +32,7 @@ class Region:
     @cached_property
     def extent(self) -> Points:
         """Width and height."""
-        return np.asarray(np.ptp(self.boundary, axis=0))
+        return np.array(cv2.boundingRect(self.boundary)[2:], np.float32) - 1
 
     @cached_property
     def rectangularity(self) -> float:

@@ -58,7 +58,7 @@ from shapecrawl_web.urls import host_of, resolve
 TIMER_SECONDS = 0.25
 _LISTING_SECONDS = 0.25
 # A batch costs some twenty calls to the store, whatever its size.
-_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.25
+_LINGER_A_TASK, _SLOW_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.005, 0.25
 
 
 class IndexerStage(Stage):
@@ -91,6 +91,7 @@ class IndexerStage(Stage):
         self._news = asyncio.Event()
         self._job_news = asyncio.Event()
         self._tasks_out = 0
+        self._linger_a_task, self._handled_at = _LINGER_A_TASK, 0.0
         gauges.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
@@ -117,6 +118,7 @@ class IndexerStage(Stage):
         for name, revision in revisions | {(config.name, config.revision) for config in configs}:
             await self._crawls.at_revision(name, revision)
         requests = [event for event in events if isinstance(event, ResourceRequest)]
+        self._note_pace(len(batch), awaited=bool(requests))
         await pass_on(requests, self._bus, self._store, self._crawls)
         enrichments = [event for event in events if isinstance(event, Enrichment)]
         await apply_enrichments(self._store, enrichments)
@@ -149,7 +151,13 @@ class IndexerStage(Stage):
 
     def linger(self) -> float:
         """No longer than the tasks that are out keep the other services busy."""
-        return min(self._tasks_out * _LINGER_A_TASK, _LONGEST_LINGER)
+        return min(self._tasks_out * self._linger_a_task, _LONGEST_LINGER)
+
+    def _note_pace(self, records: int, *, awaited: bool) -> None:
+        """Slow results may gather until a quarter of the tasks are done, unless a browser waits."""
+        last, self._handled_at = self._handled_at, time.monotonic()
+        quarter = 0 if awaited else (self._handled_at - last) / max(records, 1) / 4
+        self._linger_a_task = min(max(quarter, _LINGER_A_TASK), _SLOW_LINGER_A_TASK)
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as loops:
