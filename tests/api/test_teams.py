@@ -8,12 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from shapecrawl_control.jobs import read_jobs
 from shapecrawl_control.requests import CrawlChange, Note
 from shapecrawl_schemas.access import CrawlSet, Deed
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_search.access.requests import check_request
 from shapecrawl_search.access.store import Forbidden, LimitedStore
-from shapecrawl_store.tables import REMOVALS
+from shapecrawl_store.backends.sqlite import SqliteStore
+from shapecrawl_store.interface import scan
+from shapecrawl_store.tables import JOBS, LISTINGS, REMOVALS, Appearances, JobRow, ListingRow
 from shapecrawl_store.tables.access import TOKENS
 from tests.support.deployment import Deployment, eventually
 from tests.support.pictures import blob_png
@@ -21,7 +24,9 @@ from tests.support.serving import answer, crawl_to_the_end, serving
 from tests.support.web import Web
 
 MAIN = "main-0123456789abcdef"
-OURS, SHARED, THEIRS, LATER, UPLOADED = (blob_png(seed) for seed in range(1, 6))
+OURS, SHARED, LATER, UPLOADED = (blob_png(seed) for seed in range(1, 5))
+THEIRS = SHARED + b"\n"
+"""A copy of the shared image, so it would be folded into that one, and be listed on its page."""
 LICENCE = "https://creativecommons.org/licenses/by-nd/4.0/"
 WEBHOOK = "http://127.0.0.2:9/hook?key=hunter2"
 
@@ -120,7 +125,7 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
             for token in (teams.ours, teams.theirs)
         )
         assert (ours["total"], ours["searched"]) == (0, 0), params
-        assert shared in [one["sha256"] for one in theirs["results"]], params
+        assert shared in json.dumps(theirs["results"]), params
     get("search", 200, '"suggestion":"quagga"', text="quaga")
     twice("POST search", "search", 200, "zebra", json={"like": shared, "good": [secret], "bad": [sha(LATER)]})
     twice("POST search/image", "search/image?by=copy", 200, "zebra", content=SHARED)
@@ -135,9 +140,10 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
     assert get("images", 200, secret)[0].json()["total"] == 2
     assert get("images", 200, secret, crawl="theirs-1")[0].json()["total"] == 0
     assert "basket" in get("images/keywords", 200, "quagga")[0].text
-    get("images/groups", 200, "groups")
+    get("images/groups", 200, secret)
     get("images/{sha256}", 404, "zebra")
     ours, theirs = get("images/{sha256}", 200, "by-nd", f"images/{shared}")
+    assert [copy["sha256"] for copy in theirs.json()["copies"]] == [secret]
     assert (ours.json()["text"], ours.json()["crawls"], "basket" in theirs.text) == (
         "basket",
         ["ours"],
@@ -165,7 +171,7 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
         get(exports, 200, "zebra", f"exports/{name}")
     assert get(exports, 200, shared, "exports/images.jsonl", text="quagga")[0].text == ""
     get(exports, 422, "zebra", "exports/images.jsonl", crawl="theirs-1")
-    twice("POST exports", "exports", 200, '"count":3', json={"unique": True})
+    twice("POST exports", "exports", 200, '"count":2', json={"unique": True})
     plans = [
         answer(client.post("exports", json={"hashes": [secret]}, headers=bearing(token)))
         for token in (teams.ours, teams.theirs)
@@ -277,6 +283,27 @@ def test_a_revoked_token_and_its_sessions_end_and_the_log_tells_who_did_what(tea
     assert not any(secret in json.dumps(log) for secret in ("hunter2", "whsec_", "sct_"))
     for file in filter(lambda path: path.is_file(), teams.deployment.folder.rglob("*")):
         assert not any(one.encode() in file.read_bytes() for one in (token, teams.ours)), file
+
+
+async def test_a_few_rows_are_found_among_many_of_others_and_only_their_jobs_count(tmp_path):
+    hashes = sorted(sha(bytes(number)) for number in range(1200))
+    ours, added = hashes[700::200], hashes[700]
+    seen = {one: Appearances(crawls=["ours" if one in ours else "theirs"]) for one in hashes}
+    seen[added].urls = ["file:///home/private.png"]
+    store = await SqliteStore.open(tmp_path, write=True)
+    try:
+        await store.put(LISTINGS, [ListingRow(one, 0, True, seen[one], at) for at, one in enumerate(hashes)])
+        failed = [JobRow(one, one, 0, "outlines", "shaper", "", 0, state="failed") for one in hashes]
+        await store.put(JOBS, failed)
+        limited = LimitedStore(store, CrawlSet.of(["ours"]))
+        assert [row.id async for rows in scan(limited, LISTINGS, size=2) for row in rows] == ours
+        oldest = await limited.find(LISTINGS, {"live": True}, order=["changed_at"], limit=2)
+        assert [(row.id, row.appearances.urls) for row in oldest] == [(one, []) for one in ours[:2]]
+        overview = await read_jobs(limited)
+        assert [one.failed for one in overview.jobs] == [3]
+        assert [(one.images, one.example) for one in overview.failures] == [(3, ours[0])]
+    finally:
+        await store.close()
 
 
 async def test_what_has_no_rule_is_refused():

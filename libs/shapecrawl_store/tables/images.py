@@ -110,8 +110,12 @@ class Appearances:
     """If several crawls show it, or one shows an added image: what each crawl alone knows of it."""
 
     @property
+    def is_added(self) -> bool:
+        return any(url.startswith("file:") for url in self.urls)
+
+    @property
     def is_shared(self) -> bool:
-        return len(self.crawls) + bool(self.paths) > 1
+        return len(self.crawls) + self.is_added > 1
 
     def in_crawls(self, crawls: Sequence[str]) -> "Appearances":
         """With nothing that only others know, except an owner's refusals, which hold wherever it is used."""

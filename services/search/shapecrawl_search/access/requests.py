@@ -37,7 +37,7 @@ async def _check_command(command: Command, crawls: CrawlSet, whole: Store) -> No
     elif command.action == "review" or (command.action == "purge" and command.image):
         listing = (await whole.get(LISTINGS, [command.subject])).get(command.subject)
         seen = listing.appearances if listing else None
-        if not seen or not seen.crawls or seen.paths or not all(name in crawls for name in seen.crawls):
+        if not seen or not seen.crawls or seen.is_added or not all(name in crawls for name in seen.crawls):
             raise Forbidden("Others have this image too, so this needs a token for all crawls.")
     else:
         raise Forbidden
