@@ -8,6 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from shapecrawl.modes.spool import Spool
+from shapecrawl_control.access.tokens import new_token
 from shapecrawl_control.jobs import read_jobs
 from shapecrawl_control.requests import CrawlChange, Note
 from shapecrawl_schemas.access import CrawlSet, Deed
@@ -39,6 +41,14 @@ def bearing(token):
     return {"Authorization": f"Bearer {token}"}
 
 
+def writer(deployment, name, crawls):
+    """As `token add` does it, without the cost of starting the command."""
+    token, request = new_token(name, "write", [crawls])
+    waiting = Spool(deployment.folder / "data").put_request(request)
+    eventually(lambda: not waiting.exists())
+    return token
+
+
 @pytest.fixture(scope="module")
 def teams(tmp_path_factory):
     with Web() as web, Deployment(tmp_path_factory.mktemp("teams")) as deployment:
@@ -51,12 +61,7 @@ def teams(tmp_path_factory):
         routes = {"/": page, "/zebra-1.png": THEIRS, "/zebra-2.png": SHARED, "/zebra-3.png": LATER}
         their_site = web.site(routes | {"/later": "<img src=zebra-3.png alt=zebra>"}, host="127.0.0.2")
         with serving(deployment, SHAPECRAWL_TOKEN=MAIN, SHAPECRAWL_LEAST_DELAY="0") as client:
-
-            def token(name, *options):
-                return deployment.run("token", "add", name, *options).stdout.strip()
-
-            ours = token("us", "--role", "write", "--crawl", "ours")
-            theirs = token("them", "--role", "write", "--crawl", "theirs-*")
+            ours, theirs = writer(deployment, "us", "ours"), writer(deployment, "them", "theirs-*")
             client.headers.update(bearing(ours))
             crawl_to_the_end(client, "ours", our_site.url(), 2, faces=True)
             client.headers.update(bearing(theirs))
@@ -70,7 +75,7 @@ def teams(tmp_path_factory):
             eventually(lambda: not answer(client.post("passes/catch-up", json={}))["jobs"])
             del client.headers["Authorization"]
             yield SimpleNamespace(
-                client=client, deployment=deployment, ours=ours, theirs=theirs, site=their_site, token=token
+                client=client, deployment=deployment, ours=ours, theirs=theirs, site=their_site
             )
 
 
@@ -256,7 +261,7 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
 
 def test_a_revoked_token_and_its_sessions_end_and_the_log_tells_who_did_what(teams):
     client, run = teams.client, teams.deployment.run
-    token = teams.token("intern", "--crawl", "ours")
+    token = run("token", "add", "intern", "--crawl", "ours").stdout.strip()
     session = answer(client.post("session", json={"token": token}))
     assert (session["access"], session["name"], session["crawls"]) == ("read", "intern", ["ours"])
     assert [one["name"] for one in answer(client.get("crawls"))["crawls"]] == ["ours"]
