@@ -216,6 +216,7 @@ class Kafka(Server):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             "log.cleaner.dedupe.buffer.size": 16 * 2**20,
+            "log.cleaner.backoff.ms": 500,
             "log.segment.delete.delay.ms": 1000,
         }
         config = self.folder / "server.properties"

@@ -78,6 +78,9 @@ class Store(Protocol):
     @property
     def blobs(self) -> BlobStore: ...
 
+    def primary(self) -> "Store":
+        """The same store, read only where every acknowledged write shows. It is not to be closed."""
+
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]: ...
 
     async def find(self, table: Table[R], where: Where, *, order: Sequence[str] = (), limit: int) -> list[R]:

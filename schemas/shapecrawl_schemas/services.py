@@ -32,6 +32,8 @@ class Service:
     groups: tuple[Group, ...] = ()
     writes: tuple[str, ...] = ()
     """What it writes outside its groups."""
+    follows: tuple[str, ...] = ()
+    """What each of its processes reads whole, outside any group. All follow `crawls.config` too."""
     optional: bool = False
     """A cluster is whole without it, so its groups have no lag until they have first run."""
 
@@ -87,7 +89,7 @@ SERVICES: dict[str, Service] = {
                 Group("originals", reads=("images.found",)),
             ),
         ),
-        Service("search", writes=(*REQUEST_TOPICS, "images.found")),
+        Service("search", writes=(*REQUEST_TOPICS, "images.found"), follows=("images.indexed",)),
         Service(
             "embedder",
             (Group("embedder", reads=("images.todo",), writes=("images.enriched",)),),

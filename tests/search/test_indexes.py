@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import hashlib
 import itertools
 import shutil
@@ -9,11 +10,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from prometheus_client import REGISTRY
 
+from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.records import Record
+from shapecrawl_schemas.topics import IMAGES_INDEXED
 from shapecrawl_search.index import ann, sync, writer
+from shapecrawl_search.index.feeds import ChangeLog, feed_of
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.index.vector_spaces import SPACES
 from shapecrawl_search.model.query import Filters
@@ -33,14 +39,21 @@ def hash_of(number):
 class Collection:
     """A store, and beside it what a search of that store must find."""
 
-    def __init__(self, store, folder):
-        self.store, self.folder = store, folder
+    def __init__(self, store, folder, feed=None, bus=None):
+        self.store, self.folder, self.feed, self.bus = store, folder, feed or ChangeLog(store), bus
         self.random = np.random.default_rng(0)
         self.listed = {}
 
     def vector(self, dimensions=vectors.DIMENSIONS):
         vector = self.random.normal(size=dimensions)
         return vector / np.linalg.norm(vector)
+
+    async def open(self, model=""):
+        return await Indexes.open(self.folder, self.store, model, self.feed)
+
+    async def announce(self, hashes):
+        if self.bus:
+            await self.bus.publish([Record(IMAGES_INDEXED.name, sha256.encode(), None) for sha256 in hashes])
 
     async def trace(self, numbers, at=None, shapes=3):
         images = []
@@ -52,10 +65,12 @@ class Collection:
         await self.store.put(IMAGES, images)
         seen, at = Appearances(words={"alt": "heron"}), at or time.time()
         await self.store.put(LISTINGS, [ListingRow(image.id, 0, True, seen, at) for image in images])
+        await self.announce(image.id for image in images)
 
     async def drop(self, numbers, at=None):
         hashes, at = list(map(hash_of, numbers)), at or time.time()
         await self.store.put(LISTINGS, [ListingRow(sha256, 0, changed_at=at) for sha256 in hashes])
+        await self.announce(hashes)
         self.listed = {sha256: shapes for sha256, shapes in self.listed.items() if sha256 not in hashes}
 
     def full_scan(self, query, top, among=None):
@@ -68,7 +83,7 @@ class Collection:
 
     async def check(self, indexes=None):
         """Catches up, compares with the store, and returns how many images had to be read."""
-        indexes, read = indexes or await Indexes.open(self.folder, self.store), [0]
+        indexes, read = indexes or await self.open(), [0]
         await indexes.catch_up(lambda done, _: read.append(done))
         for top in (5, 1000):
             query = self.vector()
@@ -83,15 +98,28 @@ class Collection:
 
 @pytest.fixture
 async def images(request, tmp_path):
-    settings = Settings(data=tmp_path / "data")
-    if getattr(request, "param", "") == "mongo":
-        env = request.getfixturevalue("cluster_env")
-        settings = Settings(
-            kafka="unused", mongo=env["SHAPECRAWL_MONGO"], database=env["SHAPECRAWL_DATABASE"]
-        )
-    store = await open_store(settings, write=True)
-    yield Collection(store, tmp_path / "indexes")
-    await store.close()
+    settings, bus = Settings(data=tmp_path / "data"), None
+    async with contextlib.AsyncExitStack() as held:
+        if getattr(request, "param", "") == "mongo":
+            env = request.getfixturevalue("cluster_env")
+            settings = Settings(**{name.removeprefix("SHAPECRAWL_").lower(): env[name] for name in env})
+            bus = await KafkaBus.connect(settings)
+            held.push_async_callback(bus.close)
+        store = await open_store(settings, write=True)
+        held.push_async_callback(store.close)
+        feed = feed_of(settings, store)
+        held.push_async_callback(feed.close)
+        collection = Collection(store, tmp_path / "indexes", feed, bus)
+        collection.settings = settings
+        yield collection
+
+
+@contextlib.contextmanager
+def comparisons(expected):
+    """How often the whole store is read meanwhile."""
+    before = REGISTRY.get_sample_value("shapecrawl_search_comparisons_total")
+    yield
+    assert REGISTRY.get_sample_value("shapecrawl_search_comparisons_total") - before == expected
 
 
 on_both_stores = pytest.mark.parametrize("images", ["sqlite", "mongo"], indirect=True)
@@ -99,7 +127,7 @@ on_both_stores = pytest.mark.parametrize("images", ["sqlite", "mongo"], indirect
 
 @on_both_stores
 async def test_images_arrive_leave_return_and_are_traced_again_under_uneven_clocks(images):
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     await images.trace(range(450), at=1000)
     assert await images.check(server) == 450
@@ -111,13 +139,23 @@ async def test_images_arrive_leave_return_and_are_traced_again_under_uneven_cloc
     assert len(list(images.folder.glob("*/vectors/*"))) <= 4
 
 
-@on_both_stores
 async def test_a_late_write_is_seen_though_another_image_left_its_stamp(images):
     await images.trace(range(20), at=1000)
     await images.check()
     await images.trace([20], at=1000)
     await images.drop([0], at=1001)
     await images.check()
+
+
+@on_both_stores
+async def test_a_write_that_lands_minutes_late_is_seen(images):
+    await images.trace(range(20), at=time.time() - 3600)
+    await images.trace(range(30, 40))
+    await images.check()
+    await images.trace([20, 7], at=time.time() - 600)
+    await images.drop([11], at=time.time() - 900)
+    with comparisons(0):
+        assert await images.check() == 3
 
 
 async def test_a_clock_far_ahead_hides_nothing(images):
@@ -155,7 +193,7 @@ async def test_damage_to_any_file_leads_to_a_rebuild(images, harm):
 
 async def test_a_running_server_outlives_the_deletion_of_its_folder(images):
     await images.trace(range(10))
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     shutil.rmtree(images.folder)
     assert len(server.nearest("shape", images.vector(), 20)) == 10
@@ -164,7 +202,7 @@ async def test_a_running_server_outlives_the_deletion_of_its_folder(images):
 
 async def test_a_query_during_a_rebuild_is_refused_and_not_half_answered(images):
     await images.trace(range(10))
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     shutil.rmtree(images.folder)
     for query in (lambda *_: server.nearest("shape", images.vector(), 5), lambda *_: server.words):
@@ -179,7 +217,7 @@ async def test_vectors_of_another_version_are_not_compared(images, monkeypatch):
     monkeypatch.setattr(vectors, "VERSION", vectors.VERSION + 1)
     monkeypatch.setitem(SPACES, "shape", replace(SPACES["shape"], version=vectors.VERSION))
     await images.trace([3])
-    indexes = await Indexes.open(images.folder, images.store)
+    indexes = await images.open()
     await indexes.catch_up()
     assert [found.sha256 for found in indexes.nearest("shape", images.vector(), 10)] == [hash_of(3)]
 
@@ -191,20 +229,18 @@ async def answers_while_catching_up(images, server):
     await images.check(server)
 
 
-@on_both_stores
 async def test_a_first_crawl_s_images_cause_no_rebuild_when_they_get_their_stamps(images):
     await images.store.insert(LISTINGS, [ListingRow(hash_of(number), 0) for number in range(8)])
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     await images.trace(range(8))
     await answers_while_catching_up(images, server)
 
 
-@on_both_stores
 @pytest.mark.parametrize("count", [1, 450])
 async def test_a_change_to_every_image_at_once_causes_no_rebuild(images, count):
     await images.trace(range(count), at=1000)
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     await images.trace([0], at=2000)
     await images.check(server)
@@ -228,7 +264,7 @@ async def test_writes_between_the_reads_of_a_catch_up_cause_no_rebuild(images, m
 
         return reading
 
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     builds = list(images.folder.glob("build-*"))
     with monkeypatch.context() as busy:
         for name in ("get", "count", "find"):
@@ -239,49 +275,33 @@ async def test_writes_between_the_reads_of_a_catch_up_cause_no_rebuild(images, m
     assert list(images.folder.glob("build-*")) == builds
 
 
-async def test_another_store_with_all_our_images_and_an_older_one_leads_to_a_rebuild(images, tmp_path):
-    await images.trace(range(100), at=5000)
-    await images.check()
-    other = Collection(await SqliteStore.open(tmp_path / "other", write=True), images.folder)
-    await other.trace([100], at=10)
-    await other.trace(range(100), at=9000)
-    assert await other.check() == 101
-    await other.store.close()
-
-
 @pytest.mark.parametrize(
-    ("numbers", "at"), [(range(99), 9000), (range(100), 10), (range(200, 300), 5000), (range(0), 1)]
+    ("numbers", "at"),
+    [(range(101), 9000), (range(99), 9000), (range(100), 10), (range(200, 300), 5000), (range(0), 1)],
 )
-async def test_another_store_behind_the_folder_leads_to_a_rebuild(images, tmp_path, numbers, at):
+async def test_another_store_behind_the_folder_is_compared_whole(images, tmp_path, numbers, at):
     await images.trace(range(100), at=5000)
     await images.check()
     other = Collection(await SqliteStore.open(tmp_path / "other", write=True), images.folder)
     await other.trace(numbers, at=at)
-    assert await other.check() == len(numbers)
+    with comparisons(1):
+        assert await other.check() == len({*numbers, *range(100)})
+        assert await other.check() == 0
     await other.store.close()
-
-
-async def test_a_store_restored_from_a_backup_leads_to_a_rebuild(images):
-    await images.trace(range(100), at=1000)
-    await images.trace(range(100, 200), at=5000)
-    await images.check()
-    await images.store.delete(LISTINGS, {"id": (lost := hash_of(150))})
-    del images.listed[lost]
-    assert await images.check() == 199
 
 
 KILLED_AT_A_SYNC = """
 import asyncio, itertools, os, pathlib, sys
-from shapecrawl_search.index import sync
+from shapecrawl_search.index import feeds, sync
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_store.backends.sqlite import SqliteStore
 
 async def main(data, folder, fatal):
     calls = itertools.count()
     os.fsync = lambda _: next(calls) == int(fatal) and os._exit(9)
-    sync.BATCH_ROWS = sync.SAVE_EVERY = 10
+    feeds._BATCH_ROWS = sync.SAVE_EVERY = 10
     store = await SqliteStore.open(pathlib.Path(data), write=False)
-    indexes = await Indexes.open(pathlib.Path(folder), store)
+    indexes = await Indexes.open(pathlib.Path(folder), store, feed=feeds.ChangeLog(store))
     await indexes.catch_up()
 
 asyncio.run(main(*sys.argv[1:]))
@@ -304,7 +324,7 @@ async def test_an_interrupted_build_goes_on_where_it_was(images, monkeypatch):
     monkeypatch.setattr(sync, "SAVE_EVERY", 20)
     for start in range(0, 50, 10):
         await images.trace(range(start, start + 10), at=1000 + 100 * start)
-    indexes = await Indexes.open(images.folder, images.store)
+    indexes = await images.open()
     building = asyncio.create_task(indexes.catch_up(lambda done, _: done == 30 and building.cancel()))
     with pytest.raises(asyncio.CancelledError):
         await building
@@ -320,7 +340,7 @@ async def test_a_clustered_index_keeps_its_recall_and_is_exact_among_chosen_imag
     monkeypatch.setattr(ann, "SCANNED_WHOLE_BELOW", 1000)
     monkeypatch.setattr(sync, "SAVE_EVERY", 200)
     await images.trace(range(600), shapes=8)
-    indexes = await Indexes.open(images.folder, images.store)
+    indexes = await images.open()
     await indexes.catch_up()
     query = images.vector()
     exact = images.full_scan(query, 600)
@@ -339,7 +359,7 @@ async def test_each_look_is_a_space_and_a_malformed_vector_costs_only_itself(ima
     for number, values in enumerate([vector, -vector, vector[:-1]]):
         descriptors = {name: Descriptor(version=look.version, values=values)}
         await images.store.put(IMAGES, [ImageRow(hash_of(number), "png", 9, 9, 1, descriptors=descriptors)])
-    indexes = await Indexes.open(images.folder, images.store)
+    indexes = await images.open()
     await indexes.catch_up()
     assert indexes.nearest(name, vector, 5) == [
         (hash_of(0), 0, pytest.approx(1, abs=1e-5)),
@@ -352,7 +372,7 @@ async def test_each_look_is_a_space_and_a_malformed_vector_costs_only_itself(ima
 async def test_a_folder_that_cannot_be_made_is_named(images):
     images.folder.write_text("in the way")
     with pytest.raises(Unavailable, match=str(images.folder)):
-        await Indexes.open(images.folder, images.store)
+        await images.open()
 
 
 @pytest.mark.parametrize("still_listed", [False, True])
@@ -364,7 +384,7 @@ async def test_deleted_words_leave_the_files(images, monkeypatch, still_listed):
     await images.trace(range(40), at=time.time() - 5)
     seen = Appearances(words={"alt": "heron zzsecret"})
     await images.store.put(LISTINGS, [ListingRow(hash_of(0), 0, True, seen, time.time() - 5)])
-    server = await Indexes.open(images.folder, images.store)
+    server = await images.open()
     await images.check(server)
     await (images.trace if still_listed else images.drop)([0])
     await images.check(server)

@@ -7,7 +7,6 @@ import pytest
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_search.index import ann, quantized, sync
-from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.index.vector_spaces import MEANING, SPACES
 from shapecrawl_store.tables import IMAGES, LISTINGS
 from tests.search.test_indexes import hash_of, images
@@ -28,7 +27,7 @@ async def embed(images, numbers, model="a", dimensions=30):
 
 
 async def opened(images, model="a"):
-    indexes = await Indexes.open(images.folder, images.store, model)
+    indexes = await images.open(model)
     await images.check(indexes)
     return indexes
 

@@ -25,11 +25,14 @@ async def reading_store(settings: Settings) -> AsyncIterator[Store]:
 @contextlib.asynccontextmanager
 async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
     """With indexes that have caught up with the store."""
+    from shapecrawl_search.index.feeds import feed_of
     from shapecrawl_search.index.indexes import Indexes
     from shapecrawl_search.retrieval.searcher import Searcher
 
-    async with reading_store(settings) as store:
-        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
+    async with reading_store(settings) as store, contextlib.AsyncExitStack() as held:
+        feed = feed_of(settings, store)
+        held.push_async_callback(feed.close)
+        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model, feed)
         with contextlib.closing(indexes):
             with live_line() as show:
                 await indexes.catch_up(lambda done, of: show(f"Indexing {done:,} of {of:,} images"))

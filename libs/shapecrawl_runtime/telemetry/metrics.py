@@ -132,6 +132,12 @@ STORE_ERRORS = _metric(Counter, "Indexer and search", "store_errors_total", "rea
 
 SEARCHES = _metric(Histogram, "Search", "search_seconds", "by",
     "Time to answer a search, waiting included.")
+SEARCH_LAG = _metric(Gauge, "Search", "search_lag_records", "",
+    "Changes on `images.indexed` that this replica knows of and has not indexed yet.")
+SEARCH_CAUGHT_UP = _metric(Gauge, "Search", "search_caught_up_timestamp_seconds", "",
+    "This replica finds all that was announced before this time. 0 until its indexes are built.")
+SEARCH_COMPARISONS = _metric(Counter, "Search", "search_comparisons_total", "",
+    "Times that this replica compared its indexes with the whole store.")
 # fmt: on
 
 KINDS = ("page", "image", "sitemap")

@@ -4,6 +4,7 @@ This is the only module that imports motor, and it makes only calls that PyMongo
 asynchronous client has too.
 """
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -210,6 +211,11 @@ class MongoStore:
             for action in privilege["actions"]
         }
         return not status["authenticatedUsers"] or actions >= {"insert", "update", "remove", "createIndex"}
+
+    def primary(self) -> Self:
+        view = copy.copy(self)
+        view._database = self._database.with_options(read_preference=ReadPreference.PRIMARY)
+        return view
 
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
         return {row.id: row for row in await self.find(table, {"id": In(ids)}, limit=len(ids))}

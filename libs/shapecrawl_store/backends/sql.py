@@ -8,6 +8,10 @@ from typing import Any
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, AtMost, Between, In, NotIn, StartsWith, Where
 from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import LISTINGS
+from shapecrawl_store.tables.changes import CHANGES
+
+KEPT_CHANGES = 100_000
 
 # json_each has columns of its own, such as `id` and `path`, which would hide the table's.
 _PREFIXES = "SELECT value AS _prefix FROM json_each(?)"
@@ -107,6 +111,20 @@ def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
     for index in table.all_indexes:
         name = index_name(table, index)
         connection.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table.name} ({names(index)})")
+
+
+def log_changes(connection: sqlite3.Connection) -> None:
+    """Has each new stamp of a listing noted in the transaction that writes it, whoever does so."""
+    last = f"(SELECT max(id) FROM {CHANGES.name})"
+    for name, event in (("put", "INSERT"), ("updated", "UPDATE OF changed_at")):
+        connection.execute(
+            f"""CREATE TRIGGER IF NOT EXISTS listing_{name} AFTER {event} ON {LISTINGS.name}
+            WHEN new.changed_at BEGIN
+                INSERT INTO {CHANGES.name} (id, sha256, mark)
+                VALUES (printf('%016d', coalesce({last}, 0) + 1), new.id, hex(randomblob(8)));
+                DELETE FROM {CHANGES.name} WHERE id <= printf('%016d', {last} - {KEPT_CHANGES});
+            END"""
+        )
 
 
 def index_name(table: Table[Any], index: Sequence[str]) -> str:

@@ -23,12 +23,13 @@ from shapecrawl_store.migrations.runner import MIGRATIONS, NotMigrated, log_prog
 from shapecrawl_store.originals import Originals
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import TABLES
+from shapecrawl_store.tables.changes import CHANGES
 
 T = TypeVar("T")
 
 DATABASE_FILE = "store.sqlite"
 _LOCK_FILE = "writer.lock"
-_TABLES = (*TABLES, MIGRATIONS)
+_TABLES = (*TABLES, MIGRATIONS, CHANGES)
 # A read that takes longer on the event loop is broken off, and repeated in the thread.
 _QUICK_SECONDS, _QUICK_ROWS = 0.01, 1000
 _STEPS_A_LOOK = 2000
@@ -117,6 +118,7 @@ class SqliteStore:
                 self._connection.execute("BEGIN IMMEDIATE")
                 for table in _TABLES:
                     sql.create(self._connection, table)
+                sql.log_changes(self._connection)
                 self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         elif version == 0:
             raise StoreRefused(f"The store in {self._folder} is still empty. Crawl or add something first.")
@@ -133,6 +135,9 @@ class SqliteStore:
                 f"Another shapecrawl is already writing to {self._folder}. Wait for it to end, stop it, "
                 "or set SHAPECRAWL_DATA to another folder."
             ) from None
+
+    def primary(self) -> Self:
+        return self
 
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
         return {row.id: row for row in await self.find(table, {"id": In(ids)}, limit=len(ids))}

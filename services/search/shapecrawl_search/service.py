@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import time
 from collections.abc import Iterator
 from typing import get_args
 
@@ -18,6 +19,7 @@ from shapecrawl_search.api.auth import check_exposure
 from shapecrawl_search.api.context import Backend, Indexer
 from shapecrawl_search.api.executors import open_executor
 from shapecrawl_search.api.uploads import Uploads
+from shapecrawl_search.index.feeds import feed_of
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import By
 from shapecrawl_search.retrieval.photographs import SubjectFinder
@@ -55,7 +57,9 @@ async def serve(
     """Until cancelled. `ready` is set once the indexes hold all that the store held at the start."""
     metrics.start_search(way for way in get_args(By) if way != "auto")
     async with contextlib.AsyncExitStack() as held:
-        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
+        feed = feed_of(settings, store)
+        held.push_async_callback(feed.close)
+        indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model, feed)
         held.callback(indexes.close)
         pool = WorkerPool(1, settings.work_timeout, settings.work_memory)
         held.push_async_callback(pool.close)
@@ -81,7 +85,9 @@ async def serve(
         answering = asyncio.create_task(server.serve([listener]))
         try:
             while not answering.done():
+                began = time.time()
                 await retry_while_unavailable("search", indexes.catch_up)
+                metrics.SEARCH_CAUGHT_UP.set(began)
                 ready.set()
                 await asyncio.sleep(_FOLLOW_SECONDS)
         finally:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from shapecrawl_schemas.services import FAILURE_TOPICS, GROUPS, OPERATOR, REQUEST_TOPICS, SERVICES
-from shapecrawl_schemas.topics import CRAWLS_CONFIG, DEAD_LETTERS, IMAGES_FOUND, TOPICS, URLS_STATUS
+from shapecrawl_schemas.topics import (
+    CRAWLS_CONFIG,
+    DEAD_LETTERS,
+    IMAGES_FOUND,
+    IMAGES_INDEXED,
+    TOPICS,
+    URLS_STATUS,
+)
 
 Resource = Literal["topic", "group"]
 
@@ -21,6 +28,8 @@ def _topic_needs(role: str) -> Iterator[tuple[str, str]]:
     """Pairs of a topic and an operation."""
     if role == OPERATOR:
         yield DEAD_LETTERS.name, "Read"
+        # For a command that keeps search indexes of its own.
+        yield IMAGES_INDEXED.name, "Read"
         for topic in (*REQUEST_TOPICS, IMAGES_FOUND.name, URLS_STATUS.name):
             yield topic, "Write"
         for topic in TOPICS:
@@ -28,6 +37,8 @@ def _topic_needs(role: str) -> Iterator[tuple[str, str]]:
         return
     for topic in SERVICES[role].writes:
         yield topic, "Write"
+    for topic in SERVICES[role].follows:
+        yield topic, "Read"
     for group in SERVICES[role].groups:
         for topic in group.reads:
             yield topic, "Read"

@@ -5,7 +5,7 @@ says what goes wrong without it, so that it can be dropped once aiokafka has men
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 from shapecrawl_schemas.errors import ShapecrawlError
 
 # The same range as in pyproject.toml.
-OLDEST, FIRST_UNSUPPORTED = "0.13", "0.16"
+OLDEST, FIRST_UNSUPPORTED = "0.15", "0.16"
 
 # The method that each patch stands in for, by the patch.
 _original: dict[object, Any] = {}
@@ -99,13 +99,17 @@ def _poll_that_always_ends(state: SubscriptionState) -> Iterator[None]:
 
 
 @dataclass
-class _FixedVersion:
-    struct: Any
-
-    def prepare(self, _versions: object) -> Any:
-        return self.struct
+class _Request:
+    prepare: Callable[[dict[int, tuple[int, int]]], Any]
 
 
 async def send_raw_request(admin: AIOKafkaAdminClient, request: Any, node_id: int | None = None) -> Any:
     """Send a request that aiokafka has no method for, in exactly the version that it is written in."""
-    return await admin._send_request(_FixedVersion(request), node_id)
+    return await admin._send_request(_Request(lambda _versions: request), node_id)
+
+
+async def send_request_by_versions(
+    admin: AIOKafkaAdminClient, choose: Callable[[dict[int, tuple[int, int]]], Any]
+) -> Any:
+    """`choose` is given the broker's oldest and newest version of each API, and returns the request."""
+    return await admin._send_request(_Request(choose))

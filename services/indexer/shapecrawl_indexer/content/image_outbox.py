@@ -50,12 +50,17 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float, o
     images = await store.get(IMAGES, [row.id for row in changed if row.id in found])
     await on_listed(images.values())
     await bus.publish([_record(new[row.id], images.get(row.id)) for row in changed])
-    await store.update(LISTINGS, [_clean(row, new[row.id]) for row in dirty])
+    stamps = {row.id: new[row.id].changed_at for row in changed}
+    await store.update(
+        LISTINGS, [_clean(row, new[row.id], stamps.get(row.id, row.changed_at)) for row in dirty]
+    )
     return len(dirty)
 
 
 def _refreshed(row: ListingRow, seen: Appearances | None, now: float, grace: float) -> ListingRow:
-    new = replace(row, live=seen is not None, appearances=seen or Appearances(), changed_at=now)
+    # Search takes the stamp for a version, so it rises even if this clock is behind the last owner's.
+    stamp = max(now, row.changed_at + 0.001)
+    new = replace(row, live=seen is not None, appearances=seen or Appearances(), changed_at=stamp)
     if new.live:
         return replace(new, discard_at=0, former_hosts=[], former_crawls=[])
     if row.live:
@@ -71,9 +76,10 @@ def _unannounced(read: ListingRow, new: ListingRow) -> Change:
     return Change(read.id, {**fields, "announced": False}, {"changed_at": read.changed_at})
 
 
-def _clean(read: ListingRow, new: ListingRow) -> Change:
+def _clean(read: ListingRow, new: ListingRow, announced: float) -> Change:
+    """Not if another owner has stamped it since, whose announcement may never go out."""
     fields = {"dirty": 0, "announced": True, "no_grace": False, "discard_at": new.discard_at}
-    return Change(read.id, fields, {"dirty": read.dirty})
+    return Change(read.id, fields, {"dirty": read.dirty, "changed_at": announced})
 
 
 def _record(listing: ListingRow, image: ImageRow | None) -> Record:

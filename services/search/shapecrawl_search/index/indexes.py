@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_search.index import vector_segments
+from shapecrawl_search.index.feeds import Feed
 from shapecrawl_search.index.manifest import Manifest
 from shapecrawl_search.index.sync import OnProgress, follow
 from shapecrawl_search.index.text_index import WordIndex
@@ -32,20 +33,21 @@ FORMAT = 4
 class Indexes:
     _words: WordIndex
 
-    def __init__(self, folder: Path, store: Store, model: str = "") -> None:
+    def __init__(self, folder: Path, store: Store, model: str, feed: Feed | None) -> None:
         self.model = model
         """The one whose embeddings a query by meaning is compared with."""
         self._folder = folder
-        self._store = store
+        self._store = store.primary()
+        self._feed = feed
         self._segments: list[Segment] = []
         self._loaded: Manifest | None = None
         self._rebuilding = False
         self._counts: dict[str, int] = {}
 
     @classmethod
-    async def open(cls, folder: Path, store: Store, model: str = "") -> Self:
-        """Only `catch_up` compares the folder with the store, so call it before the first query."""
-        indexes = cls(folder, store, model)
+    async def open(cls, folder: Path, store: Store, model: str = "", feed: Feed | None = None) -> Self:
+        """Call `catch_up` before the first query. Without a feed, each one compares every listing."""
+        indexes = cls(folder, store, model, feed)
         async with indexes._turn():
             indexes._load()
         return indexes
@@ -53,8 +55,8 @@ class Indexes:
     async def catch_up(self, on_progress: OnProgress | None = None) -> None:
         async with self._turn():
             manifest = self._load()
-            if not await self._follow(manifest, on_progress):
-                await self._follow(self._start_afresh(), on_progress)
+            with contextlib.closing(IndexWriter(self._folder, manifest, self._segments)) as writer:
+                await follow(self._store, self._feed, writer, on_progress)
             self._load()
             self._rebuilding = False
 
@@ -105,11 +107,6 @@ class Indexes:
     def _check_whole(self) -> None:
         if self._rebuilding:
             raise Unavailable("The search indexes are being rebuilt from the store. Try again shortly.")
-
-    async def _follow(self, manifest: Manifest, on_progress: OnProgress | None) -> bool:
-        held = self._segments if manifest.segments else []
-        with contextlib.closing(IndexWriter(self._folder, manifest, held)) as writer:
-            return await follow(self._store, writer, on_progress)
 
     def _load(self) -> Manifest:
         manifest = Manifest.read(self._folder)

@@ -22,8 +22,7 @@ class Manifest(BaseModel):
     build: str = Field(default_factory=lambda: BUILD_PREFIX + uuid.uuid4().hex)
     segments: dict[str, list[str]] = {}
     """The oldest first, each with the keys of its vectors."""
-    watermark: Checkpoint = Field(default_factory=Checkpoint)
-    """The checkpoint, under the name that it has in the file."""
+    checkpoint: Checkpoint = Field(default_factory=Checkpoint)
     deleted_since: float | None = None
     """The time of the oldest change whose deleted words are still in the word index's files."""
     files: dict[str, tuple[int, int]] = {}

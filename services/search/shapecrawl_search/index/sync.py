@@ -1,71 +1,114 @@
 """Brings the indexes up to date with the store, which is only read.
 
-- Every change is taken in once it has landed, within the bound that `checkpoint` gives for late writes.
-- The checkpoint is saved together with the entries, so a kill repeats work and skips none.
-- Indexes that cannot have come from this store are reported to the caller, who builds them anew.
+- The feed says which listings have changed, and the store what they hold now. So neither clocks nor the
+  order of the feed matter, and reading a change twice does no harm.
+- The position in the feed is saved together with the entries, so a kill repeats work and skips none.
+- If the feed or the store does not go on from where the indexes are, every listing is compared.
 - The words of an image that has left are erased from the files after a bounded time.
 - Its vectors are erased by the catch-up that sees it leave.
 - A vector space that is new, or has a new version, is built alone.
 """
 
 import asyncio
+import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable, Sequence
 
+from shapecrawl_runtime.bus.position import Gap, Position
+from shapecrawl_runtime.telemetry import metrics
+from shapecrawl_search.index.feeds import Feed
 from shapecrawl_search.index.vector_segments import Entry, Segment
 from shapecrawl_search.index.vector_spaces import filed
 from shapecrawl_search.index.writer import IndexWriter
-from shapecrawl_search.model.catalogue import listed_images
-from shapecrawl_store.interface import Above, In, Store, scan
+from shapecrawl_search.model.catalogue import count_listed, listed_images
+from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import IMAGES, LISTINGS, ListingRow
 
 OnProgress = Callable[[int, int], None]
-"""Told how many changed images have been read, and of how many."""
+"""Told how many changed images have been read, and of how many at most."""
 
 BATCH_ROWS = 200
 SAVE_EVERY = 10_000
-_ROUNDS = 3
+_NEWEST_CHECKED = 4
 
 
-async def follow(store: Store, writer: IndexWriter, on_progress: OnProgress | None) -> bool:
-    """False if the indexes cannot have come from this store."""
-    checkpoint = writer.checkpoint
-    witnesses = await store.get(LISTINGS, checkpoint.witnesses)
-    recognised = checkpoint.recognises({row.id: row.changed_at for row in witnesses.values()})
-    if not recognised and not await _can_draw_level(store, writer):
-        return False
+async def follow(
+    store: Store, feed: Feed | None, writer: IndexWriter, on_progress: OnProgress | None
+) -> None:
+    """Without a feed, it compares every listing."""
+    checkpoint, intake = writer.checkpoint, _Intake(store, writer, on_progress)
+    witnesses = await store.count(LISTINGS, {"id": In(checkpoint.witnesses)}, by=["id", "changed_at"])
+    if not checkpoint.recognises(dict(witnesses.keys())):
+        checkpoint.position = None
     if writer.unbuilt is not None:
         await _build_spaces(store, writer, writer.unbuilt, on_progress)
-    previous, done = None, 0
-    # A listing that leaves a stamp can hide one that joins it, until the next round.
-    for _ in range(_ROUNDS):
-        now = time.time()
-        counted = await store.count(LISTINGS, {"changed_at": Above(checkpoint.floor)}, by=["changed_at"])
-        census = {stamp: count for (stamp,), count in counted.items()}
-        if checkpoint.agrees_with(census):
-            break
-        if census == previous and not done:
-            return False
-        previous, done = census, 0
-        total = sum(max(0, count - checkpoint.seen[stamp]) for stamp, count in census.items())
-        for stamps in checkpoint.unread(census, BATCH_ROWS):
-            async for listings in _stamped(store, stamps):
-                news = writer.news_among(listings)
-                if news:
-                    images = await store.get(IMAGES, [listing.id for listing in news if listing.live])
-                    await _in_thread(writer.put, news, images)
-                    done += len(news)
-                    if on_progress:
-                        on_progress(done, max(done, total))
-                if writer.unsaved >= SAVE_EVERY:
-                    checkpoint.advance(stamps[0], now)
-                    await _in_thread(writer.save)
-        checkpoint.advance(max(census, default=checkpoint.floor), now)
+    # Before the feed's end, so that those of them that are announced lie before it.
+    newest = await store.find(LISTINGS, {}, order=["-changed_at", "-id"], limit=_NEWEST_CHECKED)
+    if feed is None:
+        await intake.compare_all()
+    elif not await intake.read(feed, end := await feed.end()) or writer.lacks_any(newest):
+        checkpoint.position = None
+        await intake.compare_all()
+        checkpoint.position = end
     await _in_thread(writer.save)
     await _in_thread(writer.compact)
     if writer.words_are_overdue(time.time()):
         await _rewrite_words(store, writer)
-    return True
+
+
+class _Intake:
+    """Finds the listings that differ from their entries, and hands them to the writer."""
+
+    def __init__(self, store: Store, writer: IndexWriter, on_progress: OnProgress | None) -> None:
+        self._store = store
+        self._writer = writer
+        self._on_progress = on_progress
+        self._done = self._total = 0
+
+    async def read(self, feed: Feed, end: Position) -> bool:
+        """False if the feed cannot tell all that has changed."""
+        checkpoint = self._writer.checkpoint
+        if checkpoint.position is None:
+            return False
+        self._total = checkpoint.position.records_before(end)
+        metrics.SEARCH_LAG.set(self._total)
+        with contextlib.suppress(Gap):
+            async for hashes, position in feed.read(checkpoint.position, end):
+                await self._take(list((await self._store.get(LISTINGS, hashes)).values()))
+                checkpoint.position = position
+                metrics.SEARCH_LAG.set(position.records_before(end))
+            return True
+        return False
+
+    async def compare_all(self) -> None:
+        metrics.SEARCH_COMPARISONS.inc()
+        self._total = self._done + await count_listed(self._store) if self._on_progress else 0
+        matched = 0
+        async for listings in scan(self._store, LISTINGS, size=BATCH_ROWS):
+            await self._take(listings)
+            matched += len(self._writer.stamps(listings))
+        await _in_thread(self._writer.save)
+        if matched < self._writer.saved:
+            await self._drop_unknown()
+        metrics.SEARCH_LAG.set(0)
+
+    async def _drop_unknown(self) -> None:
+        """The entries of images that this store has never listed."""
+        for segment in list(self._writer.segments):
+            for start in range(0, len(segment), BATCH_ROWS):
+                hashes = segment.hashes[start : start + BATCH_ROWS].astype(str).tolist()
+                known = await self._store.count(LISTINGS, {"id": In(hashes)}, by=["id"])
+                await self._take([ListingRow(sha256, 0) for sha256 in hashes if (sha256,) not in known])
+
+    async def _take(self, listings: Sequence[ListingRow]) -> None:
+        if news := self._writer.news_among(listings):
+            images = await self._store.get(IMAGES, [listing.id for listing in news if listing.live])
+            await _in_thread(self._writer.put, news, images)
+            self._done += len(news)
+            if self._on_progress:
+                self._on_progress(self._done, max(self._done, self._total))
+        if self._writer.unsaved >= SAVE_EVERY:
+            await _in_thread(self._writer.save)
 
 
 async def _build_spaces(
@@ -105,28 +148,6 @@ async def _rewrite_words(store: Store, writer: IndexWriter) -> None:
     async for images in listed_images(store):
         await _in_thread(writer.put_words, images)
     await _in_thread(writer.save_words)
-
-
-async def _can_draw_level(store: Store, writer: IndexWriter) -> bool:
-    """Compares every listing, as the witnesses of the right store may all have changed at once."""
-    matched = 0
-    async for listings in scan(store, LISTINGS, size=BATCH_ROWS):
-        held = writer.stamps(listings)
-        if any(writer.checkpoint.would_miss(held.get(row.id, 0), row.changed_at) for row in listings):
-            return False
-        matched += len(held)
-    return matched == writer.saved
-
-
-async def _stamped(store: Store, stamps: list[float]) -> AsyncIterator[list[ListingRow]]:
-    if len(stamps) > 1:
-        listings = await store.find(LISTINGS, {"changed_at": In(stamps)}, limit=BATCH_ROWS + 1)
-        if len(listings) <= BATCH_ROWS:
-            yield listings
-            return
-    for stamp in stamps:
-        async for listings in scan(store, LISTINGS, {"changed_at": stamp}, BATCH_ROWS):
-            yield listings
 
 
 async def _in_thread(action: Callable[..., None], *arguments: object) -> None:

@@ -23,7 +23,7 @@ from shapecrawl_store.tables import ImageRow, ListingRow
 
 WORDS = "words"
 VECTORS = "vectors"
-_WITNESSES_A_SEGMENT = 8
+_WITNESSES_A_SEGMENT, _LATEST_WITNESSES = 8, 16
 # Rewriting the word index takes time in proportion to its size, so a larger one waits longer.
 _LINGER_SECONDS_AN_IMAGE, _MOST_LINGER_SECONDS = 0.02, 6 * 3600
 
@@ -32,7 +32,8 @@ class IndexWriter:
     """Nothing counts until `save` has written the manifest."""
 
     def __init__(self, folder: Path, manifest: Manifest, segments: Sequence[Segment]) -> None:
-        self.checkpoint = manifest.watermark
+        self.checkpoint = manifest.checkpoint
+        self._saved_position = manifest.checkpoint.position
         self._folder = folder
         self._build = folder / manifest.build
         self._manifest = manifest
@@ -87,11 +88,16 @@ class IndexWriter:
 
     def news_among(self, listings: Sequence[ListingRow]) -> list[ListingRow]:
         stamps = self.stamps(listings)
-        return [listing for listing in listings if stamps.get(listing.id) != listing.changed_at]
+        return [listing for listing in listings if stamps.get(listing.id, 0) != listing.changed_at]
+
+    def lacks_any(self, listings: Sequence[ListingRow]) -> bool:
+        """Of those that are announced. Then rows have come by another way, as from a backup."""
+        stamps = self.stamps(listings)
+        return any(row.announced and stamps.get(row.id, 0) < row.changed_at for row in listings)
 
     def put(self, listings: Sequence[ListingRow], images: dict[str, ImageRow]) -> None:
         """A listing with no image here has left."""
-        stamps, words = self.stamps(listings), self._open_words()
+        words = self._open_words()
         for listing in listings:
             image = images.get(listing.id)
             if image:
@@ -101,7 +107,8 @@ class IndexWriter:
                 self._left.add(listing.id)
                 words.remove(listing.id)
             self._entries[listing.id] = Entry(listing.id, listing.changed_at, filed(image) if image else {})
-            self.checkpoint.record(stamps.get(listing.id), listing.changed_at)
+        latest = [*self.checkpoint.latest, *(listing.id for listing in listings)]
+        self.checkpoint.latest = list(dict.fromkeys(latest[::-1]))[:_LATEST_WITNESSES][::-1]
 
     def save(self) -> None:
         oldest = min((entry.changed_at for entry in self._entries.values()), default=0)
@@ -113,8 +120,10 @@ class IndexWriter:
             self._segments.append(write_segment(self._build / VECTORS, self._entries.values()))
             self._entries = {}
         elif self._manifest.files:
+            if self.checkpoint.position != self._saved_position:
+                self._publish()
             return
-        self._commit_words(oldest)
+        self._commit_words(min(oldest, time.time()))
 
     def words_are_overdue(self, now: float) -> bool:
         """Whether deleted words have stayed in the files for as long as they may."""
@@ -163,10 +172,11 @@ class IndexWriter:
     def _publish(self) -> None:
         witnesses = [
             sha256.decode()
-            for segment in self._segments[:1] + self._segments[-1:]
+            for segment in self._segments
             for sha256 in segment.hashes[:: max(1, len(segment) // _WITNESSES_A_SEGMENT)]
         ]
-        self.checkpoint.witnesses = stamps_of(self._segments, witnesses)
+        self.checkpoint.witnesses = stamps_of(self._segments, witnesses + self.checkpoint.latest)
+        self._saved_position = self.checkpoint.position
         self._manifest.segments = {segment.name: list(segment.files) for segment in self._segments}
         # Locks, and tantivy's bookkeeping in files that start with a dot, change without a commit.
         words = [path for path in (self._build / WORDS).glob("[!.]*") if path.suffix != ".lock"]
