@@ -33,6 +33,7 @@ _FORMS = {
     "database": "Use up to 60 letters, digits, hyphens and underscores",
     "prefix": "Use up to 100 letters, digits, dots, hyphens and underscores",
     "serve_host": "Use an address such as 127.0.0.1 or 0.0.0.0",
+    "search_url": "Use an address such as http://search:8000, and put the token in SHAPECRAWL_TOKEN",
     "contact": "Use a URL or e-mail address of up to 200 ASCII characters, without parentheses",
 }
 
@@ -172,6 +173,8 @@ class Settings(BaseSettings):
     """If set, the API asks for a token, and this one may do everything. At least 16 characters."""
     read_token: SecretStr | None = None
     """A second token, which may only search and look."""
+    search_url: str | None = Field(default=None, pattern=r"^https?://[\w.:\[\]-]+(/[\w./~-]*)?$")
+    """In a cluster, the search service. Commands ask it, and a new replica takes its indexes from it."""
     least_delay: float = Field(default=1, ge=0, le=86_400)
     """The lowest `delay` that a crawl may get through the pages or the API. The command is not bound."""
     searches: int = Field(default=2, ge=1, le=64)

@@ -6,7 +6,7 @@ import pytest
 
 from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_schemas.jobs import Embedding
-from shapecrawl_search.index import ann, quantized, sync
+from shapecrawl_search.index import ann, quantized, sync, writer
 from shapecrawl_search.index.vector_spaces import MEANING, SPACES
 from shapecrawl_store.tables import IMAGES, LISTINGS
 from tests.search.test_indexes import hash_of, images
@@ -71,6 +71,8 @@ async def test_the_count_of_lacking_images_follows_every_change(images):
 @pytest.mark.parametrize("change", ["new", "version"])
 async def test_a_space_is_built_alone(images, monkeypatch, change):
     monkeypatch.setattr(sync, "SAVE_EVERY", 15)
+    # Or a slow run would reach the rewrite of the words.
+    monkeypatch.setattr(writer, "_LINGER_SECONDS_AN_IMAGE", 100)
     await images.trace(range(40))
     made = await embed(images, range(40))
     with monkeypatch.context() as earlier:

@@ -22,6 +22,7 @@ from shapecrawl_search.api.uploads import Uploads
 from shapecrawl_search.index.feeds import feed_of
 from shapecrawl_search.index.indexes import Indexes
 from shapecrawl_search.model.query import By
+from shapecrawl_search.remote.first_start import start_from_snapshot
 from shapecrawl_search.retrieval.photographs import SubjectFinder
 from shapecrawl_store.interface import Store
 
@@ -84,6 +85,8 @@ async def serve(
         server = _Server(config)
         answering = asyncio.create_task(server.serve([listener]))
         try:
+            # Only now, since the address may be our own, and must then answer that we are not ready.
+            await start_from_snapshot(indexes, settings)
             while not answering.done():
                 began = time.time()
                 await retry_while_unavailable("search", indexes.catch_up)

@@ -21,6 +21,7 @@ from shapecrawl_search.api.routes import (
     exports,
     hosts,
     images,
+    indexes,
     jobs,
     passes,
     pause,
@@ -65,6 +66,7 @@ def build_app(backend: Backend) -> ASGIApp:
     for part in (
         search,
         images,
+        indexes,
         additions,
         removals,
         crawls,

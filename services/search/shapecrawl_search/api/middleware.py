@@ -14,7 +14,7 @@ PREFIX = "/api/v1"
 MOST_JSON_BYTES = 2**20
 
 _UPLOADS = (f"{PREFIX}/search/examples", f"{PREFIX}/search/image")
-_READS_BY_POST = (f"{PREFIX}/search", f"{PREFIX}/exports", *_UPLOADS)
+_READS_BY_POST = (f"{PREFIX}/search", f"{PREFIX}/exports", f"{PREFIX}/indexes/questions", *_UPLOADS)
 _OPEN = (f"{PREFIX}/session", f"{PREFIX}/openapi.json")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; object-src 'none'; "

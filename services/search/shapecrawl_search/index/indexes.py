@@ -4,8 +4,13 @@ Any number of processes may share the folder. They take turns to catch up; a que
 and is answered from what the last `catch_up` saw.
 """
 
+import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Collection
+import copy
+import math
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -15,10 +20,10 @@ from numpy.typing import ArrayLike
 
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_schemas.errors import ShapecrawlError
-from shapecrawl_search.index import vector_segments
+from shapecrawl_search.index import snapshot, vector_segments
 from shapecrawl_search.index.feeds import Feed
 from shapecrawl_search.index.manifest import Manifest
-from shapecrawl_search.index.sync import OnProgress, follow
+from shapecrawl_search.index.sync import OnProgress, follow, in_thread
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.vector_segments import Neighbour, Segment
 from shapecrawl_search.index.vector_spaces import MEANING, SPACES, is_current, versions
@@ -36,6 +41,8 @@ class Indexes:
     def __init__(self, folder: Path, store: Store, model: str, feed: Feed | None) -> None:
         self.model = model
         """The one whose embeddings a query by meaning is compared with."""
+        self.current_at = -math.inf
+        """When the last complete catch-up began, by the monotonic clock."""
         self._folder = folder
         self._store = store.primary()
         self._feed = feed
@@ -54,11 +61,56 @@ class Indexes:
 
     async def catch_up(self, on_progress: OnProgress | None = None) -> None:
         async with self._turn():
-            manifest = self._load()
+            began, manifest = time.monotonic(), self._load()
             with contextlib.closing(IndexWriter(self._folder, manifest, self._segments)) as writer:
                 await follow(self._store, self._feed, writer, on_progress)
             self._load()
-            self._rebuilding = False
+            self._rebuilding, self.current_at = False, began
+
+    @property
+    def is_unbuilt(self) -> bool:
+        return self._loaded is None or self._loaded.checkpoint.position is None
+
+    @contextlib.asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[AsyncIterator[bytes]]:
+        """Of the folder as it is now. Catch-ups go on while it is read."""
+
+        async def chunks(chunk: bytes) -> AsyncIterator[bytes]:
+            while chunk:
+                yield chunk
+                chunk = await in_thread(next, packed, b"")
+
+        async with self._turn():
+            manifest = self._load()
+            self._check_whole()
+            packed = snapshot.pack(self._folder, manifest)
+            head = next(packed)
+        with contextlib.closing(packed):
+            yield chunks(head)
+
+    async def restore(self, download: Callable[[threading.Event], Iterable[bytes]]) -> None:
+        """Replaces the folder's content by a snapshot. `download` runs in a thread, until the event is set.
+
+        The next catch-up checks it against the feed and the store, as it would check any folder.
+        """
+        stopped = threading.Event()
+        async with self._turn():
+            running = asyncio.create_task(
+                asyncio.to_thread(snapshot.unpack, download(stopped), self._folder, FORMAT)
+            )
+            try:
+                await asyncio.shield(running)
+            finally:
+                stopped.set()
+                await asyncio.wait([running])
+            self._load()
+
+    def for_model(self, model: str) -> Self:
+        """For one query, of a caller whose model may differ from ours."""
+        view = copy.copy(self)
+        if model != self.model:
+            view.model, view._counts = model, {}
+        return view
 
     @property
     def words(self) -> WordIndex:

@@ -13,6 +13,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from shapecrawl_runtime.bus.position import Gap, Position
 from shapecrawl_runtime.telemetry import metrics
@@ -24,6 +25,7 @@ from shapecrawl_search.model.catalogue import count_listed, listed_images
 from shapecrawl_store.interface import In, Store, scan
 from shapecrawl_store.tables import IMAGES, LISTINGS, ListingRow
 
+T = TypeVar("T")
 OnProgress = Callable[[int, int], None]
 """Told how many changed images have been read, and of how many at most."""
 
@@ -50,8 +52,8 @@ async def follow(
         checkpoint.position = None
         await intake.compare_all()
         checkpoint.position = end
-    await _in_thread(writer.save)
-    await _in_thread(writer.compact)
+    await in_thread(writer.save)
+    await in_thread(writer.compact)
     if writer.words_are_overdue(time.time()):
         await _rewrite_words(store, writer)
 
@@ -87,7 +89,7 @@ class _Intake:
         async for listings in scan(self._store, LISTINGS, size=BATCH_ROWS):
             await self._take(listings)
             matched += len(self._writer.stamps(listings))
-        await _in_thread(self._writer.save)
+        await in_thread(self._writer.save)
         if matched < self._writer.saved:
             await self._drop_unknown()
         metrics.SEARCH_LAG.set(0)
@@ -103,18 +105,18 @@ class _Intake:
     async def _take(self, listings: Sequence[ListingRow]) -> None:
         if news := self._writer.news_among(listings):
             images = await self._store.get(IMAGES, [listing.id for listing in news if listing.live])
-            await _in_thread(self._writer.put, news, images)
+            await in_thread(self._writer.put, news, images)
             self._done += len(news)
             if self._on_progress:
                 self._on_progress(self._done, max(self._done, self._total))
         if self._writer.unsaved >= SAVE_EVERY:
-            await _in_thread(self._writer.save)
+            await in_thread(self._writer.save)
 
 
 async def _build_spaces(
     store: Store, writer: IndexWriter, spaces: list[str], on_progress: OnProgress | None
 ) -> None:
-    await _in_thread(writer.drop_outdated)
+    await in_thread(writer.drop_outdated)
     additions: list[list[Segment]] = []
     done, total = 0, sum(map(len, writer.segments))
     for segment in writer.segments:
@@ -124,11 +126,11 @@ async def _build_spaces(
             stamps = dict(zip(segment.hashes[rows].astype(str).tolist(), segment.stamps[rows], strict=True))
             entries = await _entries_in(store, stamps, spaces)
             if entries:
-                await _in_thread(writer.set_aside, entries, additions[-1])
+                await in_thread(writer.set_aside, entries, additions[-1])
             done += len(stamps)
             if on_progress:
                 on_progress(done, total)
-    await _in_thread(writer.save_spaces, additions)
+    await in_thread(writer.save_spaces, additions)
 
 
 async def _entries_in(store: Store, stamps: dict[str, float], spaces: list[str]) -> list[Entry]:
@@ -144,16 +146,16 @@ async def _entries_in(store: Store, stamps: dict[str, float], spaces: list[str])
 
 async def _rewrite_words(store: Store, writer: IndexWriter) -> None:
     """Tantivy only marks a document as deleted, and its Python binding cannot be told to merge."""
-    await _in_thread(writer.clear_words)
+    await in_thread(writer.clear_words)
     async for images in listed_images(store):
-        await _in_thread(writer.put_words, images)
-    await _in_thread(writer.save_words)
+        await in_thread(writer.put_words, images)
+    await in_thread(writer.save_words)
 
 
-async def _in_thread(action: Callable[..., None], *arguments: object) -> None:
+async def in_thread(action: Callable[..., T], *arguments: object) -> T:
     """Queries go on meanwhile. A cancelled caller waits, so that no write outlives the lock."""
     running = asyncio.ensure_future(asyncio.to_thread(action, *arguments))
     try:
-        await asyncio.shield(running)
+        return await asyncio.shield(running)
     finally:
         await running
