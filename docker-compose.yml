@@ -11,6 +11,7 @@
 # For a shapecrawl that is installed on the host:
 #
 #   export SHAPECRAWL_KAFKA=127.0.0.1:9092 SHAPECRAWL_MONGO=mongodb://127.0.0.1:27017
+#   export SHAPECRAWL_SEARCH_URL=http://127.0.0.1:8000 SHAPECRAWL_TOKEN=the-token-in-.env
 #
 # No server asks for a password, so their ports are published on loopback only.
 name: shapecrawl
@@ -172,6 +173,8 @@ services:
     profiles: [command]
     environment:
       <<: [*settings, *s3]
+      SHAPECRAWL_SEARCH_URL: http://search:8000
+      SHAPECRAWL_TOKEN: ${SHAPECRAWL_TOKEN:-}
     working_dir: /files
     volumes: [".:/files:ro", "data:/data"]
 

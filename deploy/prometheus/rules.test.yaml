@@ -331,3 +331,19 @@ tests:
             exp_annotations:
               summary: New images have waited over ten minutes to be held against the watches.
               runbook: docs/operations/runbook.md#shapecrawlwatcheslate
+
+  - name: a search replica that has stopped catching up is told, and one that builds is not
+    interval: 1m
+    input_series:
+      - {series: 'shapecrawl_search_caught_up_timestamp_seconds{instance="stuck"}', values: 60+0x60}
+      - {series: 'shapecrawl_search_caught_up_timestamp_seconds{instance="current"}', values: 0+60x60}
+      - {series: 'shapecrawl_search_caught_up_timestamp_seconds{instance="building"}', values: 0+0x60}
+    alert_rule_test:
+      - {alertname: ShapecrawlSearchBehind, eval_time: 15m, exp_alerts: []}
+      - alertname: ShapecrawlSearchBehind
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: stuck}
+            exp_annotations:
+              summary: A search replica has not caught up for over ten minutes.
+              runbook: docs/operations/runbook.md#shapecrawlsearchbehind

@@ -88,6 +88,14 @@ groups:
           summary: New images have waited over ten minutes to be held against the watches.
           runbook: docs/operations/runbook.md#shapecrawlwatcheslate
 
+      - alert: ShapecrawlSearchBehind
+        expr: time() - (shapecrawl_search_caught_up_timestamp_seconds > 0) > 600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A search replica has not caught up for over ten minutes.
+          runbook: docs/operations/runbook.md#shapecrawlsearchbehind
+
       - alert: ShapecrawlServiceDown
         expr: up{job=~".*shapecrawl.*"} == 0
         for: 5m

@@ -255,6 +255,10 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
 
     paths = answer(client.get("openapi.json"))["paths"]
     routes = {f"{method.upper()} {path.removeprefix('/api/v1/')}" for path in paths for method in paths[path]}
+    for method, path in (("GET", "standing"), ("POST", "questions"), ("GET", "snapshot")):
+        count = {"method": "count_vectors", "space": "shape", "model": ""} if method == "POST" else None
+        assert client.request(method, f"indexes/{path}", json=count, headers=bearing(MAIN)).is_success
+        answer(client.request(method, f"indexes/{path}", json=count, headers=bearing(teams.ours)), 403)
     # The next test signs in and out.
     assert routes == covered | {"POST session", "DELETE session"}
 

@@ -214,9 +214,16 @@ def test_only_fetchers_may_reach_the_web_and_those_who_load_models_its_https(eve
     assert policies["watcher"]["egress"] == policies["fetcher"]["egress"]
     for name in "embedder", "search":
         assert selected(policies[name]["podSelector"]["matchLabels"], everything) == {name}
-        assert policies[name]["egress"] == [policies["fetcher"]["egress"][0] | {"ports": [{"port": 443}]}]
+        assert policies[name]["egress"][0] == policies["fetcher"]["egress"][0] | {"ports": [{"port": 443}]}
+    assert len(policies["embedder"]["egress"]) == 1
+    _, to_replicas = policies["search"]["egress"]
+    assert to_replicas == {"to": [{"podSelector": policies["search"]["podSelector"]}], "ports": [{"port": 8000}]}
+    service = of_kind(everything, "Deployment")["search"]["metadata"]["name"]
+    [container] = pods(everything)["search"]["spec"]["containers"][:1]
+    assert {"name": "SHAPECRAWL_SEARCH_URL", "value": f"http://{service}:80"} in container["env"]
     offline = rendered(MOST | {"networkPolicy": MOST["networkPolicy"] | {"hub": []}})
-    assert of_kind(offline, "NetworkPolicy").keys() == {None, "fetcher", "watcher"}
+    assert of_kind(offline, "NetworkPolicy").keys() == {None, "fetcher", "watcher", "search"}
+    assert of_kind(offline, "NetworkPolicy")["search"]["spec"]["egress"] == [to_replicas]
 
 
 @pytest.mark.parametrize("name", ["parser", "shaper", "embedder"])

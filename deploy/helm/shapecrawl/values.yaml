@@ -108,7 +108,7 @@ search:
   service: {type: ClusterIP, port: 80}
   volume:
     # False: one claim that outlasts the pod, so one replica. True: each pod gets a volume of its own,
-    # and builds its indexes anew.
+    # and starts from a ready replica's indexes, or else builds them from the store.
     perPod: false
     existingClaim: ""
     storageClass: ""

@@ -65,6 +65,11 @@
   {{- $_ = set $plain "SHAPECRAWL_DATA" "/data" }}
   {{- $_ = set $plain "SHAPECRAWL_SERVE_HOST" "0.0.0.0" }}
   {{- $_ = set $plain "SHAPECRAWL_SERVE_PORT" 8000 }}
+  {{- if $values.search.volume.perPod }}
+    {{- /* The Service leads only to replicas that are ready, so a new one gets its snapshot there. */}}
+    {{- $name := (include "shapecrawl.metadata" (list (first .) "search") | fromYaml).name }}
+    {{- $_ = set $plain "SHAPECRAWL_SEARCH_URL" (printf "http://%s:%d" $name (int $values.search.service.port)) }}
+  {{- end }}
   {{- include "shapecrawl.coresVariable" "SHAPECRAWL_SEARCHES" }}
   {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_TOKEN" $values.search.token) }}
   {{- include "shapecrawl.secretVariable" (list "SHAPECRAWL_READ_TOKEN" $values.search.readToken) }}

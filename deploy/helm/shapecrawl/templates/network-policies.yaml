@@ -25,8 +25,15 @@ spec:
   egress:
     {{- toYaml $.Values.networkPolicy.web | nindent 4 }}
 {{- end }}
-{{- if and $.Values.embedder.enabled .hub }}
-{{- range $service := list "embedder" "search" }}
+{{- $hub := $.Values.embedder.enabled | ternary .hub list }}
+{{- $egress := dict "embedder" $hub "search" $hub }}
+{{- if $.Values.search.volume.perPod }}
+  {{- $replicas := dict "matchLabels" (include "shapecrawl.selector" (list $ "search") | fromYaml) }}
+  {{- $rule := dict "to" (list (dict "podSelector" $replicas)) "ports" (list (dict "port" 8000)) }}
+  {{- $_ := set $egress "search" (append ($hub | default list) $rule) }}
+{{- end }}
+{{- range $service, $rules := $egress }}
+{{- if $rules }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -38,7 +45,7 @@ spec:
       {{- include "shapecrawl.selector" (list $ $service) | nindent 6 }}
   policyTypes: [Egress]
   egress:
-    {{- toYaml $.Values.networkPolicy.hub | nindent 4 }}
+    {{- toYaml $rules | nindent 4 }}
 {{- end }}
 {{- end }}
 {{- end }}

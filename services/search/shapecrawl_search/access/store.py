@@ -53,6 +53,9 @@ class LimitedStore:
     def blobs(self) -> BlobStore:
         return _LimitedBlobs(self._whole.blobs, self)
 
+    def primary(self) -> "LimitedStore":
+        return LimitedStore(self._whole.primary(), self._crawls)
+
     async def get(self, table: Table[R], ids: Collection[str]) -> dict[str, R]:
         field = _crawl_field(table)
         rows = list((await self._whole.get(table, ids)).values())

@@ -68,6 +68,8 @@ def _worded(text: str, filters: Filters, addressed: Addressed | None) -> dict[st
 
 
 class _Words:
+    crawls = None
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
