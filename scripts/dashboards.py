@@ -86,7 +86,7 @@ PIPELINE = [
         {"{{by}}": _quantile(0.95, "search_seconds", "by")}),
     Panel("Search's delay", "s", "For how long the slowest replica may have lacked a change.",
         {"delay": f"time() - min({_series('search_caught_up_timestamp_seconds')} > 0)"}),
-    Panel("Search's lag", "short", "Changes that wait, and comparisons with the whole store in the last hour.",
+    Panel("Search's lag", "short", "Changes that wait, and comparisons with the whole store in an hour.",
         {"waiting": f"max({_series('search_lag_records')})",
          "comparisons": f"sum(increase({_series('search_comparisons_total')}[1h]))"}),
     Panel("Processes", "short", "Those that answer a scrape.",

@@ -57,11 +57,15 @@ def _check_a_new_replica_and_the_command(cluster, first):
     folder, token, read_token = cluster.folder, "w" * 16, "r" * 16
     variables = {"DATA": str(folder / "replica"), "SEARCH_URL": first, "METRICS_PORT": "0"}
     variables |= {"TOKEN": token, "READ_TOKEN": read_token, "LOG_LEVEL": "info"}
-    with serving(cluster, "serve", **{f"SHAPECRAWL_{name}": one for name, one in variables.items()}) as replica:
+    with serving(
+        cluster, "serve", **{f"SHAPECRAWL_{name}": one for name, one in variables.items()}
+    ) as replica:
         asking = {"data": folder / "none", "search_url": str(replica.base_url), "token": read_token}
         example = ["search", "--json", "--image", folder / "blob-2.png", "--text", "blob"]
         own = cluster.run(*example).stdout
-        remote = Deployment(folder, cluster.variables | {f"SHAPECRAWL_{k.upper()}": str(v) for k, v in asking.items()})
+        remote = Deployment(
+            folder, cluster.variables | {f"SHAPECRAWL_{k.upper()}": str(v) for k, v in asking.items()}
+        )
         assert remote.run(*example).stdout == own and "blob-4.png" in own
         assert not (folder / "none" / "indexes").exists()
 

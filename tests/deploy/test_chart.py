@@ -217,7 +217,10 @@ def test_only_fetchers_may_reach_the_web_and_those_who_load_models_its_https(eve
         assert policies[name]["egress"][0] == policies["fetcher"]["egress"][0] | {"ports": [{"port": 443}]}
     assert len(policies["embedder"]["egress"]) == 1
     _, to_replicas = policies["search"]["egress"]
-    assert to_replicas == {"to": [{"podSelector": policies["search"]["podSelector"]}], "ports": [{"port": 8000}]}
+    assert to_replicas == {
+        "to": [{"podSelector": policies["search"]["podSelector"]}],
+        "ports": [{"port": 8000}],
+    }
     service = of_kind(everything, "Deployment")["search"]["metadata"]["name"]
     [container] = pods(everything)["search"]["spec"]["containers"][:1]
     assert {"name": "SHAPECRAWL_SEARCH_URL", "value": f"http://{service}:80"} in container["env"]
