@@ -11,7 +11,9 @@ from shapecrawl_store.tables import JOBS, JobRow
 
 WORKERS: tuple[Worker, ...] = get_args(Worker)
 PENDING = ("waiting", "leased")
+JOB_STATES = (*PENDING, "failed")
 _MOST_FAILURES = 1000
+MOST_COUNTED = 1000
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class JobCount:
     waiting: int
     """With those that a worker has been sent."""
     failed: int
+    estimated: bool = False
+    """More than 1,000 are in one state, so their number comes from a sample."""
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,27 @@ class JobOverview:
 
 
 async def read_jobs(store: Store) -> JobOverview:
-    waiting, failed = await count_jobs(store, {}, PENDING), await count_jobs(store, {}, ["failed"])
-    counts = [JobCount(job, waiting[job], failed[job]) for job in WORKER_OF if waiting[job] or failed[job]]
+    counts = []
+    for job in WORKER_OF:
+        # In the order in which a job moves, so that it cannot slip between two questions.
+        figures = [await estimate_jobs(store, {"job": job, "state": state}) for state in JOB_STATES]
+        if any(figures):
+            waiting, leased, failed = figures
+            counts.append(JobCount(job, waiting + leased, failed, max(figures) > MOST_COUNTED))
     return JobOverview(counts, await read_failures(store, {}))
+
+
+async def estimate_jobs(store: Store, where: Where) -> int:
+    """Exact up to `MOST_COUNTED`, and beyond that with a standard error of 3%.
+
+    While the models are off every image has a job, so counting would read as much as the store holds.
+    Ids are hashes, so how far the lowest ones reach tells what share of all they are.
+    """
+    lowest = await store.find(JOBS, where, order=["id"], limit=MOST_COUNTED + 1)
+    if len(lowest) <= MOST_COUNTED:
+        return len(lowest)
+    last = lowest[-1].id
+    return max(MOST_COUNTED * (1 << 4 * len(last)) // int(last, 16), len(lowest))
 
 
 async def count_jobs(store: Store, where: Where, states: Collection[str] = PENDING) -> Counter[JobName]:

@@ -112,6 +112,8 @@ class Settings(BaseSettings):
     """Seconds that a worker may spend on one page or image."""
     work_memory: int = Field(default=768, ge=128)
     """Mebibytes that a worker may take for one page or image."""
+    rank_memory: int = Field(default=512, ge=128)
+    """Mebibytes that the process which ranks a crawl may take."""
     queue_size: int = Field(default=64, ge=1)
     """Records that wait for each embedded service."""
 

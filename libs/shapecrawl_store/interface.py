@@ -41,8 +41,8 @@ class AtMost:
 
 @dataclass(frozen=True)
 class Between:
-    above: float
-    at_most: float
+    above: float | str
+    at_most: float | str
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,27 @@ async def scan(
     while rows := await store.find(table, {**(where or {}), "id": Above(after)}, order=["id"], limit=size):
         yield rows
         after = rows[-1].id
+
+
+async def scan_by(
+    store: Store, table: Table[R], field: str, span: Between, where: Where | None = None, size: int = 500
+) -> AsyncIterator[list[R]]:
+    """The matching rows whose field lies in the span, a batch at a time, along an index of that field.
+
+    A row whose field is raised meanwhile may come twice.
+    """
+    where = where or {}
+    while rows := await store.find(table, {**where, field: span}, order=[field], limit=size):
+        if len(rows) < size:
+            yield rows
+            return
+        # The batch may have ended amid the rows that share its last value.
+        last = getattr(rows[-1], field)
+        if before := [row for row in rows if getattr(row, field) != last]:
+            yield before
+        async for tied in scan(store, table, {**where, field: last}, size):
+            yield tied
+        span = Between(last, span.at_most)
 
 
 def check_format(found: int, place: str) -> None:

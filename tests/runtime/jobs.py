@@ -43,3 +43,12 @@ def reserve(mebibytes: int) -> int:
     with mmap.mmap(-1, mebibytes * 2**20, flags=mmap.MAP_PRIVATE) as untouched:
         time.sleep(0.1)
         return len(untouched)
+
+
+def outgrow_memory_when_told(folder, *_):
+    deadline = time.monotonic() + 30
+    while not (folder / "go").exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    held = b"x" * 200 * 2**20
+    time.sleep(10)
+    return len(held)

@@ -138,6 +138,12 @@ async def test_filters_choose_what_they_do_in_search(store, tmp_path):
         seen = Appearances(crawls=["ab"[n % 2]], hosts=[f"h{n % 3}", "cdn"])
         await store.put(IMAGES, [ImageRow(f"{n:064}", "png" if n < 5 else "gif", 10 + n, 99, 1)])
         await store.put(LISTINGS, [ListingRow(f"{n:064}", 0, True, seen)])
+        crawl, host = seen.crawls[0], seen.hosts[0]
+        await store.put(RESOLUTIONS, [ResolutionRow(f"end{n}", crawl, "/", "cdn", f"{n:064}")])
+        # A host either redirects to the image, or has a page that shows a URL which does.
+        mover = host if n < 6 else "cdn"
+        await store.put(RESOLUTIONS, [ResolutionRow(f"move{n}", crawl, "/", mover, via=f"end{n}")])
+        await store.put(SIGHTINGS, [SightingRow(str(n), crawl, "/", "cdn" if n < 6 else host, "/", f"move{n}")])
     index = WordIndex(tmp_path / "words")
     async for batch in catalogue.listed_images(store):
         for listed in batch:

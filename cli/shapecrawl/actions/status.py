@@ -18,7 +18,7 @@ from shapecrawl_runtime.formatting import duration
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.jobs import WORKER_OF
 from shapecrawl_schemas.topics import DEAD_LETTERS
-from shapecrawl_search.model.catalogue import count_listed
+from shapecrawl_store.listed_count import count_listed
 from shapecrawl_store.tables import HostRow
 
 _COLUMNS = ("fetched", "queued", "matches", "images", "errors", "refused", "filtered", "skipped")
@@ -100,7 +100,11 @@ def _show_jobs(overview: Mapping[str, Any]) -> None:
     # Where models are not used, every image waits for them, which is no news.
     with_models = overview["models"] or "embedder" in overview.get("backlogs", ())
     rows = [
-        (f"{NOUNS[count['job']]}s", count["waiting"], count["failed"])
+        (
+            f"{NOUNS[count['job']]}s{' (estimated)' if count['estimated'] else ''}",
+            count["waiting"],
+            count["failed"],
+        )
         for count in overview["jobs"]
         if with_models or count["failed"] or WORKER_OF[count["job"]] != "embedder"
     ]

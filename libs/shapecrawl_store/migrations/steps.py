@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store.interface import Change, In, Store, scan
+from shapecrawl_store.listed_count import inherit_count
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables import (
     ARRIVALS,
@@ -144,6 +145,12 @@ async def fill_buckets(store: Migratable, after: str) -> AsyncIterator[str]:
                 yield f"{table.name}/{ids[-1]}"
 
 
+async def count_listings(store: Migratable, after: str) -> AsyncIterator[str]:
+    if not after:
+        await inherit_count(store)
+        yield LISTINGS.name
+
+
 async def _ids(store: Migratable, table: Table[Any], after: str) -> AsyncIterator[list[str]]:
     while ids := await store.ids(table, after, BATCH):
         yield ids
@@ -161,4 +168,5 @@ STEPS: dict[int, Step] = {
     7: order_queues_by_due,
     8: set_first_seen,
     9: fill_buckets,
+    10: count_listings,
 }

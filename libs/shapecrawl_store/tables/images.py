@@ -205,6 +205,16 @@ class ListingRow(Row):
 
 
 @dataclass(slots=True)
+class ListedCountRow(Row):
+    """How many more images a partition's owners have listed than unlisted. The id is its number."""
+
+    count: int = 0
+    turning: dict[str, bool] = field(default_factory=dict)
+    """The images that are being listed or unlisted, each with whether `count` has it as listed."""
+    version: int = 0
+
+
+@dataclass(slots=True)
 class ArrivalRow(Row):
     """A file came from this URL. It is recorded before it is stored, and until its image's row owns it."""
 
@@ -241,13 +251,15 @@ class PlaceRow(Row):
     """Empty until the bucket has taken that mark."""
 
 
-SIGHTINGS = Table("sightings", SightingRow, indexes=(("resolution", "facet", "id"), ("host", "id")))
+SIGHTINGS = Table(
+    "sightings", SightingRow, indexes=(("resolution", "facet", "id"), ("host", "id"), ("crawl", "id"))
+)
 RESOLUTIONS = Table(
     "resolutions",
     ResolutionRow,
-    indexes=(("sha256", "id"), ("via", "id"), ("host", "id"), ("crawl", "at", "id")),
+    indexes=(("sha256", "id"), ("via", "id"), ("host", "id"), ("crawl", "at", "id"), ("crawl", "sha256")),
 )
-IMAGES = Table("images", ImageRow)
+IMAGES = Table("images", ImageRow, indexes=(("first_seen",),))
 REVIEWS = Table("reviews", ReviewRow)
 LISTINGS = Table(
     "listings",
@@ -255,6 +267,7 @@ LISTINGS = Table(
     indexes=(("changed_at", "id"), ("live", "changed_at", "id")),
     owned=(("dirty",), ("discard_at",)),
 )
+LISTED_COUNTS = Table("listed_counts", ListedCountRow)
 ARRIVALS = Table("arrivals", ArrivalRow, indexes=(("sha256",), ("source",)), owned=(("check_at",),))
 PLACES = Table("places", PlaceRow)
 REMOVALS = Table("removals", RemovalRow)

@@ -55,7 +55,7 @@ class ReprocessingRow(Row):
 JOBS = Table(
     "jobs",
     JobRow,
-    indexes=(("sha256",), ("request", "state")),
+    indexes=(("sha256",), ("request", "state"), ("job", "state", "id")),
     owned=(("worker", "state", "-urgent", "asked_at"),),
 )
 REPROCESSINGS = Table("reprocessings", ReprocessingRow, owned=(("planned",),))

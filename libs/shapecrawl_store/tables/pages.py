@@ -45,5 +45,5 @@ class FingerprintRow(Row):
     simhash: str = ""
 
 
-PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id")))
-FINGERPRINTS = Table("fingerprints", FingerprintRow)
+PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id"), ("host",)))
+FINGERPRINTS = Table("fingerprints", FingerprintRow, indexes=(("crawl",), ("host",)))

@@ -58,7 +58,8 @@ class InlineRow(Row):
     body: bytes
 
 
-SHEETS = Table("sheets", SheetRow)
-STYLED = Table("styled", StyledRow, indexes=(("theme", "id"),))
-SHEET_USES = Table("sheet_uses", SheetUseRow, indexes=(("sheet", "id"),))
-INLINES = Table("inlines", InlineRow)
+_FOR_REMOVAL = (("crawl",), ("host",))
+SHEETS = Table("sheets", SheetRow, indexes=_FOR_REMOVAL)
+STYLED = Table("styled", StyledRow, indexes=(("theme", "id"), *_FOR_REMOVAL))
+SHEET_USES = Table("sheet_uses", SheetUseRow, indexes=(("sheet", "id"), *_FOR_REMOVAL))
+INLINES = Table("inlines", InlineRow, indexes=_FOR_REMOVAL)

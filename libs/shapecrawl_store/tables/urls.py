@@ -1,12 +1,14 @@
 """URLs and their hosts: what is known of each, and what happens to it next."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from shapecrawl_schemas.urls import Kind, Trail
 from shapecrawl_store.table import Row, Table, row_id
 
 State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
+STATES: tuple[State, ...] = get_args(State)
+"""Naming them in a condition lets an index lead to one crawl's URLs in the order of their ids."""
 Queue = Literal[
     "ahead", "pages", "images", "revisits", "leased", "retry", "resting", "outside", "aside", "none"
 ]
@@ -180,6 +182,9 @@ URLS = Table(
         ("host", "id"),
         ("crawl", "state", "id"),
         ("seed", "crawl", "state", "id"),
+        # For a purge.
+        ("page",),
+        ("duplicate_of",),
     ),
     owned=(("queue", "crawl", "due"),),
 )

@@ -66,6 +66,6 @@ NEWS = Table("news", NewsRow, indexes=(("parked", "at"),), owned=(("due",),))
 MATCHES = Table(
     "matches",
     MatchRow,
-    indexes=(("watch", "at", "id"), ("sha256",)),
+    indexes=(("watch", "at", "id"), ("sha256",), ("crawl",), ("host",), ("image_host",)),
     owned=(("announced",), ("delivery", "watch", "due")),
 )

@@ -254,7 +254,7 @@ class IndexerStage(Stage):
         """One at a time, so that a crawl is never ranked or recorded while it is deleted."""
         chores = (
             Deleter(self._state, self._store, self._crawls),
-            Ranker(self._state, self._store),
+            Ranker(self._state, self._store, self._settings.rank_memory),
             Recorder(self._state, self._store, self._crawls),
         )
         while True:

@@ -1,5 +1,6 @@
 """Deleting the images whose grace period is over. A listing stays, empty, to tell search of it."""
 
+import math
 import time
 from collections.abc import Collection
 
@@ -8,7 +9,7 @@ from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_store.interface import Above, Between, Change, In, Store, scan
+from shapecrawl_store.interface import Between, Change, In, Store, scan, scan_by
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, RESOLUTIONS, REVIEWS, URLS
 from shapecrawl_store.tables.watches import MATCHES
@@ -42,12 +43,16 @@ async def end_grace(store: Store, *, host: str | None = None, crawl: str | None 
     """For the images that were last seen on this host or in this crawl."""
     # A dirty one may be about to enter its grace period, so those are looked at first.
     for mark in ("dirty", "discard_at"):
-        async for rows in scan(store, LISTINGS, {mark: Above(0)}):
+        async for rows in scan_by(store, LISTINGS, mark, Between(0, math.inf)):
             ended = [
                 row.id
                 for row in rows
-                if host in (*row.former_hosts, *row.appearances.hosts)
-                or crawl in (*row.former_crawls, *row.appearances.crawls)
+                # Marking moves a row to the end of the dirty ones, where it is met again.
+                if not (row.dirty and row.no_grace)
+                and (
+                    host in (*row.former_hosts, *row.appearances.hosts)
+                    or crawl in (*row.former_crawls, *row.appearances.crawls)
+                )
             ]
             await Marks(store, grace=False).dirty(ended)
 

@@ -18,6 +18,7 @@ from shapecrawl_schemas.images import IndexedImage
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import IMAGES_INDEXED
 from shapecrawl_store.interface import Above, Change, In, Store
+from shapecrawl_store.listed_count import note_turning
 from shapecrawl_store.private_paths import shared_urls
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, LISTINGS, Appearances, ImageRow, ListingRow
@@ -44,9 +45,17 @@ async def refresh_listings(store: Store, bus: Bus, shard: Shard, grace: float, o
         row.id: _refreshed(row, found.get(row.id), now, 0 if row.id in removed else grace) for row in dirty
     }
     changed = [row for row in dirty if new[row.id].appearances != row.appearances or not row.announced]
+    turning: dict[int, list[ListingRow]] = {row.slot % shard.count: [] for row in dirty}
+    for row in changed:
+        if new[row.id].live != row.live:
+            turning[row.slot % shard.count].append(row)
+    if not await note_turning(store, turning):
+        return len(dirty)
     # Stored first, since a reader of the topic goes to the store for the rest.
     if await store.update(LISTINGS, [_unannounced(row, new[row.id]) for row in changed]) < len(changed):
         return len(dirty)  # A former owner is still at work. They stay dirty, and are read again.
+    if any(turning.values()):
+        await note_turning(store, dict.fromkeys(turning, ()))
     images = await store.get(IMAGES, [row.id for row in changed if row.id in found])
     await on_listed(images.values())
     await bus.publish([_record(new[row.id], images.get(row.id)) for row in changed])

@@ -8,7 +8,16 @@ from shapecrawl_runtime.bus.partitioning import Shard, slot_of
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import Command, Reprocess
 from shapecrawl_store.interface import Above, Change, In, NotIn, Store
-from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, REPROCESSINGS, ImageRow, JobRow, ReprocessingRow
+from shapecrawl_store.tables import (
+    IMAGES,
+    JOBS,
+    LISTINGS,
+    REPROCESSINGS,
+    RESOLUTIONS,
+    ImageRow,
+    JobRow,
+    ReprocessingRow,
+)
 
 _BATCH = 200
 # An image that was stored earlier is only being listed again, as after a migration.
@@ -54,7 +63,8 @@ async def advance_reprocessing(store: Store, shard: Shard, settings: Settings) -
         problem = "the indexer's models are off; see SHAPECRAWL_MODELS"
         await store.update(REPROCESSINGS, [Change(row.id, {"planned": True, "problem": problem})])
         return True
-    listings = await store.find(LISTINGS, {"id": Above(row.after)}, order=["id"], limit=_BATCH)
+    hashes = await _next_hashes(store, request.crawl, row.after)
+    listings = (await store.get(LISTINGS, hashes)).values()
     chosen = [
         one.id
         for one in listings
@@ -70,13 +80,23 @@ async def advance_reprocessing(store: Store, shard: Shard, settings: Settings) -
         await _drop_other_outlines(store, chosen, jobs)
     await _put_unless_under_way(store, jobs)
     progress = {
-        "after": listings[-1].id if listings else row.after,
+        "after": hashes[-1] if hashes else row.after,
         "images": row.images + len(chosen),
         "jobs": row.jobs + len(jobs),
-        "planned": len(listings) < _BATCH,
+        "planned": len(hashes) < _BATCH,
     }
     await store.update(REPROCESSINGS, [Change(row.id, progress, {"after": row.after})])
     return True
+
+
+async def _next_hashes(store: Store, crawl: str | None, after: str) -> list[str]:
+    """In their order. One that the crawl has under several URLs is repeated."""
+    if not crawl:
+        return [
+            row.id for row in await store.find(LISTINGS, {"id": Above(after)}, order=["id"], limit=_BATCH)
+        ]
+    where = {"crawl": crawl, "sha256": Above(after)}
+    return [row.sha256 for row in await store.find(RESOLUTIONS, where, order=["sha256"], limit=_BATCH)]
 
 
 async def _drop_other_outlines(store: Store, hashes: Sequence[str], jobs: Sequence[JobRow]) -> None:

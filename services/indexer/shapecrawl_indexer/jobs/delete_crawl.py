@@ -11,7 +11,7 @@ from shapecrawl_indexer.content.resolutions import Resolutions
 from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
-from shapecrawl_store.interface import In, Store, scan
+from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import ARRIVALS, RECEIPTS, RESOLUTIONS, TABLES, ReceiptRow
 
 _BATCH = 200
@@ -51,11 +51,11 @@ class Deleter:
 
     async def _remove_rows(self, crawl: str) -> None:
         # Resolutions go first: they tell which images are to be listed anew, or no longer.
-        async for resolutions in scan(self._store, RESOLUTIONS, {"crawl": crawl}, _BATCH):
+        while resolutions := await self._store.find(RESOLUTIONS, {"crawl": crawl}, limit=_BATCH):
             await Resolutions(self._store, Marks(self._store, grace=False)).delete(resolutions)
         for table in TABLES:
             if "crawl" in table.types and table is not ARRIVALS:
-                async for rows in scan(self._store, table, {"crawl": crawl}, _BATCH):
+                while rows := await self._store.find(table, {"crawl": crawl}, limit=_BATCH):
                     await self._store.delete(table, {"id": In([row.id for row in rows])})
         await release_arrivals(self._store, {"crawl": crawl})
         await end_grace(self._store, crawl=crawl)

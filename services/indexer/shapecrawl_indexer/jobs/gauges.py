@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, get_args
 
+from shapecrawl_control.jobs import JOB_STATES, estimate_jobs
 from shapecrawl_indexer.frontier import host_health, pace
 from shapecrawl_indexer.partition_state import Components, PartitionState
 from shapecrawl_runtime.bus.partitioning import Shard
@@ -15,8 +16,8 @@ from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.jobs import WORKER_OF
-from shapecrawl_store.interface import Above, In, Store
-from shapecrawl_store.tables import HOSTS, JOBS, State
+from shapecrawl_store.interface import Above, Store
+from shapecrawl_store.tables import HOSTS, State
 
 _CRAWLS_SECONDS = 5
 _JOBS_SECONDS = 30
@@ -46,12 +47,14 @@ async def report_crawls(state: PartitionState, crawls: CrawlConfigs) -> None:
 
 
 async def report_jobs(store: Store, shard: Shard, workers: Collection[str]) -> None:
-    """Until the partitions go. Counting reads every job, so it is done seldom."""
+    """Until the partitions go. Each figure may read a thousand jobs, so it is done seldom."""
     try:
         while True:
-            counts = await store.count(JOBS, {"worker": In(workers), "slot": shard}, by=("job", "state"))
-            series = itertools.product(WORKER_OF, ("waiting", "leased", "failed"))
-            metrics.replace(metrics.JOBS, {labels: counts.get(labels, 0) for labels in series})
+            counts: dict[tuple[str, ...], float] = {}
+            for job, state in itertools.product(WORKER_OF, JOB_STATES):
+                where = {"job": job, "state": state, "slot": shard}
+                counts[job, state] = await estimate_jobs(store, where) if WORKER_OF[job] in workers else 0
+            metrics.replace(metrics.JOBS, counts)
             await asyncio.sleep(_JOBS_SECONDS)
     finally:
         metrics.JOBS.clear()

@@ -1,12 +1,13 @@
-"""PageRank and HITS, by power iteration on a sparse matrix. No I/O."""
+"""PageRank and HITS, by power iteration over links that come a batch at a time, so none need be held."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Numbers = NDArray[np.int32]
 
 DAMPING = 0.85
 WITHIN_SITE = 0.2
@@ -14,6 +15,17 @@ WITHIN_SITE = 0.2
 LEAST_IMPORTANCE, MOST_IMPORTANCE = 0.25, 4
 _TOLERANCE = 1e-10
 _MOST_ROUNDS = 500
+
+
+class Links(NamedTuple):
+    """Distinct links between pages, which are numbered."""
+
+    sources: Numbers
+    targets: Numbers
+    within_site: NDArray[np.bool_]
+
+
+AllLinks = Callable[[], Iterable[Links]]
 
 
 class Ranks(NamedTuple):
@@ -25,41 +37,54 @@ class Ranks(NamedTuple):
     importance: Floats
 
 
-def analyse(sources: ArrayLike, targets: ArrayLike, sites: ArrayLike) -> Ranks:
-    """Distinct links between pages, which are numbered; and the number of each page's site."""
-    source, target, site = (np.asarray(numbers, np.int32) for numbers in (sources, targets, sites))
-    if not len(site):
+def analyse(links: AllLinks, pages: int) -> Ranks:
+    if not pages:
         return Ranks(*np.zeros((4, 0)))
-    weights = np.where(site[source] == site[target], WITHIN_SITE, 1.0)
-    links = csr_array((weights, (source, target)), shape=(len(site), len(site)))
-    pagerank = _pagerank(links)
-    return Ranks(pagerank, *_hits(links), _importance(pagerank))
+    pagerank = _pagerank(links, pages)
+    importance = _importance(pagerank)
+    return Ranks(pagerank, *_hits(links, pages), importance)
 
 
-def _pagerank(links: csr_array) -> Floats:
-    pages, out = links.shape[0], links.sum(axis=1)
-    share = np.divide(DAMPING, out, out=np.zeros(pages), where=out > 0)
+def _passed_on(links: AllLinks, scores: Floats, *, backwards: bool = False) -> Floats:
+    """For each page, the weighted sum of the scores of those that link to it, or that it links to."""
+    sums = np.zeros(len(scores))
+    for sources, targets, within_site in links():
+        givers, takers = (targets, sources) if backwards else (sources, targets)
+        np.add.at(sums, takers, scores[givers] * np.where(within_site, WITHIN_SITE, 1.0))
+    return sums
+
+
+def _pagerank(links: AllLinks, pages: int) -> Floats:
+    share = _passed_on(links, np.ones(pages), backwards=True)
+    np.divide(DAMPING, share, out=share, where=share > 0)
     rank: Floats = np.full(pages, 1 / pages)
     for _ in range(_MOST_ROUNDS):
-        followed = links.T @ (rank * share)
+        previous, rank = rank, _passed_on(links, rank * share)
         # The rest jumps to any page, as does all that reaches a page without links.
-        previous, rank = rank, followed + (1 - followed.sum()) / pages
-        if np.abs(rank - previous).sum() < _TOLERANCE:
+        rank += (1 - rank.sum()) / pages
+        if _has_settled(previous, rank):
             break
     return rank
 
 
-def _hits(links: csr_array) -> tuple[Floats, Floats]:
-    hub, authority = np.ones(links.shape[0]), np.zeros(links.shape[0])
-    if not links.nnz:
-        return authority, authority
+def _hits(links: AllLinks, pages: int) -> tuple[Floats, Floats]:
+    hub = np.ones(pages)
     for _ in range(_MOST_ROUNDS):
-        authority = links.T @ hub
-        previous, hub = hub, links @ authority
+        authority = _passed_on(links, hub)
+        if not authority.any():
+            return authority, authority
+        previous, hub = hub, _passed_on(links, authority, backwards=True)
         hub /= hub.sum()
-        if np.abs(hub - previous).sum() < _TOLERANCE:
+        if _has_settled(previous, hub):
             break
-    return hub, authority / authority.sum()
+    authority /= authority.sum()
+    return hub, authority
+
+
+def _has_settled(previous: Floats, scores: Floats) -> bool:
+    """Overwrites `previous`, to spare a copy."""
+    previous -= scores
+    return bool(np.abs(previous, out=previous).sum() < _TOLERANCE)
 
 
 def _importance(pagerank: Floats) -> Floats:

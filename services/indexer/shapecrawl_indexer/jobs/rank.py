@@ -1,62 +1,31 @@
 """Ranking a crawl's pages on request, beside the crawl.
 
-A request is stored before its offset is committed, so a ranking that is cut off starts again. The work
-goes by batches and in a thread, and holds no lock: it sets fields of URL rows that nobody else writes.
+A request is stored before its offset is committed, so a ranking that is cut off starts again. The indexer
+copies the link graph to temporary files and the results back, a batch at a time, and a process of its own
+does the work between. No lock is held: a ranking sets fields of URL rows that nobody else writes.
 """
 
 import asyncio
-import itertools
+import tempfile
 import time
-from array import array
-from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from shapecrawl_indexer.jobs.link_graph import append, batches, rank_graph
 from shapecrawl_indexer.partition_state import PartitionState
 from shapecrawl_indexer.urls.outlinks import target_of
 from shapecrawl_indexer.urls.transitions import MOST_HOPS
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.telemetry.logs import log
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.crawls import Command
-from shapecrawl_store.interface import AtMost, Change, Store, scan
-from shapecrawl_store.tables import PAGES, RANKINGS, SIGHTINGS, URLS, PageRow, RankingRow, UrlRow, url_id
+from shapecrawl_store.interface import AtMost, Change, Store, Where, scan
+from shapecrawl_store.tables import PAGES, RANKINGS, SIGHTINGS, URLS, PageRow, RankingRow, url_id
 from shapecrawl_web.urls import domain_of
-
-
-class LinkGraph:
-    """All URLs are added before any link."""
-
-    def __init__(self) -> None:
-        self.pages: dict[str, int] = {}
-        self.sites, self.sources, self.targets = array("i"), array("i"), array("i")
-        self._site_numbers: dict[str, int] = {}
-        self._redirects: dict[str, str] = {}
-
-    def add_urls(self, rows: Iterable[UrlRow]) -> None:
-        for row in rows:
-            if row.state == "redirected" and (target := target_of(row.url, row.location)):
-                self._redirects[row.url] = target
-            elif (row.kind, row.state) == ("page", "fetched"):
-                self.pages[row.url] = len(self.pages)
-                self.sites.append(self._site_numbers.setdefault(domain_of(row.host), len(self._site_numbers)))
-
-    def add_links(self, pages: Iterable[PageRow]) -> None:
-        for page in pages:
-            source = self.pages.get(page.url)
-            if source is not None:
-                ends = {self.pages.get(self.end_of(url), source) for url in page.links} - {source}
-                self.sources.extend([source] * len(ends))
-                self.targets.extend(ends)
-
-    def end_of(self, url: str) -> str:
-        """Where the URL's redirects lead."""
-        for _ in range(MOST_HOPS):
-            if url not in self._redirects:
-                break
-            url = self._redirects[url]
-        return url
-
 
 _BATCH = 500
 _PAGES_BATCH = 100
+# The rounds are bounded, so this is only for a process that hangs.
+_MOST_SECONDS = 7 * 86_400
 
 
 async def note_request(store: Store, command: Command) -> None:
@@ -66,7 +35,8 @@ async def note_request(store: Store, command: Command) -> None:
 
 
 class Ranker:
-    def __init__(self, state: PartitionState, store: Store) -> None:
+    def __init__(self, state: PartitionState, store: Store, memory: int) -> None:
+        self._memory = memory
         self._state = state
         self._store = store
         self._heeded: dict[str, float] = {}
@@ -84,53 +54,56 @@ class Ranker:
     async def _answer(self, request: RankingRow) -> None:
         outcome: dict[str, object]
         try:
-            graph = await rank(self._store, request.crawl)
-            outcome = {"pages": len(graph.pages), "links": len(graph.sources), "ranked_at": time.time()}
+            pages, links = await rank(self._store, request.crawl, self._memory)
+            outcome = {"pages": pages, "links": links, "ranked_at": time.time()}
         except Unavailable:
             raise
         except Exception as error:
             # Left unanswered, the request would end the indexer at each start.
             log.warning("ranking failed", crawl=request.crawl, exc_info=error)
-            outcome = {"problem": repr(error)[:1000]}
+            outcome = {"problem": (str(error) if isinstance(error, WorkerLost) else repr(error))[:1000]}
         fields = {"answers": request.asked_at, "problem": "", **outcome}
         await self._store.update(RANKINGS, [Change(request.id, fields)])
 
 
-async def rank(store: Store, crawl: str) -> LinkGraph:
-    graph = LinkGraph()
-    for state in ("fetched", "redirected"):
-        async for rows in scan(store, URLS, {"crawl": crawl, "state": state}, _BATCH):
-            graph.add_urls(rows)
-    async for pages in scan(store, PAGES, {"crawl": crawl}, _PAGES_BATCH):
-        await asyncio.to_thread(graph.add_links, pages)
-    by_name = await asyncio.to_thread(_analysed, graph)
-    await _write(
-        store,
-        (
-            Change(url_id(crawl, url), {name: values[page] for name, values in by_name.items()})
-            for url, page in graph.pages.items()
-        ),
-    )
-    images: dict[str, float] = {}
-    async for sightings in scan(store, SIGHTINGS, {"crawl": crawl}, _BATCH):
-        for sighting in sightings:
-            page = graph.pages.get(sighting.page)
-            if page is not None:
-                for key in (sighting.resolution, url_id(crawl, graph.end_of(sighting.image_url))):
-                    images[key] = max(images.get(key, 0), by_name["importance"][page])
-    # A page that is also named as an image keeps its own.
-    await _write(store, (Change(key, {"importance": images[key]}, {"kind": "image"}) for key in images))
-    return graph
+async def rank(store: Store, crawl: str, memory: int) -> tuple[int, int]:
+    """Returns the numbers of pages and links. `memory` is the job's cap, in MiB."""
+    with tempfile.TemporaryDirectory(prefix="shapecrawl-rank-") as name:
+        folder = Path(name)
+        await _copy_graph(store, crawl, folder)
+        pool = WorkerPool(1, _MOST_SECONDS, memory, memory_setting="SHAPECRAWL_RANK_MEMORY")
+        try:
+            size = await pool.run(rank_graph, folder, MOST_HOPS)
+        finally:
+            await pool.close()
+        await _store_results(store, folder, "ranked_pages", {})
+        # A page that is also named as an image keeps its own.
+        await _store_results(store, folder, "ranked_images", {"kind": "image"})
+    return size
 
 
-def _analysed(graph: LinkGraph) -> dict[str, list[float]]:
-    # SciPy is slow to load, and few runs need it.
-    from shapecrawl_indexer.jobs.pagerank import analyse
+async def _copy_graph(store: Store, crawl: str, folder: Path) -> None:
+    """A URL's key is Python's hash of it, which holds within this process."""
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}, _BATCH):
+        moves = [(row.url, target) for row in rows if (target := target_of(row.url, row.location))]
+        append(folder, "redirects", [(hash(url), hash(end), url_id(crawl, end)) for url, end in moves])
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": "fetched", "kind": "page"}, _PAGES_BATCH):
+        append(folder, "pages", [(hash(row.url), hash(domain_of(row.host)), row.id) for row in rows])
+        pages = await store.get(PAGES, [row.id for row in rows])
+        await asyncio.to_thread(_copy_links, folder, list(pages.values()))
+    async for seen in scan(store, SIGHTINGS, {"crawl": crawl}, _BATCH):
+        append(folder, "sightings", [(hash(one.page), hash(one.image_url), one.resolution) for one in seen])
 
-    ranks = analyse(graph.sources, graph.targets, graph.sites)
-    return {name: values.tolist() for name, values in ranks._asdict().items()}
+
+def _copy_links(folder: Path, pages: list[PageRow]) -> None:
+    append(folder, "links", [(hash(page.url), hash(url)) for page in pages for url in page.links])
 
 
-async def _write(store: Store, changes: Iterator[Change]) -> None:
-    while batch := list(itertools.islice(changes, _BATCH)):
-        await store.update(URLS, batch)
+async def _store_results(store: Store, folder: Path, name: str, when: Where) -> None:
+    for batch in batches(folder, name):
+        _, *fields = batch.dtype.names or ()
+        changes = [
+            Change(key.decode(), dict(zip(fields, values, strict=True)), when)
+            for key, *values in batch.tolist()
+        ]
+        await store.update(URLS, changes)

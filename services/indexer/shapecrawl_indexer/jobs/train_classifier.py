@@ -22,8 +22,8 @@ from shapecrawl_runtime.service.crawl_configs import CrawlConfigs, publish_revis
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.crawls import Classifier, CrawlConfig
-from shapecrawl_store.interface import AtMost, NotIn, Store
-from shapecrawl_store.tables import PAGES, URLS, UrlRow, url_id
+from shapecrawl_store.interface import AtMost, In, Store
+from shapecrawl_store.tables import PAGES, STATES, URLS, UrlRow, url_id
 from shapecrawl_web.urls import canonical_link, host_of
 
 SAMPLE_SIZE = 20
@@ -99,7 +99,7 @@ class Examples:
         if size <= 0:
             return []
         ids = {row.id for row in known}
-        where = {"crawl": config.name, "state": NotIn(["skipped"]), **where}
+        where = {"crawl": config.name, "state": In([one for one in STATES if one != "skipped"]), **where}
         rows = await self._store.find(URLS, where, order=["id"], limit=size + len(ids))
         return [row for row in rows if row.id not in ids][:size]
 

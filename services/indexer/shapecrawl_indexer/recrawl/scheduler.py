@@ -15,13 +15,14 @@ from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
-from shapecrawl_store.interface import Above, AtMost
-from shapecrawl_store.tables import URLS, UrlRow
+from shapecrawl_store.interface import Above, AtMost, In
+from shapecrawl_store.tables import STATES, URLS, UrlRow
 
 _BATCH = 1000
 _SHORTEST_STEP, _LONGEST_STEP, _PAUSE = 0.02, 0.25, 2.0
 _STEPS_A_ROUND = 16
 _UNVISITED = ("queued", "skipped")
+_VISITED = {"state": In([state for state in STATES if state not in _UNVISITED]), "visits": Above(0)}
 
 
 @dataclass
@@ -100,7 +101,7 @@ class Revisits:
         if name not in self._known:
             self._known[name] = _Crawl(Schedule(settings, TokenBucket(now, _PAUSE)))
             if _visited(self._crawl_db.counters.own(name)):
-                where = {"crawl": name, "visits": Above(0), "unshown": False, "slot": self._crawl_db.shard}
+                where = {"crawl": name, **_VISITED, "unshown": False, "slot": self._crawl_db.shard}
                 for row in await self._crawl_db.store.find(URLS, where, order=["id"], limit=SAMPLE_SIZE):
                     self._known[name].schedule.note(row)
         crawl = self._known[name]
@@ -131,12 +132,7 @@ class Revisits:
                 crawl.replanned_to, crawl.replanned_last = max(schedule.sample), list(schedule.sample)
         if crawl.replanned_to is None:
             return
-        where = {
-            "crawl": name,
-            "id": Above(crawl.replanned_to),
-            "visits": Above(0),
-            "slot": self._crawl_db.shard,
-        }
+        where = {"crawl": name, **_VISITED, "id": Above(crawl.replanned_to), "slot": self._crawl_db.shard}
         rows = await store.find(URLS, where, order=["id"], limit=_BATCH)
         crawl.replanned_to = rows[-1].id if len(rows) == _BATCH else None
         if crawl.replanned_to is None:

@@ -3,6 +3,7 @@
 Memory grows with one crawl's broken links and redirects, not with its pages.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from itertools import chain
@@ -10,13 +11,13 @@ from typing import Any
 
 from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_control.explain_words import as_gone
-from shapecrawl_store.interface import In, Store, scan
-from shapecrawl_store.tables import PAGES, URLS, UrlRow
+from shapecrawl_store.interface import Between, In, Store, scan, scan_by
+from shapecrawl_store.tables import PAGES, STATES, URLS, UrlRow
 from shapecrawl_web.urls import canonical_link
 
 
-async def broken_link_documents(store: Store) -> AsyncIterator[dict[str, Any]]:
-    for crawl in await stored_crawls(store):
+async def broken_link_documents(store: Store, of_crawl: str | None = None) -> AsyncIterator[dict[str, Any]]:
+    for crawl in [of_crawl] if of_crawl else await stored_crawls(store):
         broken = await _broken(store, crawl)
         if not broken:
             continue
@@ -45,7 +46,7 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
     for state in ("gone", "failed"):
         async for rows in scan(store, URLS, {"crawl": crawl, "state": state}):
             broken |= {row.url: row for row in rows if _counts(row)}
-    async for rows in scan(store, URLS, {"crawl": crawl, "placeholder": True}):
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": In(STATES), "placeholder": True}):
         broken |= {row.url: as_gone(row) for row in rows if _counts(row)}
     sources: defaultdict[str, list[str]] = defaultdict(list)
     async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}):
@@ -75,7 +76,7 @@ async def _seeds(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> set[
 
 async def _holders(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> dict[str, set[str]]:
     holders: defaultdict[str, set[str]] = defaultdict(set)
-    async for pages in scan(store, PAGES, {"crawl": crawl}, size=100):
+    async for pages in scan_by(store, PAGES, "at", Between(-math.inf, math.inf), {"crawl": crawl}, size=100):
         for page in pages:
             for url in broken.keys() & {*page.links, *page.images, *chain(*page.alternatives.values())}:
                 holders[url].add(page.url)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from shapecrawl_schemas.detections import Box
 from shapecrawl_search.exports.omissions import Omission, Reason
 from shapecrawl_search.exports.request import ExportRequest, Pick
-from shapecrawl_search.model.catalogue import ListedImage, listed_images, look_up
+from shapecrawl_search.model.candidates import MOST_GATHERED, candidates
+from shapecrawl_search.model.catalogue import ListedImage, look_up
 from shapecrawl_search.model.query import Example, Filters, Query
 from shapecrawl_search.retrieval.addresses import images_at
 from shapecrawl_store.interface import Store
@@ -68,7 +69,7 @@ class Chooser:
 
     async def _allowed(self, report: Report, with_files: bool) -> AsyncIterator[Batch]:
         request = self._request
-        async for asked in listed_images(self._store) if request.picks is None else self._picked(report):
+        async for asked in self._candidates() if request.picks is None else self._picked(report):
             batch = await self.with_words([one for one in asked if request.filters.allows(one)])
             told: set[str] = set()
             if request.filters.counts_faces or request.faces == "crop":
@@ -83,6 +84,16 @@ class Chooser:
                     if listed.image.id not in told:
                         report(omission(listed, "filtered", "it does not pass the filters"))
             yield await self._with_files(batch, report) if with_files else batch
+
+    async def _candidates(self) -> AsyncIterator[Batch]:
+        text, worded = self._request.text, None
+        if text.strip() and not self._request.searched:
+            assert self._indexes
+            words, addressed = self._indexes.words, await images_at(self._store, text)
+            if (found := words.count(Filters(), text, addressed)) <= MOST_GATHERED:
+                worded = words.matching(text, Filters(), found, addressed) if found else {}
+        async for batch in candidates(self._store, self._request.filters, worded):
+            yield batch
 
     async def _picked(self, report: Report) -> AsyncIterator[Batch]:
         picks = list(self.picks.values())

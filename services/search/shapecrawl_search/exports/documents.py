@@ -9,9 +9,9 @@ from shapecrawl_search.model.catalogue import ListedImage, Sources, findings_of
 from shapecrawl_search.model.licensing import licensing_of
 from shapecrawl_search.model.query import Filters
 from shapecrawl_search.retrieval.face_review import reviewed_images
-from shapecrawl_store.interface import NotIn, Store, scan
+from shapecrawl_store.interface import In, NotIn, Store, scan
 from shapecrawl_store.private_paths import shared_urls
-from shapecrawl_store.tables import PAGES, URLS
+from shapecrawl_store.tables import PAGES, STATES, URLS
 
 Document = dict[str, Any]
 Records = Literal["pages", "images", "broken-links", "reviews"]
@@ -136,8 +136,11 @@ async def page_documents(
 ) -> AsyncIterator[Document]:
     where: dict[str, Any] = {"kind": "page"}
     where |= {name: value for name in ("crawl", "host") if (value := getattr(filters, name))}
-    if not unattempted:
-        where["state"] = NotIn(["queued", "skipped"])
+    states = [state for state in STATES if unattempted or state not in ("queued", "skipped")]
+    if filters.host:  # Its own index is the narrower one.
+        where["state"] = NotIn(set(STATES) - set(states))
+    else:
+        where["state"] = In(states)
     async for rows in scan(store, URLS, where, size=200):
         pages = await store.get(PAGES, [row.id for row in rows])
         for row in rows:

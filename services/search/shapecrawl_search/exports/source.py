@@ -133,7 +133,7 @@ class Export:
         elif request.records == "reviews":
             documents = review_documents(self._store, request.filters, full_paths=request.by_owner)
         else:
-            links = broken_link_documents(self._store)
+            links = broken_link_documents(self._store, request.filters.crawl)
             documents = (link async for link in links if _link_passes(link, request.filters))
         async for document in documents:
             self._count()

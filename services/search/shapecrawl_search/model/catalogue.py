@@ -56,10 +56,6 @@ async def look_up(store: Store, hashes: Collection[str]) -> dict[str, ListedImag
     return {listed.image.id: listed for listed in await _with_images(store, listings.values())}
 
 
-async def count_listed(store: Store) -> int:
-    return sum((await store.count(LISTINGS, {"live": True})).values())
-
-
 async def sources_of(store: Store, hashes: Sequence[str]) -> dict[str, Sources]:
     sources: dict[str, Sources] = defaultdict(Sources)
     image_of: dict[str, str] = {}

@@ -112,6 +112,7 @@ function overviewOf({ jobs, failures, models }, crawl) {
     shown.length > 0 && el("dl", { class: "figures" }, shown.map(figure)),
     held > 0 && hint(`Kept for the models, which are off on this server: ${counted(held, "job")}.`),
     crawl && jobs.length > 0 && hint(`This counts ${ownCrawls() ? "all your crawls" : "all crawls and added files"}.`),
+    jobs.some((one) => one.estimated) && hint("Figures above 1,000 are estimates."),
     failures.slice(0, MOST_FAILURES).map(failure),
     unnamed > 0 && hint(`And ${counted(unnamed, "other cause")}.`),
   ];
