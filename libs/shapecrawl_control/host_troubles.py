@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
+from shapecrawl_control.host_tallies import tallies_on
 from shapecrawl_schemas.crawls import CrawlConfig
-from shapecrawl_store.interface import Above, In, NotIn, Store, Where
-from shapecrawl_store.tables import HOSTS, URLS, HostRow, Queue
+from shapecrawl_store.interface import Above, In, Store
+from shapecrawl_store.tables import HOSTS, URLS, HostRow
 
 _MOST_HOSTS = 100_000
-_DENIALS = ("forbidden", "challenge")
+_UNFETCHED = ("page:queued", "page:failed:forbidden", "page:failed:challenge")
 _ADVICE = {
     "ailing": "Much of it answers badly, so nothing is withdrawn and it is asked less often. "
     "If that lasts for SHAPECRAWL_GIVE_UP_HOURS, its answers are believed.",
@@ -55,16 +56,8 @@ async def all_troubles(store: Store) -> list[Trouble]:
 
 async def troubles_of_crawl(store: Store, crawl: str) -> list[Trouble]:
     troubles = await all_troubles(store)
-    if not troubles:
-        return []
-    where = {**_urls_on(crawl, troubles), "state": NotIn(["skipped"])}
-    hosts = await store.count(URLS, where, by=["host"])
-    return [trouble for trouble in troubles if (trouble.host,) in hosts]
-
-
-def _urls_on(crawl: str, troubles: Sequence[Trouble]) -> Where:
-    # Naming every queue lets the index reach the host.
-    return {"crawl": crawl, "queue": In(get_args(Queue)), "host": In([one.host for one in troubles])}
+    own = await tallies_on(store, crawl, [trouble.host for trouble in troubles])
+    return [trouble for trouble in troubles if trouble.host in own]
 
 
 async def pages_denied(store: Store, config: CrawlConfig, troubles: Sequence[Trouble]) -> Counter[str]:
@@ -72,15 +65,11 @@ async def pages_denied(store: Store, config: CrawlConfig, troubles: Sequence[Tro
 
     A crawl of the whole web always meets some such sites, so there only the seeds' hosts are its own.
     """
-    denied = [trouble for trouble in troubles if trouble.kind == "denied"]
-    if not denied:
-        return Counter()
-    where = {**_urls_on(config.name, denied), "kind": "page"}
-    groups = await store.count(URLS, where, by=["host", "state", "reason", "seed"])
-    seeded = {host for host, _, _, seed in groups if seed}
-    pages: Counter[str] = Counter()
-    for (host, state, reason, _), number in groups.items():
-        is_own = config.settings.scope != "web" or host in seeded
-        if is_own and (state == "queued" or (state == "failed" and reason in _DENIALS)):
-            pages[host] += number
-    return pages
+    denied = {trouble.host for trouble in troubles if trouble.kind == "denied"}
+    if denied and config.settings.scope == "web":
+        where = {"seed": True, "crawl": config.name, "kind": "page", "host": In(denied)}
+        denied = {host for (host,) in await store.count(URLS, where, by=["host"])}
+    tallies = await tallies_on(store, config.name, denied)
+    return +Counter(
+        {host: sum(row.counts.get(name, 0) for name in _UNFETCHED) for host, row in tallies.items()}
+    )

@@ -46,8 +46,12 @@ class Progress:
 
 
 async def read_progress(store: Store, crawl: str) -> Progress:
-    counts = sum((Counter(row.counts) for row in await read_counters(store, crawl)), Counter[str]())
+    return progress_of(
+        sum((Counter(row.counts) for row in await read_counters(store, crawl)), Counter[str]())
+    )
 
+
+def progress_of(counts: Counter[str]) -> Progress:
     def in_state(*states: str) -> int:
         return sum(counts[f"{kind}:{state}"] for kind in ("page", "image", "sitemap") for state in states)
 

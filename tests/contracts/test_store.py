@@ -29,7 +29,9 @@ from shapecrawl_store.interface import (
     StartsWith,
     StoreRefused,
     scan,
+    scan_by,
 )
+from shapecrawl_store.listed_count import count_listed, inherit_count, note_turning
 from shapecrawl_store.tables import IMAGES, LISTINGS, URLS, Appearances, ImageRow, ListingRow, UrlRow
 from tests.contracts.stores import directly
 from tests.support.examined import database_of, examining
@@ -325,3 +327,27 @@ async def test_shares_divide_the_rows_at_any_number_of_partitions_and_are_found_
             assert 2 * len(rows) <= examined.total < 2 * len(rows) + 10, examined
             database.urls.update_many({}, {"$unset": {"bucket": ""}})  # As an earlier release writes them.
         assert await store.find(URLS, share, order=["due"], limit=999) == rows
+
+
+async def test_a_scan_by_a_field_gives_each_row_once_however_many_share_a_value(store):
+    marks = [0, 1, 2, 2, 2, 2, 2, 3, 4, 4, 5, 9]
+    await store.put(LISTINGS, [ListingRow(f"{-n:03}", 0, dirty=mark) for n, mark in enumerate(marks)])
+    rows = [row async for rows in scan_by(store, LISTINGS, "dirty", Between(0, 5), size=3) for row in rows]
+    assert [row.dirty for row in rows] == marks[1:-1] and len({row.id for row in rows}) == 10
+
+
+async def test_the_count_of_listed_images_holds_wherever_its_writer_stops(store):
+    old, new = ListingRow("old", 0, live=True), ListingRow("new", 0)
+    await store.put(LISTINGS, [old, new, ListingRow("kept", 0, live=True)])
+    await inherit_count(store)
+    assert await note_turning(store, {0: [old], 1: [new]})
+    assert await count_listed(store) == 2
+    await store.update(LISTINGS, [Change("new", {"live": True})])
+    assert await count_listed(store) == 3
+    # The next writer notes again what is left, and a late migration changes nothing.
+    assert await note_turning(store, {0: [old], 1: []})
+    await inherit_count(store)
+    await store.update(LISTINGS, [Change("old", {"live": False})])
+    assert await count_listed(store) == 2
+    assert await note_turning(store, {0: [], 1: []})
+    assert await count_listed(store) == 2

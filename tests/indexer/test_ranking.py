@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from shapecrawl_control.client import ControlClient
-from shapecrawl_control.ranking import ranking_document
+from shapecrawl_control.reports.ranking import ranking_document
 from shapecrawl_indexer.jobs import rank as rank_job
 from shapecrawl_indexer.jobs.link_graph import FILES, append, rank_graph
 from shapecrawl_indexer.jobs.pagerank import WITHIN_SITE, Links, analyse

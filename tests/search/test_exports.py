@@ -143,7 +143,9 @@ async def test_filters_choose_what_they_do_in_search(store, tmp_path):
         # A host either redirects to the image, or has a page that shows a URL which does.
         mover = host if n < 6 else "cdn"
         await store.put(RESOLUTIONS, [ResolutionRow(f"move{n}", crawl, "/", mover, via=f"end{n}")])
-        await store.put(SIGHTINGS, [SightingRow(str(n), crawl, "/", "cdn" if n < 6 else host, "/", f"move{n}")])
+        await store.put(
+            SIGHTINGS, [SightingRow(str(n), crawl, "/", "cdn" if n < 6 else host, "/", f"move{n}")]
+        )
     index = WordIndex(tmp_path / "words")
     async for batch in catalogue.listed_images(store):
         for listed in batch:

@@ -167,7 +167,7 @@ class List(Command, JsonOption):
 
         now = time.time()
         async with reading_store(settings) as store:
-            hosts = await list_hosts(store, now)
+            hosts = (await list_hosts(store, now)).hosts
         if self.json:
             for host in hosts:
                 terminal.show_json(dataclasses.asdict(host))

@@ -29,7 +29,7 @@ class Rank(RequestCommand, JsonOption):
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.modes.readers import reading_store
         from shapecrawl_control.crawls import stored_crawl, stored_crawls
-        from shapecrawl_control.ranking import ranking_document
+        from shapecrawl_control.reports.ranking import ranking_document
         from shapecrawl_schemas.crawls import Command
 
         async with reading_store(settings) as store:

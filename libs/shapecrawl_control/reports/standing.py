@@ -3,12 +3,12 @@
 A pass that is done has not always succeeded. It is `finished` only if nothing here stands in its way.
 """
 
-from collections import Counter
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
 from shapecrawl_control.crawls import CrawlSummary, overall_config
 from shapecrawl_control.explain_words import cause_of, hold_cause, seed_remedy
+from shapecrawl_control.host_tallies import tallies_on
 from shapecrawl_control.progress import has_work, held_hosts
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import URLS, HostRow, Queue, UrlRow
@@ -105,16 +105,15 @@ async def _lost_seeds(store: Store, summary: CrawlSummary) -> list[Obstacle]:
 async def _held_hosts(store: Store, summary: CrawlSummary, now: float) -> list[Obstacle]:
     """Those with the most waiting URLs. A site that blocks the crawler is told of as a trouble."""
     held = {one.id: one for one in await held_hosts(store, now) if one.blocked or one.held_for != "denied"}
-    if not held:
-        return []
-    queues = [queue for queue in get_args(Queue) if queue not in ("outside", "aside")]
-    where = {"crawl": summary.config.name, "queue": In(queues), "host": In(held)}
-    backlogs: Counter[str] = Counter()
-    for (host, queue), urls in (await store.count(URLS, where, by=["host", "queue"])).items():
-        # A block holds revisits back too, and for good.
-        if queue in _WAITING or held[host].blocked:
-            backlogs[host] += urls
-    return [_hold(held[host]) for host, _ in backlogs.most_common(MOST_NAMED)]
+    crawl = summary.config.name
+    tallies = await tallies_on(store, crawl, held)
+    # A block holds revisits back too, and for good.
+    waiting = {host for host, tally in tallies.items() if tally.queued or held[host].blocked}
+    if len(waiting) < MOST_NAMED and (others := tallies.keys() - waiting):
+        where = {"crawl": crawl, "queue": In(_WAITING), "host": In(others)}
+        waiting.update(host for (host,) in await store.count(URLS, where, by=["host"]))
+    named = sorted(waiting, key=lambda host: (-tallies[host].queued, host))[:MOST_NAMED]
+    return [_hold(held[host]) for host in named]
 
 
 def _hold(host: HostRow) -> Obstacle:

@@ -40,6 +40,12 @@ class HostTallyRow(Row):
     """Of all kinds, to sort by."""
     epoch: int = 0
     """Of the ledger under which it was written. An earlier owner's write is refused."""
+    admitted: bool = False
+    """The crawl has a URL there that it did not skip. It follows from the counts."""
+
+    def __post_init__(self) -> None:
+        states = (name.partition(":")[2] for name, urls in self.counts.items() if urls)
+        self.admitted = any(state and not state.startswith("skipped") for state in states)
 
 
 @dataclass(slots=True)
@@ -96,7 +102,9 @@ class PassedRow(Row):
     """Stands for the settings that they were held against."""
 
 
-HOST_TALLIES = Table("host_tallies", HostTallyRow, indexes=(("host",),))
+HOST_TALLIES = Table(
+    "host_tallies", HostTallyRow, indexes=(("host",), ("crawl", "admitted", "-queued", "host"))
+)
 HEADS = Table("heads", HeadRow, indexes=(("host",),), owned=(("crawl", "queue", "rank"), ("wake_at",)))
 LEDGERS = Table("ledgers", LedgerRow)
 RECOUNTS = Table("recounts", RecountRow)

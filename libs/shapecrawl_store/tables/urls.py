@@ -192,6 +192,6 @@ RECHECKS = Table("rechecks", RecheckRow, owned=(("at",),))
 HOSTS = Table(
     "hosts",
     HostRow,
-    indexes=(("held_until",), ("blocked",), ("purged_at",)),
+    indexes=(("held_until",), ("blocked",), ("purged_at",), ("commanded_at",)),
     owned=(("ailing_since",), ("denied_since",)),
 )

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
 from shapecrawl_control.freshness import next_visit
-from shapecrawl_control.ranking import MEASURES
+from shapecrawl_control.reports.ranking import MEASURES
 from shapecrawl_search.model.catalogue import ListedImage, Sources, findings_of
 from shapecrawl_search.model.licensing import licensing_of
 from shapecrawl_search.model.query import Filters

@@ -89,13 +89,16 @@ async def _with_images(store: Store, listings: Collection[ListingRow]) -> list[L
 
 async def rows_with(store: Store, table: Table[R], name: str, values: Sequence[str]) -> AsyncIterator[R]:
     """One query for most batches. Paging over many values would sort all their rows for each page."""
-    if len(values) == 1:
-        async for rows in scan(store, table, {name: values[0]}, _BATCH_ROWS):
-            for row in rows:
-                yield row
-    elif len(rows := await store.find(table, {name: In(values)}, limit=_BATCH_ROWS)) < _BATCH_ROWS:
+    if len(rows := await store.find(table, {name: In(values)}, limit=_BATCH_ROWS)) < _BATCH_ROWS:
         for row in rows:
             yield row
+    elif len(values) == 1:
+        # The index has a URL's sightings in the order of their ids only within each facet.
+        where, by = {name: values[0]}, ["facet"] if "facet" in table.types else []
+        for group in await store.count(table, where, by):
+            async for rows in scan(store, table, where | dict(zip(by, group, strict=True)), _BATCH_ROWS):
+                for row in rows:
+                    yield row
     else:
         for half in (values[: len(values) // 2], values[len(values) // 2 :]):
             async for row in rows_with(store, table, name, half):

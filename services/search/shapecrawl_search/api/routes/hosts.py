@@ -25,6 +25,9 @@ Host = Annotated[str, Path(max_length=255)]
 class Hosts(BaseModel):
     hosts: list[host_list.HostSummary]
     total: int
+    total_is_exact: bool = Field(
+        description="If false, counting stopped beyond this page, and there are more."
+    )
 
 
 class Restraints(BaseModel):
@@ -51,11 +54,13 @@ async def list_hosts(
 ) -> Hosts:
     """Held and troubled hosts first, then by backlog."""
 
-    async def read(store: Store) -> list[host_list.HostSummary]:
-        return await host_list.list_hosts(store, time.time(), crawl)
+    async def read(store: Store) -> host_list.HostList:
+        return await host_list.list_hosts(store, time.time(), crawl, offset, limit)
 
-    hosts = await backend.cache.get(("hosts", crawl), lambda: backend.report_executor.run(read))
-    return Hosts(hosts=hosts[offset : offset + limit], total=len(hosts))
+    found = await backend.cache.get(
+        ("hosts", crawl, offset, limit), lambda: backend.report_executor.run(read)
+    )
+    return Hosts(hosts=found.hosts, total=found.total, total_is_exact=found.total_is_exact)
 
 
 @router.get("/{host}")
