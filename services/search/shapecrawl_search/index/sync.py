@@ -21,8 +21,9 @@ from shapecrawl_search.index.feeds import Feed
 from shapecrawl_search.index.vector_segments import Entry, Segment
 from shapecrawl_search.index.vector_spaces import filed
 from shapecrawl_search.index.writer import IndexWriter
-from shapecrawl_search.model.catalogue import count_listed, listed_images
+from shapecrawl_search.model.catalogue import listed_images
 from shapecrawl_store.interface import In, Store, scan
+from shapecrawl_store.listed_count import count_listed
 from shapecrawl_store.tables import IMAGES, LISTINGS, ListingRow
 
 T = TypeVar("T")
