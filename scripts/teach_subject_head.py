@@ -23,7 +23,6 @@ from shapecrawl_runtime.settings import Settings
 from shapecrawl_vision.files.decoding import decode
 from shapecrawl_vision.segmentation.outlines import find_outlines
 
-COUNT = 125
 ROUNDS = 2
 LEAST_AGREEMENT = 0.6
 RIDGE = 1e-4
@@ -79,7 +78,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of JPEG files")
     parser.add_argument("--cache", type=Path, help="where to keep the networks' results between runs")
-    parser.add_argument("--count", type=int, default=COUNT, help="how many photographs to learn from")
+    parser.add_argument("--count", type=int, help="learn from only so many photographs")
     options = parser.parse_args()
     # In the order of their hashes, so that names have no part in the choice.
     files = sorted((file.read_bytes() for file in options.folder.glob("*.jpg")), key=digest)[: options.count]
