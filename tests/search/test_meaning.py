@@ -1,7 +1,9 @@
 """Search by what pictures show, with the real model."""
 
 import json
+import math
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,8 +86,23 @@ async def test_text_finds_what_has_the_words_and_what_shows_them(searcher):
     assert notice.startswith("1 image has no embedding")
 
 
+async def test_weak_fits_are_found_only_beside_a_clear_one(searcher):
+    query = preparation.prepare(Query(text="dog", by="meaning"), SHIPPED_MODEL)
+    best, second = (query.meaning.cosine(one.listed.image.embedding) for one in await searcher.search(query))
+    assert best > second
+
+    async def count(score_of_best):
+        """On a scale where both dogs score over a half."""
+        half = second - 0.001
+        steepness = math.log(score_of_best / (1 - score_of_best)) / (best - half)
+        meaning = replace(query.meaning, half=half, steepness=steepness)
+        return len(await searcher.search(replace(query, meaning=meaning)))
+
+    assert (await count(0.51), await count(0.9)) == (0, 2)
+
+
 async def test_a_score_follows_from_the_query_and_the_image_alone(searcher):
-    query = preparation.prepare(Query(text="puppy"), SHIPPED_MODEL)
+    query = preparation.prepare(Query(text="dog", by="meaning"), SHIPPED_MODEL)
     results = await searcher.search(query)
     assert results
     assert [one.score for one in results] == [

@@ -1,5 +1,6 @@
 """Search by what pictures show. The `score_` functions need a prepared query and one image, and no index."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from shapecrawl_search.index.vector_segments import Neighbour
@@ -13,6 +14,9 @@ from shapecrawl_store.tables import ImageRow
 _WORDS_WEIGHT = 0.6
 OUTLINE_WEIGHT = 0.3
 _LEAST_SHOWN = 0.5
+# The more pictures there are, the higher the best of them scores by chance. This is for ten times as many.
+_CHANCE_STEP = 0.04
+_CLEARLY_SHOWN = 0.65
 _CANDIDATES = 100
 
 
@@ -53,7 +57,10 @@ async def find_described(
         hashes = list(dict.fromkeys(hashes))
         words = worded.word_scores(list(worded.matching(hashes))) or {}
     rows = await source.rows(hashes)
-    found = (rows[sha256] for sha256 in hashes if sha256 in rows)
+    found = [rows[sha256] for sha256 in hashes if sha256 in rows]
+    beyond_chance = min(_LEAST_SHOWN + _CHANCE_STEP * math.log10(source.size() or 1), _CLEARLY_SHOWN)
+    if all((score_alike(meaning, row) or 0) < beyond_chance for row in found):
+        found = [row for row in found if words.get(row.id)]
     return _best(((row.id, score_described(meaning, row, words.get(row.id, 0))) for row in found), top)
 
 

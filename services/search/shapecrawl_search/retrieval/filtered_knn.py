@@ -29,6 +29,10 @@ class Selection:
         )
         self._listed = len(self._scores) < MOST_LISTED
 
+    def size(self) -> int:
+        """How many images are allowed, counted up to `MOST_LISTED` if they are not all."""
+        return len(self._scores) if self._narrowed else self._indexes.words.count(Filters())
+
     def word_scores(self, hashes: Sequence[str]) -> dict[str, float] | None:
         """For images that were found here, by where they have the words. None if there are no words.
 
