@@ -26,7 +26,7 @@ OnProgress = Callable[[str, int, int], None]
 log = structlog.get_logger()
 
 # Raise it when `export` would write something else.
-_RECIPE = 1
+_RECIPE = 2
 
 
 def converted(name: str, folder: Path, on_progress: OnProgress | None = None) -> Path | None:

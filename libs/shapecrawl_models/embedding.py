@@ -22,12 +22,16 @@ from shapecrawl_models.layout import Facts, check_two_towers, read_json
 from shapecrawl_models.onnx_towers import OnnxTower
 from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_vision.files.decoding import Picture, decode
+from shapecrawl_vision.files.header import ImageInfo
+from shapecrawl_vision.segmentation.grabcut import is_photographic
 
 T = TypeVar("T")
 Vectors = NDArray[np.float32]
 
 # Decoding shrinks by a whole factor, which leaves at least half of this.
 _LONGEST_SIDE = 768
+# A panorama that was squeezed further would no longer look like what it shows.
+_MOST_STRETCH = 2
 # Far more than fills any model's tokens.
 _MOST_CHARACTERS = 4000
 
@@ -63,22 +67,27 @@ class Embedder:
     def load_images(self) -> None:
         """Load all that pictures need, and try it, so that a model's fault shows before any is read."""
         with self._loading():
-            self._embed("image", [np.zeros((1, 1, 3), np.uint8)], self.pixels)
+            self.embed_images([Picture(ImageInfo("png", 1, 1), np.zeros((1, 1, 3), np.uint8), None)])
 
     def embed_images(self, pictures: Sequence[Picture]) -> Vectors:
-        return self._embed("image", [picture.rgb for picture in pictures], self.pixels)
+        return self._embed("image", pictures, self.pixels)
 
     def embed_texts(self, texts: Sequence[str]) -> Vectors:
         """Words past the model's limit, which is 64 tokens for SigLIP, do not count."""
         return self._embed("text", texts, self.tokens)
 
-    def pixels(self, rgb: NDArray[Any]) -> NDArray[Any]:
-        """The image tower's input: the whole picture in the middle of a white square."""
-        height, width = rgb.shape[:2]
-        side = max(height, width)
-        square = Image.new("RGB", (side, side), "white")
-        square.paste(Image.fromarray(rgb), ((side - width) // 2, (side - height) // 2))
-        small = square.resize((self._facts.side, self._facts.side), Image.Resampling.BICUBIC)
+    def pixels(self, picture: Picture) -> NDArray[Any]:
+        """The image tower's input: the whole picture in a square.
+
+        A photograph is stretched, as those were that taught the model. A drawing keeps its proportions
+        on white, since it is compared with sketches.
+        """
+        height, width = picture.rgb.shape[:2]
+        stretch = _MOST_STRETCH if picture.alpha is None and is_photographic(picture.rgb) else 1
+        least = max(height, width) // stretch
+        paper = Image.new("RGB", (max(width, least), max(height, least)), "white")
+        paper.paste(Image.fromarray(picture.rgb), ((paper.width - width) // 2, (paper.height - height) // 2))
+        small = paper.resize((self._facts.side, self._facts.side), Image.Resampling.BICUBIC)
         mean, deviation = self._levels
         return np.transpose((np.asarray(small, np.float32) / 255 - mean) / deviation, (2, 0, 1))
 

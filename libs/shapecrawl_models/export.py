@@ -10,6 +10,7 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from shapecrawl_models.merging_tower import MergingTower
 from shapecrawl_models.torch_towers import Side, Tower, facts_of, load
 
 
@@ -47,8 +48,11 @@ def _trace(folder: Path, side: Side, path: Path, facts_path: Path) -> None:
         example = torch.zeros(1, 3, facts.side, facts.side)
     else:
         example = torch.zeros(1, facts.tokens, dtype=torch.int64)
+    tower = (
+        MergingTower(model) if (side, model.config.model_type) == ("image", "siglip") else Tower(model, side)
+    )
     # The newer exporter needs another library.
-    torch.onnx.export(Tower(model, side), (example,), str(path), input_names=["inputs"], dynamo=False)
+    torch.onnx.export(tower, (example,), str(path), input_names=["inputs"], dynamo=False)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,7 +60,29 @@ def test_the_default_model_matches_photographs_with_their_names(models, test_dat
     assert embedder.embed_texts(["", "\udcff", "dog " * 5000]).shape == (3, embedder.dimensions)
 
 
-@pytest.mark.parametrize(("kind", "path"), [("clip", "int8"), ("clip", "torch"), ("siglip", "torch")])
+def test_the_copy_for_the_cpu_stays_near_the_model(models, test_data, monkeypatch):
+    name = Settings().embedding_model
+    pictures = [picture_for_model(next(test_data.glob("photos/*_beagle.jpg")).read_bytes())]
+    [copied] = embedding.load_embedder(name).embed_images(pictures)
+    monkeypatch.setattr(embedding, "gpu", lambda: "cpu")
+    assert copied @ Embedder(name).embed_images(pictures)[0] > 0.95
+
+
+def test_a_photograph_is_stretched_to_a_square_and_a_drawing_is_not(models, test_data):
+    embedder = embedding.load_embedder(Settings().embedding_model)
+    photograph = picture_for_model(next(test_data.glob("photos/*_beagle.jpg")).read_bytes())
+
+    def white_share(rgb):
+        return (embedder.pixels(replace(photograph, rgb=rgb)) == 1).all(axis=(0, 2)).mean()
+
+    assert white_share(photograph.rgb[:100, :200]) == 0
+    assert white_share(photograph.rgb[:50, :200]) == pytest.approx(0.5, abs=0.05)
+    assert white_share(np.zeros((100, 200, 3), np.uint8)) == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path"), [("clip", "int8"), ("clip", "torch"), ("siglip", "int8"), ("siglip", "torch")]
+)
 def test_a_model_in_a_folder_gives_the_vectors_that_transformers_gives(
     kind, path, own_copies, tmp_path, monkeypatch
 ):
@@ -72,7 +95,7 @@ def test_a_model_in_a_folder_gives_the_vectors_that_transformers_gives(
     pictures, texts = [picture_for_model(blob_png(seed)) for seed in (1, 2)], ["dog", "Cat"]
     with torch.inference_mode():
         wanted = model(
-            pixel_values=torch.tensor(np.array([embedder.pixels(one.rgb) for one in pictures])),
+            pixel_values=torch.tensor(np.array([embedder.pixels(one) for one in pictures])),
             input_ids=torch.tensor([[2] + [1] * 7, [3] + [1] * 7]),
         )
     error = 0.02 if path == "int8" else 1e-5
