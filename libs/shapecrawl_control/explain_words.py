@@ -26,6 +26,10 @@ _REASONS = {
         "too many pages in a row that have nothing to do with the subject lead to it",
         "Raise --max-detour. It is also queued if a relevant page links to it.",
     ),
+    "passed_over": (
+        "the crawl's strategy expects nothing new of it",
+        "Give it as a seed, or go on with another --strategy.",
+    ),
     "excluded": ("it matches an --exclude pattern", "Crawl without that pattern."),
     "not_included": ("it matches no --include pattern", "Add one that it matches."),
     "trap": ("it is one of an endless set of pages with nothing new", "Give it as a seed to fetch it."),

@@ -139,7 +139,12 @@ class Admission:
         inside = await self._scope.inside(config, (row.host for row in rows if row.kind == "page"))
         scorer, settings = await self.scorer(config), config.settings
         pairs = [
-            (row, filtered(scorer.current(row), settings, self._traps, inside=row.host in inside))
+            (
+                row,
+                filtered(
+                    scorer.current(row), settings, self._traps, scorer.passes_over, inside=row.host in inside
+                ),
+            )
             for row in rows
         ]
         moved = [(old, new) for old, new in pairs if new is not old]
@@ -174,7 +179,7 @@ class Admission:
                 row = improved(row, others, adds_up=scorer.strategy.adds_up)
                 row = scorer.ranked(row) if scorer.strategy.adds_up else row
             if old is None or row.state == "skipped" or row.queue in READY_QUEUES:
-                row = filtered(row, config.settings, self._traps, inside=host in inside)
+                row = filtered(row, config.settings, self._traps, scorer.passes_over, inside=host in inside)
             if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)
                 if old.queue in ("resting", "revisits"):

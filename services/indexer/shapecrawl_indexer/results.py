@@ -292,6 +292,9 @@ class Results:
                 effects.candidates[row.crawl].append(found)
                 if row.kind == "image":
                     effects.redirects.append((row, target))
+                scorer.missed(row, [] if self._admission.seen.has(row.crawl, target, row.kind) else [found])
+        elif result.outcome == "failed" and not result.retry:
+            scorer.missed(row)
         elif result.outcome in ("gone", "filtered"):
             scorer.came_to_nothing(row)
         if row.visits and not visit.doubted and self._ends_its_content(visit):

@@ -62,6 +62,7 @@ class LinkScorer:
         new = [relevance for url, relevance in wanted.items() if not known(url, "image")]
         followed = [one for one in found if one.kind != "image" and not one.refusal]
         visit = Page(_lead(self.current(row)), page.relevance or 0, new, len(followed))
+        visit.title, visit.text, visit.anchors = page.title, page.text, {x.url: x.text for x in followed}
         astray = self._judges and page.kind == "page" and not (visit.relevance or page.matches)
         # What adds up is handed down once, or every revisit would mint more.
         bequeaths = not (self.strategy.adds_up and row.visits)
@@ -83,6 +84,14 @@ class LinkScorer:
 
     def came_to_nothing(self, row: UrlRow) -> None:
         self._learn(row, Page(_lead(row)), ())
+
+    def missed(self, row: UrlRow, onward: Sequence[Candidate] = ()) -> None:
+        """It failed for good, or redirects. `onward` has the target, if that is new."""
+        if self.strategy.learns and row.kind == "page" and not row.visits and not row.seed:
+            self.strategy.missed(_lead(row), [_lead(one) for one in onward])
+
+    def passes_over(self, row: UrlRow) -> str:
+        return self.strategy.passes_over(_lead(row)) if self.strategy.is_choosy else ""
 
     def received(self, found: Candidate) -> Candidate:
         """A seed, a redirect's target, or a link that another indexer has ranked with what it knew."""

@@ -10,6 +10,7 @@ from shapecrawl_runtime.telemetry.logs import log
 BOUND = 1e12
 """A strategy's numbers are cut to this size, which leaves room before and behind them."""
 MOST_SAVED_BYTES = 8_000_000
+_LONGEST_CLAUSE = 300
 
 
 class Guard:
@@ -17,6 +18,7 @@ class Guard:
         self.name = name
         self.adds_up = bool(strategy.adds_up)
         self.learns = isinstance(strategy, Learner)
+        self.is_choosy = type(strategy).passes_over is not Strategy.passes_over
         self._strategy: Any = strategy
         self._reported: set[str] = set()
 
@@ -27,6 +29,12 @@ class Guard:
 
     def bequest(self, page: Page, url: str) -> float:
         return self._ask("bequest", _number, page, url) or 0.0
+
+    def passes_over(self, lead: Lead) -> str:
+        return self._ask("passes_over", _clause, lead) or ""
+
+    def missed(self, lead: Lead, onward: Sequence[Lead]) -> None:
+        self._ask("missed", id, lead, onward)
 
     def learn(self, page: Page, onward: Sequence[Lead]) -> None:
         self._ask("learn", id, page, onward)
@@ -51,6 +59,12 @@ def _number(answer: float) -> float:
     if math.isnan(answer):
         raise ValueError("it returned NaN")
     return min(max(float(answer), -BOUND), BOUND)
+
+
+def _clause(answer: object) -> str:
+    if not isinstance(answer, str):
+        raise ValueError("it did not return a string")
+    return answer[:_LONGEST_CLAUSE].encode(errors="replace").decode()
 
 
 def _storable(answer: object) -> bytes:

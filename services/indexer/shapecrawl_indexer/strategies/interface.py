@@ -1,7 +1,7 @@
 """What a strategy is told, and what it answers. Similarities run from 0 to 1, and are 0 without a subject."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
@@ -42,6 +42,11 @@ class Page:
     """The relevance of each new, wanted image on it; 1 without a subject."""
     links: int = 0
     """How many it has."""
+    title: str = ""
+    text: str = ""
+    """All that it says, with its menus and anchors."""
+    anchors: Mapping[str, str] = field(default_factory=dict)
+    """The URL and the anchor of each link that is followed, new or not, in the page's order."""
 
 
 class Strategy:
@@ -58,6 +63,10 @@ class Strategy:
         """What a link on this page hands down to its URL."""
         return 0
 
+    def passes_over(self, lead: Lead) -> str:
+        """Why this page is not worth a request, as a clause that `why` shows. Empty if it is worth one."""
+        return ""
+
 
 class Learner(Strategy):
     """A strategy whose priorities change. Waiting URLs are put to it again as it learns."""
@@ -65,6 +74,9 @@ class Learner(Strategy):
     def learn(self, page: Page, onward: Sequence[Lead]) -> None:
         """A page was fetched for the first time, and has these links that were not known before."""
         raise NotImplementedError
+
+    def missed(self, lead: Lead, onward: Sequence[Lead]) -> None:
+        """A first request failed for good, or was redirected. `onward` has the target, if that is new."""
 
     def save(self) -> bytes:
         """All that it knows, in at most 8 MB."""

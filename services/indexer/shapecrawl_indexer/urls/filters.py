@@ -1,6 +1,7 @@
 """Whether a URL is to be fetched, and if not, why. No I/O."""
 
 import math
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from shapecrawl_indexer.urls import transitions
@@ -11,14 +12,20 @@ from shapecrawl_store.tables import Queue, UrlRow
 USUAL_DETOUR = 5
 
 
-def filtered(row: UrlRow, settings: CrawlSettings, traps: Traps, *, inside: bool) -> UrlRow:
+def filtered(
+    row: UrlRow, settings: CrawlSettings, traps: Traps, passes_over: Callable[[UrlRow], str], *, inside: bool
+) -> UrlRow:
     """A waiting or skipped row in the queue where it now belongs: the same object if it is there."""
     obstacle = _obstacle(row, settings, traps, inside)
     if row.visits and row.state != "skipped":
         if obstacle and obstacle[1] in ("outside", "aside") and row.state != "queued":
             return transitions.left_alone(row, obstacle[1])
         return transitions.taken_back(row)
-    return transitions.skipped(row, *obstacle) if obstacle else transitions.admitted(row)
+    if obstacle:
+        return transitions.skipped(row, *obstacle)
+    if row.kind == "page" and not (row.seed or row.ahead or row.fetched) and (cause := passes_over(row)):
+        return transitions.skipped(row, "passed_over", "aside", cause)
+    return transitions.admitted(row)
 
 
 def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:

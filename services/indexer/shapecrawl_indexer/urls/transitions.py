@@ -63,15 +63,15 @@ def leased(until: float) -> dict[str, object]:
 def admitted(row: UrlRow) -> UrlRow:
     """Nothing keeps the URL out of the crawl. The same object if it already stands where it should."""
     if row.state == "skipped":
-        return enqueued(replace(row, state="queued", reason=""))
+        return enqueued(replace(row, state="queued", reason="", detail=""))
     return row if row.queue == ready_queue(row) else enqueued(row)
 
 
-def skipped(row: UrlRow, reason: str, queue: Queue) -> UrlRow:
+def skipped(row: UrlRow, reason: str, queue: Queue, detail: str = "") -> UrlRow:
     """A filter keeps the URL out. The same object if it already does so for this reason."""
     if (row.reason, row.queue) == (reason, queue):
         return row
-    return _in(queue, row, state="skipped", reason=reason)
+    return _in(queue, row, state="skipped", reason=reason, detail=detail)
 
 
 def left_alone(row: UrlRow, queue: Queue) -> UrlRow:
