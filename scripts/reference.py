@@ -6,6 +6,7 @@ from scripts.chart_schema import chart_schema
 from scripts.dashboards import dashboards
 from scripts.metrics_page import metrics_page
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings
+from shapecrawl_schemas.docstrings import field_docstrings
 
 ROOT = Path(__file__).parent.parent
 
@@ -32,9 +33,8 @@ def settings_page() -> str:
     for name, field in Settings.model_fields.items():
         typed = _as_typed(field.default)
         shown = f"`{typed}`" if typed else ""
-        lines.append(
-            f"| `{ENV_PREFIX}{name.upper()}` | {shown} | {' '.join((field.description or '').split())} |"
-        )
+        meaning = " ".join(field_docstrings(Settings).get(name, "").split())
+        lines.append(f"| `{ENV_PREFIX}{name.upper()}` | {shown} | {meaning} |")
     return "\n".join(lines) + "\n"
 
 

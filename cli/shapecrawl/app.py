@@ -1,7 +1,9 @@
 """The table of commands."""
 
+import importlib
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any, get_type_hints
 
@@ -119,6 +121,7 @@ def _as_function(command: type[Command]) -> Callable[..., None]:
     """Typer reads a function's signature, so this one takes the dataclass's."""
 
     def invoke(**options: Any) -> None:
+        _import_plain_structlog()
         from shapecrawl.runner import execute
 
         raise typer.Exit(execute(command(**options), option_variables()))
@@ -126,6 +129,16 @@ def _as_function(command: type[Command]) -> Callable[..., None]:
     invoke.__signature__ = inspect.signature(command)  # type: ignore[attr-defined]
     invoke.__annotations__ = get_type_hints(command.__init__, include_extras=True)
     return invoke
+
+
+def _import_plain_structlog() -> None:
+    """It would spend a tenth of a command's start on loading rich, for tracebacks that we write ourselves."""
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("structlog")
+        finally:
+            del sys.modules["rich"]
 
 
 def _show_version(wanted: bool) -> None:

@@ -8,12 +8,17 @@ import sys
 
 from shapecrawl.base import terminal
 from shapecrawl_runtime.telemetry.redaction import redacted
+from shapecrawl_runtime.workers.tuning import collect_less_often
 from shapecrawl_schemas.errors import ShapecrawlError
 
 
 def main() -> None:
     # The last collection at exit takes a quarter of a short command's time, and frees nothing that matters.
     atexit.register(gc.freeze)
+    # Imports make many objects and no garbage.
+    collect_less_often()
+    # httpx would load its own command line, and with it click, rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         try:
             # Imported here, so that an early Ctrl-C is as quiet as a late one.

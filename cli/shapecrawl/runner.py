@@ -15,7 +15,6 @@ from shapecrawl.base import terminal
 from shapecrawl.base.command import Command
 from shapecrawl_runtime.settings import ENV_PREFIX, Settings, load_settings
 from shapecrawl_runtime.telemetry.logs import configure_logs, log
-from shapecrawl_runtime.workers.tuning import collect_less_often
 from shapecrawl_schemas.errors import ShapecrawlError
 
 _PREFIX = "SHAPECRAWL_"
@@ -50,7 +49,6 @@ def execute(command: Command, option_variables: Collection[str]) -> int:
         terminal.warn(f"{name} is not a setting and is ignored. Did you mean {meant}?")
     settings = load_settings(**command.fixed_settings())
     configure_logs(settings, command.log_level)
-    collect_less_often()
     try:
         return run(_until_signalled(command, settings))
     except Exception as error:

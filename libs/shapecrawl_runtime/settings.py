@@ -44,9 +44,7 @@ def models_installed() -> bool:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX, env_ignore_empty=True, use_attribute_docstrings=True, allow_inf_nan=False
-    )
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True, allow_inf_nan=False)
 
     data: Path = Path("shapecrawl-data")
     """The folder of the embedded store and of the search indexes."""

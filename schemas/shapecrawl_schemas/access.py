@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, WithJsonSchema
 
 from shapecrawl_schemas.base import Model, Sha256
 
@@ -12,6 +12,21 @@ Role = Literal["read", "write"]
 TOKEN_NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 CRAWL_PATTERN = r"^\w[\w.-]{0,63}\*?$"
 MOST_PATTERNS = 100
+
+
+def _short(pattern: str) -> str:
+    if len(pattern.removesuffix("*")) > 64:
+        raise ValueError("a crawl's name has at most 64 characters")
+    return pattern
+
+
+# The length is checked apart, as in `Name`.
+_CrawlPattern = Annotated[
+    str,
+    Field(pattern=r"^\w[\w.-]*\*?$"),
+    AfterValidator(_short),
+    WithJsonSchema({"type": "string", "pattern": CRAWL_PATTERN}),
+]
 
 
 @dataclass(frozen=True)
@@ -48,7 +63,7 @@ class Grant(Model):
     digest: Sha256 = Field(repr=False)
     """The SHA-256 of the token, which itself is kept nowhere."""
     role: Role
-    crawls: list[Annotated[str, Field(pattern=CRAWL_PATTERN)]] | None = Field(
+    crawls: list[_CrawlPattern] | None = Field(
         default=None, min_length=1, max_length=MOST_PATTERNS
     )
     """Names, where a final `*` stands for any ending. If absent, all crawls and all else."""

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
+from shapecrawl_schemas.docstrings import describe_fields
+
 
 def _from_base64(value: object) -> object:
     return base64.b64decode(value, validate=True) if isinstance(value, str) else value
@@ -18,7 +20,18 @@ Binary = Annotated[
     WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
 ]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-CrawlName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+# The lengths are checked apart, since a counted \w takes a twentieth of a process's start to compile.
+Name = Annotated[
+    str,
+    Field(pattern=r"^\w[\w.-]*$", max_length=64),
+    WithJsonSchema({"type": "string", "pattern": r"^\w[\w.-]{0,63}$"}),
+]
+PluginName = Annotated[
+    str,
+    Field(pattern=r"^[\w.-]+$", max_length=64),
+    WithJsonSchema({"type": "string", "pattern": r"^[\w.-]{1,64}$"}),
+]
+CrawlName = Name
 Timestamp = Annotated[float, Field(description="Seconds since 1970, UTC.")]
 
 DEFAULT_CRAWL = "default"
@@ -27,7 +40,7 @@ DEFAULT_CRAWL = "default"
 class Model(BaseModel):
     """Unknown fields are ignored, so that an older reader accepts a newer event."""
 
-    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, json_schema_extra=describe_fields)
 
 
 class Descriptor(Model):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shapecrawl_schemas.access import Actor, Deed, TokenChange
-from shapecrawl_schemas.base import CrawlName, Event, Model, Timestamp
+from shapecrawl_schemas.base import CrawlName, Event, Model, PluginName, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
 from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
 from shapecrawl_schemas.watches import WatchChange
@@ -73,7 +73,7 @@ class CrawlSettings(Model):
     """Example pages, from which a classifier learns what is relevant."""
     match: Match | None = None
     """Whose images are kept. By default `any` for a crawl with a topic or examples, else `off`."""
-    strategy: str | None = Field(default=None, pattern=r"^[\w.-]{1,64}$")
+    strategy: PluginName | None = None
     """The order in which pages are fetched. By default it depends on whether the crawl has a subject."""
     focus: int = Field(default=32, ge=1, le=10_000)
     """Unless the strategy is `breadth`: the most pages that an indexer has out, all from among the best."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from shapecrawl_schemas.base import Descriptor, Model
+from shapecrawl_schemas.base import Descriptor, Model, PluginName
 
 MOST_DETECTIONS = 1000
 """Of faces in one image, and of other objects."""
@@ -12,7 +12,7 @@ MOST_DETECTORS = 8
 ANY_FACE_DETECTOR = "faces"
 """Stands for the best face detector that is installed."""
 
-DetectorName = Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")]
+DetectorName = PluginName
 _Place = Annotated[int, Field(ge=0, lt=2**31)]
 _Length = Annotated[int, Field(ge=1, lt=2**31)]
 Box = tuple[_Place, _Place, _Length, _Length]

@@ -27,6 +27,8 @@ class RawPage(UrlEvent):
 class Link:
     """A canonical link. `score` and `context` say how like the topic its anchor and its surroundings are."""
 
+    __pydantic_config__ = Model.model_config
+
     url: str
     text: str = ""
     score: float = 0.0

@@ -11,6 +11,8 @@ from shapecrawl_schemas.base import Binary, Model
 class StyleRule:
     """A page that has all of `needs` shows the image at `url`, or uses the variable `uses`."""
 
+    __pydantic_config__ = Model.model_config
+
     needs: list[str]
     """Tags, `.classes`, `#ids` and `--variables`, in lower case."""
     url: str = ""

@@ -1,13 +1,12 @@
 """Watches: stored searches that each new image is held against, and what they find."""
 
-from typing import Annotated
 
 from pydantic import Field
 
-from shapecrawl_schemas.base import Event, Model, Sha256, Timestamp
+from shapecrawl_schemas.base import Event, Model, Name, Sha256, Timestamp
 
 NAME_PATTERN = r"^\w[\w.-]{0,63}$"
-WatchName = Annotated[str, Field(pattern=NAME_PATTERN)]
+WatchName = Name
 
 
 class Watch(Model):

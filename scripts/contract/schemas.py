@@ -23,11 +23,11 @@ class _Draft7(GenerateJsonSchema):
             described["items"] = places[0] if places.count(places[0]) == len(places) else places
         return described
 
-    def str_schema(self, schema) -> dict:
-        described = super().str_schema(schema)
-        if "pattern" in described:
+    def generate_inner(self, schema) -> dict:
+        described = super().generate_inner(schema)
+        if "pattern" in described and "x7f" not in described["pattern"]:
             # For pydantic \w is a letter of any script, for JSON Schema only an ASCII one.
-            described["pattern"] = _WORD_CLASS.sub(r"(?:\g<0>|[^\\x00-\\x7f])", described["pattern"])
+            return described | {"pattern": _WORD_CLASS.sub(r"(?:\g<0>|[^\\x00-\\x7f])", described["pattern"])}
         return described
 
 

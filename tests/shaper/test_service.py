@@ -11,7 +11,7 @@ from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.loop import ServiceLoop
 from shapecrawl_runtime.settings import Settings
-from shapecrawl_runtime.workers.pool import WorkerPool
+from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
 from shapecrawl_schemas.images import Descriptor, ExtractedShapes, FoundImage, Shape
 from shapecrawl_schemas.records import decode, encode
 from shapecrawl_schemas.topics import (
@@ -23,6 +23,8 @@ from shapecrawl_schemas.topics import (
     URLS_STATUS,
 )
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_shaper.job import shape_image
+from shapecrawl_shaper.recent import RecentResults
 from shapecrawl_shaper.results import failure_record, shapes_record
 from shapecrawl_shaper.service import ShaperStage
 from shapecrawl_vision.files.thumbnails import THUMBNAIL_SIDE
@@ -127,3 +129,39 @@ def test_the_largest_results_fit_their_topics():
 def test_the_service_process_loads_no_opencv():
     code = "import sys, shapecrawl_shaper.service; print(*sys.modules)"
     assert not {b"cv2", b"numpy"} & set(subprocess.check_output([sys.executable, "-c", code]).split())
+
+
+async def test_equal_bytes_are_traced_once_for_each_setting(monkeypatch):
+    jobs, run = [], WorkerPool.run
+    monkeypatch.setattr(WorkerPool, "run", lambda *args: jobs.append(args) or run(*args))
+    other = saved(drawn(), "JPEG")
+    first = found(PNG, **CRAWLED, text="An arrow", page="http://example.org/")
+    again = found(PNG, **ADDED, path="arrow.png", fetch=Fetch(at=9))
+    async with shaper() as send:
+        await send(first, other)  # Under a false hash.
+        assert (await send(first, PNG))[1].format == "png"
+        repeated, _ = await send(again, PNG)
+        assert len(jobs) == 2
+        _, fast = await send(found(PNG, **ADDED, outlines="fast"), PNG)
+        assert (fast.outline_level, len(jobs)) == ("fast", 3)
+    afresh = shape_image(again.model_copy(update={"detectors": []}), PNG, "fine")
+    assert (repeated.key, repeated.value, repeated.headers) == (afresh.key, afresh.value, afresh.headers)
+
+
+async def test_waiting_copies_share_a_result_but_no_failure_and_old_results_go():
+    image, calls = found(PNG, **CRAWLED), []
+    record = shapes_record(ExtractedShapes(**dict(image)))
+    recent = RecentResults(2 * record.size)
+
+    async def trace():
+        calls.append(None)
+        await asyncio.sleep(0)
+        if len(calls) == 1:
+            raise WorkerLost
+        return record
+
+    lost, *rest = await asyncio.gather(*(recent.result(0, image, trace) for _ in "abc"), return_exceptions=True)
+    assert (type(lost), rest, len(calls)) == (WorkerLost, [record, record], 2)
+    for key, expected in ((1, 3), (0, 3), (2, 4), (0, 4), (1, 5)):
+        await recent.result(key, image, trace)
+        assert len(calls) == expected

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from shapecrawl.base import terminal
 from shapecrawl_control.dead_letters import Letter, key_text
-from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
@@ -126,6 +125,8 @@ async def _all_letters(settings: Settings) -> AsyncGenerator[Letter, None]:
             yield letter
         return
     async with contextlib.AsyncExitStack() as held:
+        from shapecrawl_runtime.bus.kafka.bus import KafkaBus
+
         bus = await KafkaBus.connect(settings)
         held.push_async_callback(bus.close)
         records = await held.enter_async_context(contextlib.aclosing(bus.kept(DEAD_LETTERS.name)))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from aiokafka.partitioner import murmur2
-
 
 @lru_cache(maxsize=2**15)
 def slot_of(key: str) -> int:
     """Kafka's hash of a key. Stored with a row, it tells the row's partition at any partition count."""
+    # Imported here, since it brings all of the client, and most commands never ask.
+    from aiokafka.partitioner import murmur2
+
     return int(murmur2(key.encode())) & 0x7FFFFFFF
 
 

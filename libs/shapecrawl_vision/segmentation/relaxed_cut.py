@@ -114,6 +114,8 @@ def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats
     least, flows = -most, np.zeros_like(most)
     across, down = flows[0, :-1], flows[1, :-columns]
     inside: Floats = start.ravel()
+    # Arrays, since NumPy is several times slower to clip at a number.
+    zeros, ones = np.zeros_like(inside), np.ones_like(inside)
     ahead: Floats = _DUAL_STEP * inside
     for _ in range(steps):
         across += ahead[1:]
@@ -126,7 +128,7 @@ def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats
         moved += flows[1]
         moved[1:] -= across
         moved[columns:] -= down
-        moved.clip(0, 1, out=moved)
+        np.maximum(np.minimum(moved, ones, out=moved), zeros, out=moved)
         ahead = cv2.addWeighted(moved, 2 * _DUAL_STEP, inside, -_DUAL_STEP, 0).ravel()
         inside = moved
     return inside.reshape(odds.shape)

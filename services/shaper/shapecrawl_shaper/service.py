@@ -4,8 +4,10 @@ Each record of images.found ends in one on shapes.extracted or urls.status. Each
 no model ends in one on images.enriched.
 """
 
+import hashlib
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from shapecrawl_runtime.bus.interface import Bus
@@ -21,6 +23,7 @@ from shapecrawl_schemas.jobs import WORKER_OF, Enrichment, ImageJob
 from shapecrawl_schemas.records import Record, decode, encode
 from shapecrawl_schemas.topics import IMAGES_ENRICHED, IMAGES_FOUND, IMAGES_TODO, URLS_STATUS
 from shapecrawl_shaper.job import shape_image
+from shapecrawl_shaper.recent import RecentResults
 from shapecrawl_shaper.results import failure_record
 from shapecrawl_shaper.stored_images import do_job
 
@@ -37,6 +40,7 @@ class ShaperStage(Stage):
         self._bus = bus
         self._crawls = crawls
         self._pool = pool
+        self._recent = RecentResults()
         self._blurring = settings.blur_thumbnails
         self._previews = settings.has_models and not settings.keep_originals
         metrics.start(metrics.JOBS_DONE, ("outlines", "detectors"), ("done", "failed"))
@@ -69,8 +73,11 @@ class ShaperStage(Stage):
             level = "best"
         if image.detectors is None:
             image = image.model_copy(update={"detectors": crawl.settings.wanted_detectors})
+        # Not the hash that the event names, or one false event would spoil the true one's result.
+        key = hashlib.sha256(body).digest(), level, *(image.detectors or ())
+        trace = partial(self._pool.run, shape_image, image, body, level, self._blurring, self._previews)
         try:
-            return await self._pool.run(shape_image, image, body, level, self._blurring, self._previews)
+            return await self._recent.result(key, image, trace)
         except WorkerLost as error:
             log.warning("image lost its worker", url=image.url[:200], detail=str(error))
             return failure_record(image, "worker_lost", f"the image was not traced: {error}", time.time())
