@@ -63,9 +63,7 @@ class Grant(Model):
     digest: Sha256 = Field(repr=False)
     """The SHA-256 of the token, which itself is kept nowhere."""
     role: Role
-    crawls: list[_CrawlPattern] | None = Field(
-        default=None, min_length=1, max_length=MOST_PATTERNS
-    )
+    crawls: list[_CrawlPattern] | None = Field(default=None, min_length=1, max_length=MOST_PATTERNS)
     """Names, where a final `*` stands for any ending. If absent, all crawls and all else."""
 
 

@@ -1,6 +1,5 @@
 """Watches: stored searches that each new image is held against, and what they find."""
 
-
 from pydantic import Field
 
 from shapecrawl_schemas.base import Event, Model, Name, Sha256, Timestamp

@@ -160,7 +160,9 @@ async def test_waiting_copies_share_a_result_but_no_failure_and_old_results_go()
             raise WorkerLost
         return record
 
-    lost, *rest = await asyncio.gather(*(recent.result(0, image, trace) for _ in "abc"), return_exceptions=True)
+    lost, *rest = await asyncio.gather(
+        *(recent.result(0, image, trace) for _ in "abc"), return_exceptions=True
+    )
     assert (type(lost), rest, len(calls)) == (WorkerLost, [record, record], 2)
     for key, expected in ((1, 3), (0, 3), (2, 4), (0, 4), (1, 5)):
         await recent.result(key, image, trace)

@@ -126,7 +126,8 @@ def _median(values: Floats) -> Floats:
 
 def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
     if not plane[1:].any():
-        return cv2.repeat(np.rint(plane[0]).astype(np.uint8)[None, None].repeat(columns, axis=1), rows, 1)
+        row = np.tile(np.rint(plane[0]).astype(np.uint8), (1, columns, 1))
+        return np.asarray(cv2.repeat(row, rows, 1))
     across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
     down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
     wide = cv2.repeat(across[None], rows, 1)

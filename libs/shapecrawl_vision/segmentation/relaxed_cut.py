@@ -104,7 +104,7 @@ def _boundary_costs(pixels: Pixels) -> Floats:
         cost[:] = cv2.transform(np.square(cv2.absdiff(after, before), dtype=np.float32), _SUM)
     costs = _SMOOTHNESS * np.exp(costs * np.float32(-0.5 / (costs.mean() + 1e-6)))
     costs[0, :, -1] = costs[1, -1] = 0
-    return costs
+    return np.asarray(costs)
 
 
 def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats:

@@ -24,7 +24,9 @@ class RecentResults:
         self._records: OrderedDict[Hashable, Record] = OrderedDict()
         self._under_way: dict[Hashable, asyncio.Event] = {}
 
-    async def result(self, key: Hashable, image: FoundImage, trace: Callable[[], Awaitable[Record]]) -> Record:
+    async def result(
+        self, key: Hashable, image: FoundImage, trace: Callable[[], Awaitable[Record]]
+    ) -> Record:
         """`key` holds all that `trace` depends on, but for where and when the image was found."""
         while key in self._under_way:
             await self._under_way[key].wait()
