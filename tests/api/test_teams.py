@@ -5,17 +5,22 @@ import io
 import json
 import zipfile
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from fastapi import FastAPI
+from fastapi.routing import APIRoute
 
 from shapecrawl.modes.spool import Spool
 from shapecrawl_control.access.tokens import new_token
 from shapecrawl_control.jobs import read_jobs
 from shapecrawl_control.requests import CrawlChange, Note
+from shapecrawl_runtime.settings import load_settings
 from shapecrawl_schemas.access import CrawlSet, Deed
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_search.access.requests import check_request
 from shapecrawl_search.access.store import Forbidden, LimitedStore
+from shapecrawl_search.api.app import build_app
 from shapecrawl_store.backends.sqlite import SqliteStore
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import JOBS, LISTINGS, REMOVALS, Appearances, JobRow, ListingRow
@@ -77,6 +82,17 @@ def teams(tmp_path_factory):
             yield SimpleNamespace(
                 client=client, deployment=deployment, ours=ours, theirs=theirs, site=their_site
             )
+
+
+def routes_of_the_app():
+    """Not from the OpenAPI document, which leaves some out."""
+    with mock.patch.object(
+        FastAPI, "include_router", autospec=True, side_effect=FastAPI.include_router
+    ) as spy:
+        build_app(SimpleNamespace(settings=load_settings(), store=None))
+    routes = [route for call in spy.call_args_list for route in call.args[1].routes]
+    routes += [route for route in spy.call_args.args[0].routes if isinstance(route, APIRoute)]
+    return {f"{method} {route.path.removeprefix('/api/v1/')}" for route in routes for method in route.methods}
 
 
 def content_of(response):
@@ -253,14 +269,13 @@ def test_no_route_tells_or_changes_anything_of_another_team(teams):
     get("audit", 200, "watch.remove", crawl="theirs-1")
     get("session", 200, "theirs-*")
 
-    paths = answer(client.get("openapi.json"))["paths"]
-    routes = {f"{method.upper()} {path.removeprefix('/api/v1/')}" for path in paths for method in paths[path]}
     for method, path in (("GET", "standing"), ("POST", "questions"), ("GET", "snapshot")):
+        covered.add(f"{method} indexes/{path}")
         count = {"method": "count_vectors", "space": "shape", "model": ""} if method == "POST" else None
         assert client.request(method, f"indexes/{path}", json=count, headers=bearing(MAIN)).is_success
         answer(client.request(method, f"indexes/{path}", json=count, headers=bearing(teams.ours)), 403)
     # The next test signs in and out.
-    assert routes == covered | {"POST session", "DELETE session"}
+    assert routes_of_the_app() == covered | {"POST session", "DELETE session"}
 
 
 def test_a_revoked_token_and_its_sessions_end_and_the_log_tells_who_did_what(teams):
