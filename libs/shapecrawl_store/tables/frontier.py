@@ -9,9 +9,6 @@ from shapecrawl_store.tables.urls import Queue
 Order = tuple[float, float, str]
 """A waiting URL's negated priority, its `due` and its id. The lowest goes first."""
 
-UNKNOWN_RANK = "0"
-"""Before any other."""
-
 
 def host_tally_id(crawl: str, host: str) -> str:
     return row_id(crawl, host)
@@ -58,7 +55,7 @@ class HeadRow(Row):
     queue: Queue
     best: list[Order] = field(default_factory=list)
     """Its first URLs. Some may have left since."""
-    rank: str = UNKNOWN_RANK
+    rank: str = ""
     """Of the first of them. Empty while the host is set aside until `wake_at`."""
     wake_at: float = 0
 

@@ -18,7 +18,7 @@ from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import hastened
 from shapecrawl_indexer.urls import outlinks, transitions
 from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
-from shapecrawl_indexer.urls.filters import filtered
+from shapecrawl_indexer.urls.filters import bounds_of, filtered
 from shapecrawl_indexer.urls.scope import Scope
 from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.traps import Traps
@@ -52,7 +52,6 @@ class Admission:
         self._steering = Steering(crawl_db)
         self._labels: dict[str, str] = {}
         self.seen = Seen()
-        self._reviewed: dict[str, tuple[int, int]] = {}
 
     async def scorer(self, config: CrawlConfig) -> LinkScorer:
         scorer = await self._steering.scorer(config)
@@ -107,25 +106,27 @@ class Admission:
             changed |= await self.admit(config, found)
         return changed
 
-    async def review(self, config: CrawlConfig, *, scope_grew: bool = False) -> None:
+    async def review(self, config: CrawlConfig) -> None:
         """Let in what was skipped under an earlier scope, depth or detour, and keep what waits in order."""
         crawl_db = self._crawl_db
         await self._steering.tend(config, time.time())
+        name, passes, scope = config.name, crawl_db.passes, config.settings.scope
         # A seed that another indexer took in can bring our hosts into its domain.
-        shared = config.settings.scope == "domain" and len(crawl_db.shard.partitions) < crawl_db.shard.count
-        state = config.revision, await self._scope.size(config.name) if shared else 0
-        if self._reviewed.get(config.name) == state and not scope_grew:
-            return
-        skipped = {"crawl": config.name, "slot": crawl_db.shard}
-        outside = await crawl_db.store.count(URLS, {**skipped, "queue": "outside"}, by=["host"])
-        for host in await self._scope.inside(config, (host for (host,) in outside)):
-            where = {"crawl": config.name, "queue": "outside", "host": host}
-            while rows := await crawl_db.store.find(URLS, where, limit=_REVIEW_BATCH):
+        shared = len(crawl_db.shard.partitions) < crawl_db.shard.count
+        reach = f"{scope} {await self._scope.size(name, afresh=shared) if scope == 'domain' else 0}"
+        if shard := await passes.due(name, "outside", reach):
+            outside = {"crawl": name, "queue": "outside"}
+            hosts = await crawl_db.store.count(URLS, {**outside, "slot": shard}, by=["host"])
+            for host in await self._scope.inside(config, (host for (host,) in hosts)):
+                while rows := await crawl_db.store.find(URLS, {**outside, "host": host}, limit=_REVIEW_BATCH):
+                    await self._place_anew(config, rows)
+            passes.done(name, "outside", reach)
+        bounds = f"{(await self.scorer(config)).label} {bounds_of(config.settings)}"
+        if shard := await passes.due(name, "aside", bounds):
+            aside = {"crawl": name, "queue": "aside", "slot": shard}
+            async for rows in scan(crawl_db.store, URLS, aside, _REVIEW_BATCH):
                 await self._place_anew(config, rows)
-        if state[0] != self._reviewed.get(config.name, (None,))[0]:
-            async for rows in scan(crawl_db.store, URLS, {**skipped, "queue": "aside"}, _REVIEW_BATCH):
-                await self._place_anew(config, rows)
-        self._reviewed[config.name] = state
+            passes.done(name, "aside", bounds)
 
     async def drop_unwanted(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> set[str]:
         """Of these waiting rows, the ids of those that are no longer let in, or no longer come first."""
@@ -159,7 +160,11 @@ class Admission:
         sites = {hosts[seed.url] for seed in seeds}
         if config.settings.drop_www:
             sites |= {host.removeprefix("www.") for host in sites}
-        grew = bool(sites) and await self._scope.extend(config.name, sites)
+        if grew := await self._scope.lacking(config.name, sites):
+            await crawl_db.passes.forget(
+                config.name, "outside"
+            )  # First, so that a crash cannot hide the need.
+            await self._scope.extend(grew)
         inside = await self._scope.inside(config, hosts.values())
         stored = await crawl_db.store.get(URLS, by_id.keys())
         await crawl_db.hosts.load(hosts[alike[0].url] for alike in by_id.values() if _is_an_image(alike))
@@ -202,5 +207,5 @@ class Admission:
         await crawl_db.add(added)
         await crawl_db.change(changed)
         if grew:
-            await self.review(config, scope_grew=True)
+            await self.review(config)
         return {row.id: row for _, row in changed}

@@ -4,6 +4,7 @@ A task is published before its row is marked as leased, so a crash repeats work 
 visits are out than a crawl's limits have room for.
 """
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,6 +28,7 @@ from shapecrawl_store.interface import AtMost, Change, In
 from shapecrawl_store.tables import URLS, UrlRow
 
 _QUEUES_PER_ROUND = 100
+_LOADS_PER_ROUND = 4
 TASKS_PER_ROUND = 256
 _DUE_PER_ROUND = 1000
 
@@ -48,6 +50,7 @@ class Dispatcher:
 
     async def requeue_due(self, crawls: Sequence[str], now: float) -> None:
         """Retries whose time has come, and leases that ran out. A reissue keeps its visit number."""
+        await self._crawl_db.heads.wake(self._crawl_db.shard, now)
         where = {"queue": In(["retry", "leased"]), "crawl": In(crawls), "due": AtMost(now)}
         rows = await self._crawl_db.store.find(
             URLS, {**where, "slot": self._crawl_db.shard}, limit=_DUE_PER_ROUND
@@ -58,8 +61,9 @@ class Dispatcher:
         """The rows to issue next. The frontier counts them as out from here on."""
         store, frontier = self._crawl_db.store, self._crawl_db.frontier
         rooms = await self._rooms(crawls, now)
-        while True:
+        for attempt in itertools.count():
             await self._refill_queues()
+            came = attempt < _LOADS_PER_ROUND and await self._load_hosts(rooms, now)
             leases = self._take(rooms, now)
             stored = await store.get(URLS, [lease.id for lease in leases])
             rows = []
@@ -71,9 +75,10 @@ class Dispatcher:
                 else:
                     frontier.settle(lease.id)
             rows = await self._still_wanted(rows)
-            if rows or not (leases or frontier.needs_refill(1)):
-                self._revisits.spend(row for row in rows if row.queue == "revisits")
-                return rows
+            if rows or not (came or leases or frontier.needs_refill(1)):
+                break
+        self._revisits.spend(row for row in rows if row.queue == "revisits")
+        return rows
 
     async def tasks(self, rows: Sequence[UrlRow], now: float) -> list[Record]:
         reserved = await Sightings(self._crawl_db.store).reserved_by_pages(rows)
@@ -110,6 +115,36 @@ class Dispatcher:
             rows = await self._crawl_db.store.find(URLS, where, order=["-priority", "due"], limit=limit)
             frontier.refill(host_queue, rows, more=len(rows) == limit)
 
+    async def _load_hosts(self, rooms: Mapping[str, Room], now: float) -> bool:
+        """So many that none in the store should go before the tasks that there is room for."""
+        frontier, free = self._crawl_db.frontier, self._free()
+        if free <= 0 or frontier.needs_refill(1):
+            return False
+        allowances = self._allowances(rooms, {crawl: self._revisits.tokens(crawl) for crawl in rooms})
+        frontier.line_up(now, allowances)
+        wanted = {key: math.ceil(min(free, tasks)) for key, tasks in allowances.items() if tasks > 0}
+        for crawl, focus in frontier.focuses.items():
+            if (crawl, "pages") in wanted:
+                wanted[crawl, "pages"] = focus.pages
+        came = await self._crawl_db.heads.load_next(self._crawl_db.shard, wanted)
+        await self._refill_queues()
+        return came
+
+    def _free(self) -> int:
+        return min(self._settings.window - len(self._crawl_db.frontier.leases), TASKS_PER_ROUND)
+
+    def _allowances(self, rooms: Mapping[str, Room], revisits: Mapping[str, int]) -> dict[CrawlQueue, float]:
+        out, allowances = self._crawl_db.frontier.out, dict[CrawlQueue, float]()
+        for crawl, room in rooms.items():
+            left = room.together - out[crawl, "pages"] - out[crawl, "images"] - out[crawl, "ahead"]
+            allowances[crawl, "ahead"] = allowances[crawl, "images"] = left
+            allowances[crawl, "pages"] = min(room.pages - out[crawl, "pages"], left)
+            allowances[crawl, "revisits"] = revisits[crawl]
+            config = self._crawls.current(crawl)
+            if config.settings.awaits_examples(config.classifier):
+                allowances[crawl, "pages"] = allowances[crawl, "revisits"] = 0
+        return allowances
+
     async def _rooms(self, crawls: Iterable[str], now: float) -> dict[str, Room]:
         rooms = {}
         for crawl in crawls:
@@ -121,21 +156,13 @@ class Dispatcher:
     def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
         """In steps that no crawl's pages and images can overrun together."""
         frontier, leases = self._crawl_db.frontier, list[Lease]()
-        free = min(self._settings.window - len(frontier.leases), TASKS_PER_ROUND)
+        free = self._free()
         revisits = {crawl: self._revisits.tokens(crawl) for crawl in rooms}
         while True:
-            step, allowances = free - len(leases), dict[CrawlQueue, float]()
-            for crawl, room in rooms.items():
-                pages = frontier.out[crawl, "pages"]
-                left = room.together - pages - frontier.out[crawl, "images"] - frontier.out[crawl, "ahead"]
-                if 0 < left < step:
+            step, allowances = free - len(leases), self._allowances(rooms, revisits)
+            for crawl in rooms:
+                if 0 < (left := allowances[crawl, "images"]) < step:
                     step = int(left)
-                allowances[crawl, "pages"] = min(room.pages - pages, left)
-                allowances[crawl, "images"] = allowances[crawl, "ahead"] = left
-                allowances[crawl, "revisits"] = revisits[crawl]
-                config = self._crawls.current(crawl)
-                if config.settings.awaits_examples(config.classifier):
-                    allowances[crawl, "pages"] = allowances[crawl, "revisits"] = 0
             taken = frontier.take(now, step, allowances)
             leases += taken
             if len(taken) < step or len(leases) >= free:

@@ -1,11 +1,12 @@
 """An indexer's memory of its partitions, and the lock that makes its loops take turns with it.
 
-All of it can be read again from the store, and is whenever a write may have failed.
+All of it can be read again from the store. After a fault only what was touched is, and after a rebalance
+only the partitions that another indexer has had.
 """
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -50,20 +51,40 @@ class PartitionState:
         self._lock = asyncio.Lock()
         self._parts: Components | None = None
         self._tasks_lost = not settings.clustered
+        self._in_step = False
+        self._confirmed: Callable[[], bool] = lambda: True
+
+    def assign(self, shard: Shard, confirmed: Callable[[], bool]) -> None:
+        """While no loop runs. Unless `confirmed`, no partition is taken from another indexer."""
+        self.shard, self._confirmed, self._in_step = shard, confirmed, False
+        if self._parts:
+            self._parts.crawl_db.doubt_leases()
 
     @contextlib.asynccontextmanager
     async def locked(self) -> AsyncIterator[Components]:
         async with self._lock:
-            parts, self._parts = self._parts or await self._load(), None
+            parts = self._parts if self._parts and self._in_step else await self._load()
+            self._in_step = False
             yield parts
             await parts.crawl_db.save()
-            # Not reached after a fault: a write may or may not have happened, so memory is read afresh.
-            self._parts = None if parts.crawl_db.outdated else parts
+            # Not reached after a fault: a write may or may not have happened, so memory is checked.
+            self._in_step = not parts.crawl_db.outdated
 
     async def _load(self) -> Components:
-        crawl_db = CrawlDb(self._store, self.shard, self._crawls, self._settings)
-        await crawl_db.load(reissue=self._tasks_lost)
+        parts = self._parts
+        kept = await parts.crawl_db.keep(self.shard) if parts else set()
+        # Without a partition in between, we may have missed a crawl's deletion.
+        if not parts or not kept or parts.crawl_db.outdated:
+            parts = self._parts = self._components()
+        elif not kept == self.shard.partitions == parts.crawl_db.shard.partitions:
+            for name in parts.crawl_db.counters.crawls:
+                parts.revisits.forget(name)
+        await parts.crawl_db.load(self.shard, self._confirmed, reissue=self._tasks_lost)
         self._tasks_lost = False
+        return parts
+
+    def _components(self) -> Components:
+        crawl_db = CrawlDb(self._store, self.shard, self._crawls, self._settings)
         traps = Traps()
         admission = Admission(crawl_db, self._bus, traps)
         revisits = Revisits(crawl_db, self._crawls)

@@ -21,6 +21,7 @@ from shapecrawl_indexer.jobs.commands import obey, requeue
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
 from shapecrawl_indexer.jobs.rank import Ranker
 from shapecrawl_indexer.jobs.record_history import Recorder
+from shapecrawl_indexer.jobs.repair import Repairer
 from shapecrawl_indexer.jobs.restore_configs import restore_configs
 from shapecrawl_indexer.jobs.seeds import unwrap_seed
 from shapecrawl_indexer.jobs.train_classifier import Examples
@@ -65,7 +66,6 @@ class IndexerStage(Stage):
     name = "indexer"
     topics = (*INDEXER_TOPICS, CRAWLS_CONFIG, IMAGES_ENRICHED, RESOURCES_TODO, WATCHES_REPORTS)
     batch_size = 200
-    _state: PartitionState
     _confirmed: Callable[[], bool]
 
     def __init__(
@@ -92,6 +92,7 @@ class IndexerStage(Stage):
         self._job_news = asyncio.Event()
         self._tasks_out = 0
         self._linger_a_task, self._handled_at = _LINGER_A_TASK, 0.0
+        self._state = PartitionState(Shard(1, frozenset()), bus, store, crawls, settings)
         gauges.start_counters()
 
     async def assigned(self, assignment: Assignment) -> None:
@@ -104,7 +105,7 @@ class IndexerStage(Stage):
         )
         owned = frozenset(number for topic, number in assignment.partitions if topic == URLS_STATUS.name)
         shard = Shard(await self._bus.partitions(URLS_STATUS.name), owned)
-        self._state = PartitionState(shard, self._bus, self._store, self._crawls, self._settings)
+        self._state.assign(shard, assignment.confirmed)
         async with self._state.locked():
             pass
 
@@ -160,6 +161,7 @@ class IndexerStage(Stage):
         self._linger_a_task = min(max(quarter, _LINGER_A_TASK), _SLOW_LINGER_A_TASK)
 
     async def work(self) -> None:
+        repairer = Repairer(self._state, self._store, self._crawls)
         async with asyncio.TaskGroup() as loops:
             for loop in (
                 self._issue,
@@ -168,6 +170,8 @@ class IndexerStage(Stage):
                 self._recheck,
                 self._enrich,
                 self._do_chores,
+                repairer.answer_requests,
+                repairer.go_round,
                 partial(announce_matches, self._store, self._bus, self._state.shard),
                 partial(report_backlog, self._store, self._state.shard),
             ):

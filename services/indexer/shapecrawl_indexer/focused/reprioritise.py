@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from shapecrawl_indexer.focused.scorer import LinkScorer, purpose_of
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_store.interface import Above, In, NotIn, scan
 from shapecrawl_store.tables import FRONTS, LESSONS, URLS, FrontRow, LessonRow, UrlRow
@@ -23,7 +24,6 @@ _MOST_INDEXERS = 1000
 class _Course:
     scorer: LinkScorer
     revision: int
-    in_order: bool = False
     swept_to: str = ""
     swept_lessons: int = 0
     saved_lessons: int = 0
@@ -41,8 +41,9 @@ class Steering:
         course = self._courses.get(config.name)
         if course is None or course.revision != config.revision:
             if course is None or course.scorer.purpose != purpose_of(config):
-                course = self._courses[config.name] = _Course(LinkScorer(config), config.revision)
+                course = _Course(LinkScorer(config), config.revision)
                 await self._merge_lessons(config.name, course, own=True)
+                self._courses[config.name] = course
             course.revision = config.revision
             self._crawl_db.frontier.focus_on(
                 config.name, config.settings.focus if course.scorer.steers else None
@@ -52,9 +53,9 @@ class Steering:
     async def tend(self, config: CrawlConfig, now: float) -> None:
         """To be called a few times a second."""
         scorer, course = await self.scorer(config), self._courses[config.name]
-        if not course.in_order:
-            await self._reorder(config.name, scorer)
-            course.in_order = True
+        if shard := await self._crawl_db.passes.due(config.name, "order", scorer.label):
+            await self._reorder(config.name, scorer, shard)
+            self._crawl_db.passes.done(config.name, "order", scorer.label)
         if scorer.strategy.learns:
             await self._sweep(config.name, course)
             if now >= course.share_at:
@@ -77,9 +78,9 @@ class Steering:
     def _own_id(self, crawl: str) -> str:
         return f"{crawl}/{min(self._crawl_db.shard.partitions, default=-1)}"
 
-    async def _reorder(self, crawl: str, scorer: LinkScorer) -> None:
+    async def _reorder(self, crawl: str, scorer: LinkScorer, shard: Shard) -> None:
         """After a change of strategy or subject, even one that a crash cut short."""
-        where = {"crawl": crawl, "state": "queued", "slot": self._crawl_db.shard}
+        where = {"crawl": crawl, "state": "queued", "slot": shard}
         stale = {"kind": In(["page", "sitemap"]), "ranked_by": NotIn([scorer.label])}
         async for rows in scan(self._crawl_db.store, URLS, where | stale, _BATCH):
             await self._crawl_db.change(

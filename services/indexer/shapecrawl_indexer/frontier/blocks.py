@@ -12,6 +12,7 @@ from shapecrawl_indexer.frontier import host_health
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.losses import Result
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_schemas.crawls import CrawlConfig
@@ -28,7 +29,6 @@ class Blocks:
     def __init__(self, crawl_db: CrawlDb, crawls: CrawlConfigs) -> None:
         self._crawl_db = crawl_db
         self._crawls = crawls
-        self._reviewed: dict[str, float] = {}
         self._lifted: dict[str, float] = {}
 
     def hear(self, row: UrlRow, result: Result) -> None:
@@ -47,20 +47,23 @@ class Blocks:
         """For the blocks that sites have lifted."""
         crawls = self._crawl_db.counters.crawls - self._crawls.deleted.keys()
         while self._lifted:
-            host, since = self._lifted.popitem()
+            host, since = next(iter(self._lifted.items()))
             where = {"crawl": In(crawls), **_REFUSED, "host": host, "visited_at": Above(since)}
-            async for rows in scan(self._crawl_db.store, URLS, where):
-                await self._queue_again([row for row in rows if row.visits < _MOST_UNASKED_TRIES])
+            if self._crawl_db.shard.owns(host):  # Else it has moved since a fault broke this off.
+                async for rows in scan(self._crawl_db.store, URLS, where):
+                    await self._queue_again([row for row in rows if row.visits < _MOST_UNASKED_TRIES])
+            del self._lifted[host]
 
     async def review(self, names: Iterable[str]) -> None:
         """Once for each start of a crawl."""
         for config in map(self._crawls.current, names):
-            if self._reviewed.get(config.name, 0) != config.started_at:
-                await self._start_anew(config)
-                self._reviewed[config.name] = config.started_at
+            passes, start = self._crawl_db.passes, (config.name, "blocks", repr(config.started_at))
+            if config.started_at and (shard := await passes.due(*start)):
+                await self._start_anew(config, shard)
+                passes.done(*start)
 
-    async def _start_anew(self, config: CrawlConfig) -> None:
-        store, hosts, own = self._crawl_db.store, self._crawl_db.hosts, {"slot": self._crawl_db.shard}
+    async def _start_anew(self, config: CrawlConfig, shard: Shard) -> None:
+        store, hosts, own = self._crawl_db.store, self._crawl_db.hosts, {"slot": shard}
         where = {"crawl": config.name, **_REFUSED, "visited_at": AtMost(config.started_at), **own}
         async for rows in scan(store, URLS, where):
             await hosts.load(row.host for row in rows)

@@ -1,19 +1,27 @@
-"""Counts of each crawl's URLs, kept for each partition by its owner."""
+"""Counts of each crawl's URLs, kept for each host and for each partition by their owner."""
 
 import operator
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakSet
 
-from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_store.interface import In, Store
-from shapecrawl_store.tables import TALLIES, URLS, TallyRow, UrlRow
+from shapecrawl_runtime.bus.partitioning import Shard, slot_of
+from shapecrawl_store.interface import AtMost, Change, In, Store, scan
+from shapecrawl_store.table import R, Table
+from shapecrawl_store.tables import TALLIES, TallyRow, UrlRow
+from shapecrawl_store.tables.frontier import HOST_TALLIES, HostTallyRow, host_tally_id
 
-_COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown", "placeholder", "hops", "rendering")
-_counted = operator.attrgetter(*_COUNTED)
+Key = tuple[str, str | int]
+"""A crawl, and a host or a partition."""
+
+_MOST_HOST_TALLIES = 10_000
+COUNTED = ("kind", "state", "reason", "fetched", "matches", "unshown", "placeholder", "hops", "rendering")
+_counted = operator.attrgetter(*COUNTED)
 
 
-def _names(
+def names_of(
     kind: str,
     state: str,
     reason: str,
@@ -40,66 +48,135 @@ def _names(
         yield "matches"
 
 
+def counts_of(row: UrlRow) -> dict[str, int]:
+    return {**dict.fromkeys(names_of(*_counted(row)), 1), "bytes": row.size}
+
+
+def count_alike(old: UrlRow, new: UrlRow) -> bool:
+    return bool(_counted(old) == _counted(new)) and old.size == new.size
+
+
+def tally_id(crawl: str, partition: int) -> str:
+    return f"{crawl}/{partition}"
+
+
+def partition_of(row: TallyRow) -> int:
+    return int(row.id.rpartition("/")[2])
+
+
+def host_tally(crawl: str, host: str, counts: Counter[str], epoch: int) -> HostTallyRow:
+    queued = sum(urls for name, urls in counts.items() if name.partition(":")[2] == "queued")
+    return HostTallyRow(host_tally_id(crawl, host), crawl, host, slot_of(host), dict(+counts), queued, epoch)
+
+
+@dataclass(eq=False)
+class Recount:
+    """A host's URLs up to an id, counted afresh. It follows their changes while the rest are read."""
+
+    host: str
+    up_to: str = ""
+    counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+
 class Counters:
+    """The partitions' tallies are all in memory, and a host's is read when it is to change."""
+
     def __init__(self, store: Store, shard: Shard) -> None:
         self._store = store
         self._shard = shard
-        self._counts: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-        self._touched: set[tuple[str, int]] = set()
+        self._of_partitions: defaultdict[Key, Counter[str]] = defaultdict(Counter)
+        self._of_hosts: dict[Key, Counter[str]] = {}
+        self._touched: set[Key] = set()
+        self.crawls: set[str] = set()
+        self.recounts: WeakSet[Recount] = WeakSet()
+        """Those that are under way."""
 
-    @property
-    def crawls(self) -> set[str]:
-        return {crawl for crawl, _ in self._counts}
+    def __getitem__(self, key: Key) -> Counter[str]:
+        return self._of_hosts[key] if isinstance(key[1], str) else self._of_partitions[key]
 
-    async def recount(self, without: Collection[str]) -> None:
-        groups = await self._store.count(URLS, {"slot": self._shard}, by=("crawl", "slot", *_COUNTED))
-        for (crawl, slot, *counted), number in groups.items():
-            for name in _names(*counted):
-                self._counts[crawl, slot % self._shard.count][name] += number
-        sizes = await self._store.count(URLS, {"slot": self._shard}, by=("crawl", "slot"), summing="size")
-        for (crawl, slot), size in sizes.items():
-            self._counts[crawl, slot % self._shard.count]["bytes"] += size
-        for key in [key for key in self._counts if key[0] in without]:
-            del self._counts[key]
-        # Also where no URL is left, after a purge or after partitions were added.
-        crawls = self.crawls | {crawl for (crawl,) in await self._store.count(TALLIES, {}, by=["crawl"])}
-        crawls -= set(without)
-        self._touched = {(crawl, partition) for crawl in crawls for partition in self._shard.partitions}
-        await self.save()
+    async def load(self, shard: Shard, without: Collection[str]) -> None:
+        rows = [row async for rows in scan(self._store, TALLIES) for row in rows if row.crawl not in without]
+        self._shard, self.crawls = shard, {row.crawl for row in rows}
+        self._of_partitions.clear()
+        self.recounts.clear()
+        self._of_hosts, self._touched = {}, set()
+        for row in rows:
+            if partition_of(row) in shard.partitions:
+                self._of_partitions[row.crawl, partition_of(row)].update(row.counts)
+
+    async def load_hosts(self, keys: Iterable[tuple[str, str]]) -> None:
+        """Each is a crawl and a host."""
+        missing = {host_tally_id(*key): key for key in set(keys) if key not in self._of_hosts}
+        found = await self._store.get(HOST_TALLIES, missing)
+        for row_id, key in missing.items():
+            self._of_hosts[key] = Counter(found[row_id].counts if row_id in found else {})
+
+    def put(self, key: Key, counts: Mapping[str, int]) -> None:
+        (self._of_hosts if isinstance(key[1], str) else self._of_partitions)[key] = Counter(counts)
+        self._touch(key)
 
     def move(self, old: UrlRow, new: UrlRow) -> None:
-        # A revisit that changes no count is no activity, or a pass beside revisits would never be done.
-        if old.state == "queued" or _counted(old) != _counted(new) or old.size != new.size:
+        if not count_alike(old, new):
             self.count(old, -1)
             self.count(new, +1)
+        # A revisit that changes no count is no activity, or a pass beside revisits would never be done.
+        elif old.state == "queued":
+            self._touch((old.crawl, old.slot % self._shard.count))
 
     def count(self, row: UrlRow, step: int) -> None:
-        key = row.crawl, row.slot % self._shard.count
-        counts = self._counts[key]
-        for name in _names(*_counted(row)):
-            counts[name] += step
-        counts["bytes"] += step * row.size
-        self._touched.add(key)
+        keys: list[Key] = [(row.crawl, row.host), (row.crawl, row.slot % self._shard.count)]
+        tallies = [self[key] for key in keys]
+        for recount in self.recounts or ():
+            if recount.host == row.host and row.id <= recount.up_to:
+                tallies.append(recount.counts[row.crawl])
+        for name, number in counts_of(row).items():
+            for tally in tallies:
+                tally[name] += step * number
+        self._touched.update(keys)
+        self.crawls.add(row.crawl)
 
-    async def save(self) -> None:
-        touched, self._touched, now = self._touched, set(), time.time()
-        rows = [TallyRow(_id(*key), key[0], dict(+self._counts[key]), now) for key in touched]
-        await self._store.put(TALLIES, rows)
+    async def save(self, epochs: Mapping[int, int]) -> None:
+        of_hosts, of_partitions, now = [], [], time.time()
+        for crawl, where in self._touched:
+            counts = self[crawl, where]
+            if isinstance(where, str):
+                of_hosts.append(host_tally(crawl, where, counts, epochs[self._shard.partition_of(where)]))
+            else:
+                of_partitions.append(
+                    TallyRow(tally_id(crawl, where), crawl, dict(+counts), now, epochs[where])
+                )
+        await self._write(HOST_TALLIES, [row for row in of_hosts if row.counts], ("counts", "queued"))
+        for row in of_hosts:
+            if not row.counts:
+                await self._store.delete(HOST_TALLIES, {"id": row.id, "epoch": AtMost(row.epoch)})
+        await self._write(TALLIES, of_partitions, ("counts", "changed_at"))
+        self._touched = set()
+        if len(self._of_hosts) > _MOST_HOST_TALLIES:
+            self._of_hosts = {}
 
     def own(self, crawl: str) -> Counter[str]:
         total: Counter[str] = Counter()
         for partition in self._shard.partitions:
-            total.update(self._counts.get((crawl, partition), {}))
+            total.update(self._of_partitions.get((crawl, partition), {}))
         return total
 
     async def total(self, crawl: str) -> Counter[str]:
         """Over all indexers."""
         total = self.own(crawl)
-        others = [_id(crawl, at) for at in range(self._shard.count) if at not in self._shard.partitions]
+        others = [tally_id(crawl, at) for at in range(self._shard.count) if at not in self._shard.partitions]
         for row in await self._store.find(TALLIES, {"id": In(others)}, limit=len(others)):
             total.update(row.counts)
         return total
 
+    def _touch(self, key: Key) -> None:
+        self._touched.add(key)
+        self.crawls.add(key[0])
 
-def _id(crawl: str, partition: int) -> str:
-    return f"{crawl}/{partition}"
+    async def _write(self, table: Table[R], rows: Sequence[R], names: Sequence[str]) -> None:
+        """Never over what a later owner has written."""
+        changes = []
+        for row in rows:
+            fields = {name: getattr(row, name) for name in (*names, "epoch")}
+            changes.append(Change(row.id, fields, {"epoch": AtMost(fields["epoch"])}))
+        if await self._store.update(table, changes) < len(changes):
+            await self._store.insert(table, rows)

@@ -8,9 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from shapecrawl_store.tables import Queue, UrlRow
-
-Order = tuple[float, float, str]
-"""The lowest goes first. It ends with the row's id."""
+from shapecrawl_store.tables.frontier import Order
 
 # Shared among the hosts, for each of their queues.
 _URLS_IN_MEMORY, _SHORTEST_QUEUE = 200_000, 16

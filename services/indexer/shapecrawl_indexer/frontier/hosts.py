@@ -30,6 +30,15 @@ class Hosts:
     def __getitem__(self, name: str) -> HostRow:
         return self._rows[name]
 
+    @property
+    def names(self) -> Collection[str]:
+        return self._rows.keys()
+
+    @property
+    def touched(self) -> Collection[str]:
+        """Since the last `save`."""
+        return self._touched
+
     async def load(self, names: Iterable[str]) -> None:
         if missing := set(names) - self._rows.keys():
             found = await self._store.get(HOSTS, missing)
@@ -76,18 +85,22 @@ class Hosts:
 
     async def save(self) -> Collection[str]:
         """Returns the hosts that changed since the last call."""
-        touched, self._touched = self._touched, set()
-        rows = [self._rows[name] for name in touched if self._worth_storing(self._rows[name])]
+        rows = [self._rows[name] for name in self._touched if self._worth_storing(self._rows[name])]
         await self._store.put(HOSTS, rows)
         self._stored.update({row.id: row for row in rows})
+        touched, self._touched = self._touched, set()
         return touched
 
     def keep_only(self, names: Collection[str]) -> None:
         if len(self._rows) > 2 * len(names) + _SPARE_HOSTS:
-            for name in self._rows.keys() - {*names, *self._touched}:
-                del self._rows[name]
-                self._stored.pop(name, None)
-                self._free_at.pop(name, None)
+            self.drop(self._rows.keys() - {*names, *self._touched})
+
+    def drop(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._rows.pop(name, None)
+            self._stored.pop(name, None)
+            self._free_at.pop(name, None)
+            self._touched.discard(name)
 
     def _least(self, crawls: Collection[str]) -> float:
         """A host's pace is shared, so the most careful crawl sets it."""

@@ -15,10 +15,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from shapecrawl_indexer.frontier.host_queue import HostQueue, Order, queue_capacity
+from shapecrawl_indexer.frontier.host_queue import HostQueue, queue_capacity
 from shapecrawl_indexer.frontier.pace import Window
 from shapecrawl_indexer.frontier.top_pages import PAGES_PER_HOST, Focus
 from shapecrawl_store.tables import Queue, UrlRow
+from shapecrawl_store.tables.frontier import Order, rank_of
 
 CrawlQueue = tuple[str, Queue]
 
@@ -43,6 +44,9 @@ class _Split:
 
     def favours_new(self, share: float) -> bool:
         return self.owed + share > 0.5
+
+    def favour(self, share: float, *, new: bool) -> None:
+        self.owed = (0.51 if new else 0.49) - share
 
     def dealt(self, share: float, *, new: bool) -> None:
         self.owed += share - new
@@ -89,10 +93,45 @@ class Frontier:
         self.focuses: dict[str, Focus] = {}
         self.leases: dict[str, Lease] = {}
         self.out: Counter[CrawlQueue] = Counter()
+        self.touched: set[str] = set()
+        """The hosts whose queues or tasks have changed since this was last cleared."""
 
-    @property
-    def hosts(self) -> Collection[str]:
-        return self._hosts.keys()
+    def queues_of(self, name: str) -> dict[CrawlQueue, HostQueue]:
+        """Those that may hold a URL."""
+        queues = self._hosts[name].queues if name in self._hosts else {}
+        return {key: host_queue for key, host_queue in queues.items() if host_queue.best or host_queue.more}
+
+    def is_busy(self, name: str) -> bool:
+        return name in self._hosts and self._hosts[name].out.total() > 0
+
+    def clear(self, name: str) -> None:
+        """None of the host's URLs is left."""
+        self.drop(name)
+        self.touched.add(name)
+
+    def drop(self, name: str) -> None:
+        """Forget the host, with its tasks."""
+        if self.is_busy(name):
+            for lease in [lease for lease in self.leases.values() if lease.host == name]:
+                self.settle(lease.id)
+        if host := self._hosts.pop(name, None):
+            self._leave_focuses(name, host)
+            for host_queue in host.queues.values():
+                self._to_refill.pop(host_queue, None)
+        self.touched.discard(name)
+
+    def give_turn(self, name: str, key: CrawlQueue) -> None:
+        """The host was loaded for this queue's sake, and whose turn it was is forgotten."""
+        if host := self._hosts.get(name):
+            host.served[key[0]] = -1
+            host.splits[key[0]].favour(self._share_of(key[0]), new=key[1] != "revisits")
+
+    def has_in_line(self, key: CrawlQueue, hosts: int, *, before: str) -> bool:
+        """Whether so many hosts would be served before a URL of this queue and rank."""
+        line, bound = self._turns.get(key[0]) or _Line(), (_RANK[key[1]], before)
+        places = filter(self._is_current, line.revisits if key[1] == "revisits" else line.new)
+        ahead = (place for place in places if (place[0], rank_of(place[1])) <= bound)
+        return next(itertools.islice(ahead, hosts - 1, None), None) is not None
 
     def crawls_on(self, name: str) -> set[str]:
         host = self._hosts.get(name) or _Host()
@@ -113,14 +152,14 @@ class Frontier:
             self._hosts[row.host].queues.get((row.crawl, row.queue)) if row.host in self._hosts else None
         )
         if host_queue and host_queue.withdraw(row):
-            self._changed.add(host_queue.host)
+            self._host(host_queue.host)
             self._note_refill(host_queue)
 
-    def expect(self, crawl: str, host: str, queue: Queue) -> None:
-        """The store holds URLs for this queue that it has not been offered."""
+    def expect(self, crawl: str, host: str, queue: Queue, best: Iterable[Order] = ()) -> None:
+        """The store may hold URLs for this queue that it has not been offered, of which these come first."""
         host_queue = self._queue(crawl, host, queue)
-        host_queue.refill((), more=True)
-        self._to_refill[host_queue] = None
+        host_queue.best, host_queue.more = list(best), True
+        self._note_refill(host_queue)
 
     def offer(self, row: UrlRow) -> None:
         """The row waits in its queue, and is already stored."""
@@ -133,7 +172,7 @@ class Frontier:
         """The queue's best rows in the store."""
         host_queue.refill(rows, more=more)
         self._to_refill.pop(host_queue, None)
-        self._changed.add(host_queue.host)
+        self._host(host_queue.host)
 
     def reconsider(self, hosts: Iterable[str]) -> None:
         """These hosts' windows may have changed."""
@@ -155,12 +194,17 @@ class Frontier:
     def next_alarm(self) -> float | None:
         return self._alarms[0][0] if self._alarms else None
 
+    def line_up(self, now: float, allowances: Mapping[CrawlQueue, float]) -> None:
+        self._set_open({key for key, tokens in allowances.items() if tokens > 0})
+        while self._alarms and self._alarms[0][0] <= now:
+            self._changed.add(heapq.heappop(self._alarms)[1])
+        while self._changed:
+            self._place(self._changed.pop(), now)
+
     def take(self, now: float, room: int, allowances: Mapping[CrawlQueue, float]) -> list[Lease]:
         """Up to `room` leases, and from each queue of each crawl no more than its allowance."""
         left = dict(allowances)
-        self._set_open({key for key, tokens in left.items() if tokens > 0})
-        while self._alarms and self._alarms[0][0] <= now:
-            self._changed.add(heapq.heappop(self._alarms)[1])
+        self.line_up(now, left)
         taken: list[Lease] = []
         while len(taken) < room and (host_queue := self._next_queue(now)):
             url_id = host_queue.best.pop(0)[2]
@@ -230,12 +274,8 @@ class Frontier:
         host = self._hosts.get(name)
         if host is None:
             return
-        host.queues = {
-            key: host_queue for key, host_queue in host.queues.items() if host_queue.best or host_queue.more
-        }
-        for crawl in host.steered:
-            if focus := self.focuses.get(crawl):
-                focus.waits(name, ())
+        host.queues = self.queues_of(name)
+        self._leave_focuses(name, host)
         if not host.queues and not host.out.total():
             del self._hosts[name]
             return
@@ -265,7 +305,12 @@ class Frontier:
             chosen.append((None, self._whose_turn(host, others)))
         for key, host_queue in sorted(chosen, key=lambda pair: host.served.get(pair[1].crawl, 0)):
             if host_queue.best:  # Else it is about to be refilled, and keeps its turn.
-                self._line_up(host, key, host_queue, previous.get(key))
+                self._join_line(host, key, host_queue, previous.get(key))
+
+    def _leave_focuses(self, name: str, host: _Host) -> None:
+        for crawl in host.steered:
+            if focus := self.focuses.get(crawl):
+                focus.waits(name, ())
 
     def _whose_turn(self, host: _Host, queues: list[HostQueue]) -> HostQueue:
         crawl = min((host_queue.crawl for host_queue in queues), key=lambda crawl: host.served.get(crawl, 0))
@@ -275,7 +320,9 @@ class Frontier:
             key=lambda host_queue: ((host_queue.queue == "revisits") == new, _RANK[host_queue.queue]),
         )
 
-    def _line_up(self, host: _Host, key: str | None, host_queue: HostQueue, previous: _Place | None) -> None:
+    def _join_line(
+        self, host: _Host, key: str | None, host_queue: HostQueue, previous: _Place | None
+    ) -> None:
         if previous and previous[3] is host_queue and previous[1] == host_queue.best[0]:
             host.places[key] = previous
             return
@@ -297,6 +344,7 @@ class Frontier:
 
     def _host(self, name: str) -> _Host:
         self._changed.add(name)
+        self.touched.add(name)
         if name not in self._hosts:
             self._hosts[name] = _Host()
         return self._hosts[name]

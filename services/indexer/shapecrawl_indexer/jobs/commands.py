@@ -83,7 +83,7 @@ async def _obey_for_host(command: Command, crawl_db: CrawlDb) -> None:
             crawl_db.hosts.set(host)
             await crawl_db.save()
             await purge_host(crawl_db.store, host.id)
-            crawl_db.outdated = True
+            await crawl_db.forget_host(host.id)
     crawl_db.hosts.set(replace(host, commanded_at=command.at))
 
 

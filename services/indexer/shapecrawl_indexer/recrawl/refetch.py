@@ -11,6 +11,7 @@ from dataclasses import replace
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.transitions import Result
+from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.urls import Kind
@@ -19,6 +20,7 @@ from shapecrawl_store.tables import URLS, UrlRow, url_id
 
 _BATCH = 1000
 _ASKED = "asked "
+_KINDS: tuple[Kind, ...] = ("page", "image")
 OnStoredImages = Callable[[Collection[str], Sequence[str]], Awaitable[None]]
 """Given hashes and detectors."""
 
@@ -31,29 +33,18 @@ class Refetcher:
         self._on_stored_images = on_stored_images
         self._crawl_db = crawl_db
         self._crawls = crawls
-        self._reviewed: dict[str, int] = {}
 
     async def review(self, names: Iterable[str]) -> None:
-        """All of a crawl's URLs, once for each revision."""
+        """All of a crawl's URLs, once for each thing that it asks of them."""
+        passes = self._crawl_db.passes
         for config in map(self._crawls.current, names):
-            if self._reviewed.get(config.name) == config.revision:
-                continue
-            for kinds, subject in (
-                (NotIn(["image"]), _subject(config, "page")),
-                ("image", _subject(config, "image")),
-            ):
-                if subject is None:
-                    continue
-                where = {
-                    "crawl": config.name,
-                    "state": "fetched",
-                    "kind": kinds,
-                    "subject": NotIn([subject, _ASKED + subject]),
-                    "slot": self._crawl_db.shard,
-                }
-                async for rows in scan(self._crawl_db.store, URLS, where, _BATCH):
-                    await self._ask_again(rows, subject)
-            self._reviewed[config.name] = config.revision
+            for kind in _KINDS:
+                subject = _subject(config, kind)
+                purpose = config.name, f"{kind}s", repr(subject)
+                if shard := await passes.due(*purpose):
+                    if subject is not None:
+                        await self._ask_all_again(config.name, kind, subject, shard)
+                    passes.done(*purpose)
 
     async def review_late(self, results: Iterable[Result]) -> None:
         """The URLs that were under way while their crawl changed."""
@@ -66,6 +57,17 @@ class Refetcher:
             subject = _subject(self._crawls.current(row.crawl), row.kind)
             if row.state == "fetched" and subject is not None:
                 await self._ask_again([row], subject)
+
+    async def _ask_all_again(self, crawl: str, kind: Kind, subject: str, shard: Shard) -> None:
+        where = {
+            "crawl": crawl,
+            "state": "fetched",
+            "kind": "image" if kind == "image" else NotIn(["image"]),
+            "subject": NotIn([subject, _ASKED + subject]),
+            "slot": shard,
+        }
+        async for rows in scan(self._crawl_db.store, URLS, where, _BATCH):
+            await self._ask_again(rows, subject)
 
     async def _ask_again(self, rows: Sequence[UrlRow], subject: str) -> None:
         if self._on_stored_images and rows[0].kind == "image":

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_schemas.crawls import CrawlSettings
+from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import Queue, UrlRow
 
 USUAL_DETOUR = 5
@@ -26,6 +27,11 @@ def filtered(
     if row.kind == "page" and not (row.seed or row.ahead or row.fetched) and (cause := passes_over(row)):
         return transitions.skipped(row, "passed_over", "aside", cause)
     return transitions.admitted(row)
+
+
+def bounds_of(settings: CrawlSettings) -> str:
+    """Stands for the settings that put a row `aside`."""
+    return row_id(repr((settings.max_depth, settings.exclude, settings.include, _longest_detour(settings))))
 
 
 def _obstacle(row: UrlRow, settings: CrawlSettings, traps: Traps, inside: bool) -> tuple[str, Queue] | None:

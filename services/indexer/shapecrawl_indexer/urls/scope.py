@@ -1,6 +1,6 @@
 """Which hosts belong to a crawl."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from shapecrawl_runtime.cache import BoundedCache
 from shapecrawl_schemas.crawls import CrawlConfig
@@ -18,14 +18,18 @@ class Scope:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known: BoundedCache[str, bool] = BoundedCache(50_000)
+        self._sizes: dict[str, int] = {}
 
-    async def extend(self, crawl: str, seed_hosts: Iterable[str]) -> bool:
-        """Returns whether the scope grew. Both forms are kept, so that the setting can change later."""
+    async def lacking(self, crawl: str, seed_hosts: Iterable[str]) -> list[SiteRow]:
+        """What these seeds add to the scope. Both forms are kept, so that the setting can change later."""
         sites = {_site(scope, host) for host in seed_hosts for scope in ("host", "domain")}
         rows = {row_id(crawl, site): site for site in sites}
         missing = rows.keys() - await self._present(rows)
-        await self._store.insert(SITES, [SiteRow(site_id, crawl, rows[site_id]) for site_id in missing])
-        return bool(missing)
+        return [SiteRow(site_id, crawl, rows[site_id]) for site_id in missing]
+
+    async def extend(self, rows: Sequence[SiteRow]) -> None:
+        self._sizes.clear()
+        await self._store.insert(SITES, rows)
 
     async def inside(self, config: CrawlConfig, hosts: Iterable[str]) -> set[str]:
         if config.settings.scope == "web":
@@ -34,8 +38,15 @@ class Scope:
         present = await self._present(ids.values())
         return {host for host, site_id in ids.items() if site_id in present}
 
-    async def size(self, crawl: str) -> int:
-        return sum((await self._store.count(SITES, {"crawl": crawl})).values())
+    async def size(self, crawl: str, *, afresh: bool) -> int:
+        """`afresh` if others may have extended it."""
+        size = None if afresh else self._sizes.get(crawl)
+        if size is None:
+            size = sum((await self._store.count(SITES, {"crawl": crawl})).values())
+        self._sizes.pop(crawl, None)
+        if not afresh:
+            self._sizes[crawl] = size
+        return size
 
     async def _present(self, ids: Collection[str]) -> set[str]:
         known = {site_id for site_id in ids if self._known.get(site_id)}
