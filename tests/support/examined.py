@@ -9,7 +9,7 @@ import pymongo
 
 from shapecrawl_runtime.bus.partitioning import slot_of
 from shapecrawl_store.backends.mongo import _document
-from shapecrawl_store.tables import HOSTS, TALLIES, URLS, HostRow, TallyRow, UrlRow, url_id
+from shapecrawl_store.tables import HOSTS, TALLIES, URLS, HostRow, UrlRow, url_id
 from shapecrawl_store.tables.frontier import (
     HEADS,
     HOST_TALLIES,
@@ -24,6 +24,7 @@ from shapecrawl_store.tables.frontier import (
 
 _BATCH = 10_000
 _HEAD = 16
+_IN_CONDITIONS = {"kind", "state", "queue", "priority", "seed", "visit", "visits", "unshown"}
 _YEAR = 365 * 86_400
 
 
@@ -33,11 +34,22 @@ def database_of(settings):
         yield client[settings.database]
 
 
-def fill(database, hosts, *, crawl="default", partitions=1, visited=0.2, origin="http://{}".format, **fields):
+def fill(
+    database,
+    hosts,
+    *,
+    crawl="default",
+    partitions=1,
+    visited=0.2,
+    origin="http://{}".format,
+    lean=False,
+    **fields,
+):
     """Adds new hosts as an indexer leaves them, while none runs. `hosts` has the number of pages of each.
 
     They are `/0.html` and so on. The first have been fetched, and the rest wait, one of each host in turn.
     `partitions` is that of `urls.status`, and `fields` are set in every URL's row.
+    `lean` rows lack the defaults that a plain crawl has no condition on, and take half the time.
     """
     now, pending, tallies = time.time(), defaultdict(list), defaultdict(Counter)
     fetched = {"state": "fetched", "queue": "resting", "fetched": True, "visit": 1, "visits": 1}
@@ -53,6 +65,9 @@ def fill(database, hosts, *, crawl="default", partitions=1, visited=0.2, origin=
         blank = _document(URLS, UrlRow("", crawl, "", host, slot, queue="pages", **fields))
         # A field that is missing reads as None, and costs nothing to send.
         blank = {name: value for name, value in blank.items() if value is not None}
+        if lean:
+            unused = URLS.defaults.keys() - _IN_CONDITIONS - fields.keys()
+            blank = {name: value for name, value in blank.items() if name not in unused}
         for page in range(pages):
             url, at = f"{site}/{page}.html", page + slot / 2**31
             document = {**blank, "_id": url_id(crawl, url), "url": url, "found_at": at, "due": at}
@@ -76,10 +91,9 @@ def fill(database, hosts, *, crawl="default", partitions=1, visited=0.2, origin=
     for partition in range(partitions):
         ledger = _document(LEDGERS, LedgerRow(str(partition), partitions, epoch=1))
         database[LEDGERS.name].update_one({"_id": ledger.pop("_id")}, {"$setOnInsert": ledger}, upsert=True)
-        key = {"_id": f"{crawl}/{partition}"}
-        tallies[partition].update((database[TALLIES.name].find_one(key) or {}).get("counts", {}))
-        row = TallyRow(key["_id"], crawl, dict(tallies[partition]), now, epoch=1)
-        database[TALLIES.name].replace_one(key, _document(TALLIES, row), upsert=True)
+        change = {"$set": {"crawl": crawl, "changed_at": now, "epoch": 1}}
+        change["$inc"] = {f"counts.{name}": urls for name, urls in tallies[partition].items()}
+        database[TALLIES.name].update_one({"_id": f"{crawl}/{partition}"}, change, upsert=True)
 
 
 @dataclass
