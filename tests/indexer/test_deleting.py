@@ -13,6 +13,7 @@ from shapecrawl_store.tables import IMAGES, SIGHTINGS, TABLES
 from tests.indexer.workbench import image, page, sha
 
 A = "http://a.test"
+DERIVED = ("tallies", "host_tallies", "heads", "passed")
 DELETE = CrawlChange(name="a", state="deleted")
 
 
@@ -86,7 +87,7 @@ async def test_a_deletion_that_is_cut_off_is_finished_before_the_name_is_used_ag
     await indexer.start()
     await ControlClient(indexer.bus, indexer.store).apply(start("a"))
     assert (await indexer.task()).url == A + "/"
-    assert (await rows_of(indexer.store, "a")).keys() == {"urls", "sites", "tallies"}
+    assert (await rows_of(indexer.store, "a")).keys() == {"urls", "sites", *DERIVED}
     assert await indexer.listed() == {}
 
 
@@ -105,9 +106,10 @@ async def test_no_row_goes_before_every_indexer_has_let_go(indexer):
         )
         for shard in shards
     )
-    before = await rows_of(indexer.store, "a")
+    # What is derived is made anew for two partitions.
+    before = {name: rows for name, rows in (await rows_of(indexer.store, "a")).items() if name not in DERIVED}
     for deleter in (sweeper, sweeper, other):
         await deleter.advance()
-        assert await rows_of(indexer.store, "a") == before
+        assert (await rows_of(indexer.store, "a")).items() >= before.items()
     await sweeper.advance()
     assert await rows_of(indexer.store, "a") == {}

@@ -84,7 +84,7 @@ def test_every_url_goes_out_once_and_best_first_on_its_host(script):
             frontier.settle(out.pop(0).id)
         issue()
     assert sorted(map(int, issued)) == list(range(len(script)))
-    assert not frontier.hosts
+    assert not any(frontier.queues_of(host) or frontier.is_busy(host) for host in "abc")
 
 
 @pytest.mark.parametrize("share", [0, 0.2, 0.5, 1])

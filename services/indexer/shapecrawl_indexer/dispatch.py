@@ -4,7 +4,6 @@ A task is published before its row is marked as leased, so a crash repeats work 
 visits are out than a crawl's limits have room for.
 """
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -61,9 +60,11 @@ class Dispatcher:
         """The rows to issue next. The frontier counts them as out from here on."""
         store, frontier = self._crawl_db.store, self._crawl_db.frontier
         rooms = await self._rooms(crawls, now)
-        for attempt in itertools.count():
+        loads = 0
+        while True:
             await self._refill_queues()
-            came = attempt < _LOADS_PER_ROUND and await self._load_hosts(rooms, now)
+            came = loads < _LOADS_PER_ROUND and await self._load_hosts(rooms, now)
+            loads += came
             leases = self._take(rooms, now)
             stored = await store.get(URLS, [lease.id for lease in leases])
             rows = []

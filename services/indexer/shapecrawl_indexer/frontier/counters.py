@@ -71,11 +71,14 @@ def host_tally(crawl: str, host: str, counts: Counter[str], epoch: int) -> HostT
 
 @dataclass(eq=False)
 class Recount:
-    """A host's URLs up to an id, counted afresh. It follows their changes while the rest are read."""
+    """A host's URLs up to an id, counted afresh. It follows their changes while the rest are read.
 
-    host: str
+    With no host it is the hosts' tallies up to an id, summed for each partition.
+    """
+
+    host: str | None
     up_to: str = ""
-    counts: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    counts: defaultdict[Key, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
 class Counters:
@@ -114,6 +117,8 @@ class Counters:
     def put(self, key: Key, counts: Mapping[str, int]) -> None:
         (self._of_hosts if isinstance(key[1], str) else self._of_partitions)[key] = Counter(counts)
         self._touch(key)
+        for sums in [recount for recount in self.recounts if recount.host is None]:
+            self.recounts.discard(sums)
 
     def move(self, old: UrlRow, new: UrlRow) -> None:
         if not count_alike(old, new):
@@ -128,7 +133,9 @@ class Counters:
         tallies = [self[key] for key in keys]
         for recount in self.recounts or ():
             if recount.host == row.host and row.id <= recount.up_to:
-                tallies.append(recount.counts[row.crawl])
+                tallies.append(recount.counts[keys[0]])
+            elif recount.host is None and host_tally_id(row.crawl, row.host) <= recount.up_to:
+                tallies.append(recount.counts[keys[1]])
         for name, number in counts_of(row).items():
             for tally in tallies:
                 tally[name] += step * number
