@@ -289,7 +289,7 @@ class MongoStore:
 
     async def fill_buckets(self, table: Table[Any], ids: Collection[str]) -> None:
         lacking, bucket = {"_id": {"$in": list(ids)}, BUCKET: None}, {"$mod": ["$slot", BUCKETS]}
-        with our_errors():
+        async with self._guard.writing():
             await self._database[table.name].update_many(lacking, [{"$set": {BUCKET: bucket}}])
 
     async def drop_index(self, table: Table[Any], index: Sequence[str]) -> None:

@@ -152,11 +152,11 @@ class Counters:
                 of_partitions.append(
                     TallyRow(tally_id(crawl, where), crawl, dict(+counts), now, epochs[where])
                 )
-        await self._write(HOST_TALLIES, [row for row in of_hosts if row.counts], ("counts", "queued"))
+        await self._write(HOST_TALLIES, [row for row in of_hosts if row.counts])
         for row in of_hosts:
             if not row.counts:
                 await self._store.delete(HOST_TALLIES, {"id": row.id, "epoch": AtMost(row.epoch)})
-        await self._write(TALLIES, of_partitions, ("counts", "changed_at"))
+        await self._write(TALLIES, of_partitions)
         self._touched = set()
         if len(self._of_hosts) > _MOST_HOST_TALLIES:
             self._of_hosts = {}
@@ -179,11 +179,11 @@ class Counters:
         self._touched.add(key)
         self.crawls.add(key[0])
 
-    async def _write(self, table: Table[R], rows: Sequence[R], names: Sequence[str]) -> None:
+    async def _write(self, table: Table[R], rows: Sequence[R]) -> None:
         """Never over what a later owner has written."""
         changes = []
         for row in rows:
-            fields = {name: getattr(row, name) for name in (*names, "epoch")}
+            fields = {name: value for name, value in table.fields_of(row).items() if name != "id"}
             changes.append(Change(row.id, fields, {"epoch": AtMost(fields["epoch"])}))
         if await self._store.update(table, changes) < len(changes):
             await self._store.insert(table, rows)

@@ -134,8 +134,8 @@ class Revisits:
             return
         where = {"crawl": name, **_VISITED, "id": Above(crawl.replanned_to), "slot": self._crawl_db.shard}
         rows = await store.find(URLS, where, order=["id"], limit=_BATCH)
-        crawl.replanned_to = rows[-1].id if len(rows) == _BATCH else None
-        if crawl.replanned_to is None:
+        reached = rows[-1].id if len(rows) == _BATCH else None
+        if reached is None:
             rows += (await store.get(URLS, crawl.replanned_last)).values()
         rows = [row for row in rows if row.queue == "resting"]
         planned = [
@@ -143,6 +143,7 @@ class Revisits:
             for row, (due, rate) in zip(rows, schedule.plans(rows), strict=True)
         ]
         await self._crawl_db.change(list(zip(rows, planned, strict=True)))
+        crawl.replanned_to = reached  # Only now, so that a failed write is repeated.
         schedule.sample.update({row.id: row for row in planned if row.id in schedule.sample})
 
 
