@@ -364,4 +364,4 @@ async def test_recovering_examines_no_more_at_100_000_urls_than_at_10_000(cluste
     print({name: [one[name].total for one in costs] for name in costs[0]})
     for name, small in costs[0].items():
         # The slack is for idle rounds, whose number goes by the clock, and for a refill more or less.
-        assert costs[1][name].total <= 1.2 * small.total + 300 < 10_000, (name, small, costs[1][name])
+        assert costs[1][name].total <= 1.2 * small.total + 300 < 10_000, f"{name}: {costs[1][name]}"

@@ -124,5 +124,6 @@ def examining(database):
         # Each statement of a bulk write has an entry of its own.
         if number := entry.get("keysExamined", 0) + entry.get("docsExamined", 0):
             command = entry.get("originatingCommand", entry.get("command"))
-            examined.operations.append((number, entry["ns"], entry.get("planSummary", "")[:100], command))
+            plan = entry.get("planSummary", "").partition("}")[0]
+            examined.operations.append((number, entry["ns"], plan, command))
     examined.operations.sort(key=lambda operation: -operation[0])

@@ -180,13 +180,12 @@ URLS = Table(
     indexes=(
         ("crawl", "queue", "host", "-priority", "due"),
         ("host", "id"),
-        ("crawl", "state", "id"),
         ("seed", "crawl", "state", "id"),
         # For a purge.
         ("page",),
         ("duplicate_of",),
     ),
-    owned=(("queue", "crawl", "due"),),
+    owned=(("queue", "crawl", "due"), ("crawl", "state", "id")),
 )
 RECHECKS = Table("rechecks", RecheckRow, owned=(("at",),))
 HOSTS = Table(
