@@ -31,7 +31,7 @@ lint: .venv/installed-tools
 cluster: .venv/installed
 	exec $(BIN)/python -m scripts.cluster $(ARGS)
 
-chaos: .venv/installed-tools
+chaos: .venv/installed-models
 	exec $(BIN)/python -m scripts.chaos $(ARGS)
 
 bench: .venv/installed-models

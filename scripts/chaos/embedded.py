@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.outcome import outcome_of
 from scripts.chaos.site import Site, bad_manners, repeats
-from scripts.chaos.trial import TIMEOUT_SECONDS, Trial, crawl_arguments, wait_for_share
+from scripts.chaos.trial import TIMEOUT_SECONDS, Trial, add_watch, crawl_arguments, wait_for_share
 from tests.support.deployment import Deployment
 
 # A file system of a given size, which only this command sees, and which needs no root.
@@ -27,8 +27,10 @@ _PAGE_BYTES = 4096
 def crawl_embedded(web: LoopbackWeb, site: Site, folder: Path, seed: int, *, kills: int) -> Trial:
     web.log.clear()
     folder.mkdir(parents=True)
-    chance, problems, arguments = random.Random(seed), [], crawl_arguments(web, site.delay)
-    with Deployment(folder, {"SHAPECRAWL_MODELS": "off"}) as deployment:
+    chance, problems, arguments = random.Random(seed), [], crawl_arguments(web, site)
+    with Deployment(folder, {"SHAPECRAWL_MODELS": "on" if site.optional_services else "off"}) as deployment:
+        if site.optional_services:
+            add_watch(deployment)
         for number, share in enumerate(sorted(chance.uniform(0.01, 0.7) for _ in range(kills))):
             crawl = deployment.launch(*arguments)
             wait_for_share(web, site, share, crawl)

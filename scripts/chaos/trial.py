@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from benchmarks.support.web import LoopbackWeb
 from scripts.chaos.outcome import Outcome
-from scripts.chaos.site import Site
-from tests.support.deployment import eventually
+from scripts.chaos.site import WATCHED, Site
+from tests.support.deployment import Deployment, eventually
 
-# Less than a lease, so that no trial passes by that safety net.
 TIMEOUT_SECONDS = 240
 
 
@@ -19,10 +18,25 @@ class Trial(NamedTuple):
     faults: int
     repeated: int
     """Requests."""
+    rolled_back: int = 0
+    """Documents."""
 
 
-def crawl_arguments(web: LoopbackWeb, delay: float) -> list[object]:
-    return ["crawl", f"{web.origin(0)}/0.html", "--scope", "web", "--delay", delay, "--min-revisit", 86_400]
+def crawl_arguments(web: LoopbackWeb, site: Site) -> list[object]:
+    options = "--scope", "web", "--delay", site.delay, "--min-revisit", 86_400
+    return ["crawl", f"{web.origin(0)}/0.html", *options, *("--render", "auto") * site.optional_services]
+
+
+def add_watch(deployment: Deployment, *options: str) -> str:
+    """Returns the secret of its webhook."""
+    (picture := deployment.folder / "watched.png").write_bytes(WATCHED)
+    search = "--image", picture, "--by", "shape", "--min-score", 0.99
+    return str(deployment.run("watch", "add", "watched", *search, *options).stdout.strip())
+
+
+def share_asked(web: LoopbackWeb, site: Site) -> float:
+    asked = {(hit.host, hit.path) for hit in web.log[:] if hit.path.endswith((".html", ".png"))}
+    return len(asked) / site.requests
 
 
 def wait_for_share(
@@ -32,12 +46,9 @@ def wait_for_share(
     crawl: subprocess.Popen[bytes],
     meanwhile: Callable[[], None] = lambda: None,
 ) -> None:
-    asked: set[tuple[str, str]] = set()
-
     def reached() -> bool:
         meanwhile()
         assert crawl.poll() is None, "the crawl ended before all its faults"
-        asked.update((hit.host, hit.path) for hit in web.log[len(asked) :])
-        return len(asked) >= share * site.requests
+        return share_asked(web, site) >= share
 
     eventually(reached, TIMEOUT_SECONDS)

@@ -4,6 +4,7 @@
 says what goes wrong without it, so that it can be dropped once aiokafka has mended that.
 """
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -55,6 +56,9 @@ async def _commit_only_as_a_member(coordinator: GroupCoordinator, *args: Any) ->
     be after an outage. Stale offsets would replace newer ones, and the success would pass for membership.
     This is checked at each attempt, since aiokafka may learn of the expulsion while it retries a commit.
     """
+    if attempt := asyncio.current_task():
+        # It outlives a commit that timed out, and asyncio would log its error as one that nobody handled.
+        attempt.add_done_callback(lambda done: done.cancelled() or done.exception())
     # A consumer that was given its partitions by hand never has a generation.
     if coordinator.generation < 0 and coordinator._subscription.partitions_auto_assigned():
         raise IllegalGenerationError(coordinator.group_id)
