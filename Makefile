@@ -35,7 +35,7 @@ chaos: .venv/installed-models
 	exec $(BIN)/python -m scripts.chaos $(ARGS)
 
 bench: .venv/installed-models
-	for name in $(or $(ARGS),pages images shapers polite-rate frontier soak); do $(BIN)/python -m benchmarks $$name || exit; done
+	for name in $(or $(ARGS),pages whole-site images shapers polite-rate frontier soak); do $(BIN)/python -m benchmarks $$name || exit; done
 
 # pip is the last thing that venv makes, so a setup that broke off is repeated.
 $(BIN)/pip:

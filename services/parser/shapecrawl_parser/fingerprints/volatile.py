@@ -18,8 +18,11 @@ _COUNTER_LABELS = (
     *("views", "visits", "visitors", "visitor", "hits", "online", "counter", "viewed", "visited"),
     *("visitor number", "visitor no.", "generated in", "rendered in", "served in", "loaded in"),
 )
-_AFTER_LABEL = "|".join(
-    f"(?<={re.escape(label + gap)}.)" for label in _COUNTER_LABELS for gap in (" ", ": ", " #")
+_LEADS = [label + gap for label in _COUNTER_LABELS for gap in (" ", ": ", " #")]
+# One look at the last three characters spares most numbers a look for each label.
+_AFTER_LABEL = "(?<=(?:{}).)(?:{})".format(
+    "|".join(sorted({re.escape(lead[-3:]) for lead in _LEADS})),
+    "|".join(f"(?<={re.escape(lead)}.)" for lead in _LEADS),
 )
 # It starts with a number's first digit, so that the search skips all other text quickly.
 _SUSPECT = re.compile(

@@ -40,7 +40,7 @@ _HIDDEN = "shapecrawl-hidden"
 # Each with a sign without which a page cannot have it.
 _HIDING_ATTRIBUTES = {
     re.compile(rb"hidden(?<![\w=-]hidden)(?![\"'])"): etree.XPath("descendant-or-self::*/@hidden"),
-    re.compile(b"display"): etree.XPath(f"descendant-or-self::*/@style[{_HIDING_STYLE}]"),
+    re.compile(rb"display *(?:&|: *[n&])"): etree.XPath(f"descendant-or-self::*/@style[{_HIDING_STYLE}]"),
 }
 
 
