@@ -58,7 +58,9 @@ def test_stored_images_follow_a_crawls_outlines_and_are_reprocessed_beside_a_ser
         address = api.base_url.join(started.headers["Location"])
         eventually(lambda: answer(api.get(address))["finished"])
         assert [answer(api.get(address))[name] for name in ("images", "jobs")] == [1, 0]
-        assert {"job": "embedding", "waiting": 1, "failed": 0} in answer(api.get("jobs"))["jobs"]
+        assert {"job": "embedding", "waiting": 1, "failed": 0, "estimated": False} in answer(api.get("jobs"))[
+            "jobs"
+        ]
     assert "next start" not in api.log.read_text()
     assert len(folder.lines("export", "images")[0]["faces"]) == 2
     assert len(site.paths()) == asked
@@ -72,7 +74,7 @@ def test_a_file_that_was_not_kept_is_a_failure(folder, tmp_path):
     assert done.returncode == 1
     assert "1 detector run failed: its file was not kept" in done.stderr
     (status,) = folder.lines("status", "--json")
-    assert {"job": "detectors", "waiting": 0, "failed": 1} in status["jobs"]
+    assert {"job": "detectors", "waiting": 0, "failed": 1, "estimated": False} in status["jobs"]
     assert status["job_failures"][0]["problem"] == "its file was not kept"
 
 
