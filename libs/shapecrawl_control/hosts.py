@@ -71,8 +71,8 @@ async def list_hosts(
     backlogs: dict[str, int] = {}
     if not of_crawl:
         # An operator may set a host's pace before any crawl comes to it.
-        commanded = await store.count(HOSTS, {"commanded_at": Above(0)}, by=["id"])
-        backlogs = dict.fromkeys([*urgent, *(host for (host,) in commanded)], 0)
+        commanded = await store.find(HOSTS, {"commanded_at": Above(0)}, order=["commanded_at"], limit=ALL)
+        backlogs = dict.fromkeys([*urgent, *(row.id for row in commanded)], 0)
     for crawl in crawls:
         top = await largest_backlogs(store, crawl, depth + 1)
         for tally in (*top, *(await tallies_on(store, crawl, urgent)).values()):
