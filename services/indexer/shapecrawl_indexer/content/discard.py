@@ -9,7 +9,7 @@ from shapecrawl_indexer.content.files import release_files
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED
 from shapecrawl_runtime.bus.partitioning import Shard
-from shapecrawl_store.interface import Between, Change, In, Store, scan, scan_by
+from shapecrawl_store.interface import AtMost, Between, Change, In, Store, scan, scan_by
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, RESOLUTIONS, REVIEWS, URLS
 from shapecrawl_store.tables.watches import MATCHES
@@ -19,7 +19,8 @@ BATCH = 200
 
 async def discard_due(store: Store, shard: Shard) -> int:
     """One batch. Returns its size."""
-    where = {"discard_at": Between(0, time.time()), "dirty": 0, "slot": shard}
+    # Given `dirty` as a value, SQLite would take its index, and read every clean listing.
+    where = {"discard_at": Between(0, time.time()), "dirty": AtMost(0), "slot": shard}
     due = [row.id for row in await store.find(LISTINGS, where, order=["discard_at"], limit=BATCH)]
     if not due:
         return 0
