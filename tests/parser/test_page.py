@@ -25,6 +25,7 @@ def paths(found) -> list[str]:
         ("<table><tr><td>a<td>b</table><ul><li>c<li>d</ul><h1>e</h1>f", "a b c d e f"),
         ("a <script>x</script><style>x</style><!-- x --><template><a href=x>x</a></template> b", "a b"),
         ("a <div hidden><h1>x</h1>x</div><span style='color:red; DISPLAY : none'>x</span> b", "a b"),
+        ("a <p style='display&#58;none'>x</p> b", "a b"),
         ("<body style='display:none'>shown by a script", "shown by a script"),
         ("<title>T</title><main>no body tag</main>", "no body tag"),
         ("<p>a</p></body></html><p>after the end", "a after the end"),
