@@ -361,7 +361,6 @@ async def test_recovering_examines_no_more_at_100_000_urls_than_at_10_000(cluste
                 costs.append(await costs_of_recovering(store, database, bus, crawls, settings))
     assert not await every(store, RECOUNTS)
     await store.close()
-    print({name: [one[name].total for one in costs] for name in costs[0]})
     for name, small in costs[0].items():
         # The slack is for idle rounds, whose number goes by the clock, and for a refill more or less.
         assert costs[1][name].total <= 1.2 * small.total + 300 < 10_000, f"{name}: {costs[1][name]}"

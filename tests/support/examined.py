@@ -25,7 +25,7 @@ from shapecrawl_store.tables.frontier import (
 _BATCH = 10_000
 _HEAD = 16
 _IN_CONDITIONS = {"kind", "state", "queue", "priority", "seed", "visit", "visits", "unshown"}
-_YEAR = 365 * 86_400
+_WEEK = 7 * 86_400
 
 
 @contextlib.contextmanager
@@ -53,7 +53,7 @@ def fill(
     """
     now, pending, tallies = time.time(), defaultdict(list), defaultdict(Counter)
     fetched = {"state": "fetched", "queue": "resting", "fetched": True, "visit": 1, "visits": 1}
-    fetched |= {"visited_at": now, "observed_at": now, "http_status": 200, "due": now + _YEAR}
+    fetched |= {"visited_at": now, "observed_at": now, "http_status": 200}
 
     def flush():
         for name, documents in pending.items():
@@ -72,7 +72,8 @@ def fill(
             url, at = f"{site}/{page}.html", page + slot / 2**31
             document = {**blank, "_id": url_id(crawl, url), "url": url, "found_at": at, "due": at}
             if page < done:
-                document |= fetched
+                # As an indexer plans it, or one that starts would plan all anew.
+                document |= fetched | {"due": now + 3600 + _WEEK * int(document["_id"][-4:], 16) / 2**16}
             elif len(best) < _HEAD:
                 best.append((-blank["priority"], at, document["_id"]))
             pending[URLS.name].append(document)
