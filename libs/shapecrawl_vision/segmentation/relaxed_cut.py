@@ -17,9 +17,9 @@ _K_MEANS = (cv2.TERM_CRITERIA_MAX_ITER, 5, 0)
 _LEVELS_A_UNIT = 64
 _NOISE = np.eye(3) / _LEVELS_A_UNIT**2
 _SUREST = 20
-_SMOOTHNESS = 20
+_SMOOTHNESS = 30
 _COARSE_STEPS, _FINE_STEPS = 60, 20
-_STEP = 0.05
+_STEP = 0.025
 # The two step sizes may multiply to no more than this, on a grid with four neighbours.
 _DUAL_STEP = 1 / 8
 _SUM = np.ones((1, 3), np.float32)
