@@ -730,7 +730,7 @@ channels:
             ce_source: shapecrawl
             ce_type: shapecrawl.images.todo
             content-type: application/octet-stream
-            ce_event: '{"sha256":"50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c","job":"embedding","version":"google/siglip-base-patch16-224","asked_at":1790000002.0,"width":120,"height":100}'
+            ce_event: '{"sha256":"50d858e0985ecc7f60418aaf0cc5ab587f42c2570a884095a9e8ccacd0f6545c","job":"embedding","version":"google/siglip-base-patch16-224","asked_at":1790000002.0,"width":120,"height":100,"of_subject":false}'
     bindings:
       kafka:
         topicConfiguration:
@@ -1224,6 +1224,9 @@ channels:
               render: 'off'
               topic: ''
               like: []
+              like_images: []
+              sight: true
+              sample: true
               focus: 32
               include: []
               exclude: []

@@ -105,7 +105,8 @@ class GeneratedWeb:
         parts.append(f"<p>{prose(30, page.topics, share)} {aside} {prose(30, page.topics, share)}</p>")
         for picture in page.picture_paths():
             named = page.topics[0] if page.topics and chance.random() < 0.4 else ""
-            parts.append(f'<p><img src="{picture}" alt="{named} {prose(2)}"></p>')
+            alt = f"{named} {prose(2)}"  # Without the topic it would speak of something else.
+            parts.append(f'<p><img src="{picture}" alt="{alt if named else ""}"></p>')
         if page.kind == "farm":
             parts.append(f'<img src="/banner{chance.randrange(3)}.png" alt="{" ".join(page.topics)}">')
         for target in page.links:

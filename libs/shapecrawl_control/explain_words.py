@@ -11,6 +11,8 @@ from shapecrawl_control.hosts import Hold
 from shapecrawl_control.limits import Limit, holds_images
 from shapecrawl_runtime.formatting import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.pages import UNJUDGED
+from shapecrawl_schemas.sight import LEAST_SCORE
 from shapecrawl_schemas.urls import MAX_INLINE_BYTES
 from shapecrawl_store.tables import HostRow, UrlRow
 
@@ -34,8 +36,17 @@ _REASONS = {
     "not_included": ("it matches no --include pattern", "Add one that it matches."),
     "trap": ("it is one of an endless set of pages with nothing new", "Give it as a seed to fetch it."),
     "off_topic": (
-        "neither its own words nor a page that shows it match the crawl's --topic or --like",
+        "neither its own words nor a page that shows it match the crawl's --topic or --like, "
+        "or its caption speaks of something else",
         "Crawl again with more words or examples, or with --match off.",
+    ),
+    "not_sampled": (
+        "no picture in the sample of its page's folder has shown the subject, so it was not fetched",
+        "It is fetched as soon as one does, or with --no-sample.",
+    ),
+    "judging_failed": (
+        "it could not be judged by sight",
+        "Its next visit tries again. As a seed it is kept unjudged.",
     ),
     "robots": ("robots.txt forbids it", _OWNER),
     "address": ("its address is not public", "If the network is yours, list it in SHAPECRAWL_ALLOW_NETS."),
@@ -101,6 +112,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
     if row.unshown:
         yield "No page shows this image URL any more. Until one does, it is neither visited nor counted."
         yield "That is also so while a better rendition of its picture works."
+    elif row.reason == UNJUDGED:
+        yield "Fetched, and waiting for the model to judge what it shows."
     elif row.state == "fetched" and row.reason:
         kept = f"That copy is kept after the visit{when}: {cause_of(row)}."
         yield f"Fetched on {_date(row.observed_at)}. {kept}"
@@ -108,6 +121,8 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
             yield "Nothing is withdrawn unless a later visit confirms that."
     elif row.state == "fetched":
         yield f"Fetched{when}."
+        if row.score is not None:
+            yield f"By sight it scores {row.score:.2f} for the crawl's subject, and {LEAST_SCORE} is needed."
         if row.rendering == "incomplete":
             yield f"It was not rendered in full, so it may show more: {row.detail.rstrip('.')}."
         elif row.rendering == "rendered":
@@ -181,6 +196,8 @@ def _waiting(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield "Handed to a fetcher, which has not answered yet."
     elif row.queue == "retry":
         yield f"Queued for another try on {_date(row.due)}."
+    elif row.queue == "reserve":
+        yield "Put off until a picture of its page's folder shows the subject, or all else is fetched."
     elif wait.ahead:
         kind = "image" if row.kind == "image" or row.sheet else "page"
         yield f"Queued behind {wait.ahead:,} other {kind}{'s' * (wait.ahead > 1)} of its host."

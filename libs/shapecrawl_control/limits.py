@@ -8,6 +8,7 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
+from shapecrawl_schemas.pages import UNJUDGED
 
 Limit = Literal["max_pages", "max_images", "max_bytes", "max_time"]
 
@@ -37,6 +38,11 @@ def limit_reached(config: CrawlConfig, counts: Counter[str], now: float) -> Limi
     if counts["pages_ever_fetched"] >= (settings.max_pages or math.inf):
         return "max_pages"
     return None
+
+
+def unjudged_in(counts: Counter[str]) -> int:
+    """The images that wait for their verdicts."""
+    return sum(urls for name, urls in counts.items() if name.endswith(f":{UNJUDGED}"))
 
 
 def holds_images(limit: Limit | None) -> bool:

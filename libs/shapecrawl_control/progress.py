@@ -10,6 +10,7 @@ from typing import get_args
 from shapecrawl_control.freshness import read_freshness
 from shapecrawl_control.limits import holds_images, limit_reached
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.pages import UNJUDGED
 from shapecrawl_store.interface import Above, AtMost, In, NotIn, Store, Where
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import (
@@ -23,6 +24,7 @@ from shapecrawl_store.tables import (
     State,
     TallyRow,
 )
+from shapecrawl_store.tables.sight import UNJUDGED_IMAGES
 
 _MOST_ROWS = 100_000
 
@@ -55,7 +57,9 @@ def progress_of(counts: Counter[str]) -> Progress:
     def in_state(*states: str) -> int:
         return sum(counts[f"{kind}:{state}"] for kind in ("page", "image", "sitemap") for state in states)
 
-    in_doubt = sum(urls for name, urls in counts.items() if ":fetched:" in name)
+    in_doubt = sum(
+        urls for name, urls in counts.items() if ":fetched:" in name and not name.endswith(UNJUDGED)
+    )
     return Progress(
         fetched=counts["page:fetched"],
         queued=in_state("queued"),
@@ -100,16 +104,23 @@ async def has_work(store: Store, crawl: str, now: float, horizon: float) -> bool
     new = {"state": NotIn([state for state in get_args(State) if state != "queued"])}
     if await any_url({"queue": "leased", **new}):
         return True
+    if config.sight and config.sight.problem:
+        return False
+    if config.state != "stopped" and await store.find(UNJUDGED_IMAGES, {"crawl": crawl}, limit=1):
+        return True
     limit = limit_reached(config, (await read_progress(store, crawl)).counts, now)
     if config.state == "stopped" or holds_images(limit):
         return False
     if config.settings.awaits_examples(config.classifier):
         return config.is_learning
+    put_off = ["reserve", *([] if config.sees and config.settings.sample else ["unsampled"])]
     within_reach = {"host": NotIn([host.id for host in await held_hosts(store, now + horizon)])}
     # In the order in which a URL moves, so that it cannot slip between two questions.
     return (
         await any_url({"queue": "retry", "due": AtMost(now + horizon), **new, **within_reach})
-        or await any_url({"queue": In(["ahead", "images", *([] if limit else ["pages"])]), **within_reach})
+        or await any_url(
+            {"queue": In([*put_off, "ahead", "images", *([] if limit else ["pages"])]), **within_reach}
+        )
         or await any_url({"queue": "leased", **new})
         or await any_url({"queue": "leased", "ahead": True})
     )

@@ -53,6 +53,7 @@ class CrawlChange(_Request):
         else:
             new.bandwidth = self.bandwidth or None  # 0 lifts the cap.
         new.classifier = config.classifier_for(settings)
+        new.sight = config.sight_for(settings)
         anew = self.state == "running" or new.settings.max_time != config.settings.max_time
         new.started_at = now if anew else config.started_at or config.changed_at
         return new

@@ -94,6 +94,8 @@ class SettingsValidator:
         }
         if settings.topic.strip() and not words(settings.topic):
             faults["topic"] = "It has no word to look for, so no page would match."
+        if settings.like_images and not settings.sight:
+            faults["like_images"] = "Example images can only be compared by sight, which is turned off."
         if settings.max_size is not None and settings.max_size < settings.min_size:
             faults["max_size"] = (
                 f"It is below {self.label('min_size')} {settings.min_size}, so no image fits."

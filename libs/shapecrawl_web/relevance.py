@@ -11,6 +11,16 @@ from shapecrawl_web.image_urls import file_path
 from shapecrawl_web.terms import Topic, terms
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
+_FILE_NAME = re.compile(r"\S+\.(?:jpe?g|png|gif|webp|avif|svg|tiff?|bmp|heic)\b", re.IGNORECASE)
+# What pages call a picture when they have nothing to say of it.
+_EMPTY_WORDS = frozenset(
+    terms(
+        "image img picture pic photo photograph figure fig illustration thumbnail thumb preview gallery "
+        "slide untitled alt caption dsc screenshot click enlarge zoom view full size larger open "
+        "bild abbildung foto imagen imagem immagine afbeelding figura "
+        "фото изображение рисунок 图片 写真 画像 사진"
+    )
+)
 # Of the threshold. A score below it is chance.
 _FLOOR = 1 / 3
 
@@ -25,11 +35,19 @@ class Reading(NamedTuple):
 
 class Subject:
     def __init__(
-        self, settings: CrawlSettings, classifier: Classifier | None = None, language: str = "english"
+        self,
+        settings: CrawlSettings,
+        classifier: Classifier | None = None,
+        language: str = "english",
+        *,
+        sees: bool = False,
     ) -> None:
+        self.sees = sees
+        """The images that their own words do not keep are judged by what they show."""
         self._topic = Topic(settings.topic, language) if settings.topic.strip() else None
         self._classifier = classifier if settings.like and classifier and classifier.weights else None
         self._needs_all = settings.match == "all"
+        self.needs_sight = self._needs_all and bool(settings.like_images)
         self.keeps_all = settings.match == "off"
         self.learning = settings.awaits_examples(classifier)
 
@@ -47,7 +65,7 @@ class Subject:
         """Whether these texts, taken together, pass `--match`. With `off` they are judged as for `any`."""
         named = frozenset[int]().union(*(reading.named for reading in readings))
         alike = any(reading.alike for reading in readings)
-        if not self._needs_all:
+        if not self._needs_all or not (self._topic or self._classifier):
             return alike or bool(named)
         has_words = self._topic is None or len(named) == self._topic.size > 0
         return has_words and (alike or self._classifier is None) and not self.learning
@@ -68,6 +86,12 @@ def likeness_of(vector: Mapping[str, float], classifier: Classifier) -> float:
     """From 0 to 1, and a half at the classifier's threshold."""
     above = max(0.0, (score_of(vector, classifier.weights) / classifier.threshold - _FLOOR) / (1 - _FLOOR))
     return above / (1 + above)
+
+
+def says_something(caption: str) -> bool:
+    """`Photo 3` and `IMG_0412.jpg` do not."""
+    said = set(terms(_FILE_NAME.sub(" ", caption).replace("_", " "))) - _EMPTY_WORDS
+    return any(not any(map(str.isdigit, term)) and (len(term) > 1 or not term.isascii()) for term in said)
 
 
 def file_words(url: str) -> str:

@@ -97,6 +97,11 @@ def without_index(url: str) -> str:
     return _INDEX_FILE.sub("/", path) + mark + query
 
 
+def folder_of(url: str) -> str:
+    """Up to the last slash of its path."""
+    return url.partition("?")[0].rpartition("/")[0] + "/"
+
+
 def host_of(url: str) -> str:
     """The host, without port or final dot; an IPv6 address keeps its brackets. Empty unless http(s)."""
     authority = _AUTHORITY.match(url)

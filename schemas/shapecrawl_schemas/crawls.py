@@ -8,6 +8,7 @@ from pydantic import Field
 from shapecrawl_schemas.access import Actor, Deed, TokenChange
 from shapecrawl_schemas.base import CrawlName, Event, Model, PluginName, Timestamp
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, MOST_DETECTORS, DetectorName, Review
+from shapecrawl_schemas.sight import MOST_EXAMPLE_IMAGES, ExampleImage, Sight, VisualSubject
 from shapecrawl_schemas.urls import MOST_AT_ONCE, UrlStatus
 from shapecrawl_schemas.watches import WatchChange
 
@@ -71,6 +72,12 @@ class CrawlSettings(Model):
     """Words that pages and links are scored against."""
     like: list[Url] = Field(default_factory=list, max_length=100)
     """Example pages, from which a classifier learns what is relevant."""
+    like_images: list[ExampleImage] = Field(default_factory=list, max_length=MOST_EXAMPLE_IMAGES)
+    """Pictures or sketches like those that are wanted. They need the models."""
+    sight: bool = True
+    """With the models, an image that its own words do not keep is fetched and judged by what it shows."""
+    sample: bool = True
+    """Of a section in which no picture has shown the subject, only a sample is fetched."""
     match: Match | None = None
     """Whose images are kept. By default `any` for a crawl with a topic or examples, else `off`."""
     strategy: PluginName | None = None
@@ -116,7 +123,15 @@ class CrawlSettings(Model):
 
     @property
     def has_subject(self) -> bool:
-        return bool(self.topic.strip() or self.like)
+        return bool(self.topic.strip() or self.like or self.like_images)
+
+    @property
+    def visual_subject(self) -> VisualSubject | None:
+        """None unless pictures are to be judged by what they show."""
+        topic = " ".join(self.topic.lower().split())
+        if self.sight and self.images and self.match != "off" and (topic or self.like_images):
+            return VisualSubject(topic=topic, examples=self.like_images)
+        return None
 
     def awaits_examples(self, classifier: Classifier | None) -> bool:
         """Whether nothing can be judged yet. If no example could be read, a topic has to do."""
@@ -124,17 +139,19 @@ class CrawlSettings(Model):
             return False
         return classifier is None or not (classifier.weights or self.topic.strip())
 
-    def reading_id(self, classifier: Classifier | None) -> str:
+    def reading_id(self, classifier: Classifier | None, sees: bool = False) -> str:
         """Differs whenever pages would be read or judged differently."""
-        return self.subject_id(classifier) + ("" if self.render == "off" else f"+{self.render}")
+        return self.subject_id(classifier, sees) + ("" if self.render == "off" else f"+{self.render}")
 
-    def subject_id(self, classifier: Classifier | None) -> str:
+    def subject_id(self, classifier: Classifier | None, sees: bool = False) -> str:
         """Differs whenever pages would be judged differently. Empty without a subject."""
         if not self.has_subject:
             return ""
         learned = classifier and (classifier.threshold, len(classifier.weights))
         basis = self.topic.lower().split(), self.match or "any", sorted(self.like), learned
-        return hashlib.blake2b(repr(basis).encode(), digest_size=6).hexdigest()
+        examples = sorted((one.picture, one.sketch) for one in self.like_images)
+        text = repr(basis) + (repr(examples) if sees else "")
+        return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
 
 
 class CrawlConfig(Event):
@@ -153,6 +170,30 @@ class CrawlConfig(Event):
     """Bytes a second for all fetchers together. Read only under the name `_all`."""
     classifier: Classifier | None = None
     """The indexer adds it once it has the pages of `settings.like`."""
+    sight: Sight | None = None
+    """Absent if the crawl goes by words alone."""
+
+    @property
+    def sees(self) -> bool:
+        """Whether it judges pictures by what they show."""
+        return bool(self.sight and self.sight.aims)
+
+    def awaits_sight(self, model: str | None) -> bool:
+        """Whether its subject has yet to be embedded. `model` is None while the models are off."""
+        if self.sight is None or self.sight.problem:
+            return False
+        if model is None:  # A topic can do without them.
+            return bool(self.settings.like_images) and not self.sees
+        return self.sight.model != model
+
+    def sight_for(self, settings: CrawlSettings | None) -> Sight | None:
+        """What the next revision keeps. Giving the settings again retries a subject that failed."""
+        if settings is None:
+            return self.sight
+        if settings.visual_subject is None:
+            return None
+        same = settings.visual_subject == self.settings.visual_subject
+        return self.sight if same and self.sees else Sight()
 
     @property
     def is_learning(self) -> bool:

@@ -7,6 +7,7 @@ from pydantic import Field
 from shapecrawl_schemas.base import Binary, Event, Model, Sha256, Timestamp
 from shapecrawl_schemas.detections import MOST_DETECTORS, DetectorName, Findings
 from shapecrawl_schemas.images import Shape
+from shapecrawl_schemas.sight import Aim
 
 JobName = Literal["embedding", "subject", "outlines", "detectors"]
 Worker = Literal["embedder", "shaper"]
@@ -40,6 +41,8 @@ class ImageJob(JobEvent):
     width: Annotated[int, Field(ge=1, lt=2**31)]
     height: Annotated[int, Field(ge=1, lt=2**31)]
     """Of the full-size image, in whose pixels outlines are given."""
+    of_subject: bool = False
+    """With `embedding`: the value is no image, but a crawl's topic and example images as JSON."""
 
     @property
     def detectors(self) -> list[DetectorName]:
@@ -60,6 +63,8 @@ class Enrichment(JobEvent):
     problem: str = ""
     """Why the job failed, if it did."""
     embedding: Embedding | None = None
+    aims: list[Aim] | None = None
+    """For a crawl's subject, in place of `embedding`."""
     shapes: list[Shape] | None = None
     """Absent if the image is to keep the outlines that it has."""
     findings: Findings | None = None

@@ -9,6 +9,8 @@ from shapecrawl_schemas.styles import PageStyles, Sheet
 from shapecrawl_schemas.urls import Fetch, Kind, UrlEvent
 
 OFF_TOPIC = "off_topic"
+UNJUDGED, JUDGING_FAILED, NOT_SAMPLED = "unjudged", "judging_failed", "not_sampled"
+"""Why a crawl that goes by sight lacks an image: for now, for a fault, or since its section gave nothing."""
 INLINE_TOO_LARGE = "inline_too_large"
 MAX_ALTERNATIVES = 5
 
@@ -69,6 +71,8 @@ class PageImage(Model):
     """For each of these canonical URLs that the page spells otherwise, the URL that a browser asks for."""
     linked: bool | None = None
     """`url` is where a link leads, so it may turn out to be a page."""
+    unsure: bool | None = None
+    """Its own words do not keep it, so it is to be judged by what it shows."""
 
 
 class InlineFile(Model):

@@ -163,6 +163,8 @@ class Discovery(Model):
     """A link leads to what is taken for an image, so it may turn out to be a page."""
     imported: bool = False
     """An operator's list names the image."""
+    worded: str = ""
+    """In a crawl that goes by sight: stands for the subject under which the image's own words keep it."""
 
 
 class ListRow(Model):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from scripts.browser import WebServer, by_hand, draw, star_corners
 from shapecrawl.sample_site import STAR_PATH, write_site
+from tests.support.web import Web
 
 PICTURES = 6
 
@@ -49,3 +50,12 @@ def test_a_drawing_is_named_and_words_and_examples_go_by_meaning(visit):
     expect(page).to_have_url(re.compile(r"/\?like=\w{64}&by=meaning$"))
     expect(first).to_be_visible()
     expect(page.get_by_label("Compare")).to_have_value("meaning")
+
+    page.get_by_role("link", name="Crawl for more like this").click()
+    expect(page.get_by_text("like the example of your search")).to_be_visible()
+    with Web() as web:
+        page.get_by_label("Seeds").fill(web.site({"/": "Nothing to see."}).url())
+        page.get_by_role("button", name="Start crawl").click()
+        expect(page).to_have_url(re.compile(r"/crawls/.+"), timeout=60_000)
+    page.get_by_role("link", name="Crawls").first.click()
+    expect(page.get_by_text("Like: an image")).to_be_visible()

@@ -78,3 +78,9 @@ def test_a_sitemaps_images_stand_on_their_own_words():
 def test_an_opt_out_is_not_called_off_topic():
     (image,) = parsed("<meta name=robots content=noimageindex><img src=1.png>", topic="owl").images
     assert image.refusal == "noimageindex"
+
+
+def test_a_caption_about_something_else_outweighs_the_page():
+    captions = ["An owl", "A ship", "Photo 3", "IMG_0412.JPG", "", "Корабль"]
+    html = "".join(f"<figure><img src={n}.png><figcaption>{text}</figure>" for n, text in enumerate(captions))
+    assert kept(parsed(f"<h1>Owls</h1>{html}", topic="owl")) == ["0.png", "2.png", "3.png", "4.png"]

@@ -33,6 +33,7 @@ from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import ALL_CRAWLS, CrawlConfig, CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.pages import JUDGING_FAILED, NOT_SAMPLED
 from shapecrawl_store.interface import Store
 from shapecrawl_store.tables import LISTINGS
 
@@ -51,6 +52,8 @@ class Pass:
     rejudges: bool
     failed_before: set[tuple[str, float]]
     """The ids and times of the jobs on stored images that had failed already."""
+    judging_failures: int = 0
+    """Those of earlier passes."""
     jobs_failed: bool = False
     jobs_left: bool = False
     """Nobody was there to do them."""
@@ -61,7 +64,7 @@ class Pass:
         held = (0, 0) if stored.state == "deleted" else (before.fetched, before.images)
         rejudges = warn_of_rejudging(stored, start.settings or stored.settings, held[0])
         failed = {(row.id, row.asked_at) for row in await failed_jobs(store)}
-        return cls(start, time.monotonic(), held, rejudges, failed)
+        return cls(start, time.monotonic(), held, rejudges, failed, _judging_failures(before))
 
     async def watch(
         self,
@@ -72,11 +75,12 @@ class Pass:
         *,
         follows: bool = False,
     ) -> bool:
-        """`submit` returns once the indexer has the crawl. False if an operator ended it.
+        """`submit` returns once the indexer has the crawl. False if an operator ended it, or no model came.
 
         A site's block is an error, unless the command `follows` and so has more to do.
         """
         name = self.start.name
+        jobs = JobWatch(store, settings, here=bool(bus) and not settings.clustered)
         with live_line() as show:
             async with asyncio.TaskGroup() as tasks:
                 display = tasks.create_task(_keep_showing(store, name, show))
@@ -85,14 +89,23 @@ class Pass:
                 renderers = (
                     tasks.create_task(tell_of_missing_renderer(bus)) if bus and settings.clustered else None
                 )
-                await retry_while_unavailable("command", partial(wait_for_pass, store, bus, settings, name))
+                done = tasks.create_task(
+                    retry_while_unavailable("command", partial(wait_for_pass, store, bus, settings, name))
+                )
+                stuck = tasks.create_task(jobs.until_nobody_judges(name))
+                await asyncio.wait([done, stuck], return_when=asyncio.FIRST_COMPLETED)
+                self.jobs_left = done.cancel()
+                stuck.cancel()
                 display.cancel()
                 if renderers:
                     renderers.cancel()
                 pauses.cancel()
         if await _report_end_by_operator(store, name):
             return False
-        await self._finish_jobs(JobWatch(store, settings, here=bool(bus) and not settings.clustered))
+        if self.jobs_left:
+            terminal.note(f"Left waiting: {describe(await read_progress(store, name))}")
+            return False
+        await self._finish_jobs(jobs)
         await self._report(store, name, follows)
         return True
 
@@ -117,11 +130,26 @@ class Pass:
             terminal.warn(f"The stored images keep their outlines: {asked.problem}.")
         return True
 
+    def _report_sight(self, progress: Progress) -> None:
+        if unsampled := progress.counts[f"image:skipped:{NOT_SAMPLED}"]:
+            terminal.note(
+                f"Where no picture showed the subject, {counted(unsampled, 'image')} went unfetched. "
+                "--no-sample fetches and judges them too."
+            )
+        if failed := _judging_failures(progress):
+            terminal.warn(f"{counted(failed, 'image')} could not be judged by sight, and went unlisted.")
+        self.jobs_failed |= failed > self.judging_failures
+
     async def _report(self, store: Store, name: str, follows: bool) -> None:
         config, after = await read_config(store, name), await read_progress(store, name)
+        if config.sight and config.sight.problem:
+            raise ShapecrawlError(
+                f"The crawl's subject cannot be looked for by sight: {config.sight.problem}."
+            )
         await _report_hosts(store, name)
         await report_examples(store, name)
         _report_left_out(after)
+        self._report_sight(after)
         report_rendering(config.settings, after)
         advanced = after.fetched > self.held_before[0] or after.images > self.held_before[1] or self.rejudges
         limit, seeds = limit_reached(config, after.counts, time.time()), self.start.seeds
@@ -150,9 +178,14 @@ async def crawl_pass(pipeline: Pipeline, name: str, settings: CrawlSettings, see
     await begun.watch(store, bus, pipeline.settings, partial(ControlClient(bus, store).apply, start))
 
 
+def _judging_failures(progress: Progress) -> int:
+    return progress.counts[f"image:filtered:{JUDGING_FAILED}"]
+
+
 def warn_of_rejudging(stored: CrawlConfig, settings: CrawlSettings, pages: int) -> bool:
-    subject = settings.subject_id(stored.classifier_for(settings))
-    rejudged = pages > 0 and subject != stored.settings.subject_id(stored.classifier)
+    sees = bool(settings.visual_subject and (stored.sees or settings.like_images))
+    subject = settings.subject_id(stored.classifier_for(settings), sees)
+    rejudged = pages > 0 and subject != stored.settings.subject_id(stored.classifier, stored.sees)
     if rejudged:
         terminal.note(
             f"Its {counted(pages, 'page')} will be fetched again and judged anew. Images that no "

@@ -21,6 +21,8 @@ from shapecrawl.modes.readers import reading_store
 from shapecrawl.modes.spool import POLL_SECONDS
 from shapecrawl_control.completion import wait_until_listed
 from shapecrawl_control.jobs import PENDING, WORKERS, Failure, count_jobs, in_states
+from shapecrawl_control.progress import read_config
+from shapecrawl_control.reports.sight import waits_for_models_since
 from shapecrawl_control.watches import wait_for_matches
 from shapecrawl_runtime.service.retry import retry_while_unavailable
 from shapecrawl_runtime.settings import Settings
@@ -99,6 +101,23 @@ class JobWatch:
             return False
         await self._until_listed()
         return True
+
+    async def until_nobody_judges(self, crawl: str) -> None:
+        """Returns only if the crawl waits for models that are not there, and says so."""
+
+        async def is_stuck(since: float) -> bool:
+            waits = await waits_for_models_since(self.store, await read_config(self.store, crawl))
+            return waits is not None and not await self._is_served("embedder", since)
+
+        misses = 0
+        while misses < 2:
+            since = time.monotonic()
+            await asyncio.sleep(PATIENCE_SECONDS / 2)
+            misses = misses + 1 if await retry_while_unavailable("command", partial(is_stuck, since)) else 0
+        terminal.warn(
+            f"The crawl {crawl} waits for the models, to judge pictures by sight. "
+            f"{await self._remedy('embedder')} With --no-sight it goes by words alone."
+        )
 
     async def _until_listed(self) -> None:
         """Search learns of a result from its image's listing."""

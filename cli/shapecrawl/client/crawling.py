@@ -1,20 +1,26 @@
 """One pass of a crawl, from its start to its report."""
 
 import contextlib
+import os
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 from urllib.parse import quote
 
 from shapecrawl.client.api import Api, first_few, warn
+from shapecrawl.client.searching import Picture, Points, example_fields
 from shapecrawl.client.waiting import until_searchable
 from shapecrawl_schemas.errors import ShapecrawlError
 
 _POLL_SECONDS = 0.5
 # Each waits for 10 s.
 _STARTS = 6
+_BY_SIGHT = {
+    "not_sampled": "not fetched, since none near them showed the subject (see `sample`)",
+    "judging_failed": "left out, since they could not be judged by sight",
+}
 _LISTS = {"like", "include", "exclude", "formats", "detectors"}
 
 
@@ -36,6 +42,10 @@ class CrawlOptions(TypedDict, total=False):
     render: Literal["off", "auto", "always"]
     topic: str
     like: Sequence[str]
+    like_images: Picture | Sequence[Picture]
+    like_sketches: Picture | Sequence[Picture | Sequence[Points]]
+    sight: bool
+    sample: bool
     match: Literal["all", "any", "off"] | None
     strategy: str | None
     focus: int
@@ -77,9 +87,10 @@ def crawl(
     on_progress: Callable[[CrawlReport], object] | None,
 ) -> CrawlReport:
     settings = {key: [one] if key in _LISTS and isinstance(one, str) else one for key, one in options.items()}
+    examples = _examples(api, settings.pop("like_images", None), settings.pop("like_sketches", None))
     path = f"crawls/{quote(name, safe='')}"
     try:
-        before = _start(api, {"name": name, "seeds": seeds, "settings": settings})
+        before = _start(api, {"name": name, "seeds": seeds, "settings": settings, **examples})
         end = _watch(api, path, {"name": name, "seeds": seeds}, on_progress)
         warnings = _judge(end, before) + until_searchable(api)
     except ShapecrawlError:
@@ -90,6 +101,19 @@ def crawl(
         raise
     warn(warnings)
     return _report(end["crawl"], warnings)
+
+
+def _examples(api: Api, images: Any, sketches: Any) -> dict[str, Any]:
+    def listed(given: Any) -> Iterable[Any]:
+        one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+        return () if given is None else [given] if one else given
+
+    def named(one: Any) -> dict[str, str]:
+        return {"name": os.path.basename(one)[-200:]} if isinstance(one, str | os.PathLike) else {}
+
+    examples = [example_fields(api, one, None, None) | named(one) for one in listed(images)]
+    examples += [example_fields(api, None, one, None) | named(one) for one in listed(sketches)]
+    return {} if images is None and sketches is None else {"examples": examples}
 
 
 def _start(api: Api, request: Mapping[str, Any]) -> int:
@@ -145,6 +169,9 @@ def _judge(end: Mapping[str, Any], held_before: int) -> list[str]:
         raise ShapecrawlError("\n".join(["The crawl is incomplete.", *causes, advice]))
     if summary["limit"] and not advanced:
         causes.append(f"The crawl {name} was at its {summary['limit']} already. Raise that to go on.")
+    for group in summary["left_out"]:
+        if group["reason"] in _BY_SIGHT:
+            causes.append(f"Images {_BY_SIGHT[group['reason']]}: {group['urls']:,}.")
     if summary["settings"]["images"] and not summary["images"]:
         causes.append(f"The crawl {name} has kept no image.")
     return causes

@@ -9,6 +9,7 @@ from shapecrawl.base.command import Command, option
 from shapecrawl.commands.request_base import STILL_WAITS
 from shapecrawl.options.crawl import CrawlOptions, changes, checked_name
 from shapecrawl.options.images import check_level
+from shapecrawl.options.sight import check_sight
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Crawl(Command, CrawlOptions):
         name, wanted = checked_name(self.name), self.crawl_settings()
         check_level(self.outlines, settings)
         check_browser(wanted, settings)
+        check_sight(wanted, settings)
         typed = [seed_url(url) for url in self.urls or ()]
         seeds = list(dict.fromkeys([*typed, *(read_seeds(self.seeds) if self.seeds else ())]))
         if not seeds and not wanted.like and not settings.clustered and not settings.data.exists():
@@ -63,6 +65,7 @@ class Crawl(Command, CrawlOptions):
                 chosen = self.crawl_settings(over=stored.settings)
                 check_browser(chosen, settings)
             if stored:
+                check_sight(chosen, settings, stored)
                 changed = changes(stored.settings, chosen)
                 terminal.note(f"Resuming the crawl {name}{f', now with {changed}' if changed else ''}.")
             return CrawlChange(name=name, state="running", settings=chosen, seeds=seeds)

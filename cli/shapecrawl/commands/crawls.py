@@ -11,6 +11,7 @@ from shapecrawl.base.command import Command, JsonOption, option
 from shapecrawl.commands.request_base import RequestCommand
 from shapecrawl.options.crawl import CrawlOptions, changes
 from shapecrawl.options.images import check_level
+from shapecrawl.options.sight import check_sight
 from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
@@ -69,6 +70,8 @@ class Change(_CrawlRequest, CrawlOptions):
         if new == old:
             terminal.note("Nothing changes. `shapecrawl crawls change --help` lists the options.")
             return 0
+        if new.visual_subject != old.visual_subject:
+            check_sight(new, settings, crawl.config)
         if new.outline_level not in ("fast", old.outline_level):
             await prepare_models(settings, new.outline_level)
         warn_of_rejudging(crawl.config, new, crawl.progress.fetched)

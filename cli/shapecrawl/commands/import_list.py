@@ -95,6 +95,8 @@ class Import(Command, CrawlOptions):
         check_level(self.outlines, settings)
         if self.json and not self.report:
             raise ShapecrawlError("--json is for the rows that --report lists. Give both.")
+        if self.like_images or self.like_sketches:
+            raise ShapecrawlError("An import keeps all its images, so example images do not apply.")
         if self.no_images or self.like:
             raise ShapecrawlError("An import fetches only images, so --no-images and --like do not apply.")
         idle = [f"--{name.replace('_', '-')}" for name in _ABOUT_PAGES if getattr(self, name) is not None]

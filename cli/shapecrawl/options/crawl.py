@@ -1,9 +1,11 @@
 """The options that become a crawl's settings. Each is named as its field of `CrawlSettings`."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from shapecrawl.base.command import option
@@ -13,6 +15,7 @@ from shapecrawl_schemas.errors import ShapecrawlError
 
 if TYPE_CHECKING:
     from shapecrawl_schemas.crawls import CrawlSettings
+    from shapecrawl_schemas.sight import ExampleImage
 
 
 class Scope(StrEnum):
@@ -85,6 +88,19 @@ class CrawlOptions:
     topic: Annotated[str | None, _setting("--topic", "What is wanted, in any language.", "WORDS")] = None
     like: Annotated[
         list[str] | None, _setting("--like", "A page like those that are wanted. Give several.", "URL")
+    ] = None
+    like_images: Annotated[
+        list[str] | None,
+        _setting("--like-image", "A picture like those that are wanted. Needs the models.", "FILE"),
+    ] = None
+    like_sketches: Annotated[
+        list[str] | None, _setting("--like-sketch", "A drawing of what is wanted. Needs the models.", "FILE")
+    ] = None
+    no_sight: Annotated[
+        bool | None, _setting("--no-sight/--sight", "Judge images by words alone, even with the models.")
+    ] = None
+    no_sample: Annotated[
+        bool | None, _setting("--no-sample/--sample", "Judge all images, even where none was wanted so far.")
     ] = None
     match: Annotated[
         Match | None,
@@ -165,16 +181,41 @@ class CrawlOptions:
         """The options that were typed, as settings."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(CrawlOptions)}
         given = {name: value for name, value in values.items() if value is not None}
-        for name in ("images", "sitemaps"):
+        for name in ("images", "sitemaps", "sight", "sample"):
             if f"no_{name}" in given:
                 given[name] = not given.pop(f"no_{name}")
         for name in given.keys() & {"include", "exclude"}:
             given[name] = [pattern for pattern in given[name] if pattern]  # So '' clears the stored ones.
         for name in given.keys() & {"max_pages", "max_images", "max_bytes", "max_time", "max_depth"}:
             given[name] = _limit(name, given[name])
+        if given.keys() & {"like_images", "like_sketches"}:
+            given["like_images"] = [
+                _example(file, sketch=name == "like_sketches")
+                for name in ("like_images", "like_sketches")
+                for file in dict.fromkeys(given.pop(name, ()))
+                if file  # So '' clears the stored ones.
+            ]
         if given.get("faces") is False:
             given.setdefault("detectors", [])
         return given
+
+
+@functools.cache
+def _example(file: str, *, sketch: bool) -> "ExampleImage":
+    from shapecrawl_schemas.topics import MAX_BODY_BYTES
+    from shapecrawl_search.model.example_images import example_image
+    from shapecrawl_vision.base.errors import ImageError
+
+    path = Path(file).expanduser()
+    try:
+        with path.open("rb") as opened:
+            data = opened.read(MAX_BODY_BYTES + 1)
+        return example_image(data, path.name.encode(errors="replace").decode(), sketch=sketch)
+    except (OSError, ImageError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ShapecrawlError(
+            f"--like-{'sketch' if sketch else 'image'}: Cannot read {file}: {cause}."
+        ) from None
 
 
 def _strategy_named(typed: str) -> str:
@@ -225,7 +266,9 @@ def _as_options(settings: "CrawlSettings") -> dict[str, Any]:
 
 
 def _flag(field: str) -> str:
-    return "--" + {"formats": "image-format", "detectors": "detector"}.get(field, field.replace("_", "-"))
+    return "--" + {"formats": "image-format", "detectors": "detector", "like_images": "like-image"}.get(
+        field, field.replace("_", "-")
+    )
 
 
 def _shown(value: object) -> str:
@@ -234,5 +277,5 @@ def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     if isinstance(value, list):
-        value = " ".join(value)
+        value = " ".join(map(str, value))
     return "unset" if value in (None, "") else str(value)

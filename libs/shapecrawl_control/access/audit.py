@@ -90,7 +90,10 @@ def _of_crawl(change: CrawlChange) -> Deed:
         return Deed(action="all.bandwidth", detail=str(change.bandwidth or "off"))
     given = change.settings.model_dump(exclude_defaults=True) if change.settings else {}
     seeds = {"seeds": len(change.seeds)} if change.seeds else {}
-    detail = _listed(seeds | given | change.amendments)
+    given |= change.amendments
+    if "like_images" in given:
+        given["like_images"] = len(given["like_images"])
+    detail = _listed(seeds | given)
     return Deed(action=f"crawl.{verb}", subject=change.name, crawl=change.name, detail=detail)
 
 

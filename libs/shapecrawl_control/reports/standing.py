@@ -10,6 +10,7 @@ from shapecrawl_control.crawls import CrawlSummary, overall_config
 from shapecrawl_control.explain_words import cause_of, hold_cause, seed_remedy
 from shapecrawl_control.host_tallies import tallies_on
 from shapecrawl_control.progress import has_work, held_hosts
+from shapecrawl_control.reports.sight import waits_for_models_since
 from shapecrawl_store.interface import In, Store
 from shapecrawl_store.tables import URLS, HostRow, Queue, UrlRow
 
@@ -19,6 +20,7 @@ State = Literal[
 
 MOST_NAMED = 5
 
+_MODELS_PATIENCE = 300
 _LOST = ("failed", "gone", "refused", "filtered")
 _WAITING: tuple[Queue, ...] = ("ahead", "pages", "images", "retry", "leased")
 _BY_ITSELF = "The crawl goes on by itself then."
@@ -26,7 +28,7 @@ _BY_ITSELF = "The crawl goes on by itself then."
 
 @dataclass(frozen=True)
 class Obstacle:
-    kind: Literal["seed", "blocked", "held", "retry", "limit", "examples", "empty"]
+    kind: Literal["seed", "blocked", "held", "retry", "limit", "examples", "empty", "sight"]
     address: str | None
     """A URL or a host."""
     cause: str
@@ -50,9 +52,17 @@ async def read_standing(store: Store, summary: CrawlSummary, now: float) -> Stan
         obstacles.insert(0, Obstacle("limit", None, cause, "Raise the limit, and the crawl goes on."))
     if config.state != "running":
         return Standing("paused" if config.state == "paused" else "stopped", obstacles)
+    if config.sight and config.sight.problem:
+        cause = f"its subject cannot be looked for by sight: {config.sight.problem}"
+        return Standing("failed", [Obstacle("sight", None, cause, "Mend that, and give its settings again.")])
     if not summary.done:
         if (await overall_config(store)).state == "paused":
             return Standing("paused", obstacles)
+        if now - (await waits_for_models_since(store, config) or now) > _MODELS_PATIENCE:
+            remedy = "See that an embedder runs and that the models are on, or turn sight off."
+            return Standing(
+                "waiting", [Obstacle("sight", None, "the models have not answered", remedy), *obstacles]
+            )
         stalls = waits and not await has_work(store, config.name, now, horizon=0)
         return Standing("waiting" if stalls else "running", obstacles)
     if summary.blocked:

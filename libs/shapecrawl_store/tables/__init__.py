@@ -50,6 +50,7 @@ from shapecrawl_store.tables.images import (
 from shapecrawl_store.tables.jobs import JOBS, REPROCESSINGS, JobRow, ReprocessingRow, job_id
 from shapecrawl_store.tables.lists import COLUMNS
 from shapecrawl_store.tables.pages import FINGERPRINTS, PAGES, FingerprintRow, PageRow, fallback_id
+from shapecrawl_store.tables.sight import SECTIONS, UNJUDGED_IMAGES
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 from shapecrawl_store.tables.urls import (
     HOSTS,
@@ -157,6 +158,8 @@ TABLES: tuple[Table[Any], ...] = (
     HISTORY,
     JOBS,
     REPROCESSINGS,
+    UNJUDGED_IMAGES,
+    SECTIONS,
     COLUMNS,
     SHEETS,
     STYLED,

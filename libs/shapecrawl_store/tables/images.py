@@ -84,6 +84,8 @@ class ResolutionRow(Row):
     """It only gives what the site shows in place of removed pictures. The owner of the SHA-256 sets this."""
     since: float = 0
     """Since when it has given this content. 0 will do for what is older than every watch."""
+    score: float | None = None
+    """How well it shows its crawl's subject, if it was judged by sight."""
 
 
 @dataclass(slots=True)

@@ -5,7 +5,11 @@ from typing import Literal
 
 from shapecrawl_schemas.crawls import Reprocess
 from shapecrawl_schemas.jobs import JobName, Worker
+from shapecrawl_schemas.sight import Aim
 from shapecrawl_store.table import Row, Table, row_id
+
+SUBJECT_OF = "subject of "
+"""With a crawl's name, the `request` of the job that embeds its subject."""
 
 
 def job_id(sha256: str, job: JobName, version: str) -> str:
@@ -33,6 +37,8 @@ class JobRow(Row):
     """When a lease runs out."""
     attempts: int = 0
     problem: str = ""
+    aims: list[Aim] | None = None
+    """The result for a crawl's subject, until it is in the crawl's configuration."""
 
 
 @dataclass(slots=True)

@@ -10,7 +10,18 @@ State = Literal["queued", "fetched", "redirected", "refused", "filtered", "faile
 STATES: tuple[State, ...] = get_args(State)
 """Naming them in a condition lets an index lead to one crawl's URLs in the order of their ids."""
 Queue = Literal[
-    "ahead", "pages", "images", "revisits", "leased", "retry", "resting", "outside", "aside", "none"
+    "ahead",
+    "pages",
+    "images",
+    "revisits",
+    "leased",
+    "retry",
+    "resting",
+    "outside",
+    "aside",
+    "reserve",
+    "unsampled",
+    "none",
 ]
 READY_QUEUES: tuple[Queue, ...] = ("ahead", "pages", "images", "revisits")
 
@@ -114,6 +125,14 @@ class UrlRow(Row):
     """An image URL that waits for a host that is down, so other renditions are tried meanwhile."""
     placeholder: bool = False
     """As in its resolution."""
+    worded: str = ""
+    """Stands for the subject under which an image's own words keep it, in a crawl that goes by sight."""
+    judged_for: str = ""
+    """Stands for that under which a page last showed it."""
+    section: str = ""
+    """The section in whose sample it has been given or refused a place."""
+    score: float | None = None
+    """How well it shows the subject, if it was judged by sight."""
 
 
 @dataclass(slots=True)

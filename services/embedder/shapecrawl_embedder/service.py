@@ -35,14 +35,15 @@ class EmbedderStage(Stage):
 
     async def handle(self, batch: Sequence[Delivery[ImageJob]]) -> None:
         own = [(one.event, one.body) for one in batch if WORKER_OF[one.event.job] == self.name]
-        embeddings = [work for work in own if work[0].job == "embedding"]
+        embeddings = [work for work in own if work[0].job == "embedding" and not work[0].of_subject]
+        of_crawls = [[work] for work in own if work[0].of_subject]
         subjects = [[work] for work in own if work[0].job == "subject"]
         if any(job.version != self._model for job, _ in embeddings):
             warn_seldom(
                 "the indexer asks for another model: give all services the same SHAPECRAWL_EMBEDDING_MODEL",
                 model=self._model,
             )
-        for part in filter(None, [embeddings, *subjects]):
+        for part in filter(None, [*of_crawls, embeddings, *subjects]):
             results = await self._unless_revoked(self._do, part)
             await self._bus.publish([encode(IMAGES_ENRICHED, result.sha256, result) for result in results])
             for result in results:

@@ -55,10 +55,9 @@ class ModelWorker:
         """A result for each of these jobs, which are of one kind. Raises `Unavailable`."""
         job = batch[0][0]
         await self.load(job)
+        work = jobs.interpret if job.of_subject else jobs.embed if job.job == "embedding" else jobs.outline
         try:
-            return await self._pool.run(
-                jobs.embed if job.job == "embedding" else jobs.outline, batch, self._settings
-            )
+            return await self._pool.run(work, batch, self._settings)
         except hub.ModelError as error:
             raise Unavailable(str(error)) from error
         except Exception as error:

@@ -16,6 +16,7 @@ from shapecrawl_indexer.focused.scorer import LinkScorer
 from shapecrawl_indexer.frontier import pace
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
 from shapecrawl_indexer.recrawl.policy import hastened
+from shapecrawl_indexer.sight.judging import Judge
 from shapecrawl_indexer.urls import outlinks, transitions
 from shapecrawl_indexer.urls.candidates import Candidate, asks_again, improved, new_row
 from shapecrawl_indexer.urls.filters import bounds_of, filtered
@@ -52,6 +53,7 @@ class Admission:
         self._steering = Steering(crawl_db)
         self._labels: dict[str, str] = {}
         self.seen = Seen()
+        self.judge = Judge(crawl_db, self.scorer)
 
     async def scorer(self, config: CrawlConfig) -> LinkScorer:
         scorer = await self._steering.scorer(config)
@@ -134,6 +136,8 @@ class Admission:
         fallen = await self._steering.demote(
             await self.scorer(config), [r for r in rows if r.id not in moved]
         )
+        going = [row for row in rows if row.id not in moved]
+        fallen |= await self.judge.sampler.put_off(self.judge.eyes.of(config), going)
         return fallen | {row.id for row in moved.values() if row.queue not in READY_QUEUES}
 
     async def _place_anew(self, config: CrawlConfig, rows: Sequence[UrlRow]) -> list[UrlRow]:
@@ -169,6 +173,7 @@ class Admission:
         stored = await crawl_db.store.get(URLS, by_id.keys())
         await crawl_db.hosts.load(hosts[alike[0].url] for alike in by_id.values() if _is_an_image(alike))
         added, changed, revived = [], [], set()
+        eye = self.judge.eyes.of(config)
         for number, (row_id, alike) in enumerate(by_id.items()):
             host, old = hosts[alike[0].url], stored.get(row_id)
             spellings = [one for one in alike if one.signed_at]
@@ -183,7 +188,9 @@ class Admission:
             if others:
                 row = improved(row, others, adds_up=scorer.strategy.adds_up)
                 row = scorer.ranked(row) if scorer.strategy.adds_up else row
-            if old is None or row.state == "skipped" or row.queue in READY_QUEUES:
+            row = eye.found_again(row, alike)
+            waits = row.state == "skipped" and row.queue != "unsampled"
+            if old is None or waits or row.queue in READY_QUEUES:
                 row = filtered(row, config.settings, self._traps, scorer.passes_over, inside=host in inside)
             if old and any(asks_again(old, candidate) for candidate in alike):
                 revived.add(host)

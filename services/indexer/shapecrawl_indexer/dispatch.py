@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from shapecrawl_control.host_delay import at_once_of
-from shapecrawl_control.limits import Room, deadline, has_limits, room_of
+from shapecrawl_control.limits import Room, deadline, has_limits, room_of, unjudged_in
 from shapecrawl_indexer.admission import Admission
 from shapecrawl_indexer.content.inlines import inline_bodies
 from shapecrawl_indexer.content.sightings import Sightings
@@ -20,6 +20,7 @@ from shapecrawl_indexer.urls import transitions
 from shapecrawl_indexer.urls.outlinks import leads_to_sitemaps
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.crawls import CrawlConfig
 from shapecrawl_schemas.records import Record, encode
 from shapecrawl_schemas.topics import URLS_TODO
 from shapecrawl_schemas.urls import Task
@@ -151,8 +152,22 @@ class Dispatcher:
         for crawl in crawls:
             config = self._crawls.current(crawl)
             counts = await self._crawl_db.counters.total(crawl) if has_limits(config.settings) else Counter()
-            rooms[crawl] = room_of(config, counts, now)
+            rooms[crawl] = self._within_sight(config, room_of(config, counts, now))
         return rooms
+
+    def _within_sight(self, config: CrawlConfig, room: Room) -> Room:
+        """A crawl that goes by sight keeps pace with the model, or its verdicts would steer nothing."""
+        settings = self._settings
+        if config.sight is None:
+            return room
+        if config.sight.problem or config.awaits_sight(
+            settings.embedding_model if settings.has_models else None
+        ):
+            return Room(0, 0)
+        if not config.sees:
+            return room
+        waiting = unjudged_in(self._crawl_db.counters.own(config.name))
+        return Room(room.pages, min(room.together, settings.job_window) - waiting)
 
     def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
         """In steps that no crawl's pages and images can overrun together."""

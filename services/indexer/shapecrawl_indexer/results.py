@@ -41,7 +41,7 @@ from shapecrawl_indexer.urls.usability import is_for_an_old_signature
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.pages import InlineFile, ParsedPage
+from shapecrawl_schemas.pages import OFF_TOPIC, InlineFile, ParsedPage
 from shapecrawl_schemas.urls import Outcome, UrlStatus
 from shapecrawl_store.interface import In
 from shapecrawl_store.removals import removed_among
@@ -148,6 +148,7 @@ class Results:
                     rows |= await self._admission.admit(self._crawls.current(row.crawl), spellings)
                     await contents.put_spellings(pages[row_id], page)
         visits: dict[str, _Visit] = {}
+        judge, unjudged = self._admission.judge, dict[str, ExtractedShapes]()
         for row_id, event in zip(ids, events, strict=True):
             row = rows.get(row_id)
             if isinstance(event, UrlStatus) and event.outcome == "discovered":
@@ -157,8 +158,13 @@ class Results:
                 effects.add_untasked(event)
             elif row and row.visit == event.visit and isinstance(event, ParsedPage) and event.file:
                 effects.files.append((row, event.file))
-            elif row and row.visit == event.visit and row_id not in visits:
+            elif row and row.visit == event.visit and row_id not in visits and row_id not in unjudged:
                 result = await self._understood(row, event, removed, effects)
+                if isinstance(result, ExtractedShapes) and judge.must_hold(
+                    self._crawls.current(row.crawl), row, result
+                ):
+                    unjudged[row_id] = result
+                    continue
                 await self._follow_links(row, result, effects)
                 if not isinstance(result, ParsedPage) or result.last:
                     visits[row_id] = _Visit(row, result)
@@ -180,6 +186,7 @@ class Results:
         await put_list_rows(store, [event for event in events if isinstance(event, UrlStatus)])
         rows |= await self._admission.fall_back(stored, self._crawls)
         await self._close([replace(one, row=rows[one.row.id]) for one in visits.values()], effects, now)
+        await judge.hold([(rows[key], image) for key, image in unjudged.items()])
         if effects.round_trips:
             stops = (await self._crawl_db.store.get(URLS, set(effects.round_trips))).values()
             await self._crawl_db.change([(stop, round_trips.asked_again(stop)) for stop in stops])
@@ -346,6 +353,7 @@ class Results:
         crawl_db.hosts.forget_answers([*believed, *effects.withdrawn, *effects.opted_out])
         resting = [(old, new) for old, new in pairs if new.queue == "resting" and not new.unshown]
         await self._revisits.plan(resting, now)
+        self._revisits.retire(new for _, new in pairs if new.reason == OFF_TOPIC)
         self._doubts.hasten([new for _, new in resting])
         await crawl_db.change(pairs)
         await release_inlines(crawl_db.store, (new for _, new in pairs))

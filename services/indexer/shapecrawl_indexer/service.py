@@ -19,6 +19,7 @@ from shapecrawl_indexer.enrichment.results import apply_enrichments
 from shapecrawl_indexer.jobs import gauges
 from shapecrawl_indexer.jobs.commands import obey, requeue
 from shapecrawl_indexer.jobs.delete_crawl import Deleter
+from shapecrawl_indexer.jobs.look import Lookout
 from shapecrawl_indexer.jobs.rank import Ranker
 from shapecrawl_indexer.jobs.record_history import Recorder
 from shapecrawl_indexer.jobs.repair import Repairer
@@ -169,6 +170,7 @@ class IndexerStage(Stage):
                 self._list_images,
                 self._recheck,
                 self._enrich,
+                self._look,
                 self._do_chores,
                 repairer.answer_requests,
                 repairer.go_round,
@@ -286,7 +288,7 @@ class IndexerStage(Stage):
 
     async def _enrich(self) -> None:
         shard = self._state.shard
-        dispatcher = JobDispatcher(self._store, self._bus, shard, self._settings)
+        dispatcher = JobDispatcher(self._store, self._bus, shard, self._crawls, self._settings)
         if not self._settings.clustered:
             await dispatcher.take_back_leases()
         while True:
@@ -298,6 +300,14 @@ class IndexerStage(Stage):
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(TIMER_SECONDS):
                         await self._job_news.wait()
+
+    async def _look(self) -> None:
+        lookout = Lookout(self._state, self._bus, self._store, self._crawls, self._settings)
+        while True:
+            if changed := await lookout.advance(self._only):
+                self._news.set()
+                self._job_news.set()
+            await asyncio.sleep(0 if changed else TIMER_SECONDS)
 
     async def _recheck(self) -> None:
         while True:

@@ -30,6 +30,7 @@ def parse(
     settings: CrawlSettings,
     opt_outs: Collection[str],
     classifier: Classifier | None = None,
+    sees: bool = False,
 ) -> Parsed:
     fetch, directives = raw.fetch, raw.fetch.directives or ()
     sitemap = None if raw.sheet else sitemap_in(body, expected=raw.kind == "sitemap")
@@ -37,7 +38,7 @@ def parse(
     if raw.sheet:
         content, cut = read_sheet(body, raw.url, fetch.content_type, settings)
     elif sitemap:
-        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs, classifier)
+        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs, classifier, sees)
     else:
         content = read_page(
             body,
@@ -48,6 +49,7 @@ def parse(
             opt_outs=opt_outs,
             now=fetch.at,
             classifier=classifier,
+            sees=sees,
         )
     _reserve(content, reservations(directives) if sitemap else content.reserved)
     page = ParsedPage(
@@ -65,7 +67,7 @@ def parse(
         keywords=content.keywords,
         relevance=content.relevance,
         matches=content.matches,
-        subject=settings.reading_id(classifier),
+        subject=settings.reading_id(classifier, sees),
         links=content.links,
         images=content.images,
         styles=content.styles,

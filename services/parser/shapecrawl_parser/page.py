@@ -78,6 +78,7 @@ def read_page(
     opt_outs: Collection[str] = (),
     now: float | None = None,
     classifier: Classifier | None = None,
+    sees: bool = False,
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
@@ -111,7 +112,9 @@ def read_page(
     title, visible = _title(text), text.opening(MAX_TEXT_LENGTH)
     subject = None
     if settings.has_subject:
-        subject = Subject(settings, classifier, language_of(f"{title} {visible}", root.get("lang", "")))
+        subject = Subject(
+            settings, classifier, language_of(f"{title} {visible}", root.get("lang", "")), sees=sees
+        )
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
     licences = Licences(related["license"], references, pages)
     content = PageContent(

@@ -24,6 +24,7 @@ def read_sitemap(
     directives: Iterable[str] = (),
     opt_outs: Collection[str] = (),
     classifier: Classifier | None = None,
+    sees: bool = False,
 ) -> PageContent:
     # Sites send noindex with a sitemap to keep the file itself out of search results.
     refused = refusals(directives, set(opt_outs) - {"noindex", "none"})
@@ -49,7 +50,7 @@ def read_sitemap(
             images.setdefault(entry.url, entry)
     content.links, content.images = list(links.values()), list(images.values())
     if settings.has_subject:
-        content.images = Judgement(Subject(settings, classifier)).of_images(content.images)
+        content.images = Judgement(Subject(settings, classifier, sees=sees)).of_images(content.images)
     dated = (f"{link.url} {link.modified_at}" for link in content.links)
     content.content_hash = digest([repr(refused), *sorted(dated), *sorted(images)])
     return content

@@ -32,7 +32,7 @@ class ParserStage(Stage):
             page = delivery.event
             crawl = await self._crawls.at_revision(page.crawl, page.revision)
             records, links, images, cut = await self._pool.run(
-                parse, page, delivery.body, crawl.settings, self._opt_outs, crawl.classifier
+                parse, page, delivery.body, crawl.settings, self._opt_outs, crawl.classifier, crawl.sees
             )
             if cut:
                 log.warning("sitemap or sheet too large or its gzip broken, read in part", url=page.url)

@@ -95,6 +95,7 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
     texts["caption"] += [row.caption for row in shown]
     words = {name: " ".join(_distinct(found))[:_MOST_CHARACTERS] for name, found in texts.items()}
     added = {row.url: row.path or unquote(row.url.rpartition("/")[2]) for row in shown if row.crawl == ADDED}
+    scores = [*(one.relevance for one in sightings), *(row.score for row in shown)]
     return Appearances(
         urls=urls,
         pages=_distinct(sighting.page for sighting in sightings),
@@ -107,7 +108,7 @@ def _summary(resolutions: Sequence[ResolutionRow], sightings: Sequence[SightingR
         ),
         paths={url: added[url] for url in urls if url in added},
         words={name: text for name, text in words.items() if text},
-        relevance=max((one.relevance for one in sightings if one.relevance is not None), default=None),
+        relevance=max((score for score in scores if score is not None), default=None),
     )
 
 

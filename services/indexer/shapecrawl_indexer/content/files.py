@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Sequence
 
 from shapecrawl_runtime.bus.partitioning import Shard, slot_of
+from shapecrawl_schemas.pages import UNJUDGED
 from shapecrawl_store.interface import AtMost, Change, In, Store, Where, scan
 from shapecrawl_store.removals import removed_among
 from shapecrawl_store.tables import ARRIVALS, IMAGES, RESOLUTIONS, URLS, ArrivalRow
@@ -75,6 +76,7 @@ async def _awaited(store: Store, arrivals: Sequence[ArrivalRow], expired_before:
     fetched = [row for row in arrivals if row.visit is not None and row.sha256 not in removed]
     urls = await store.get(URLS, {row.source for row in fetched})
     awaited = {row.id for row in fetched if row.source in urls and urls[row.source].visit == row.visit}
+    awaited |= {row.id for row in fetched if row.source in urls and urls[row.source].reason == UNJUDGED}
 
     added = [row for row in arrivals if row.visit is None and row.at > expired_before]
     resolutions = await store.get(RESOLUTIONS, {row.source for row in added})

@@ -4,11 +4,19 @@ import time
 from collections.abc import Sequence
 
 from shapecrawl_schemas.images import ExtractedShapes
+from shapecrawl_schemas.jobs import Embedding
 from shapecrawl_store.interface import Change, In, Store
 from shapecrawl_store.tables import IMAGES, ImageRow
 
 _TRACED = ("format", "width", "height", "licence", "descriptors")
 _EXAMINED = ("faces", "face_detector", "thumbnail", "blurred")
+
+
+class JudgedImage(ExtractedShapes):
+    """A result that was held back until its picture had been judged, and is to be kept."""
+
+    embedding: Embedding | None = None
+    score: float | None = None
 
 
 async def put_image_rows(store: Store, images: Sequence[ExtractedShapes]) -> None:
@@ -29,6 +37,7 @@ async def put_image_rows(store: Store, images: Sequence[ExtractedShapes]) -> Non
 def _row(image: ExtractedShapes, now: float) -> ImageRow:
     made = {name: getattr(image, name) for name in (*_TRACED, *_EXAMINED, "objects", "shapes", "preview")}
     made |= {"outlines": image.outline_level, "detectors": image.detectors or []}
+    made["embedding"] = image.embedding if isinstance(image, JudgedImage) else None
     return ImageRow(image.sha256, size=image.fetch.size, stored_at=now, first_seen=now, **made)
 
 

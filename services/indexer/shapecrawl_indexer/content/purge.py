@@ -15,6 +15,7 @@ from shapecrawl_indexer.content.sightings import Sightings
 from shapecrawl_indexer.frontier.crawl_db import note_turns
 from shapecrawl_store.interface import Between, Store, scan, scan_by
 from shapecrawl_store.tables import FINGERPRINTS, PAGES, RESOLUTIONS, SIGHTINGS, URLS
+from shapecrawl_store.tables.sight import SECTIONS, UNJUDGED_IMAGES
 from shapecrawl_store.tables.styles import INLINES, SHEET_USES, SHEETS, STYLED
 from shapecrawl_store.tables.watches import MATCHES
 
@@ -30,7 +31,7 @@ async def purge_host(store: Store, host: str) -> None:
     # A picture that is purged must not stay as its lesser rendition on another host.
     async for rows in scan(store, URLS, {"host": host, "kind": "image"}):
         await note_turns(store, rows)
-    for table in (URLS, PAGES, FINGERPRINTS, SHEETS, STYLED, SHEET_USES, INLINES):
+    for table in (URLS, PAGES, FINGERPRINTS, SHEETS, STYLED, SHEET_USES, INLINES, UNJUDGED_IMAGES, SECTIONS):
         await store.delete(table, {"host": host})
     for field in ("host", "image_host"):
         await store.delete(MATCHES, {field: host})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shapecrawl_indexer.content import sightings
-from shapecrawl_indexer.content.image_rows import put_image_rows
+from shapecrawl_indexer.content.image_rows import JudgedImage, put_image_rows
 from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.content.resolutions import ADDED, Resolutions
 from shapecrawl_indexer.content.sightings import Sightings
@@ -194,6 +194,7 @@ def _resolved(row: UrlRow | None, image: ExtractedShapes) -> ResolutionRow:
     resolution = _resolution(row, image.url, image.fetch.at, sha256=image.sha256, path=image.path)
     resolution.caption = "" if row else image.text
     resolution.reserved = reservations(image.fetch.directives) or None
+    resolution.score = image.score if isinstance(image, JudgedImage) else None
     return resolution
 
 
@@ -213,5 +214,6 @@ def _resolution(row: UrlRow | None, url: str, at: float, **end: str) -> Resoluti
         placeholder=False,
         reserved=None,
         since=0,
+        score=None,
         **end,
     )

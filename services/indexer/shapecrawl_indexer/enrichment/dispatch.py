@@ -10,15 +10,20 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from shapecrawl_indexer.enrichment.needs import subject_key
 from shapecrawl_runtime.bus.interface import Bus, RecordTooLarge
 from shapecrawl_runtime.bus.partitioning import Shard
+from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.retry import shield_with_grace
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.jobs import ImageJob, Worker
 from shapecrawl_schemas.records import encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, IMAGES_TODO, Topic
 from shapecrawl_store.interface import AtMost, Change, In, Store
 from shapecrawl_store.tables import IMAGES, JOBS, LISTINGS, ImageRow, JobRow
+from shapecrawl_store.tables.jobs import SUBJECT_OF
+from shapecrawl_store.tables.sight import UNJUDGED_IMAGES
 
 _BATCH = 16
 _ATTEMPTS = 3
@@ -26,7 +31,10 @@ _FILE_WAIT_SECONDS = 2
 
 
 class JobDispatcher:
-    def __init__(self, store: Store, bus: Bus, shard: Shard, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, bus: Bus, shard: Shard, crawls: CrawlConfigs, settings: Settings
+    ) -> None:
+        self._crawls = crawls
         self._store = store
         self._bus = bus
         self._shard = shard
@@ -76,30 +84,40 @@ class JobDispatcher:
             # A withdrawn image gets its jobs again when it is listed again.
             if row.sha256 in images and row.sha256 in listings and listings[row.sha256].live:
                 await self._hand_out_one(row, images[row.sha256])
+            elif row.request.startswith(SUBJECT_OF):
+                await self._hand_out_subject(row)
+            elif row.job == "embedding" and (
+                held := await self._store.find(UNJUDGED_IMAGES, {"sha256": row.sha256}, limit=1)
+            ):
+                await self._hand_out_one(row, held[0].result)
             else:
                 await self._store.delete(JOBS, {"id": row.id, "asked_at": row.asked_at})
 
-    async def _hand_out_one(self, row: JobRow, image: ImageRow) -> None:
-        body = await self._store.blobs.get(image.id)
+    async def _hand_out_subject(self, row: JobRow) -> None:
+        name = row.request.removeprefix(SUBJECT_OF)
+        config = self._crawls.current(name)
+        if (subject := config.settings.visual_subject) and row.sha256 == subject_key(config):
+            await self._send(row, subject.model_dump_json().encode(), width=1, height=1, of_subject=True)
+        else:  # If it is we who lack the revision, the crawl's owner asks again.
+            await self._store.delete(JOBS, {"id": row.id, "asked_at": row.asked_at})
+
+    async def _hand_out_one(self, row: JobRow, image: ImageRow | ExtractedShapes) -> None:
+        body = await self._store.blobs.get(row.sha256)
         if body is None and self._settings.clustered and await self._is_behind("originals", IMAGES_FOUND):
             await self._change(row, due=time.time() + _FILE_WAIT_SECONDS)
             return
-        body = body or await self._store.blobs.get(image.id) or _smaller_copy(row, image)
+        body = body or await self._store.blobs.get(row.sha256) or _smaller_copy(row, image)
         if not body:
             await self._change(row, state="failed", problem="its file was not kept")
             return
+        await self._send(row, body, width=image.width, height=image.height)
+
+    async def _send(self, row: JobRow, body: bytes, **fields: Any) -> None:
         version = row.version or self._settings.embedding_model
-        job = ImageJob(
-            sha256=image.id,
-            job=row.job,
-            version=version,
-            asked_at=row.asked_at,
-            width=image.width,
-            height=image.height,
-        )
+        job = ImageJob(sha256=row.sha256, job=row.job, version=version, asked_at=row.asked_at, **fields)
 
         async def send() -> None:
-            await self._bus.publish([encode(IMAGES_TODO, image.id, job, body)])
+            await self._bus.publish([encode(IMAGES_TODO, row.sha256, job, body)])
             await self._change(row, state="leased", due=time.time() + self._settings.lease)
 
         try:
@@ -117,7 +135,7 @@ class JobDispatcher:
         return any((await self._bus.lags({group: [topic.name]})).values())
 
 
-def _smaller_copy(row: JobRow, image: ImageRow) -> bytes:
+def _smaller_copy(row: JobRow, image: ImageRow | ExtractedShapes) -> bytes:
     """Models look at a few hundred pixels anyway. Detectors and exact tracing need the file."""
     if row.job == "embedding":
         return image.preview or image.thumbnail

@@ -3,10 +3,11 @@
 Jobs for the models are planned even while the models are off. So turning them on needs no look at the images.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 from shapecrawl_runtime.bus.partitioning import slot_of
-from shapecrawl_schemas.crawls import Reprocess
+from shapecrawl_schemas.crawls import CrawlConfig, Reprocess
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR
 from shapecrawl_schemas.images import may_be_photograph
 from shapecrawl_schemas.jobs import WORKER_OF, JobName
@@ -19,6 +20,11 @@ def job_row(sha256: str, need: Need, now: float, *, urgent: bool = False, reques
     job, version = need
     row_id = job_id(sha256, job, version)
     return JobRow(row_id, sha256, slot_of(sha256), job, WORKER_OF[job], version, now, urgent, request)
+
+
+def subject_key(config: CrawlConfig) -> str:
+    """Stands in for an image's hash in the job that embeds this revision's subject."""
+    return hashlib.sha256(f"{config.name} {config.revision}".encode()).hexdigest()
 
 
 def of_listed(image: ImageRow) -> Iterator[Need]:

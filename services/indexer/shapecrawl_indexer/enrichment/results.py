@@ -10,8 +10,10 @@ from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.watches import news
 from shapecrawl_runtime.telemetry.logs import log
 from shapecrawl_schemas.jobs import Enrichment
-from shapecrawl_store.interface import Change, Store
+from shapecrawl_store.interface import Change, Store, Where
 from shapecrawl_store.tables import IMAGES, JOBS, ImageRow, job_id
+from shapecrawl_store.tables.jobs import SUBJECT_OF
+from shapecrawl_store.tables.sight import UNJUDGED_IMAGES
 
 
 async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None:
@@ -20,9 +22,20 @@ async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None
         its_job = {"id": row_id, "asked_at": result.asked_at}
         if not await store.count(JOBS, its_job):
             continue
+        if result.aims:
+            await store.update(JOBS, [Change(row_id, {"aims": result.aims})])
+            continue
         image = (await store.get(IMAGES, [result.sha256])).get(result.sha256)
         fields = _fields(result, image) if image else {}
-        if image and not fields:
+        if result.embedding:
+            unjudged = await store.count(UNJUDGED_IMAGES, {"sha256": result.sha256}, by=["id"])
+            changes = [
+                Change(key, {"embedding": result.embedding}, {"sha256": result.sha256}) for (key,) in unjudged
+            ]
+            await store.update(UNJUDGED_IMAGES, changes)
+        if (image and not fields) or (
+            not image and not result.embedding and await _is_awaited(store, its_job, result)
+        ):
             problem = result.problem[:1000] or "the result is empty"
             log.warning("job failed", job=result.job, image=result.sha256, detail=problem[:200])
             failed = {"state": "failed", "problem": problem}
@@ -37,6 +50,13 @@ async def apply_enrichments(store: Store, results: Sequence[Enrichment]) -> None
         if result.job == "subject":
             # A better level may have been asked for while this one was out, and found its place taken.
             await Marks(store).dirty([result.sha256], announced=False)
+
+
+async def _is_awaited(store: Store, its_job: Where, result: Enrichment) -> bool:
+    """Whether a crawl waits for it, as its subject or to judge an image."""
+    jobs = await store.find(JOBS, its_job, limit=1)
+    of_subject = any(job.request.startswith(SUBJECT_OF) for job in jobs)
+    return of_subject or bool(await store.count(UNJUDGED_IMAGES, {"sha256": result.sha256}))
 
 
 def _fields(result: Enrichment, image: ImageRow) -> dict[str, object]:

@@ -28,7 +28,7 @@ _NO_TRAIL, _NO_LINK = Trail(), Link("")
 def purpose_of(config: CrawlConfig) -> tuple[str, str]:
     """The strategy and the subject. When either changes, the crawl needs a new scorer."""
     settings = config.settings
-    return settings.strategy or default_name(settings), settings.subject_id(config.classifier)
+    return settings.strategy or default_name(settings), settings.subject_id(config.classifier, config.sees)
 
 
 class LinkScorer:
@@ -46,6 +46,7 @@ class LinkScorer:
         self.lessons = 0
         self.fruitful_hosts: set[str] = set()
         self._subject = Subject(settings, config.classifier) if settings.has_subject else None
+        self._sees = config.sees
         self._judges = settings.has_subject and not settings.awaits_examples(config.classifier)
 
     def score(
@@ -59,11 +60,15 @@ class LinkScorer:
             for image in page.images
             if not image.refusal
         }
-        new = [relevance for url, relevance in wanted.items() if not known(url, "image")]
+        unsure = {image.url for image in page.images if image.unsure}
+        unknown = [url for url in wanted if not known(url, "image")]
+        new = [wanted[url] for url in unknown if url not in unsure]
         followed = [one for one in found if one.kind != "image" and not one.refusal]
         visit = Page(_lead(self.current(row)), page.relevance or 0, new, len(followed))
         visit.title, visit.text, visit.anchors = page.title, page.text, {x.url: x.text for x in followed}
+        visit.unjudged = len(unknown) - len(new)
         astray = self._judges and page.kind == "page" and not (visit.relevance or page.matches)
+        astray = astray and not (self._sees and unknown)  # Its pictures may yet show the subject.
         # What adds up is handed down once, or every revisit would mint more.
         bequeaths = not (self.strategy.adds_up and row.visits)
         links, onward = {link.url: link for link in page.links}, []
@@ -76,11 +81,22 @@ class LinkScorer:
             one.priority = self._priority(one)
             if self.strategy.learns and not known(one.url, one.kind):
                 onward.append(_lead(one))
-        for one in found if self.steers else ():
-            if one.kind == "image":
+        worded = wanted.keys() - unsure if self._sees and page.subject.startswith(self._subject_id) else ()
+        for one in found:
+            if one.kind == "image" and self.steers:
                 one.priority = wanted.get(one.url, 0)
+            if one.kind == "image" and one.url in worded:
+                one.worded = self._subject_id
         if page.kind == "page" and page.last:
             self._learn(row, visit, onward)
+
+    def judged(self, page: UrlRow, *, wanted: bool) -> None:
+        """A verdict has come on a picture of this page."""
+        if self.strategy.learns:
+            self.strategy.judged(_lead(page), wanted)
+            self.lessons += 1
+            if wanted:
+                self.fruitful_hosts.add(page.host)
 
     def came_to_nothing(self, row: UrlRow) -> None:
         self._learn(row, Page(_lead(row)), ())

@@ -86,4 +86,8 @@ def _subject(config: CrawlConfig, kind: Kind) -> str | None:
     settings = config.settings
     if kind == "image":
         return " ".join(settings.wanted_detectors) or None
-    return None if settings.awaits_examples(config.classifier) else settings.reading_id(config.classifier)
+    return (
+        None
+        if settings.awaits_examples(config.classifier)
+        else settings.reading_id(config.classifier, config.sees)
+    )

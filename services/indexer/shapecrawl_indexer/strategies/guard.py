@@ -39,6 +39,9 @@ class Guard:
     def learn(self, page: Page, onward: Sequence[Lead]) -> None:
         self._ask("learn", id, page, onward)
 
+    def judged(self, lead: Lead, wanted: bool) -> None:
+        self._ask("judged", id, lead, wanted)
+
     def save(self) -> bytes:
         return self._ask("save", _storable) or b""
 

@@ -47,6 +47,8 @@ class Page:
     """All that it says, with its menus and anchors."""
     anchors: Mapping[str, str] = field(default_factory=dict)
     """The URL and the anchor of each link that is followed, new or not, in the page's order."""
+    unjudged: int = 0
+    """The new images on it that wait to be judged by sight. They are not among `images`."""
 
 
 class Strategy:
@@ -77,6 +79,9 @@ class Learner(Strategy):
 
     def missed(self, lead: Lead, onward: Sequence[Lead]) -> None:
         """A first request failed for good, or was redirected. `onward` has the target, if that is new."""
+
+    def judged(self, lead: Lead, wanted: bool) -> None:
+        """A picture on the page of this lead was judged by sight. That comes after `learn`, or never."""
 
     def save(self) -> bytes:
         """All that it knows, in at most 8 MB."""

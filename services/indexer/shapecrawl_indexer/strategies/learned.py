@@ -4,6 +4,7 @@ A link is worth the new, wanted images on its page, and a share of the best new 
 back over several hops, while each lesson needs only one page, and is learned where that page arrives.
 The estimate is shark-search's score plus a weight for each feature of the link. A weight is a normal
 distribution, and the spread for the link's host and folder is added, so that unknown places get tried.
+Verdicts on pictures come after their pages' lessons, so they are counted apart, and their promise is added.
 """
 
 import heapq
@@ -16,6 +17,7 @@ from urllib.parse import unquote
 
 from shapecrawl_indexer.strategies.classic import Shark
 from shapecrawl_indexer.strategies.interface import Lead, Learner, Page
+from shapecrawl_indexer.strategies.verdicts import Verdicts
 from shapecrawl_web.terms import terms
 from shapecrawl_web.urls import host_of
 
@@ -23,6 +25,8 @@ MOST_FEATURES = 50_000
 _PRIOR = 4.0
 _ONWARD = 0.6
 _CURIOSITY = 0.3
+_BY_SIGHT = 4.0
+_JUDGED = "judged "
 _NOISE = 0.3
 _UNKNOWN = (0.0, 0.03)
 """A weight's mean and variance before any evidence."""
@@ -37,14 +41,19 @@ _SEPARATOR = re.compile(r"[\W\d_]+")
 class Learned(Shark, Learner):
     def __init__(self) -> None:
         self._weights: dict[str, tuple[float, float]] = {}
+        self._verdicts = Verdicts()
 
     def priority(self, lead: Lead) -> float:
         features = _features(lead)
         # Of its place alone, or a wordy link would always go before a plain one to the table of contents.
         doubt = sum(self._weights.get(place, _UNKNOWN)[1] for place in features[:2])
-        return self._estimate(lead, features)[0] + _CURIOSITY * math.sqrt(doubt)
+        promise = _BY_SIGHT * self._verdicts.promise(lead)
+        return self._estimate(lead, features)[0] + promise + _CURIOSITY * math.sqrt(doubt)
 
     def learn(self, page: Page, onward: Sequence[Lead]) -> None:
+        if page.unjudged:
+            # A miss in advance, or the crawl would use up a folder before the first verdict on it came.
+            self._verdicts.note(page.lead.url, wanted=False)
         ahead = max((self._estimate(lead, _features(lead))[0] for lead in onward), default=0)
         # Relevance counts too, for crawls that take no images.
         reward = math.log1p(sum(page.images) + page.relevance)
@@ -57,13 +66,20 @@ class Learned(Shark, Learner):
             self._weights[feature] = mean + gain * surprise, max(own * (1 - gain), _LEAST_VARIANCE)
         self._forget()
 
+    def judged(self, lead: Lead, wanted: bool) -> None:
+        self._verdicts.note(lead.url, wanted=wanted)
+
     def save(self) -> bytes:
-        rounded = {name: (round(mean, 5), round(own, 5)) for name, (mean, own) in self._weights.items()}
+        pairs = self._weights | {_JUDGED + place: pair for place, pair in self._verdicts.places.items()}
+        rounded = {name: (round(one, 5), round(other, 5)) for name, (one, other) in pairs.items()}
         return json.dumps(rounded, ensure_ascii=False, separators=(",", ":")).encode()
 
     def merge(self, saved: bytes) -> None:
         """Each side counts as far as it is sure. Certainty is not added up, as they share their evidence."""
-        for feature, (theirs, their_variance) in json.loads(saved).items():
+        pairs = json.loads(saved)
+        judged = [name for name in pairs if name.startswith(_JUDGED)]
+        self._verdicts.merge({name.removeprefix(_JUDGED): pairs.pop(name) for name in judged})
+        for feature, (theirs, their_variance) in pairs.items():
             mean, own = self._weights.get(feature, (theirs, their_variance))
             self._weights[feature] = (
                 mean + (theirs - mean) * own / (own + their_variance),

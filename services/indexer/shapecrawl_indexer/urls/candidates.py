@@ -35,6 +35,7 @@ class Candidate:
     signed_at: float = 0
     linked: bool = False
     imported: bool = False
+    worded: str = ""
 
     @property
     def standing(self) -> Standing:
@@ -47,6 +48,7 @@ class Candidate:
             -self.modified_at,
             not self.changes_every,
             not self.linked,
+            not self.worded,
             self.trail.detour if self.trail else 0,
         )
 
@@ -70,6 +72,8 @@ def improved(row: UrlRow, candidates: Sequence[Candidate], *, adds_up: bool) -> 
             row = replace(row, depth=min(row.depth, found.depth), seed=row.seed or found.seed)
         if found.imported and not row.imported:
             row = replace(row, imported=True)
+        if found.worded and found.worded != row.worded:
+            row = replace(row, worded=found.worded)
         if found.modified_at > row.modified_at or (found.changes_every and not row.changes_every):
             row = _hinted(row, found)
         if row.state not in ("queued", "skipped"):

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.pages import ParsedPage
+from shapecrawl_schemas.pages import OFF_TOPIC, ParsedPage
 from shapecrawl_schemas.urls import UrlStatus
 from shapecrawl_store.table import row_id
 from shapecrawl_store.tables import PageRow, UrlRow
@@ -33,7 +33,7 @@ def is_held(row: UrlRow) -> bool:
 def is_sites_word(status: UrlStatus) -> bool:
     """Not a failure, nor a refusal of our own."""
     if status.outcome in ("refused", "filtered"):
-        return status.reason == "robots" or bool(status.fetch and status.fetch.http_status)
+        return status.reason in ("robots", OFF_TOPIC) or bool(status.fetch and status.fetch.http_status)
     return status.outcome in ("gone", "redirected")
 
 

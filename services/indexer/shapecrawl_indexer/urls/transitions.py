@@ -7,6 +7,7 @@ returns a new one, which `CrawlDb.change` writes. docs/internals/url-states.md h
   first, and among equals the earliest `due`.
 - A row in `leased`, `retry` or `resting` waits until `due`.
 - A row in `outside` or `aside` waits for the crawl's bounds to change, and one in `none` for another link.
+- An image in `reserve` waits until its section yields or the crawl is idle, and in `unsampled` for the first.
 - `visit` moves on whenever the result of a task that is out must no longer count.
 - An unshown row stays in `none`, whatever else happens to it.
 
@@ -20,7 +21,7 @@ from typing import Any
 from shapecrawl_indexer.urls.losses import Loss, is_held, is_sites_word
 from shapecrawl_indexer.urls.losses import Result as Result
 from shapecrawl_schemas.images import ExtractedShapes
-from shapecrawl_schemas.pages import ParsedPage
+from shapecrawl_schemas.pages import NOT_SAMPLED, OFF_TOPIC, UNJUDGED, ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
 from shapecrawl_store.tables import Queue, State, UrlRow
 from shapecrawl_web.urls import canonical
@@ -74,6 +75,16 @@ def skipped(row: UrlRow, reason: str, queue: Queue, detail: str = "") -> UrlRow:
     return _in(queue, row, state="skipped", reason=reason, detail=detail)
 
 
+def put_off(row: UrlRow, *, for_good: bool) -> UrlRow:
+    """An image is not in its section's sample."""
+    return skipped(row, NOT_SAMPLED, "unsampled") if for_good else _in("reserve", row)
+
+
+def unjudged(row: UrlRow) -> UrlRow:
+    """Its image has come. The visit is closed by the verdict, which carries the next number."""
+    return _in("none", row, visit=row.visit + 1, reason=UNJUDGED, detail="")
+
+
 def left_alone(row: UrlRow, queue: Queue) -> UrlRow:
     """The bounds have narrowed. What was fetched is kept, and is only not visited again."""
     return row if row.queue == queue else _in(queue, row)
@@ -112,7 +123,7 @@ def unshown(row: UrlRow) -> UrlRow:
 
 def shown_again(row: UrlRow, min_revisit: float) -> UrlRow:
     row = replace(row, unshown=False)
-    if row.state == "queued":
+    if row.state == "queued" or row.ahead:
         return enqueued(row)
     if row.state in ("fetched", "redirected"):
         return _in("resting", row)
@@ -272,6 +283,7 @@ def _note_content(row: UrlRow, result: ParsedPage | ExtractedShapes) -> None:
             row.state, row.reason = "filtered", result.refusal[:64]
     else:
         row.kind, row.subject = "image", " ".join(result.detectors or ())
+        row.score = getattr(result, "score", None)
 
 
 def _note_validators(row: UrlRow, fetch: Fetch) -> None:
@@ -290,6 +302,8 @@ def _end_without_content(row: UrlRow, status: UrlStatus) -> None:
         row.state = "redirected"
     else:
         row.state, row.reason, row.detail = _ENDS[status.outcome], status.reason[:64], status.detail[:1000]
+    if status.reason == OFF_TOPIC:
+        row.queue = "none"  # A revisit would only put the same picture to the model again.
     if status.reason == REMOVED and status.fetch:
         row.content_hash = status.fetch.body_hash
 

@@ -10,10 +10,14 @@ from pydantic import Field, SkipValidation
 from shapecrawl_control.validation import NEEDS_MODELS, Faults, SettingsValidator, name_fault, typed_urls
 from shapecrawl_runtime.chromium import find_chromium
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.base import Binary, Sha256
 from shapecrawl_schemas.crawls import CrawlSettings
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_schemas.images import Point
+from shapecrawl_schemas.sight import MOST_EXAMPLE_IMAGES
 from shapecrawl_search.api.errors import faults_by_field
 from shapecrawl_search.api.routing import Asked
+from shapecrawl_search.model.query import MOST_POINTS
 from shapecrawl_web.urls import host_of
 
 MOST_SEEDS = 10_000
@@ -23,16 +27,38 @@ _LABELS = {"min_size": "the least size,", "min_revisit": "the least time between
 GivenSettings = Annotated[CrawlSettings, SkipValidation]
 
 
+class GivenExample(Asked):
+    """One of `like`, `image`, `strokes` and `polygon`, as in a search."""
+
+    name: str = Field(default="", max_length=200)
+    like: Sha256 | None = None
+    image: Binary | None = Field(default=None, repr=False)
+    strokes: list[list[Point]] | None = Field(default=None, max_length=MOST_POINTS)
+    polygon: list[Point] | None = Field(default=None, max_length=MOST_POINTS)
+    sketch: bool = False
+
+
+Examples = Annotated[
+    list[GivenExample] | None,
+    Field(
+        max_length=MOST_EXAMPLE_IMAGES,
+        description="Pictures or sketches like those that are wanted. They become `like_images`.",
+    ),
+]
+
+
 class NewCrawl(Asked):
     name: str = Field(default="", max_length=1000)
     """By default it is named after its first seed."""
     seeds: list[str] = Field(default=[], max_length=MOST_SEEDS)
     settings: GivenSettings | None = None
+    examples: Examples = None
 
 
 class Amendment(Asked):
     settings: GivenSettings | None = None
     """Only those that change."""
+    examples: Examples = None
     seeds: list[str] = Field(default=[], max_length=MOST_SEEDS)
     """They are added. One that has failed is tried again."""
 
@@ -81,6 +107,8 @@ class Form:
             )
         if self._lacks_models and settings.outline_level == "best" != over.outline_level:
             faults["outlines"] = f"`best` {NEEDS_MODELS}"
+        if self._lacks_models and settings.like_images and settings.like_images != over.like_images:
+            faults["examples"] = f"An example image {NEEDS_MODELS}"
         if settings.render not in ("off", over.render) and not self._settings.clustered:
             try:
                 find_chromium(self._settings)

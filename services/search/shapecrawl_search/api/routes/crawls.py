@@ -20,6 +20,7 @@ from shapecrawl_control.requests import CrawlChange, Replay
 from shapecrawl_schemas.crawls import Command, CrawlConfig, CrawlSettings, CrawlState, Visit
 from shapecrawl_schemas.urls import Kind
 from shapecrawl_search.api.context import Backend, Served
+from shapecrawl_search.api.crawl_examples import with_examples
 from shapecrawl_search.api.crawl_forms import Amendment, Form, NewCrawl
 from shapecrawl_search.api.errors import Refusal, invalid
 from shapecrawl_search.api.routing import (
@@ -139,7 +140,7 @@ async def list_crawls(backend: Served) -> CrawlConfigs:
 @router.post("", status_code=201, response_model=Crawl, responses=MAY_WAIT)
 async def start_crawl(asked: NewCrawl, backend: Served) -> Any:
     form, known = _form(backend), await crawl_list.stored_crawls(backend.store)
-    settings = form.settings({} if asked.settings is None else asked.settings, form.defaults())
+    settings = form.settings(await with_examples(backend, asked.settings, asked.examples), form.defaults())
     seeds = await asyncio.to_thread(form.seeds, asked.seeds)
     if not seeds and not settings.like:
         form.faults.setdefault("seeds", "Give a URL to start from, such as https://example.org/.")
@@ -162,7 +163,7 @@ async def get_crawl(name: Name, backend: Served) -> Crawl:
 async def change_crawl(name: Name, asked: Amendment, backend: Served) -> Any:
     """Change some of its settings or add seeds, also while it runs."""
     form, old = _form(backend), (await _known(backend, name)).settings
-    new = form.settings({} if asked.settings is None else asked.settings, old)
+    new = form.settings(await with_examples(backend, asked.settings, asked.examples), old)
     seeds = await asyncio.to_thread(form.seeds, asked.seeds)
     if form.faults:
         raise invalid(form.faults)

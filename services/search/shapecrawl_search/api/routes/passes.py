@@ -16,7 +16,8 @@ from shapecrawl_control.requests import CrawlChange
 from shapecrawl_control.validation import name_fault, typed_urls
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_search.api.context import Served
-from shapecrawl_search.api.crawl_forms import MOST_SEEDS, Form, GivenSettings
+from shapecrawl_search.api.crawl_examples import with_examples
+from shapecrawl_search.api.crawl_forms import MOST_SEEDS, Examples, Form, GivenSettings
 from shapecrawl_search.api.errors import blaming, invalid
 from shapecrawl_search.api.routes.crawls import Crawl, get_crawl
 from shapecrawl_search.api.routing import MAY_WAIT, Asked, router_for, still_waiting
@@ -38,6 +39,7 @@ class PassOf(Asked):
 class NewPass(PassOf):
     settings: GivenSettings | None = None
     """With seeds they replace the crawl's settings. Without, they change them."""
+    examples: Examples = None
 
 
 class StartedPass(BaseModel):
@@ -69,7 +71,7 @@ async def start_pass(asked: NewPass, backend: Served) -> Any:
     stored = (await stored_crawls(backend.store)).get(asked.name)
     seeds = await asyncio.to_thread(form.seeds, asked.seeds)
     over = stored.settings if stored and not seeds else form.defaults()
-    settings = form.settings({} if asked.settings is None else asked.settings, over)
+    settings = form.settings(await with_examples(backend, asked.settings, asked.examples), over)
     if fault := name_fault(asked.name):
         form.faults["name"] = fault
     elif not (stored or seeds or settings.like):

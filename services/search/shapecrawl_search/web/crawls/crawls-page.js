@@ -12,6 +12,7 @@ import { controls, isBusy, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 
 const panels = new Map();
+const exampleName = ({ name, sketch }) => name || (sketch ? "a sketch" : "an image");
 
 /** A panel lasts while its figures change, so that a button is not replaced in the middle of a click. */
 function panel(crawl) {
@@ -35,6 +36,7 @@ function panel(crawl) {
       ),
     ),
     crawl.settings.topic && el("p", { class: "hint" }, `Topic: ${crawl.settings.topic}`),
+    crawl.settings.like_images.length > 0 && el("p", { class: "hint" }, `Like: ${crawl.settings.like_images.map(exampleName).join(", ")}`),
     obstacleNotices(crawl, () => updateNow()),
     progressView(crawl),
   );

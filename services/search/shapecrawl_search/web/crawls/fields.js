@@ -38,6 +38,8 @@ export const RARE = {
   like: list("Example pages", "One address a line."),
   formats: list("Image formats", "One a line. Leave it empty to keep all."),
   detectors: list("Detectors", "One name a line."),
+  sight: flag("Judge pictures by sight"),
+  sample: flag("Sample barren sections"),
   images: flag("Keep images"),
   max_size: whole("Greatest image size", "No limit"),
   outlines: choice("Outlines", { fast: "Fast", fine: "Fine", best: "Best, with models" }),

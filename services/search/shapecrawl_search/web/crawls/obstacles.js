@@ -60,6 +60,8 @@ export function obstacleNotices(crawl, onChange) {
       }
       case "examples":
         return view("bad", ["Nothing was learned from ", urlLink(address)], cause, edit("Change the examples", "like"));
+      case "sight":
+        return view("bad", "Pictures cannot be judged", cause, edit("Change the settings", "sight"));
       default:
         return view("warn", "Waiting", cause, edit("Add a seed", "seeds"));
     }

@@ -20,7 +20,7 @@ const BADGES = {
 
 export const isBusy = (crawl) => crawl.state === "running" && !crawl.done;
 
-export const hasSubject = ({ settings }) => Boolean(settings.topic.trim() || settings.like.length);
+export const hasSubject = ({ settings }) => Boolean(settings.topic.trim() || settings.like.length || settings.like_images.length);
 
 export function stateBadge({ standing, state, limit }) {
   const badge = (kind, text) => el("span", { class: `badge ${kind}` }, text);

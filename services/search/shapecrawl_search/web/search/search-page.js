@@ -8,6 +8,7 @@ import { watchButton } from "../watches/watch-button.js";
 import { NO_MARKS, addressOf, asksAnything, readAddress } from "./address.js";
 import { browse } from "./browse.js";
 import { comparisonsFor } from "./comparisons.js";
+import { crawlLink, offerCrawl } from "./crawl-button.js";
 import { exampleView, onImageFile, upload } from "./example.js";
 import { ExportDialog } from "./export-dialog.js";
 import { Marks } from "./marks.js";
@@ -95,6 +96,7 @@ function render({ reveal = false } = {}) {
   byId("start-over").hidden = !asksAnything(query);
   // Marks are no part of a watch, so they alone leave nothing to watch.
   watch.hidden = !asksAnything({ ...query, ...NO_MARKS });
+  offerCrawl(query);
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
   const show = (found) => {
@@ -152,7 +154,7 @@ function followLink(event) {
 await openPage("Search");
 fill(byId("presets"), presetButtons(useOutline));
 fill(results, loading());
-byId("start-over").before(watch);
+byId("start-over").before(watch, crawlLink);
 onImageFile(useFile);
 byId("undo").addEventListener("click", () => pad.undo());
 byId("clear").addEventListener("click", () => pad.clear());
