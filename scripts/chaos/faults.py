@@ -66,8 +66,9 @@ class Faults:
         ]
         freeze = "freeze a fetcher", self._freeze
         if short:
-            # Last, since much of so small a site is crawled meanwhile.
-            return [*chance.sample(faults, len(faults)), freeze]
+            # Kafka's restart is the dearest. The freeze is last, since much of the site is crawled meanwhile.
+            shuffled = chance.sample(faults, len(faults))
+            return [*(fault for fault in shuffled if fault[0] != "restart Kafka"), freeze]
         stopped, scaled = chance.choice(SERVICES), chance.choice(CRAWLING_SERVICES)
         faults += [
             freeze,
