@@ -3,6 +3,7 @@
 The product's parser and indexer crawl the GIMP manual and generated webs with a fake clock. With --live the
 real services crawl a generated web on loopback, beside the simulation of the same crawl.
 Strategies were tuned on the generated web of seed 1, and on other topics than those below.
+Without --strategy, the benchmark `forums` follows.
 """
 
 import argparse
@@ -24,6 +25,8 @@ from urllib.parse import urljoin
 
 from PIL import Image
 
+from benchmarks.crawling import forums
+from benchmarks.crawling.forum_web import STYLES
 from benchmarks.crawling.steering_crawls import Haul, Hunt, cluster, simulate
 from benchmarks.crawling.steering_curves import as_svg, as_text
 from benchmarks.crawling.steering_web import GeneratedWeb
@@ -122,12 +125,14 @@ def mean_curve(curves: Iterable[Sequence[float]]) -> list[float]:
 
 def show(title: str, figures: Mapping[str, Sequence[Figures]]) -> None:
     print(f"\n{title}, {len(next(iter(figures.values())))} crawls for each strategy")
-    print("strategy    harvest (range)     recall (least)  search length  robustness  seconds  recall curve")
+    print(
+        "strategy      harvest (range)     recall (least)  search length  robustness  seconds  recall curve"
+    )
     for name, runs in figures.items():
         harvests, recalls = [run.harvest for run in runs], [run.recall[-1] for run in runs]
         length = median(run.search_length for run in runs)
         print(
-            f"{name:<11} {fmean(harvests):.3f} ({min(harvests):.2f}-{max(harvests):.2f})   "
+            f"{name:<13} {fmean(harvests):.3f} ({min(harvests):.2f}-{max(harvests):.2f})   "
             f"{fmean(recalls):>6.1%} ({min(recalls):>4.0%})  "
             f"{'not reached' if length == math.inf else f'{length:,.0f}':>14}  "
             f"{fmean(run.overlap for run in runs):>10.0%}  {fmean(run.seconds for run in runs):>7.0f}  "
@@ -141,7 +146,7 @@ def verdict(claim: str, holds: bool) -> bool:
 
 
 def compare(options: argparse.Namespace) -> bool:
-    strategies = list(dict.fromkeys(["breadth", *(options.strategy or BUILT_IN), "shark", DEFAULT]))
+    strategies = list(dict.fromkeys(options.strategy or BUILT_IN))
     folder = debian_data("gimp-help-en", "usr/share/gimp/2.0/help/en")
     trials = list(manual_trials(folder, MANUAL_TOPICS, options.seed))
     manual = measure(trials, strategies, options.focus)
@@ -160,6 +165,8 @@ def compare(options: argparse.Namespace) -> bool:
     }
     options.svg.write_text(as_svg(panels))
     print(f"\nThe curves are in {options.svg}.")
+    if not {"breadth", "shark", "learned", DEFAULT} <= {*strategies}:
+        return True
     harvest = {name: fmean(run.harvest for run in runs) for name, runs in generated.items()}
     gain, edge = harvest[DEFAULT] / harvest["breadth"], harvest["learned"] / harvest["shark"]
     pairs = list(zip(generated["learned"], generated["shark"], strict=True))
@@ -218,5 +225,8 @@ def main() -> None:
     parser.add_argument("--focus", type=int, default=CrawlSettings().focus)
     parser.add_argument("--svg", type=Path, default=Path("steering.svg"), help="where the curves go")
     options = parser.parse_args()
-    if not (live if options.live else compare)(options):
+    met = (live if options.live else compare)(options)
+    if not (options.live or options.strategy):
+        met &= forums.compare([*STYLES], options.seed, forums.THREADS, forums.simulated)
+    if not met:
         sys.exit(1)

@@ -39,6 +39,8 @@ class Hunt:
     budget: int
     """Pages."""
     scope: str = "web"
+    location_of: Callable[[str], str | None] = lambda _: None
+    """Where a URL redirects to."""
     _parsed: dict[str, list[ParsedPage]] = field(default_factory=dict)
 
     def answers(self, row: UrlRow, now: float) -> Sequence[Result]:
@@ -47,6 +49,8 @@ class Hunt:
         fetch = Fetch(at=now, seconds=_RESPONSE_SECONDS, http_status=200, content_type="text/html")
         if row.kind == "image":  # It takes its host's time, and is not traced.
             return [UrlStatus(**task, outcome="filtered", reason="too_small", at=now, fetch=fetch)]
+        if location := self.location_of(row.url):
+            return [UrlStatus(**task, outcome="redirected", location=location, at=now, fetch=fetch)]
         if row.url not in self._parsed:
             if (body := self.body_of(row.url)) is None:
                 return [UrlStatus(**task, outcome="gone", reason="not_found", at=now, fetch=fetch)]
@@ -61,6 +65,8 @@ class Haul:
     """In the order of their requests."""
     images: set[str] = field(default_factory=set)
     seconds: float = 0
+    requests: list[str] = field(default_factory=list)
+    """All of them, in order."""
 
 
 async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
@@ -93,6 +99,7 @@ async def simulate(hunt: Hunt, seeds: Sequence[str], **options: object) -> Haul:
                 results = []
                 for row in [waiting.popleft() for waiting in tasks.values() if waiting]:
                     results += hunt.answers(row, now)
+                    haul.requests.append(row.url)
                     if row.kind == "image":
                         haul.images.add(row.url)
                     elif isinstance(results[-1], ParsedPage):

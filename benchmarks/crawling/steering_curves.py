@@ -7,7 +7,10 @@ Curves = Mapping[str, Sequence[float]]
 """For each strategy, its values from 0 to 1 at evenly spaced points, of which the first is at no pages."""
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
-_COLOURS = ("#555555", "#e69f00", "#56b4e9", "#0072b2", "#cc79a7", "#009e73", "#d55e00")
+_COLOURS = (
+    *("#555555", "#e69f00", "#56b4e9", "#0072b2", "#cc79a7"),
+    *("#009e73", "#d55e00", "#882255", "#999933", "#000000"),
+)
 _WIDTH, _HEIGHT, _MARGIN = 340, 220, 50
 
 
@@ -19,7 +22,7 @@ def as_svg(panels: Mapping[str, tuple[int, Curves]]) -> str:
     """Each panel has a title, its number of pages and its curves."""
     step = _WIDTH + 2 * _MARGIN
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{step * len(panels)}" height="{_HEIGHT + 120}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{step * len(panels)}" height="{_HEIGHT + 140}" '
         'font-family="DejaVu Sans, sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>'
     ]
     for number, (title, (pages, curves)) in enumerate(panels.items()):
@@ -39,7 +42,7 @@ def as_svg(panels: Mapping[str, tuple[int, Curves]]) -> str:
             parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>')
         parts.append("</g>")
     for number, (colour, name) in enumerate(zip(_COLOURS, next(iter(panels.values()))[1], strict=False)):
-        x, y = _MARGIN + 120 * number, _HEIGHT + 100
+        x, y = _MARGIN + 150 * (number % 5), _HEIGHT + 100 + 20 * (number // 5)
         parts.append(f'<path d="M{x} {y - 4}h20" stroke="{colour}" stroke-width="3"/>')
         parts.append(f'<text x="{x + 26}" y="{y}">{escape(name)}</text>')
     return "\n".join([*parts, "</svg>\n"])

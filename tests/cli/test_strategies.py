@@ -2,6 +2,8 @@
 
 import pytest
 
+from benchmarks.crawling.forum_web import Board
+from benchmarks.crawling.forums import served
 from tests.support.deployment import Deployment
 
 PLUG_IN = """
@@ -39,7 +41,7 @@ def test_a_plug_in_orders_the_crawl_and_its_faults_cost_only_their_scores(comman
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("sharks", "Known: breadth, depth, best-first, shark, importance, learned, broken, longest-anchor."),
+        ("sharks", "importance, learned, context-graph, infospiders, forum, broken, longest-anchor."),
         ("broken", "broken cannot be loaded: AttributeError"),
     ],
 )
@@ -58,3 +60,14 @@ def test_a_topic_is_found_four_plain_links_deep_and_why_explains_where_the_detou
     assert site.paths()[1:] == [f"/{n}" for n in range(11)]
     assert "1 long_detour" in done.stderr
     assert "--max-detour" in command.run("why", site.url("/11")).stdout
+
+
+def test_forum_takes_a_boards_threads_and_says_what_it_passed_over(command, web):
+    board = Board("paths", seed=5, threads=30)
+    site = web.site({"/*": served(board)})
+    done = command.run("crawl", site.url(), "--strategy", "forum", "--delay", 0, "--no-images")
+    assert {*board.thread_pages()} <= {*site.paths()} and len(site.log) < len(board) / 2
+    assert " passed_over" in done.stderr
+    quotes = (f"/posts/{n}/quote" for n in range(1, 100))
+    told = command.run("why", site.url(next(path for path in quotes if path not in site.paths()))).stdout
+    assert "/posts/0/quote" in told and "had nothing new" in " ".join(told.split())

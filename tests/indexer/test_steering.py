@@ -6,7 +6,8 @@ import time
 import pytest
 
 from shapecrawl_indexer.partition_state import PartitionState
-from shapecrawl_indexer.strategies import Lead
+from shapecrawl_indexer.strategies import Lead, Strategy
+from shapecrawl_indexer.strategies.registry import BUILT_IN
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
@@ -222,3 +223,21 @@ async def test_indexers_share_trails_lessons_and_their_order(rig):
     await rig.apply()
     rig.owner = other
     assert await rig.issue() == [B]
+
+
+async def test_what_a_strategy_passes_over_has_its_reason_and_is_queued_under_another(rig, monkeypatch):
+    class Choosy(Strategy):
+        def priority(self, lead):
+            return 0
+
+        def passes_over(self, lead):
+            return {"b": "it is dull", "c": None}.get(lead.url[-1], "")
+
+    monkeypatch.setitem(BUILT_IN, "choosy", Choosy)
+    await rig.configure(strategy="choosy")
+    await rig.seed(A + "seed-b")
+    await rig.answer((await rig.issue())[0], A + "a", A + "b", A + "c")
+    assert await rig.order() == "a c"
+    assert ((row := await rig.row(A + "b")).reason, row.detail) == ("passed_over", "it is dull")
+    await rig.configure(strategy="breadth")
+    assert await rig.order() == "b"

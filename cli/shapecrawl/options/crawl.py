@@ -112,8 +112,8 @@ class CrawlOptions:
         str | None,
         _setting(
             "--strategy",
-            "The order of pages: breadth, depth, best-first, shark, importance, learned or a plug-in's. "
-            "Default: learned with a topic or examples, else breadth.",
+            "The order of pages: breadth, depth, best-first, shark, importance, learned, context-graph, "
+            "infospiders, forum or a plug-in's. Default: learned with a topic or examples, else breadth.",
             "NAME",
         ),
     ] = None

@@ -3,7 +3,10 @@
 from importlib.metadata import entry_points
 
 from shapecrawl_indexer.strategies.classic import BestFirst, Breadth, Depth, Importance, Shark
+from shapecrawl_indexer.strategies.context_graph import ContextGraph
+from shapecrawl_indexer.strategies.forum import Forum
 from shapecrawl_indexer.strategies.guard import Guard
+from shapecrawl_indexer.strategies.infospiders import InfoSpiders
 from shapecrawl_indexer.strategies.interface import Strategy
 from shapecrawl_indexer.strategies.learned import Learned
 from shapecrawl_schemas.crawls import CrawlSettings
@@ -17,6 +20,9 @@ BUILT_IN: dict[str, type[Strategy]] = {
     "shark": Shark,
     "importance": Importance,
     "learned": Learned,
+    "context-graph": ContextGraph,
+    "infospiders": InfoSpiders,
+    "forum": Forum,
 }
 
 
