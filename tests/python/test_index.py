@@ -86,7 +86,8 @@ def test_a_crawl_says_what_happened(library):
 
 
 def test_the_options_are_those_of_the_api():
-    assert set(CrawlOptions.__annotations__) == set(CrawlSettings.model_fields) - {"best_outlines"}
+    options = set(CrawlOptions.__annotations__) - {"like_sketches"}  # They are among `like_images`.
+    assert options == set(CrawlSettings.model_fields) - {"best_outlines"}
     filters = searching.api_fields(dict.fromkeys(searching.Filters.__annotations__, ""))
     assert set(filters) == set(Narrowing.model_fields) - {"text"}
     assert set(get_args(exporting.Format)) == set(FORMATS)
