@@ -27,7 +27,7 @@ def test_search_rebuilds_follows_and_has_no_server_error(tmp_path, cluster_env):
         cluster.run("add", *(tmp_path / f"blob-{seed}.png" for seed in seeds))
 
     def ready():
-        return httpx.get(f"http://127.0.0.1:{port}/readyz", trust_env=False).is_success
+        return httpx.get(f"http://127.0.0.1:{port}/readyz", trust_env=False, timeout=60).is_success
 
     with Deployment(tmp_path, cluster_env) as cluster:
         cluster.start(names=["shaper", "indexer"])

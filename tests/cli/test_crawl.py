@@ -27,7 +27,7 @@ def test_the_demo_finds_the_star_and_leaves_nothing_behind(shell):
 def test_a_crawl_with_queues_of_one_is_searched_exported_and_counted(shell, web, samples):
     site = web.site(samples)
     crawl = shell(
-        "crawl", site.url(), "--delay", 0, "--topic", "crescent", env={"SHAPECRAWL_QUEUE_SIZE": "1"}
+        "crawl", site.url(), "--delay", 0, "--topic", "crescent star", env={"SHAPECRAWL_QUEUE_SIZE": "1"}
     )
     assert crawl.stdout == "" and "\x1b" not in crawl.stderr
     assert "/private/" not in site.paths() and not web.repeats()
