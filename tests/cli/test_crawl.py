@@ -134,7 +134,7 @@ def test_a_full_disk_ends_the_crawl_with_a_message(shell, web):
         "--delay",
         0,
         status=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000)),
     )
     assert "free space" in full.stderr and "resumes" in full.stderr
 

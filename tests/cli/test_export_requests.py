@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from shapecrawl.base.whole_files import whole_file
@@ -12,23 +10,23 @@ from shapecrawl_search.exports import FORMATS
 @pytest.mark.parametrize(
     ("records", "options", "cause"),
     [
-        ("pages", {"format": Format.coco, "out": Path("set")}, "holds images"),
+        ("pages", {"format": Format.coco, "out": "set"}, "holds images"),
         ("pages", {"text": "fox"}, "by crawl and host"),
         ("broken-links", {"min_size": 0}, "by crawl and host"),
         ("images", {"all": True}, "Only pages"),
         ("images", {"format": Format.folder}, "is a folder of files"),
-        ("images", {"out": Path("a.xlsx")}, "does not tell the format"),
-        ("images", {"out": Path(".")}, "does not tell the format"),
-        ("images", {"format": Format.csv, "out": Path(".")}, "is a single file"),
-        ("images", {"format": Format.csv, "out": Path("a.parquet")}, "named as a .parquet"),
-        ("images", {"format": Format.coco, "out": Path("a.json")}, "makes a folder"),
+        ("images", {"out": "a.xlsx"}, "does not tell the format"),
+        ("images", {"out": "."}, "does not tell the format"),
+        ("images", {"format": Format.csv, "out": "."}, "is a single file"),
+        ("images", {"format": Format.csv, "out": "a.parquet"}, "named as a .parquet"),
+        ("images", {"format": Format.coco, "out": "a.json"}, "makes a folder"),
         ("images", {"images_as": ImagesAs.png}, "holds no image files"),
         (
             "images",
-            {"format": Format.coco, "out": Path("set"), "images_as": ImagesAs.original},
+            {"format": Format.coco, "out": "set", "images_as": ImagesAs.original},
             "training code",
         ),
-        ("images", {"out": Path("a.tar"), "shard_size": "10"}, "with a folder"),
+        ("images", {"out": "a.tar", "shard_size": "10"}, "with a folder"),
         ("images", {"shard_size": "10k"}, "not a shard's size"),
         ("images", {"shard_size": "0"}, "not a shard's size"),
     ],
