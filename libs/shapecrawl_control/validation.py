@@ -96,6 +96,10 @@ class SettingsValidator:
             faults["topic"] = "It has no word to look for, so no page would match."
         if settings.like_images and not settings.sight:
             faults["like_images"] = "Example images can only be compared by sight, which is turned off."
+        elif settings.like_images and not settings.visual_subject:
+            faults["like_images"] = (
+                f"No image is compared with them while {self.label('match')} is off or no images are fetched."
+            )
         if settings.max_size is not None and settings.max_size < settings.min_size:
             faults["max_size"] = (
                 f"It is below {self.label('min_size')} {settings.min_size}, so no image fits."

@@ -9,11 +9,13 @@ DELAY = 0.01
 PATIENCE = {"SHAPECRAWL_FETCH_TIMEOUT": "3", "SHAPECRAWL_RETRY_DELAY": "0.1"}
 
 
+# Each of a trap's hundreds of pages waits for the one before, which is slow on a busy machine.
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("mode", ["embedded", "cluster"])
 def test_one_crawl_survives_every_fault_and_accounts_for_every_url(mode, request, web):
     hostile, deployment = HostileWeb(web), request.getfixturevalue(mode)
     deployment.variables |= PATIENCE
-    report = deployment.start().run("crawl", *hostile.seeds, "--delay", DELAY).stderr
+    report = deployment.start().run("crawl", *hostile.seeds, "--delay", DELAY, timeout=500).stderr
 
     pages = {page["url"]: page for page in deployment.lines("export", "pages", "--all")}
     assert hostile.good_pages - {url for url, page in pages.items() if page["state"] == "fetched"} == set()

@@ -31,6 +31,7 @@ def test_a_topic_and_an_example_keep_the_pictures_that_show_them(models, test_da
             teapot,
         )
         assert "needs the models" in shell(*crawl, status=1).stderr
+        assert "No image is compared" in shell(*crawl, "--match", "off", status=1).stderr
         shell.env |= models
         assert "1 off_topic" in shell(*crawl).stderr
     kept = shell.documents("export", "images", "--format", "jsonl")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class Doctor(Command, RoleOption, JsonOption):
-    """Check the connections, topics, ACLs, store and S3, and say what to fix. Changes nothing."""
+    """Check the connections, topics, ACLs, store and S3, and say what to fix. Leaves no change."""
 
     async def run(self, settings: "Settings") -> int:
         from shapecrawl.actions.doctor import check_credentials, check_folder, check_mongo

@@ -16,7 +16,7 @@ def check_sight(wanted: "CrawlSettings", settings: "Settings", stored: "CrawlCon
     if settings.clustered or settings.has_models or not wanted.visual_subject:
         return
     if wanted.like_images:
-        raise ShapecrawlError(f"--like-image {NEEDS_MODELS}")
+        raise ShapecrawlError(f"A crawl with --like-image or --like-sketch {NEEDS_MODELS}")
     if stored and stored.sees:
         raise ShapecrawlError(
             f"The crawl {stored.name} judges pictures by sight, and that {NEEDS_MODELS} "
