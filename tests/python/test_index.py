@@ -265,7 +265,7 @@ def test_a_wrong_token_or_address_shows_at_once(library):
 def test_the_read_only_token_searches_and_exports_files(library, tmp_path):
     with shapecrawl.connect(library.url, TOKEN[::-1]) as reader:
         assert reader.export(tmp_path / "a.csv", reader.search("star", top=1)).exported == 1
-        with pytest.raises(ShapecrawlError, match="main token"):
+        with pytest.raises(ShapecrawlError, match="token that may write"):
             reader.export(tmp_path / "coco", format="coco")
         with pytest.raises(ShapecrawlError, match="may only read"):
             reader.crawl(name="samples")

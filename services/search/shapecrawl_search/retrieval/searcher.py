@@ -35,7 +35,7 @@ _FIRST_COPIES = 32
 # Below what `are_copies` asks of two hashes, as the index rounds its vectors.
 LEAST_COPY_LIKENESS = 0.99
 _NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
-_MODEL_FAILED = "The model could not be loaded. A search with the main token says why."
+_MODEL_FAILED = "The model could not be loaded. A search with a write token for all crawls says why."
 _QUICK_OUTLINE = "The photograph got only a quick outline, which may not match those of stored ones."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
 
