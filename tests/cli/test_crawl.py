@@ -44,11 +44,12 @@ def test_a_crawl_with_queues_of_one_is_searched_exported_and_counted(shell, web,
     assert pages[site.url("/private/")]["state"] == "refused"
 
     [answer] = shell.documents("search", "--image", samples / "query.jpg", "--top", 2, "--json")
-    best, _ = answer["results"]
+    best = answer["results"][0]
     assert (best["urls"], best["pages"]) == ([site.url("/images/star.png")], [site.url("/sky.html")])
 
     shell("export", "images", "--out", "images.jsonl")
     images = [json.loads(line) for line in (shell.folder / "images.jsonl").read_text().splitlines()]
+    assert {site.url("/images/moon.png"), site.url("/images/star.png")} <= {one["urls"][0] for one in images}
     [star] = [image for image in images if image["sha256"] == best["sha256"]]
     assert "Five points" in star["text"] and star["width"] == 200 and len(star["shapes"][0]["polygon"]) >= 10
 
