@@ -14,6 +14,7 @@ from shapecrawl_indexer.frontier import crawl_db, heads
 from shapecrawl_indexer.frontier.counters import counts_of
 from shapecrawl_indexer.jobs import repair
 from shapecrawl_indexer.partition_state import PartitionState
+from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard, slot_of
 from shapecrawl_runtime.errors import Unavailable
@@ -134,6 +135,20 @@ async def miscounts(store, partitions=4):
     stored = {(row.crawl, row.host): row.counts for row in await every(store, HOST_TALLIES)}
     stored |= {row.id: row.counts for row in await every(store, TALLIES)}
     return [key for key in {*true, *stored} if true[key] != Counter(stored.get(key, {}))]
+
+
+async def test_a_link_that_was_passed_on_is_stored_when_its_partition_comes_to_us(bench):
+    others = WHOLE.partitions - {slot_of("far.example") % WHOLE.count}
+    owner, link = Owner(bench, Shard(WHOLE.count, others)), Candidate("http://far.example/")
+
+    async def admit():
+        async with owner.state.locked() as parts:
+            await parts.admission.admit(owner.crawls.current("a"), [link])
+        return [row.url for row in await every(owner.store, URLS)]
+
+    assert await admit() == []
+    owner.state.assign(WHOLE, lambda: True)
+    assert await admit() == [link.url]
 
 
 @pytest.mark.parametrize("seed", range(4))

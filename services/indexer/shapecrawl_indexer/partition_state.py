@@ -19,6 +19,7 @@ from shapecrawl_indexer.rechecks import Rechecks
 from shapecrawl_indexer.recrawl.refetch import Refetcher
 from shapecrawl_indexer.recrawl.scheduler import Revisits
 from shapecrawl_indexer.results import Results
+from shapecrawl_indexer.urls.seen import Seen
 from shapecrawl_indexer.urls.traps import Traps
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.bus.partitioning import Shard
@@ -77,6 +78,8 @@ class PartitionState:
         if not parts or not kept or parts.crawl_db.outdated:
             parts = self._parts = self._components()
         elif not kept == self.shard.partitions == parts.crawl_db.shard.partitions:
+            # A link that we passed on to a partition's former owner may now come back to us unstored.
+            parts.admission.seen = Seen()
             for name in parts.crawl_db.counters.crawls:
                 parts.revisits.forget(name)
         await parts.crawl_db.load(self.shard, self._confirmed, reissue=self._tasks_lost)
