@@ -62,12 +62,9 @@ async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[
 
 async def fill_defaults(store: Migratable, after: str) -> AsyncIterator[str]:
     """A row reads as if it had the default of a newer field, but no condition matches it so."""
-    name, _, last = after.partition("/")
-    for table in sorted(TABLES, key=lambda table: table.name):
-        if table.name >= name and table.defaults:
-            async for ids in _ids(store, table, last if table.name == name else ""):
-                await store.fill_defaults(table, ids)
-                yield f"{table.name}/{ids[-1]}"
+    async for table, ids, mark in _batches(store, [one for one in TABLES if one.defaults], after):
+        await store.fill_defaults(table, ids)
+        yield mark
 
 
 async def set_facets(store: Migratable, after: str) -> AsyncIterator[str]:
@@ -137,18 +134,26 @@ async def set_first_seen(store: Migratable, after: str) -> AsyncIterator[str]:
 
 async def fill_buckets(store: Migratable, after: str) -> AsyncIterator[str]:
     """Every indexer reads a row without one, to see whether it is its own."""
-    name, _, last = after.partition("/")
-    for table in sorted(TABLES, key=lambda table: table.name):
-        if table.name >= name and table.owned:
-            async for ids in _ids(store, table, last if table.name == name else ""):
-                await store.fill_buckets(table, ids)
-                yield f"{table.name}/{ids[-1]}"
+    async for table, ids, mark in _batches(store, [one for one in TABLES if one.owned], after):
+        await store.fill_buckets(table, ids)
+        yield mark
 
 
 async def count_listings(store: Migratable, after: str) -> AsyncIterator[str]:
     if not after:
         await inherit_count(store)
         yield LISTINGS.name
+
+
+async def _batches(
+    store: Migratable, tables: list[Table[Any]], after: str
+) -> AsyncIterator[tuple[Table[Any], list[str], str]]:
+    """The ids in several tables, each batch with the mark from which to go on after it."""
+    name, _, last = after.partition("/")
+    for table in sorted(tables, key=lambda table: table.name):
+        if table.name >= name:
+            async for ids in _ids(store, table, last if table.name == name else ""):
+                yield table, ids, f"{table.name}/{ids[-1]}"
 
 
 async def _ids(store: Migratable, table: Table[Any], after: str) -> AsyncIterator[list[str]]:
