@@ -5,11 +5,11 @@ The indexer, Kafka and MongoDB are real. The benchmark stands in for the fetcher
 
 import argparse
 import asyncio
+import contextlib
 import random
 import re
-import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime
 from functools import partial
@@ -19,7 +19,7 @@ from pymongo import IndexModel
 
 from benchmarks.support.endless import prose
 from benchmarks.support.servers import own_servers, scratch
-from benchmarks.support.usage import ROUNDS, usage
+from benchmarks.support.usage import usage
 from shapecrawl_runtime.bus.interface import Partition
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.settings import Settings
@@ -32,7 +32,7 @@ from tests.support.deployment import Deployment, eventually
 from tests.support.examined import database_of, fill
 
 URLS_A_HOST = 100
-PAGES = 2000
+_TURNS, _PAGES_A_TURN = 10, 2000
 # More than the hosts that an indexer keeps in memory.
 _WARM_UP_PAGES = 5000
 _FILLERS = 3
@@ -87,62 +87,80 @@ class _Indifferent:
     async def revoked(self) -> None: ...
 
 
-async def measure(cluster: Deployment, hosts: int, mongo: int) -> list[float]:
-    """Seconds to the first task, the peak MB, and the indexer's and MongoDB's CPU milliseconds a page."""
-    bus = await KafkaBus.connect(Settings(**cluster.settings))
-    tasks = await bus.subscribe("fetcher", [URLS_TODO.name], _Indifferent())
+class Trial:
+    """One filled store with its own Kafka and MongoDB, and an indexer whose tasks are answered from here."""
 
-    async def answer(pages: int, on_first: Callable[[], object] = float) -> int:
-        done = 0
-        async with asyncio.timeout(1800):
-            while done < pages:
-                found = [decode(URLS_TODO, record) for record in await tasks.poll(200, 0.1)]
-                found = [task for task in found if task.url != _SEED and task.expires > time.time()]
-                if found and not done:
-                    on_first()
-                await bus.publish([parsed(task, hosts) for task in found])
-                done += len(found)
-        return done
+    def __init__(self, cluster: Deployment, hosts: int, mongo: int) -> None:
+        self.hosts, self.pages = hosts, 0
+        self.pids = {"mongo": mongo}
+        self._cluster = cluster
+        self._first_task_at = 0.0
 
-    try:
+    async def start(self, held: contextlib.AsyncExitStack) -> None:
+        self._bus = await KafkaBus.connect(Settings(**self._cluster.settings))
+        held.push_async_callback(self._bus.close)
+        self._tasks = await self._bus.subscribe("fetcher", [URLS_TODO.name], _Indifferent())
+        held.push_async_callback(self._tasks.close)
         async with asyncio.timeout(600):
-            while not await tasks.poll(1, 1):  # The seed's task, so that this reader is in its group.
+            while not await self._tasks.poll(1, 1):  # The seed's task, so that this reader is in its group.
                 pass
-        cluster.add("indexer")
-        indexer, first, windows = cluster.services[-1], list[float](), []
-        pids = {"indexer": indexer.process.pid, "mongo": mongo}
-        await answer(_WARM_UP_PAGES, lambda: first.append(time.time()))
-        for _ in range(ROUNDS):
-            before = usage(pids)[1]
-            pages = await answer(PAGES)
-            seconds = usage(pids)[1] - before
-            windows.append([1000 * seconds[name] / pages for name in pids])
-    finally:
-        await tasks.close()
-        await bus.close()
-    peak = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pids['indexer']}/status").read_text())[0]
-    assigned = next(line for line in indexer.log.read_text().splitlines() if "partitions assigned" in line)
-    assigned_at = datetime.fromisoformat(re.findall(r"\d{4}-\d\d-\d\d.[\d:.]+Z?", assigned)[0]).timestamp()
-    return [
-        first[0] - assigned_at,
-        int(peak) * 1024 / 1e6,
-        *map(statistics.median, zip(*windows, strict=True)),
-    ]
+        self._cluster.add("indexer")
+        self.pids["indexer"] = self._cluster.services[-1].process.pid
+        await self.answer(_WARM_UP_PAGES)
+
+    async def answer(self, pages: int) -> None:
+        enough = self.pages + pages
+        async with asyncio.timeout(1800):
+            while self.pages < enough:
+                found = [decode(URLS_TODO, record) for record in await self._tasks.poll(200, 0.1)]
+                found = [task for task in found if task.url != _SEED and task.expires > time.time()]
+                if found and not self.pages:
+                    self._first_task_at = time.time()
+                await self._bus.publish([parsed(task, self.hosts) for task in found])
+                self.pages += len(found)
+
+    def seconds_to_first_task(self) -> float:
+        lines = self._cluster.services[-1].log.read_text().splitlines()
+        assigned = next(line for line in lines if "partitions assigned" in line)
+        stamp = re.findall(r"\d{4}-\d\d-\d\d.[\d:.]+Z?", assigned)[0]
+        return self._first_task_at - datetime.fromisoformat(stamp).timestamp()
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.pids['indexer']}/status").read_text()
+        return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
+
+
+async def compare(trials: Sequence[Trial]) -> None:
+    """They take turns, so that a change in the machine's speed meets all alike."""
+    async with contextlib.AsyncExitStack() as held:
+        for trial in trials:
+            await trial.start(held)
+        before = [(trial.pages, usage(trial.pids)[1]) for trial in trials]
+        for trial in [*trials] * _TURNS:
+            await trial.answer(_PAGES_A_TURN)
+        print("| URLs | hosts | first task, s | peak MB | indexer, ms a page | MongoDB | rise of both |")
+        print("|---:" * 7 + "|")
+        first = 0.0
+        for trial, (pages, seconds) in zip(trials, before, strict=True):
+            spent = usage(trial.pids)[1] - seconds
+            indexer, mongo = (1000 * spent[name] / (trial.pages - pages) for name in ("indexer", "mongo"))
+            first = first or indexer + mongo
+            print(
+                f"| {trial.hosts * URLS_A_HOST:,} | {trial.hosts:,} | {trial.seconds_to_first_task():.1f} "
+                f"| {trial.peak_megabytes():.0f} | {indexer:.2f} | {mongo:.2f} "
+                f"| {(indexer + mongo) / first - 1:+.0%} |",
+                flush=True,
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks frontier", description=__doc__)
     parser.add_argument("--hosts", type=int, nargs="+", default=[1000, 100_000], help="with 100 URLs each")
-    print("| URLs | hosts | first task, s | peak MB | indexer, ms a page | MongoDB | rise of both |")
-    print("|---:" * 7 + "|")
-    first = 0.0
-    with own_servers() as servers:
+    trials = []
+    with contextlib.ExitStack() as held:
         for hosts in parser.parse_args().hosts:
-            with scratch() as folder, servers.cluster(folder, log_format="json") as cluster:
-                fill_store(cluster, hosts)
-                start, memory, *each = asyncio.run(measure(cluster, hosts, servers.mongo.process.pid))
-            first = first or sum(each)
-            cells = (
-                f"{start:.1f} | {memory:.0f} | {each[0]:.2f} | {each[1]:.2f} | {sum(each) / first - 1:+.0%}"
-            )
-            print(f"| {hosts * URLS_A_HOST:,} | {hosts:,} | {cells} |", flush=True)
+            servers = held.enter_context(own_servers())
+            cluster = held.enter_context(servers.cluster(held.enter_context(scratch()), log_format="json"))
+            fill_store(cluster, hosts)
+            trials.append(Trial(cluster, hosts, servers.mongo.process.pid))
+        asyncio.run(compare(trials))
