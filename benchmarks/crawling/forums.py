@@ -16,6 +16,7 @@ from PIL import Image
 from benchmarks.crawling.forum_web import STYLES, Board
 from benchmarks.crawling.steering_crawls import Hunt, simulate
 from benchmarks.support.servers import scratch
+from benchmarks.support.verdicts import verdict
 from tests.support.deployment import Deployment
 from tests.support.web import Reply, Request, Route, Web, redirect
 
@@ -100,11 +101,7 @@ def compare(styles: Sequence[str], seed: int, threads: int, crawler: Callable[[B
             f"{len(ours):>11}  {len(pages.intersection(ours)) / len(pages):>23.1%}",
             flush=True,
         )
-    met = worst <= 1 / 3
-    print(
-        f"{'met' if met else 'MISSED'}: forum needs up to {worst:.0%} of breadth's requests; at most a third"
-    )
-    return met
+    return verdict(f"forum needs up to {worst:.0%} of breadth's requests; at most a third", worst <= 1 / 3)
 
 
 def main() -> None:

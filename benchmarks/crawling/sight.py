@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks.crawling.sight_web import HOSTS, Address, PhotoWeb
 from benchmarks.support.product import embedded_environment, public_data
 from benchmarks.support.servers import scratch
+from benchmarks.support.verdicts import verdict
 from benchmarks.support.web import LoopbackWeb, host_name
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_store.factory import open_store
@@ -74,16 +75,16 @@ def compare(seeds: Sequence[int]) -> bool:
         precision, recall = right / max(len(kept), 1), right / len(dogs)
         gains.append((by_breadth, by_sight))
         shares += [precision, recall]
-        print(
-            f"{seed:<4}  {len(dogs):>10}  {by_breadth:>7}  {by_sight:>8}  {by_sight / max(by_breadth, 1):>5.1f}  "
-            f"{len(kept):>4}  {precision:>9.2f}  {recall:>6.2f}",
-            flush=True,
-        )
+        counts = f"{len(dogs):>10}  {by_breadth:>7}  {by_sight:>8}  {by_sight / max(by_breadth, 1):>5.1f}"
+        print(f"{seed:<4}  {counts}  {len(kept):>4}  {precision:>9.2f}  {recall:>6.2f}", flush=True)
     by_breadth, by_sight = map(sum, zip(*gains, strict=True))
     gain, least = by_sight / max(by_breadth, 1), min(shares)
-    print(f"{'met' if gain >= 3 else 'MISSED'}: sight fetches {gain:.1f} times breadth's dogs; at least 3")
-    print(f"{'met' if least >= 0.85 else 'MISSED'}: the lowest precision or recall is {least:.2f}; at least 0.85")
-    return gain >= 3 and least >= 0.85
+    return all(
+        [
+            verdict(f"sight fetches {gain:.1f} times breadth's dogs; at least 3", gain >= 3),
+            verdict(f"its lowest precision or recall is {least:.2f}; at least 0.85", least >= 0.85),
+        ]
+    )
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ from PIL import Image
 
 HOSTS, SECTIONS, PAGES, PICTURES = 20, 3, 5, 4
 """Sections are on each host, pages in each section, and pictures on each page."""
-_DOG_SECTIONS = 4
+# So that dogs are as common on the web as among the photographs, 39 of 334. Precision depends on that.
+_DOG_SECTIONS = 8
 _DOGS_IN_THEM, _DOGS_ELSEWHERE = 0.8, 0.01
 _LINKED_HOSTS = 4
 

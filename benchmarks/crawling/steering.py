@@ -3,7 +3,7 @@
 The product's parser and indexer crawl the GIMP manual and generated webs with a fake clock. With --live the
 real services crawl a generated web on loopback, beside the simulation of the same crawl.
 Strategies were tuned on the generated web of seed 1, and on other topics than those below.
-Without --strategy, the benchmark `forums` follows.
+Without --strategy, the benchmarks `forums` and `sight` follow.
 """
 
 import argparse
@@ -25,12 +25,13 @@ from urllib.parse import urljoin
 
 from PIL import Image
 
-from benchmarks.crawling import forums
+from benchmarks.crawling import forums, sight
 from benchmarks.crawling.forum_web import STYLES
 from benchmarks.crawling.steering_crawls import Haul, Hunt, cluster, simulate
 from benchmarks.crawling.steering_curves import as_svg, as_text
 from benchmarks.crawling.steering_web import GeneratedWeb
 from benchmarks.support.product import debian_data
+from benchmarks.support.verdicts import verdict
 from shapecrawl_indexer.strategies.registry import BUILT_IN, default_name
 from shapecrawl_schemas.crawls import CrawlSettings
 from tests.support.web import Reply, Request, Route, Web
@@ -140,11 +141,6 @@ def show(title: str, figures: Mapping[str, Sequence[Figures]]) -> None:
         )
 
 
-def verdict(claim: str, holds: bool) -> bool:
-    print(f"{'met' if holds else 'MISSED'}: {claim}")
-    return holds
-
-
 def compare(options: argparse.Namespace) -> bool:
     strategies = list(dict.fromkeys(options.strategy or BUILT_IN))
     folder = debian_data("gimp-help-en", "usr/share/gimp/2.0/help/en")
@@ -228,5 +224,6 @@ def main() -> None:
     met = (live if options.live else compare)(options)
     if not (options.live or options.strategy):
         met &= forums.compare([*STYLES], options.seed, forums.THREADS, forums.simulated)
+        met &= sight.compare(sight.SEEDS)
     if not met:
         sys.exit(1)
