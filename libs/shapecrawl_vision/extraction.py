@@ -52,6 +52,6 @@ def extract(
         thumbnail=thumbnail(picture, hidden),
         blurred=bool(hidden),
         preview=thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b"",
-        licence=licence_in(data),
+        licence=licence_in(data, picture),
         **dict(findings),
     )

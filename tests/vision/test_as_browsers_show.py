@@ -198,4 +198,4 @@ LICENSED = rdf(f'<n:Work><n:license rdf:resource="{BY}"/></n:Work>')
     ids=range(9),
 )
 def test_a_licence_in_the_file(data, licence):
-    assert licence_in(data) == licence
+    assert licence_in(data, decode(data)) == licence

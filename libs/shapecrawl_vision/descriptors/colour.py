@@ -44,7 +44,8 @@ def _histogram(rgb: Pixels, weights: Floats) -> Floats:
     spread = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     scattered = np.clip(spread @ np.full(3, 1 / 200, np.float32) - 0.2, 0, 1)
     counts = [np.bincount(cells, each.ravel(), _LEVELS**3) for each in (weights, weights * scattered)]
-    everywhere, at_edges = np.array(counts, np.float32) @ _memberships()
+    used = np.flatnonzero(counts[0] > 0)
+    everywhere, at_edges = np.array([one[used] for one in counts], np.float32) @ _memberships().take(used, 0)
     by_hue = np.append(at_edges[:-_GREYS].reshape(3, -1).sum(axis=0), at_edges[-_GREYS:].sum())
     return unit(np.concatenate([np.sqrt(everywhere), _SCATTERED_WEIGHT * np.sqrt(by_hue)]))
 

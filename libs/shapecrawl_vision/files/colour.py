@@ -18,7 +18,10 @@ def profile_of(image: Image.Image) -> ImageCms.ImageCmsTransform | None:
     if not isinstance(profile, bytes) or len(profile) > _LARGEST_PROFILE:
         return None
     mode = "CMYK" if image.mode == "CMYK" else "L" if image.mode[0] in "1LI" else "RGB"
-    return _transform(profile, mode) if _MODES.get(profile[_SPACE_AT]) == mode else None
+    if _MODES.get(profile[_SPACE_AT]) != mode:
+        return None
+    # Programs write the same profile anew for each file, with that day's date and so with another checksum.
+    return _transform(profile[:24] + bytes(12) + profile[36:84] + bytes(16) + profile[100:], mode)
 
 
 def in_srgb(image: Image.Image, profile: ImageCms.ImageCmsTransform) -> Image.Image:
@@ -34,7 +37,7 @@ def in_srgb(image: Image.Image, profile: ImageCms.ImageCmsTransform) -> Image.Im
     return shown
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     try:
         transform = ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")

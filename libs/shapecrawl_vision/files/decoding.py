@@ -1,18 +1,18 @@
 """A file's first frame as upright pixels in sRGB, at the size that tracing works at."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 from PIL.ImageCms import ImageCmsTransform
 
 from shapecrawl_vision.base.arrays import Pixels
 from shapecrawl_vision.files.colour import in_srgb, profile_of
-from shapecrawl_vision.files.header import ImageInfo, checked_format, open_image, probe, reading
+from shapecrawl_vision.files.header import ImageInfo, checked_format, exif_value, open_image, probe, reading
 from shapecrawl_vision.files.mending import fill_cut_jpeg
 from shapecrawl_vision.files.svg_rendering import render
 
@@ -33,6 +33,8 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
+Metadata = Sequence[tuple[object, object]]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -42,6 +44,8 @@ class Picture:
     """As seen on white, so that the colour under transparent pixels is gone."""
     alpha: Pixels | None
     """None if the image is opaque."""
+    metadata: Metadata = ()
+    """Of a raster: its texts, its XMP and its EXIF notice of copyright, each with its name."""
 
     @property
     def scale(self) -> tuple[float, float]:
@@ -51,18 +55,18 @@ class Picture:
 
 def decode(data: bytes, longest: int = LONGEST_SIDE) -> Picture:
     """Raises `ImageError`."""
-    info, small = (_svg if checked_format(data) == "svg" else _raster)(data, longest)
+    info, small, metadata = (_svg if checked_format(data) == "svg" else _raster)(data, longest)
     pixels: Pixels = np.asarray(small)
     grow = math.ceil(_SHORTEST_SIDE / max(small.size))
     if grow > 1:
         # An icon's soft edges then give an outline finer than its pixels.
         pixels = cv2.resize(pixels, None, fx=grow, fy=grow, interpolation=cv2.INTER_LINEAR)
     if small.mode == "RGB":
-        return Picture(info, pixels, None)
+        return Picture(info, pixels, None, metadata)
     alpha = cv2.extractChannel(pixels, 3)
     white = cv2.cvtColor(255 - alpha, cv2.COLOR_GRAY2RGB)
     rgb = cv2.add(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), white)
-    return Picture(info, rgb, alpha if alpha.min() < 255 else None)
+    return Picture(info, rgb, alpha if alpha.min() < 255 else None, metadata)
 
 
 def full_size(data: bytes) -> Image.Image:
@@ -88,7 +92,7 @@ def _full_raster(data: bytes) -> Image.Image:
     return image.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else image
 
 
-def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
+def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image, Metadata]:
     with open_image(data) as (info, image, orientation):
         shrink = max(1.0, max(image.size) / (longest * 2 / 3))
         # A JPEG can be decoded at a half, a quarter or an eighth of its size.
@@ -99,9 +103,11 @@ def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
         else:
             _load(image, info, data)
             small = _reduced(image.size, partial(_rows, image), longest, profile_of(image))
+        # Only now, since a PNG's text may follow its pixels.
+        metadata = [*image.info.items(), ("copyright", str(exif_value(image, ExifTags.Base.Copyright) or ""))]
     if orientation in _UPRIGHT:
         small = small.transpose(_UPRIGHT[orientation])
-    return info, small
+    return info, small, metadata
 
 
 def _load(image: Image.Image, info: ImageInfo, data: bytes) -> None:
@@ -110,11 +116,11 @@ def _load(image: Image.Image, info: ImageInfo, data: bytes) -> None:
         fill_cut_jpeg(image, data)
 
 
-def _svg(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image]:
+def _svg(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image, Metadata]:
     info = probe(data)
     with reading("svg"):
         drawn = render(data, longest, lambda inner: _raster(inner, longest)[1].convert("RGBA"))
-        return info, _eight_bit(drawn)
+        return info, _eight_bit(drawn), ()
 
 
 def _rows(image: Image.Image, top: int, bottom: int) -> Image.Image:

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import (
     AvifImagePlugin,
@@ -179,10 +179,14 @@ def _open(data: bytes, name: str) -> Image.Image:
     return Image.open(io.BytesIO(mended(data, name)), formats=[name])
 
 
-def _orientation(image: Image.Image) -> int:
+def exif_value(image: Image.Image, tag: int) -> Any:
     try:
         # The base class's method, since PNG's own decodes every pixel in search of a late EXIF chunk.
-        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        return Image.Image.getexif(image).get(tag)
     except Exception:  # Browsers show an image whose metadata is damaged.
-        return 1
+        return None
+
+
+def _orientation(image: Image.Image) -> int:
+    value = exif_value(image, ExifTags.Base.Orientation)
     return int(value) if value in range(1, 9) else 1

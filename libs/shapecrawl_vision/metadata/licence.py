@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lxml import etree
-from PIL import ExifTags, Image
 
-from shapecrawl_vision.files.header import checked_format, open_image
+from shapecrawl_vision.files.decoding import Metadata, Picture
 
 _LONGEST_TEXT = 2**20
 _LICENCE_FIELDS = ("license", "licence", "webstatement")
@@ -19,10 +18,10 @@ _KNOWN_URL = re.compile(
 _CC_NAME = re.compile(r"\bCC[ -](BY(?:[ -]NC)?(?:[ -](?:SA|ND))?)[ -]([1-4]\.[05])\b|\bCC0\b", re.IGNORECASE)
 
 
-def licence_in(data: bytes) -> str | None:
+def licence_in(data: bytes, picture: Picture) -> str | None:
     """Its URL. A mere notice of copyright is no licence, and damaged metadata gives none."""
     try:
-        fields = list(_svg_fields(data) if checked_format(data) == "svg" else _raster_fields(data))
+        fields = list(_svg_fields(data) if picture.info.format == "svg" else _raster_fields(picture.metadata))
     except (ValueError, etree.LxmlError):
         return None
     stated = [text.strip() for wanted in _LICENCE_FIELDS for name, text in fields if name == wanted]
@@ -41,24 +40,14 @@ def _known_licence(text: str) -> str | None:
     return "https://creativecommons.org/publicdomain/zero/1.0/" if name else None
 
 
-def _raster_fields(data: bytes) -> Iterator[tuple[str, str]]:
-    with open_image(data) as (info, image, _):
-        pixels_at = data.find(b"IDAT") if info.format == "png" else len(data)
-        if any(data.find(name, pixels_at) >= 0 for name in (b"tEXt", b"zTXt", b"iTXt", b"eXIf")):
-            image.load()  # Text may follow the pixels.
-        said = dict(image.info)
-        yield from ((str(name).lower(), text) for name, text in said.items() if isinstance(text, str))
-        try:
-            notice = Image.Image.getexif(image).get(ExifTags.Base.Copyright)
-        except Exception:  # The reader raises many kinds on damaged metadata.
-            notice = None
-    if notice:
-        yield "copyright", str(notice)
-    xmp = said.get("xmp") or b""
-    if isinstance(xmp, bytes) and xmp.strip(b"\0 \n"):
-        parser = etree.XMLParser(resolve_entities=False, recover=True)
-        root = etree.fromstring(xmp[:_LONGEST_TEXT].strip(b"\0 \n"), parser)
-        yield from _rdf_fields(root) if root is not None else ()
+def _raster_fields(metadata: Metadata) -> Iterator[tuple[str, str]]:
+    for name, value in metadata:
+        if isinstance(value, str):
+            yield str(name).lower(), value
+        elif name == "xmp" and isinstance(value, bytes) and value.strip(b"\0 \n"):
+            parser = etree.XMLParser(resolve_entities=False, recover=True)
+            root = etree.fromstring(value[:_LONGEST_TEXT].strip(b"\0 \n"), parser)
+            yield from _rdf_fields(root) if root is not None else ()
 
 
 def _svg_fields(data: bytes) -> Iterator[tuple[str, str]]:
@@ -80,4 +69,4 @@ def _rdf_fields(root: etree._Element) -> Iterator[tuple[str, str]]:
 
 
 def _local(name: object) -> str:
-    return re.split("[}:]", str(name))[-1].lower()
+    return str(name).rpartition("}")[2].rpartition(":")[2].lower()

@@ -101,7 +101,9 @@ def _fit_plane(places: Floats, colours: Floats) -> tuple[Floats, Floats]:
         return np.asarray(np.maximum(np.maximum(red, green), blue))
 
     def through(chosen: Floats) -> Floats:
-        return np.linalg.lstsq(terms[chosen], colours[chosen])[0]
+        # By the normal equations, which is several times as quick as NumPy's `lstsq`.
+        weighted = terms.T * chosen
+        return cv2.solve(weighted @ terms, weighted @ colours, flags=cv2.DECOMP_SVD)[1]
 
     flat = np.vstack((_median(colours), np.zeros((2, 3))))
     flat_misfit = misfit(flat)

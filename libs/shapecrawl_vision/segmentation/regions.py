@@ -48,8 +48,8 @@ class Region:
     def ruled_share(self, least_run: float) -> float:
         """The share of the boundary that runs level or plumb for at least `least_run` pixels."""
         corners = cv2.approxPolyDP(self.boundary, 1.5, closed=True)[:, 0]
-        sides = np.abs(corners - np.roll(corners, 1, axis=0))
-        along, across = sides.max(axis=1), sides.min(axis=1)
+        wide, high = np.abs(corners - np.concatenate((corners[-1:], corners[:-1]))).T
+        along, across = np.maximum(wide, high), np.minimum(wide, high)
         return float(along[(along >= least_run) & (across <= 2)].sum() / along.sum())
 
 

@@ -8,6 +8,7 @@ first round at half the size places it, and a second settles the band around it.
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
 
@@ -20,8 +21,11 @@ _SUREST = 20
 _SMOOTHNESS = 30
 _COARSE_STEPS, _FINE_STEPS = 60, 20
 _STEP = 0.025
-# The two step sizes may multiply to no more than this, on a grid with four neighbours.
-_DUAL_STEP = 1 / 8
+# The two step sizes may multiply to no more than an eighth, on a grid with four neighbours.
+_DUAL_SHIFT = 3
+# The steps work on 16-bit integers, which fit the processor's cache. A label, its pull and its four flows
+# come to at most 1 + 9 * _SMOOTHNESS * _STEP, which is under 8.
+_ONE = 2**12
 _SUM = np.ones((1, 3), np.float32)
 
 
@@ -110,13 +114,13 @@ def _boundary_costs(pixels: Pixels) -> Floats:
 def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats:
     """On flattened rows, which is quicker. No flow passes a row's end, since a cut there costs nothing."""
     columns = odds.shape[1]
-    pull, most = (_STEP * odds).ravel(), (_STEP * costs).reshape(2, -1)
+    pull, most = _fixed(_STEP * odds).ravel(), _fixed(_STEP * costs).reshape(2, -1)
     least, flows = -most, np.zeros_like(most)
     across, down = flows[0, :-1], flows[1, :-columns]
-    inside: Floats = start.ravel()
+    inside = _fixed(start).ravel()
     # Arrays, since NumPy is several times slower to clip at a number.
-    zeros, ones = np.zeros_like(inside), np.ones_like(inside)
-    ahead: Floats = _DUAL_STEP * inside
+    zeros, ones = np.zeros_like(inside), np.full_like(inside, _ONE)
+    ahead = inside >> _DUAL_SHIFT
     for _ in range(steps):
         across += ahead[1:]
         across -= ahead[:-1]
@@ -129,6 +133,12 @@ def _minimised(odds: Floats, costs: Floats, start: Floats, steps: int) -> Floats
         moved[1:] -= across
         moved[columns:] -= down
         np.maximum(np.minimum(moved, ones, out=moved), zeros, out=moved)
-        ahead = cv2.addWeighted(moved, 2 * _DUAL_STEP, inside, -_DUAL_STEP, 0).ravel()
+        np.subtract(moved, inside, out=ahead)
+        ahead += moved
+        ahead >>= _DUAL_SHIFT
         inside = moved
-    return inside.reshape(odds.shape)
+    return inside.reshape(odds.shape) / np.float32(_ONE)
+
+
+def _fixed(values: Floats) -> NDArray[np.int16]:
+    return np.asarray(np.rint(values * _ONE), np.int16)

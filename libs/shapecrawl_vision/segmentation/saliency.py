@@ -1,5 +1,7 @@
 """How likely each place in a photograph is to be its subject, taking the border for background."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -8,8 +10,9 @@ from shapecrawl_vision.base.arrays import Floats, Pixels
 _CUE_SIDE = 72
 _MAP_SIDE = 112
 _BORDER_SHARE = 1 / 12
-_BIN_WIDTHS = np.array([16, 6, 6], np.uint8)
 _BINS = (16, 43, 43)
+# What each level of each channel adds to the number of a colour's bin.
+_BIN_PARTS = (np.arange(256)[:, None, None] // (16, 6, 6) * (43 * 43, 43, 1)).astype(np.uint16)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -47,8 +50,10 @@ def _border_contrast(lab: Pixels) -> Floats:
     distances = []
     for side in (colours[:width], colours[-width:], colours[:, :width], colours[:, -width:]):
         samples = side.reshape(-1, 3)
-        whitening = np.linalg.cholesky(np.linalg.inv(np.cov(samples.T) + 4 * np.eye(3))).T
-        whitened = cv2.transform(colours, np.column_stack((whitening, -whitening @ samples.mean(axis=0))))
+        scatter, mean = cv2.calcCovarMatrix(samples, None, cv2.COVAR_NORMAL | cv2.COVAR_ROWS)  # type: ignore[call-overload]
+        _, variances, axes = cv2.eigen(scatter / (len(samples) - 1))
+        whitening = axes / np.sqrt(variances + 4)
+        whitened = cv2.transform(colours, np.hstack((whitening, -whitening @ mean.T)))
         distances.append(_scaled(np.sqrt(whitened**2 @ np.ones(3, np.float32))))
     return np.asarray(np.sum(distances, axis=0) - np.max(distances, axis=0))
 
@@ -71,14 +76,15 @@ def _spread_by_colour(bins: Pixels, log_odds: Floats) -> Floats:
 
 
 def _bins(lab: Pixels) -> Pixels:
-    return np.asarray(np.ravel_multi_index(tuple(np.moveaxis(lab // _BIN_WIDTHS, 2, 0)), _BINS))
+    lightness, red, yellow = cv2.split(cv2.LUT(lab, _BIN_PARTS))
+    return np.asarray((lightness + red + yellow).astype(np.intp))
 
 
 def _density(bins: Pixels, weights: Floats) -> Floats:
     """How common each place's colour is among the weighted places."""
-    counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(_BINS)).astype(np.float32)
+    counts = np.bincount(bins.ravel(), weights.ravel(), math.prod(_BINS)).astype(np.float32)
     smooth = cv2.GaussianBlur(counts.reshape(_BINS), (3, 3), 0.6).ravel()
-    return np.asarray(smooth[bins] / (weights.sum() + 1e-6) + 1e-5)
+    return np.asarray(smooth.take(bins) / (weights.sum() + 1e-6) + 1e-5)
 
 
 def _centrality(rows: int, columns: int) -> Floats:

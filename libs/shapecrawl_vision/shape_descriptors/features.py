@@ -1,5 +1,7 @@
 """Measurements of a shape that ignore its position, size, rotation, start point and mirroring."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -93,9 +95,14 @@ def _fill(centred: Points) -> Pixels:
 
 
 def _rings(patch: Floats, count: int, reach: float) -> Floats:
+    x, y = _ring_points(count, reach)
+    return cv2.remap(patch, x, y, cv2.INTER_LINEAR)
+
+
+@cache
+def _ring_points(count: int, reach: float) -> list[Floats]:
     radii = (np.arange(count)[:, None] + 0.5) * (reach * _PATCH / 2 / count)
-    x, y = ((_PATCH - 1) / 2 + radii * turn(_ANGLES) for turn in (np.cos, np.sin))
-    return cv2.remap(patch, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
+    return [((_PATCH - 1) / 2 + radii * turn(_ANGLES)).astype(np.float32) for turn in (np.cos, np.sin)]
 
 
 def _spectrum(signals: Floats, harmonics: int) -> Floats:
