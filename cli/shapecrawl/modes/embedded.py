@@ -46,18 +46,25 @@ def worker_pool(settings: Settings) -> WorkerPool:
 
 
 class _InTurn(Stage):
-    """Two stages as one, under the second's name. The first reads only some of its topics."""
+    """Two stages as one, under the second's name. The first reads only some of its topics.
 
-    def __init__(self, first: Stage, second: Stage) -> None:
-        self._stages = first, second
-        self.name, self.topics, self.concurrency = second.name, second.topics, second.concurrency
+    The first takes a batch at once, since its cost goes by batches, and the second each record by itself.
+    """
+
+    batch_size = 16
+
+    def __init__(self, first: Stage, second: Stage, workers: int) -> None:
+        self._first, self._second = first, second
+        # One more, so that the next batch is ready when the workers are.
+        self.name, self.topics, self.concurrency = second.name, second.topics, workers + 1
 
     async def handle(self, batch: Sequence[Delivery[Any]]) -> None:
-        for stage in self._stages:
-            topics = [topic.name for topic in stage.topics]
-            own = [delivery for delivery in batch if delivery.record.topic in topics]
-            if own:
-                await stage.handle(own)
+        topics = [topic.name for topic in self._first.topics]
+        if own := [delivery for delivery in batch if delivery.record.topic in topics]:
+            await self._first.handle(own)
+        ends = await asyncio.gather(*(self._second.handle([one]) for one in batch), return_exceptions=True)
+        for failure in filter(None, ends):
+            raise failure
 
 
 class _Fuse:
@@ -127,7 +134,7 @@ async def embedded_pipeline(
         stages = [
             *([build.renderer(), build.fetcher(), build.parser(pool)] if fetching else []),
             *([build.warc(fuse.blow)] if settings.warc_folder or settings.warc_upload else []),
-            _InTurn(build.originals(store), build.shaper(pool)),
+            _InTurn(build.originals(store), build.shaper(pool), pool.size),
             *([build.embedder()] if enriching and settings.has_models else []),
             build.watcher(store),
             build.indexer(store, only, enriching=enriching),

@@ -7,6 +7,7 @@ on whose came first. That one stands, and the other sender makes its change agai
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.service.retry import retry_while_unavailable
@@ -15,6 +16,11 @@ from shapecrawl_schemas.records import BadRecord, Record, decode, encode
 from shapecrawl_schemas.topics import CRAWLS_CONFIG
 
 _REVISION_WAIT = 15
+
+
+@lru_cache(maxsize=64)
+def _unconfigured(name: str) -> CrawlConfig:
+    return CrawlConfig(name=name)
 
 
 class CrawlConfigs:
@@ -39,7 +45,7 @@ class CrawlConfigs:
 
     def current(self, name: str) -> CrawlConfig:
         """A crawl that nobody configured has the default settings."""
-        return self._known.get(name) or CrawlConfig(name=name)
+        return self._known.get(name) or _unconfigured(name)
 
     async def at_revision(self, name: str, revision: int) -> CrawlConfig:
         """The crawl's settings, waiting for them if an event was quicker than its configuration."""

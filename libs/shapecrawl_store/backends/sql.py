@@ -2,7 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import compress
 from typing import Any
 
 from shapecrawl_runtime.bus.partitioning import Shard
@@ -26,10 +28,12 @@ def select(table: Table[Any], where: Where, order: Sequence[str]) -> tuple[str, 
     """The query, with its limit still to be bound."""
     # For a scan SQLite would take any index that begins with a given field, and then sort all that
     # matches again for each batch. Unless the index narrows it well, walking the ids is linear.
-    narrow = any(all(name.lstrip("-") in where for name in index[:2]) for index in table.all_indexes)
-    test, values = condition(where, only_by_id=list(order) == ["id"] and not narrow)
+    only_by_id = list(order) == ["id"] and not any(
+        all(name.lstrip("-") in where for name in index[:2]) for index in table.all_indexes
+    )
+    test, values = condition(where, only_by_id=only_by_id)
     ordering = f"ORDER BY {names(order)}" if order else ""
-    return f"SELECT * FROM {table.name} WHERE {test} {ordering} LIMIT ?", values
+    return f"SELECT {_columns(table)} FROM {table.name} WHERE {test} {ordering} LIMIT ?", values
 
 
 def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]]:
@@ -67,35 +71,46 @@ def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]
 
 
 def stored(table: Table[Any], fields: Mapping[str, Any]) -> list[Any]:
-    nested = table.nested
-    return [
-        nested[name].dump_json(value).decode() if name in nested else value for name, value in fields.items()
+    values = dict(fields)
+    for name in table.nested.keys() & values.keys():
+        values[name] = table.nested[name].serializer.to_json(values[name]).decode()
+    return list(values.values())
+
+
+def loaded(table: Table[R], cursor: Iterable[Sequence[Any]]) -> list[R]:
+    """The rows of a `select`."""
+    return list(map(_reader(table), cursor))
+
+
+@cache
+def _reader(table: Table[R]) -> Callable[[Sequence[Any]], R]:
+    hints = list(table.types.items())
+    flags = [at for at, (_, hint) in enumerate(hints) if hint is bool]
+    nested = [
+        (at, table.nested[name].validator) for at, (name, _) in enumerate(hints) if name in table.nested
     ]
+    # NULL is also what an older row holds in a newer column, and then the default applies.
+    required = [name not in table.optional or name in table.nested for name, _ in hints]
+
+    def read(stored: Sequence[Any]) -> R:
+        values = list(stored)
+        for at in flags:
+            values[at] = bool(values[at])
+        for at, validator in nested:
+            values[at] = values[at] and validator.validate_json(values[at])
+        if None not in compress(stored, required):
+            return table.row(*values)
+        fields = zip(table.types, values, stored, required, strict=True)
+        return table.row(
+            **{name: value for name, value, raw, needed in fields if raw is not None or not needed}
+        )
+
+    return read
 
 
-def loaded(table: Table[R], cursor: sqlite3.Cursor) -> list[R]:
-    columns: Sequence[str] = [column[0] for column in cursor.description]
-    unknown = [name for name in columns if name not in table.types]
-    flags = [name for name, hint in table.types.items() if hint is bool and name in columns]
-    optional = table.optional - table.nested.keys()
-    rows = []
-    for values in cursor:
-        # NULL is also what an older row holds in a newer column, and then the default applies.
-        fields = {
-            name: value
-            for name, value in zip(columns, values, strict=True)
-            if value is not None or name in optional
-        }
-        for name in unknown:
-            fields.pop(name, None)
-        for name in flags:
-            if name in fields:
-                fields[name] = bool(fields[name])
-        for name, adapter in table.nested.items():
-            if name in fields:
-                fields[name] = adapter.validate_json(fields[name])
-        rows.append(table.row(**fields))
-    return rows
+@cache
+def _columns(table: Table[Any]) -> str:
+    return names(table.types)
 
 
 def missing_columns(connection: sqlite3.Connection, table: Table[Any]) -> list[str]:

@@ -5,6 +5,7 @@ the cost does not grow with the pages that show it: of a URL's sightings only th
 then one for each further facet.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ MOST_LISTED = 50
 _MOST_HOSTS, _MOST_LICENCES = 100_000, 500
 _MOST_CHARACTERS_BY_CRAWL = 2_000_000
 _MOST_CHARACTERS = 2000
-_VALUES_PER_QUERY = 1000
+_VALUES_PER_QUERY, _ROWS_PER_QUERY = 100, 150
 _WORDS = ("alt", "caption", "title", "nearby", "page_title", "keywords")
 _SHOWN = {"unshown": False}
 
@@ -173,15 +174,14 @@ async def _of_each(
     where: Where,
     of_one: Callable[[str], Awaitable[list[R]]],
 ) -> list[R]:
-    """One query for all the values, halved only where some have very many rows."""
-    if not values:
-        return []
-    if len(values) <= _VALUES_PER_QUERY:
-        limit = MOST_LISTED + 4 * len(values)
-        rows = await store.find(table, {field: In(values), **where}, limit=limit)
-        if len(rows) < limit:
-            return rows
-    if len(values) == 1:
-        return await of_one(values[0])
-    halves = values[: len(values) // 2], values[len(values) // 2 :]
-    return [row for half in halves for row in await _of_each(store, table, field, half, where, of_one)]
+    """Many values to a query, in their order. One that fills the rest of an answer is read by itself."""
+    waiting, found = sorted(set(values)), list[R]()
+    while some := waiting[:_VALUES_PER_QUERY]:
+        rows = await store.find(table, {field: In(some), **where}, order=[field], limit=_ROWS_PER_QUERY)
+        last = some[-1]
+        if len(rows) == _ROWS_PER_QUERY:
+            last = getattr(rows[-1], field)
+            rows = [row for row in rows if getattr(row, field) != last] + await of_one(last)
+        found += rows
+        del waiting[: bisect_right(waiting, last)]
+    return found
