@@ -52,7 +52,9 @@ def fill_store(cluster: Deployment, hosts: int) -> None:
         eventually(lambda: database.urls.find_one({"queue": "leased"}), seconds=600)
         crawl.kill()
         cluster.services.pop().stop()
-        indexes = [IndexModel(list(one["key"].items())) for one in database.urls.list_indexes()][1:]
+        indexes = [IndexModel(list(one.pop("key").items()), **one) for one in database.urls.list_indexes()][
+            1:
+        ]
         database.urls.drop_indexes()
         with ProcessPoolExecutor(_FILLERS) as fillers:
             list(fillers.map(partial(_fill_share, settings, hosts), range(_FILLERS)))

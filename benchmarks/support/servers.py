@@ -56,7 +56,7 @@ class Servers:
 def own_servers() -> Iterator[Servers]:
     with scratch() as folder, contextlib.ExitStack() as running:
         servers = Kafka(folder / "kafka"), Mongo(folder / "mongo")
-        servers[1].cache_gigabytes = 4  # A million URLs and their indexes fit.
+        servers[1].cache_gigabytes = 8  # The indexes of ten million URLs fit.
         for server in servers:
             running.callback(server.kill)
             server.launch()

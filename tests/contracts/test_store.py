@@ -311,6 +311,17 @@ async def test_the_frontier_and_a_scan_read_no_more_rows_than_they_return(store,
                 assert not any("TEMP B-TREE" in step for step in steps), steps
 
 
+async def test_seeds_are_found_by_an_index_that_holds_no_other_url(store, settings):
+    await store.insert(URLS, [url(f"{n:03}", seed=n % 100 == 0) for n in range(300)])
+    where = {"seed": True, "crawl": "c", "state": "queued"}
+    assert [row.id for row in await store.find(URLS, where, order=["id"], limit=9)] == ["000", "100", "200"]
+    if settings.mongo:
+        with directly(settings) as database:
+            work = database.urls.find(mongo_store._filter(where)).explain()["executionStats"]
+            assert work["totalDocsExamined"] == 3
+            assert database.command("validate", "urls")["keysPerIndex"]["seed_crawl_state_id"] == 3
+
+
 async def test_shares_divide_the_rows_at_any_number_of_partitions_and_are_found_by_an_index(store, settings):
     slots = {f"{n:03}": slot_of(str(n)) for n in range(480)}
     await store.insert(URLS, [url(key, slot=slot, queue="resting", due=slot) for key, slot in slots.items()])

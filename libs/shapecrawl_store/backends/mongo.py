@@ -56,6 +56,12 @@ def _ordering(fields: Sequence[str]) -> list[tuple[str, int]]:
     return [(_key(name.lstrip("-")), -1 if name.startswith("-") else 1) for name in fields]
 
 
+def _index(table: Table[Any], fields: Sequence[str]) -> IndexModel:
+    if fields[0] in table.rare:
+        return IndexModel(_ordering(fields), name="_".join(fields), partialFilterExpression={fields[0]: True})
+    return IndexModel(_ordering(fields))
+
+
 def _filter(where: Where) -> Document:
     query: Document = {}
     for name, test in where.items():
@@ -167,7 +173,7 @@ class MongoStore:
             log_progress(name="create_indexes")
             await self._mark_format()
         for table in TABLES:
-            if indexes := [IndexModel(_ordering(index)) for index in indexes_of(table)]:
+            if indexes := [_index(table, index) for index in indexes_of(table)]:
                 await self._database[table.name].create_indexes(indexes)
         await self._files.create_index()
         await migrate(self, ahead=ahead and version > 0)

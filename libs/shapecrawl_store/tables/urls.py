@@ -205,6 +205,7 @@ URLS = Table(
         ("duplicate_of",),
     ),
     owned=(("queue", "crawl", "due"), ("crawl", "state", "id")),
+    rare=("seed",),
 )
 RECHECKS = Table("rechecks", RecheckRow, owned=(("at",),))
 HOSTS = Table(
