@@ -6,8 +6,10 @@ from PIL import Image
 
 from tests.support.real_sites import contained
 from tests.support.servers import need_program
+from tests.support.web import Reply
 
 DRAWING = "images/tutorials/quickie-background-color-result.png"
+DRAWINGS_PAGE = "/gimp-tutorial-quickie-separate.html"
 
 
 def found_by_wget(site, folder):
@@ -27,16 +29,21 @@ def crawled(deployment, site):
 
 
 @pytest.mark.timeout(900)
-def test_both_modes_index_the_whole_manual_and_find_a_drawing(web, embedded, cluster, gimp_manual, tmp_path):
-    site = web.site(contained(gimp_manual))
+def test_both_modes_index_a_real_manual_alike_and_find_a_drawing(
+    web, embedded, cluster, gimp_manual, tmp_path
+):
+    # A third of its pages, to save minutes. The benchmark `whole-site` crawls them all.
+    pages = [f"/{path.name}" for path in sorted(gimp_manual.glob("*.html"))]
+    missing = set(pages) - {*pages[::3], "/index.html", DRAWINGS_PAGE}
+    site = web.site(dict.fromkeys(missing, Reply("Not found", 404)) | contained(gimp_manual))
     expected = found_by_wget(site, tmp_path / "wget")
-    assert len(expected) > 600
+    assert len(expected) > 200
 
     pages, images = crawled(embedded, site)
     assert "dns" not in embedded.run("status").stdout, "the crawl tried to leave loopback"
     assert (pages, images) == crawled(cluster.start(), site)
     assert expected <= {unquote(url) for url, (state, _) in pages.items() if state == "fetched"}
-    assert len(images) > 1000
+    assert len(images) > 400
 
     with Image.open(gimp_manual / DRAWING) as original:
         turned = original.convert("RGBA").rotate(37, Image.Resampling.BICUBIC, expand=True)

@@ -5,11 +5,12 @@ import time
 import pytest
 
 from shapecrawl_control.progress import has_work
+from shapecrawl_indexer.frontier import host_health
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import encode
 from shapecrawl_store.interface import Change, scan
-from shapecrawl_store.tables import HOSTS, IMAGES, LISTINGS, TABLES, URLS
+from shapecrawl_store.tables import HOSTS, IMAGES, LISTINGS, TABLES, URLS, HostRow
 from tests.indexer.played_web import BARRED, CHALLENGE, OFTEN, Page, Picture, PlayedWeb, Redirect
 from tests.indexer.workbench import sha
 
@@ -74,7 +75,8 @@ TROUBLES = {
     [*(("sqlite", one) for one in TROUBLES), ("mongo", "a notice")],
     indirect=["indexer"],
 )
-async def test_an_ailing_host_loses_nothing_and_recovers(indexer, trouble):
+async def test_an_ailing_host_loses_nothing_and_recovers(indexer, trouble, monkeypatch):
+    monkeypatch.setattr(host_health, "_LONGEST_AILING_HOLD", 0.05)
     web = await crawled(indexer, gallery())
     await indexer.published(topics.IMAGES_INDEXED)
     web.instead = TROUBLES[trouble]
@@ -90,6 +92,13 @@ async def test_an_ailing_host_loses_nothing_and_recovers(indexer, trouble):
     await until_listed(web, ALL)
     tombstones = {one.key.decode() for one in await indexer.published(topics.IMAGES_INDEXED) if not one.value}
     assert not tombstones & ALL and not (await host(indexer)).ailing_since
+
+
+@pytest.mark.parametrize(("ailing_for", "wait"), [(0, 30), (800, 100), (86_400, 600)])
+def test_an_ailing_host_is_left_alone_the_longer_the_longer_it_ails(ailing_for, wait):
+    ailing = HostRow("a.test", 0, ailing_since=1000)
+    held = host_health.backed_off(ailing, 1000 + ailing_for, first_wait=30)
+    assert (held.held_until, held.held_for) == (1000 + ailing_for + wait, "ailing")
 
 
 async def test_one_bad_answer_calls_witnesses_that_were_not_due_for_weeks(indexer):
