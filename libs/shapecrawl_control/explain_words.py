@@ -11,7 +11,7 @@ from shapecrawl_control.hosts import Hold
 from shapecrawl_control.limits import Limit, holds_images
 from shapecrawl_runtime.formatting import duration
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
-from shapecrawl_schemas.pages import UNJUDGED
+from shapecrawl_schemas.pages import OFF_TOPIC, UNJUDGED
 from shapecrawl_schemas.sight import LEAST_SCORE
 from shapecrawl_schemas.urls import MAX_INLINE_BYTES
 from shapecrawl_store.tables import HostRow, UrlRow
@@ -135,7 +135,9 @@ def sentences(row: UrlRow, config: CrawlConfig, wait: Wait) -> Iterator[str]:
         yield from _waiting(row, config, wait)
     else:
         yield f"Left out{when} ({row.reason or row.state}): {cause_of(row)}."
-        if remedy := _remedy(row):
+        if row.reason == OFF_TOPIC and config.settings.like_images:
+            yield "Crawl again with more example images, or without any."
+        elif remedy := _remedy(row):
             yield remedy
     if row.visits and row.state != "queued" and not row.unshown:
         yield from _revisits(row)

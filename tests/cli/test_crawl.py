@@ -118,7 +118,7 @@ def test_a_second_writer_is_refused_while_readers_are_served(shell, web):
     site = web.site({"/": lambda request: request.hang()})
     first = shell.start("crawl", site.url(), "--delay", 0)
     shell.wait_until(lambda: "/" in site.paths())
-    assert "already writing" in shell("crawl", site.url(), status=1).stderr
+    assert "already running the crawl default" in shell("crawl", site.url(), status=1).stderr
     assert "default" in shell("status").stdout
     first.send_signal(signal.SIGINT)
     # Lines of progress may come first.

@@ -29,7 +29,9 @@ def test_a_running_crawl_is_resumed_slowed_blocked_and_purged(operator, web, sam
     shell.wait_until(lambda: "/2" in site.paths())
     shell("host", "slow", site.url("/any/page").upper(), "1.5s")
     shell("host", "block", site.url())
-    assert f"{site.host} is blocked" in shell.finish(crawl).stderr
+    report = shell.finish(crawl).stderr
+    assert f"{site.host} is blocked" in report and f"host unblock {site.host}" in report
+    assert "until `host unblock`" in shell("status").stdout
     [host] = shell.documents("host", "list", "--json")
     assert (host["host"], host["delay"], host["hold"]["reason"]) == (site.host, 1.5, "blocked")
     [status] = shell.documents("status", "--json")

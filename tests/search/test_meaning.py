@@ -22,6 +22,7 @@ from shapecrawl_search.model.query import Filters, Query
 from shapecrawl_search.retrieval import preparation
 from shapecrawl_search.retrieval.by_meaning import score_described
 from shapecrawl_search.retrieval.example import drawing_of, example_in, sketch_of
+from shapecrawl_search.retrieval.no_results import why_nothing
 from shapecrawl_vision.sketches import draw
 from tests.support.deployment import Deployment
 from tests.support.serving import answer, serving
@@ -84,6 +85,12 @@ async def test_text_finds_what_has_the_words_and_what_shows_them(searcher):
     assert await found(searcher, text="dog", filters=Filters(format="png")) == []
     [notice] = searcher.prepared(Query(text="dog")).notices
     assert notice.startswith("1 image has no embedding")
+
+
+async def test_what_goes_by_words_alone_says_so(searcher, collection):
+    assert "Only plain words" in (await why_nothing(searcher, Query(text="wolf OR fox"))).message
+    assert "Only plain words" not in (await why_nothing(searcher, Query(text="wolf", by="words"))).message
+    assert "Add --top" in collection.run("export", "images", "--text", "dog").stderr
 
 
 async def test_weak_fits_are_found_only_beside_a_clear_one(searcher):

@@ -24,6 +24,7 @@ from shapecrawl_control.requests import CrawlChange, Request
 from shapecrawl_runtime.bus.interface import Bus
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.crawls import CrawlConfig
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.backends.sqlite import WriterRunning, writer_runs
 from shapecrawl_store.interface import Store, StoreRefused
 from shapecrawl_store.table import row_id
@@ -59,7 +60,11 @@ class CrawlSession:
                     return await self._run_here()
                 except WriterRunning:
                     if not self._claimed():
-                        raise
+                        raise ShapecrawlError(
+                            f"Another command is already running the crawl {self._name} in "
+                            f"{self._settings.data}. Change it with `shapecrawl crawls change {self._name}`, "
+                            "or give this one another --name."
+                        ) from None
                 # The other process may not have made the store yet.
                 with contextlib.suppress(StoreRefused):
                     if await self._watch_other_process():

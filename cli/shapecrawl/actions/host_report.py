@@ -24,4 +24,6 @@ async def host_warnings(store: Store, name: str) -> list[str]:
         host = held[host_name]
         state = "blocked" if host.blocked else f"parked for {host.held_until - now:,.0f} s ({host.held_for})"
         lines.append(f"{host_name} is {state}, with {counted(waiting, 'URL')} left for a later run.")
+        if host.blocked:
+            lines[-1] += f" `shapecrawl host unblock {host_name}` lifts the block."
     return lines

@@ -79,7 +79,7 @@ def show_overview(overview: Mapping[str, Any]) -> None:
     hosts = overview["parked_hosts"]
     if hosts:
         terminal.show()
-        rows = [(host["host"], host["reason"], max(round(host["until"] - time.time()), 0)) for host in hosts]
+        rows = [(host["host"], host["reason"], _seconds_left(host)) for host in hosts]
         terminal.show_table([("parked host", "reason", "seconds left"), *rows[:_MOST_HOSTS]])
         if len(rows) > _MOST_HOSTS:
             terminal.show(f"and {len(rows) - _MOST_HOSTS:,} more, which --json lists")
@@ -152,6 +152,12 @@ def _freshness_row(
 ) -> tuple[str, ...]:
     changed = "none yet" if changed_share is None else f"{changed_share:.0%}"
     return name, f"{freshness:.1%}", duration(age), duration(lag), changed
+
+
+def _seconds_left(host: Mapping[str, Any]) -> int | str:
+    if host["reason"] == "blocked":
+        return "until `host unblock`"
+    return max(round(float(host["until"]) - time.time()), 0)
 
 
 def _why_held(host: HostRow) -> str:

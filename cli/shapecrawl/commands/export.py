@@ -126,6 +126,7 @@ class Export(Command, SearchOptions):
         from shapecrawl_runtime.s3_address import S3Address
         from shapecrawl_search.exports import ExportRequest
         from shapecrawl_search.exports.formats import check_fit
+        from shapecrawl_search.model.query import Query
 
         if self.crop_faces and self.blur_faces:
             raise ShapecrawlError("Choose one of --crop-faces and --blur-faces.")
@@ -158,6 +159,11 @@ class Export(Command, SearchOptions):
                 searcher = await held.enter_async_context(open_searcher(settings))
             if searcher and searches:
                 request, failed = await self._searched(settings, searcher, request)
+            if searcher and not (searches or self.hashes) and searcher.needs_model(Query(text=self.text)):
+                terminal.note(
+                    "This takes the images that have the words. "
+                    "Add --top or --min-score for those that a search finds by what they show."
+                )
             export = await _opened(settings, request, format, searcher, held)
             if out:
                 show = held.enter_context(live_line())
@@ -184,7 +190,7 @@ class Export(Command, SearchOptions):
         if export.omissions.counts["unexamined"]:
             terminal.note(
                 f"Passed over {export.omissions.sentence('unexamined')} "
-                "Repeat the crawl or the `add` with --faces."
+                "`shapecrawl reprocess --faces` looks for them."
             )
         return 1 if export.left_out or failed else 0
 

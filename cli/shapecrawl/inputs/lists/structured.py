@@ -116,7 +116,9 @@ class Parquet:
         try:
             import pyarrow as pa
         except ImportError:
-            raise file.error("is Parquet, which needs `pip install 'shapecrawl[parquet]'`.") from None
+            raise file.error(
+                "is Parquet, which needs pyarrow, of the extra `parquet`. Run: pip install pyarrow"
+            ) from None
         self._file = file
         self.remarks: list[str] = []
         with self._opened() as table:

@@ -6,6 +6,7 @@ from typing import Any
 
 from shapecrawl_search.index.text_index import WordIndex
 from shapecrawl_search.index.text_spelling import respelled, unknown_words
+from shapecrawl_search.index.text_syntax import is_plain
 from shapecrawl_search.model.query import Addressed, Filters, Query
 from shapecrawl_search.retrieval.addresses import images_at
 from shapecrawl_search.retrieval.asking import results_of
@@ -25,6 +26,7 @@ _FILTERS = {
     "before": "was first seen before {}",
 }
 _IN_THE_API = {"licences": "licence", "before": "until"}
+_ONLY_WORDS = "Only plain words, without operators or quotation marks, also find what pictures show."
 _UNEXAMINED = " Images in which nobody has looked for faces do not count."
 
 
@@ -52,7 +54,9 @@ async def why_nothing(searcher: Searcher, query: Query, *, bad_marks: bool = Fal
         return _of_filters(index, query.filters, "", {})
     addressed = await images_at(searcher.store, query.text)
     if not index.count(Filters(), text, addressed):
-        return _of_words(index, text)
+        cause = _of_words(index, text)
+        exact = query.by == "auto" and not query.example and not is_plain(text) and searcher.knows_meanings
+        return replace(cause, message=f"{cause.message} {_ONLY_WORDS}") if exact else cause
     if not index.count(query.filters, text, addressed):
         return _of_filters(index, query.filters, text, addressed)
     if query.min_score and (found := await results_of(searcher, replace(query, min_score=None))):

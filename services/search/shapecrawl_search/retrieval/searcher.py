@@ -34,7 +34,10 @@ _MOST_TIED = 1000
 _FIRST_COPIES = 32
 # Below what `are_copies` asks of two hashes, as the index rounds its vectors.
 LEAST_COPY_LIKENESS = 0.99
-_NO_MODELS = "To find images by what they show, install the extra `models` and leave SHAPECRAWL_MODELS unset."
+_NO_MODELS = (
+    "To find images by what they show, install the extra `models` "
+    "(`pip install '.[models]'` in shapecrawl's folder) and leave SHAPECRAWL_MODELS unset."
+)
 _MODEL_FAILED = "The model could not be loaded. A search with a write token for all crawls says why."
 _QUICK_OUTLINE = "The photograph got only a quick outline, which may not match those of stored ones."
 _COPY_WEIGHTS = {"copy": 0.8, "colour": 0.1, "texture": 0.1}
@@ -54,8 +57,12 @@ class Searcher:
         self.indexes = indexes
         self._models = models
 
+    @property
+    def knows_meanings(self) -> bool:
+        return self._models and self.indexes.count(MEANING) > 0
+
     def needs_model(self, query: Query) -> bool:
-        return self._models and gains_from_model(query) and self.indexes.count(MEANING) > 0
+        return gains_from_model(query) and self.knows_meanings
 
     def prepared(self, query: Query, *, by_owner: bool = True) -> Prepared:
         """With its meaning, where that helps and can be had. Only a search by meaning alone fails without.
