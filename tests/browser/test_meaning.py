@@ -57,5 +57,7 @@ def test_a_drawing_is_named_and_words_and_examples_go_by_meaning(visit):
         page.get_by_label("Seeds").fill(web.site({"/": "Nothing to see."}).url())
         page.get_by_role("button", name="Start crawl").click()
         expect(page).to_have_url(re.compile(r"/crawls/.+"), timeout=60_000)
+        expect(page.locator("#about")).to_contain_text("Like: an image")
+        expect(page.locator("#pages-title")).to_have_text("Pages")
     page.get_by_role("link", name="Crawls").first.click()
     expect(page.get_by_text("Like: an image")).to_be_visible()

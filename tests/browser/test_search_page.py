@@ -135,6 +135,9 @@ def test_marks_refine_and_results_lead_to_more(visit):
     page.get_by_role("button", name=f"Bad result: {first}").click()
     cards(page).nth(1).get_by_role("button", name="Good result").click()
     second = cards(page).nth(1).locator(".name").text_content()
+    expect(page.get_by_role("link", name="Crawl for more")).to_have_attribute(
+        "href", re.compile(r"good=\w{64}")
+    )
     page.get_by_role("button", name="Refine").click()
     expect_first(page, second)
     page.reload()

@@ -12,7 +12,7 @@ import { crawlSettings } from "./crawl-settings.js";
 import { hostTable } from "./host-table.js";
 import { obstacleNotices } from "./obstacles.js";
 import { crawlOfPage, crawlPath, urlsAddress } from "./paths.js";
-import { controls, hasSubject, isBusy, progressView, stateBadge } from "./standing.js";
+import { controls, isBusy, likeText, matchesPages, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 import { PagedTable } from "./table.js";
 
@@ -34,6 +34,7 @@ function showStanding(crawl) {
   const { topic, scope, delay, max_pages: mostPages } = crawl.settings;
   const about = [
     topic && `Topic: ${topic}`,
+    likeText(crawl),
     SCOPES[scope],
     `${duration(delay)} between requests`,
     crawl.settings.faces && "Looks for faces",
@@ -75,7 +76,7 @@ async function updateImages(crawl, signal) {
 async function updateCharts(crawl, signal) {
   const { points } = await get(`${crawlPath(name)}/history`, {}, signal);
   const waiting = "Nothing has been measured yet.";
-  const harvest = hasSubject(crawl)
+  const harvest = matchesPages(crawl)
     ? [points, "harvest_rate", waiting]
     : [[], "", "This crawl has no topic."];
   refresh(byId("harvest"), shareChart("Harvest rate", ...harvest));
@@ -83,7 +84,7 @@ async function updateCharts(crawl, signal) {
 }
 
 async function updatePages(crawl, signal) {
-  const matching = hasSubject(crawl);
+  const matching = matchesPages(crawl);
   const { pages, next } = await get(
     `${crawlPath(name)}/pages`,
     { matching, after: pageTable.start, limit: 10 },
@@ -100,7 +101,7 @@ async function updatePages(crawl, signal) {
   pageTable.show(
     pages.map(row),
     next,
-    empty(matching ? "No page has matched so far" : "No page has been fetched so far"),
+    empty(matching ? "No page’s words have matched so far" : "No page has been fetched so far"),
   );
 }
 

@@ -8,11 +8,10 @@ import { empty, loading } from "../common/states.js";
 import { offerChoices } from "./crawl-form.js";
 import { obstacleNotices } from "./obstacles.js";
 import { crawlPath } from "./paths.js";
-import { controls, isBusy, progressView, stateBadge } from "./standing.js";
+import { controls, isBusy, likeText, progressView, stateBadge } from "./standing.js";
 import { storedWork } from "./stored-work.js";
 
 const panels = new Map();
-const exampleName = ({ name, sketch }) => name || (sketch ? "a sketch" : "an image");
 
 /** A panel lasts while its figures change, so that a button is not replaced in the middle of a click. */
 function panel(crawl) {
@@ -36,7 +35,7 @@ function panel(crawl) {
       ),
     ),
     crawl.settings.topic && el("p", { class: "hint" }, `Topic: ${crawl.settings.topic}`),
-    crawl.settings.like_images.length > 0 && el("p", { class: "hint" }, `Like: ${crawl.settings.like_images.map(exampleName).join(", ")}`),
+    likeText(crawl) && el("p", { class: "hint" }, likeText(crawl)),
     obstacleNotices(crawl, () => updateNow()),
     progressView(crawl),
   );

@@ -20,7 +20,13 @@ const BADGES = {
 
 export const isBusy = (crawl) => crawl.state === "running" && !crawl.done;
 
-export const hasSubject = ({ settings }) => Boolean(settings.topic.trim() || settings.like.length || settings.like_images.length);
+/** Pages match by their words, so example images give them nothing to match. */
+export const matchesPages = ({ settings }) => Boolean(settings.topic.trim() || settings.like.length);
+
+const exampleName = ({ name, sketch }) => name || (sketch ? "a sketch" : "an image");
+
+export const likeText = ({ settings }) =>
+  settings.like_images.length > 0 && `Like: ${settings.like_images.map(exampleName).join(", ")}`;
 
 export function stateBadge({ standing, state, limit }) {
   const badge = (kind, text) => el("span", { class: `badge ${kind}` }, text);
@@ -79,7 +85,7 @@ export function progressView(crawl) {
       "dl",
       { class: "figures" },
       count("Pages", "fetched"),
-      hasSubject(crawl) && count("Matching", "matches"),
+      matchesPages(crawl) && count("Matching", "matches"),
       count("Images", "images"),
       count("Queued", "queued"),
       count("Errors", "errors"),

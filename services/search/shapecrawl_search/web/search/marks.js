@@ -10,8 +10,8 @@ export class Marks {
   #applied = "";
   #query = "";
 
-  constructor(bar, onRefine) {
-    Object.assign(this, { bar, onRefine });
+  constructor(bar, onRefine, onToggle) {
+    Object.assign(this, { bar, onRefine, onToggle });
   }
 
   /** Marks that are not yet applied outlast a turn of the page or another filter, but no new query. */
@@ -27,6 +27,10 @@ export class Marks {
   /** Whether there are marks that the results do not follow yet. */
   get arePending() {
     return JSON.stringify(this.#lists()) !== this.#applied;
+  }
+
+  get good() {
+    return this.#lists().good;
   }
 
   isBad(id) {
@@ -58,6 +62,7 @@ export class Marks {
     if (this.#verdicts.get(id) === verdict) this.#verdicts.delete(id);
     else this.#verdicts.set(id, verdict);
     this.#draw();
+    this.onToggle();
   }
 
   #draw() {

@@ -30,7 +30,7 @@ const REVEAL = { reveal: true };
 const [results, status, example] = ["results", "status", "example"].map(byId);
 const [searching, previewing, uploading] = [newestOnly(), newestOnly(), newestOnly()];
 const pad = new Sketchpad(byId("pad"), useDrawing);
-const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()));
+const marks = new Marks(byId("marks"), (lists) => (change(lists, REVEAL), showTop()), offerCrawlWithMarks);
 const ticks = new Ticks(byId("ticks"), () => exporting.open());
 let shownAnswer = NO_ANSWER;
 const exporting = new ExportDialog({
@@ -41,6 +41,10 @@ const exporting = new ExportDialog({
 });
 const watch = watchButton(readAddress);
 const complain = (error) => complainIn(byId("query-error"), inPageWords(error, byId("query")));
+
+function offerCrawlWithMarks() {
+  offerCrawl({ ...readAddress(), good: marks.good });
+}
 
 function go(address, options) {
   if (address !== addressOf(readAddress())) history.pushState(null, "", address);
@@ -96,7 +100,7 @@ function render({ reveal = false } = {}) {
   byId("start-over").hidden = !asksAnything(query);
   // Marks are no part of a watch, so they alone leave nothing to watch.
   watch.hidden = !asksAnything({ ...query, ...NO_MARKS });
-  offerCrawl(query);
+  offerCrawlWithMarks();
   results.setAttribute("aria-busy", "true");
   say(status, asksAnything(query) ? "Searching…" : "");
   const show = (found) => {
