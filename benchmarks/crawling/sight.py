@@ -1,6 +1,6 @@
 """Steering by what pictures show: the real command and model, on a web with meaningless words.
 
-The strategy was developed on seeds 1 to 3.
+The strategy was developed on seeds 1 to 4.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import scan
 from shapecrawl_store.tables import URLS
 
-SEEDS = (21, 22, 23)
+SEEDS = (31, 32, 33)
 _NUMBERS = {host_name(number): number for number in range(HOSTS)}
 _LONGEST_SECONDS = 3600
 

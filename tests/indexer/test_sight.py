@@ -190,6 +190,48 @@ async def test_a_barren_section_is_sampled_and_a_fruitful_one_is_not(seeing):
 
 
 @on_sqlite
+async def test_a_gallery_is_fetched_at_once_and_a_stray_pictures_section_last(seeing):
+    stray = gallery("dog astray", *(f"car {n}" for n in range(39)), folder=f"{A}x/")
+    dogs = gallery(*(f"dog {n}" for n in range(40)), folder=f"{A}y/")
+    web = SeenWeb(seeing, stray | dogs | {A: Page(links=(f"{A}x/", f"{A}y/", f"{A}slow"))})
+    web.unanswered = {f"{A}slow"}  # So the crawl has something else to do.
+    await web.start(topic="dog")
+
+    async def all_dogs_listed():
+        return len(await seeing.listed()) == 41
+
+    await web.until(all_dogs_listed)
+    assert len(stray.keys() & web.asked.keys()) <= 12
+    web.unanswered = set()
+    await web.finish()
+    assert stray.keys() <= web.asked.keys()
+
+
+@on_sqlite
+async def test_a_late_hit_brings_back_what_was_left_out(seeing):
+    first = gallery(*(f"car {n}" for n in range(80)), folder=f"{A}x/")
+    web = SeenWeb(seeing, first)
+    await web.start(seeds=[f"{A}x/"], topic="dog")
+    await web.finish()
+    assert first.keys() - web.asked.keys()
+    later = gallery(*(f"dog {n}" for n in range(8)), folder=f"{A}x/more")
+    web.answers |= later
+    await web.start(seeds=[f"{A}x/more"], topic="dog")
+    await web.finish()
+    assert (first | later).keys() <= web.asked.keys()
+
+
+def test_one_rich_folder_does_not_put_its_hosts_poor_ones_before_unknown_ones():
+    learned = Learned()
+    for _ in range(20):
+        learned.judged(Lead("http://a.test/rich/a"), wanted=True)
+    for _ in range(3):
+        learned.judged(Lead("http://a.test/poor/a"), wanted=False)
+    poor = Lead("http://a.test/poor/b", source="http://a.test/poor/a")
+    assert learned.priority(poor) < learned.priority(Lead("http://b.test/new/"))
+
+
+@on_sqlite
 async def test_a_subject_that_cannot_be_embedded_ends_the_pass_with_its_cause(seeing):
     web = SeenWeb(seeing, gallery("dog 1"))
     await web.start(topic="broken")

@@ -32,6 +32,8 @@ class SectionRow(Row):
     """That of the last one."""
     judged: int = 0
     wanted: int = 0
+    earned: int = 0
+    """Fetches beyond the sample that its wanted pictures have earned, and that it has not yet used."""
 
 
 UNJUDGED_IMAGES = Table(

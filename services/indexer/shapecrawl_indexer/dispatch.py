@@ -167,7 +167,7 @@ class Dispatcher:
         if not config.sees:
             return room
         waiting = unjudged_in(self._crawl_db.counters.own(config.name))
-        return Room(room.pages, min(room.together, settings.job_window) - waiting)
+        return Room(room.pages, min(room.together, math.ceil(settings.job_window / 4)) - waiting)
 
     def _take(self, rooms: Mapping[str, Room], now: float) -> list[Lease]:
         """In steps that no crawl's pages and images can overrun together."""

@@ -1,8 +1,9 @@
-"""Fetching only a sample of the images that words do not keep, until their section has yielded.
+"""Fetching only a sample of the images that words do not keep, and more as their section yields.
 
 A section is a folder of pages. The images outside its sample wait in `reserve`, and are fetched when the
 crawl has nothing else to do. Only after many verdicts against a section are they left out, as `not_sampled`.
-One wanted picture brings all of them back.
+One wanted picture brings those back into the reserve. Each earns its section a few more fetches at once, so a
+gallery opens quickly, while a stray picture or a wrong verdict costs little.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from shapecrawl_store.tables.sight import SECTIONS, SectionRow
 from shapecrawl_web.urls import folder_of
 
 FIRST, ONE_IN, BARREN_AFTER = 2, 8, 30
+EARNED_BY_A_HIT = 3
 _BATCH = 500
 _PUT_OFF = In(["reserve", "unsampled"])
 
@@ -37,7 +39,10 @@ class Sampler:
         for row in rows:
             section = sections[_section_id(eye, row)]
             new = replace(row, section=section.id)
-            if not _is_in_sample(section, row):
+            beyond_sample = not _is_in_sample(section, row)
+            if beyond_sample and section.earned:
+                section.earned -= 1
+            elif beyond_sample:
                 pairs.append((row, transitions.put_off(new, for_good=_is_barren(section))))
             section.met, section.page = section.met + 1, row.page or ""
         await self._store.put(SECTIONS, list(sections.values()))
@@ -48,10 +53,23 @@ class Sampler:
         sections = await self._sections(eye, [row for row, _ in verdicts])
         for row, wanted in verdicts:
             section = sections[_section_id(eye, row)]
-            if wanted and not section.wanted:  # Before that is stored, so that a crash repeats it.
-                await self.bring_back({"crawl": row.crawl, "host": row.host, "section": section.id})
+            if wanted:  # Before that is stored, so that a crash repeats it.
+                await self._reward(section)
             section.judged, section.wanted = section.judged + 1, section.wanted + wanted
         await self._store.put(SECTIONS, list(sections.values()))
+
+    async def _reward(self, section: SectionRow) -> None:
+        own = {"crawl": section.crawl, "host": section.host, "section": section.id}
+        while _is_barren(section) and (
+            rows := await self._store.find(URLS, {"queue": "unsampled", **own}, limit=_BATCH)
+        ):
+            await self._crawl_db.change(
+                [(row, transitions.put_off(transitions.admitted(row), for_good=False)) for row in rows]
+            )
+        section.earned += EARNED_BY_A_HIT
+        rows = await self._store.find(URLS, {"queue": "reserve", **own}, limit=min(section.earned, _BATCH))
+        await self._crawl_db.change([(row, transitions.admitted(row)) for row in rows])
+        section.earned -= len(rows)
 
     async def bring_back(self, where: Where) -> None:
         while rows := await self._store.find(URLS, {"queue": _PUT_OFF, **where}, limit=_BATCH):
@@ -96,4 +114,4 @@ def _is_barren(section: SectionRow) -> bool:
 def _is_in_sample(section: SectionRow, row: UrlRow) -> bool:
     # Each page gets a look, since that is what a strategy learns from.
     opens_page = section.page != (row.page or "") and not _is_barren(section)
-    return bool(section.wanted) or section.met < FIRST or opens_page or section.met % ONE_IN == ONE_IN - 1
+    return section.met < FIRST or opens_page or section.met % ONE_IN == ONE_IN - 1

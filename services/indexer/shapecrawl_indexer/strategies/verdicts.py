@@ -16,6 +16,8 @@ _USUAL_SHARE = 0.1
 _PRIORS = 8, 2, 4
 _MOST_VERDICTS = 50
 """Older ones fade, since a good place gets used up."""
+_MOST_FOR_ITS_HOST = 3
+"""A folder's pictures are alike, so its further verdicts say nothing new of the host's other folders."""
 _LONGEST_PLACE = 150
 
 
@@ -25,7 +27,9 @@ class Verdicts:
         """The wanted pictures, and all that were judged."""
 
     def note(self, page: str, *, wanted: bool) -> None:
-        for place in _places(page, page):
+        host, folder, own = _places(page, page)
+        speaks_for_host = self.places.get(folder, (0, 0))[1] < _MOST_FOR_ITS_HOST
+        for place in (host, folder, own) if speaks_for_host else (folder, own):
             hits, judged = self.places.get(place, (0, 0))
             kept = min(1, (_MOST_VERDICTS - 1) / max(judged, 1))
             self.places[place] = hits * kept + wanted, judged * kept + 1
