@@ -66,10 +66,11 @@ class Sampler:
             await self._crawl_db.change(
                 [(row, transitions.put_off(transitions.admitted(row), for_good=False)) for row in rows]
             )
-        section.earned += EARNED_BY_A_HIT
-        rows = await self._store.find(URLS, {"queue": "reserve", **own}, limit=min(section.earned, _BATCH))
+        # A section with fetches to spare has nothing in reserve, and a look would read all its host's.
+        most = 0 if section.earned else EARNED_BY_A_HIT
+        rows = await self._store.find(URLS, {"queue": "reserve", **own}, limit=most)
         await self._crawl_db.change([(row, transitions.admitted(row)) for row in rows])
-        section.earned -= len(rows)
+        section.earned += EARNED_BY_A_HIT - len(rows)
 
     async def bring_back(self, where: Where) -> None:
         while rows := await self._store.find(URLS, {"queue": _PUT_OFF, **where}, limit=_BATCH):
