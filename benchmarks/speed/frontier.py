@@ -52,9 +52,8 @@ def fill_store(cluster: Deployment, hosts: int) -> None:
         eventually(lambda: database.urls.find_one({"queue": "leased"}), seconds=600)
         crawl.kill()
         cluster.services.pop().stop()
-        indexes = [IndexModel(list(one.pop("key").items()), **one) for one in database.urls.list_indexes()][
-            1:
-        ]
+        _, *others = database.urls.list_indexes()  # The first is that of the ids, which stays.
+        indexes = [IndexModel(list(one.pop("key").items()), **one) for one in others]
         database.urls.drop_indexes()
         with ProcessPoolExecutor(_FILLERS) as fillers:
             list(fillers.map(partial(_fill_share, settings, hosts), range(_FILLERS)))

@@ -45,7 +45,7 @@ class Picture:
     alpha: Pixels | None
     """None if the image is opaque."""
     metadata: Metadata = ()
-    """Of a raster: its texts, its XMP and its EXIF notice of copyright, each with its name."""
+    """Of a raster: all of Pillow's `info`, such as texts and XMP, and EXIF's notice of copyright."""
 
     @property
     def scale(self) -> tuple[float, float]:
