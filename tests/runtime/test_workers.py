@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
-from shapecrawl_runtime.workers.pool import LENGTH_BYTES, WorkerLost, WorkerPool
+from shapecrawl_runtime.workers import pool as pool_module
+from shapecrawl_runtime.workers.pool import JOBS_A_TRIP, LENGTH_BYTES, WorkerLost, WorkerPool
 from tests.runtime import jobs
 from tests.runtime.doubles import until
 
@@ -49,6 +51,59 @@ async def test_a_job_that_kills_its_worker_costs_only_itself(pool):
     assert neighbour == 1
 
 
+async def quick(pool):
+    """Has the pool learn that its jobs are quick."""
+    for _ in range(100):
+        await pool.run(os.getpid)
+        if pool._jobs_a_trip == JOBS_A_TRIP:
+            return
+    pytest.fail("no job was quick")
+
+
+@pytest.mark.parametrize("size", [1, 3])
+async def test_quick_jobs_share_trips_and_each_gets_its_own_answer(size, monkeypatch):
+    pool, trips, exchange = WorkerPool(size, timeout=60), [], pool_module._exchange
+
+    def noting(worker, requests):
+        trips.append(len(requests))
+        return exchange(worker, requests)
+
+    await quick(pool)
+    monkeypatch.setattr(pool_module, "_exchange", noting)
+    ends = await asyncio.gather(*(pool.run(int, one) for one in [*range(99), "x"]), return_exceptions=True)
+    await pool.close()
+    assert ends[:99] == list(range(99))
+    assert isinstance(ends[99], ValueError)
+    assert max(trips) == JOBS_A_TRIP
+    assert not pool._waiting
+
+
+@pytest.mark.parametrize("bad", [(os._exit, 1), (time.sleep, 100)])
+async def test_a_job_that_loses_a_shared_trip_costs_only_itself(pool, bad):
+    await quick(pool)
+    pool._timeout = 2
+    calls = [(abs, -1), (abs, -2), bad, (abs, -3)]
+    *before, lost, after = await asyncio.gather(*(pool.run(*call) for call in calls), return_exceptions=True)
+    assert (before, type(lost), after) == ([1, 2], WorkerLost, 3)
+
+
+async def test_slow_jobs_in_one_trip_each_have_the_whole_time_limit_and_run_once(pool, tmp_path):
+    await quick(pool)
+    pool._timeout = 2
+    await asyncio.gather(*(pool.run(jobs.fill, 1, tmp_path / "log") for _ in range(9)))
+    assert (tmp_path / "log").read_text() == "x" * 9
+
+
+async def test_cancelling_one_job_of_a_trip_spares_the_others(pool, tmp_path):
+    await quick(pool)
+    pid_file = tmp_path / "pid"
+    calls = [(abs, -1), (jobs.hang, pid_file), (abs, -2)]
+    first, hanging, last = (asyncio.create_task(pool.run(*call)) for call in calls)
+    await until(lambda: pid_file.exists() and pid_file.read_text())
+    hanging.cancel()
+    assert (await first, await last) == (1, 2)
+
+
 async def test_a_worker_that_was_killed_from_outside_costs_no_job(pool):
     pid = await pool.run(os.getpid)
     os.kill(pid, signal.SIGKILL)
@@ -78,7 +133,7 @@ def test_a_worker_ends_a_hung_job_by_itself_when_no_parent_does():
     request = pickle.dumps((signal.pause, (), {}))
     worker = subprocess.run(
         [sys.executable, "-m", "shapecrawl_runtime.workers.main", "0.1"],
-        input=len(request).to_bytes(LENGTH_BYTES) + request,
+        input=(1).to_bytes(LENGTH_BYTES) + len(request).to_bytes(LENGTH_BYTES) + request,
         capture_output=True,
         timeout=60,
     )

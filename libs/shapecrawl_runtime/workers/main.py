@@ -5,11 +5,14 @@ import faulthandler
 import os
 import pickle
 import sys
+import time
 import traceback
 
 from shapecrawl_runtime.workers.tuning import collect_less_often
 
 LENGTH_BYTES = 8
+TRIP_SECONDS = 0.2
+"""What the jobs that come together should take. After twice as long, the rest are sent back undone."""
 
 
 def serve(job_seconds: float) -> None:
@@ -18,18 +21,28 @@ def serve(job_seconds: float) -> None:
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    while header := sys.stdin.buffer.read(LENGTH_BYTES):
-        request = sys.stdin.buffer.read(int.from_bytes(header))
+    read = sys.stdin.buffer.read
+    while count := read(LENGTH_BYTES):
+        requests = [read(int.from_bytes(read(LENGTH_BYTES))) for _ in range(int.from_bytes(count))]
         # If the parent is killed, nobody else is left to end a job that hangs.
         faulthandler.dump_traceback_later(job_seconds, exit=True)
-        try:
-            job, args, kwargs = pickle.loads(request)
-            reply = pickle.dumps((True, job(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
-        except Exception as error:
-            reply = _failure(error)
+        done, until = [], time.monotonic() + 2 * TRIP_SECONDS
+        for request in requests:
+            done.append(_reply(request))
+            if time.monotonic() > until:
+                break
         faulthandler.cancel_dump_traceback_later()
-        replies.write(len(reply).to_bytes(LENGTH_BYTES) + reply)
+        message = pickle.dumps(done, pickle.HIGHEST_PROTOCOL)
+        replies.write(len(message).to_bytes(LENGTH_BYTES) + message)
         replies.flush()
+
+
+def _reply(request: bytes) -> bytes:
+    try:
+        job, args, kwargs = pickle.loads(request)
+        return pickle.dumps((True, job(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        return _failure(error)
 
 
 def _run_in_long_turns() -> None:

@@ -2,6 +2,8 @@
 
 - A job that hangs, outgrows its memory or kills its worker costs only that job, and raises `WorkerLost`.
 - A job whose worker died through no fault of its own is tried once more, in a fresh worker.
+- Quick jobs that wait go to a worker together, since each trip costs both sides their caches. If that
+  worker is lost, each is tried again alone.
 - No worker outlives a killed parent by much more than the time limit.
 - Ctrl-C does not reach the workers, so that the parent can finish what is in flight.
 
@@ -15,18 +17,21 @@ import os
 import pickle
 import signal
 import sys
+import time
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, ParamSpec, TypeVar, cast
 
 from shapecrawl_runtime.settings import load_settings
-from shapecrawl_runtime.workers.main import LENGTH_BYTES
+from shapecrawl_runtime.workers.main import LENGTH_BYTES, TRIP_SECONDS
 from shapecrawl_runtime.workers.memory_cap import MemoryCap
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _ORPHAN_SECONDS = 2
+JOBS_A_TRIP, _BYTES_A_TRIP = 8, 2**20
 # Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
 
@@ -38,6 +43,14 @@ class WorkerLost(Exception):
 class _Worker(NamedTuple):
     process: Process
     cap: MemoryCap
+
+
+@dataclass(slots=True, eq=False)
+class _Job:
+    call: object
+    reply: bytes | None = None
+    trip: asyncio.Event | None = None
+    """While it is away with others. It is set when they are back."""
 
 
 class WorkerPool:
@@ -61,22 +74,25 @@ class WorkerPool:
         self._memory = memory or load_settings().work_memory
         self._slots = asyncio.Semaphore(size)
         self._idle: list[_Worker] = []
+        self._waiting: dict[_Job, None] = {}
+        """Those that may share a trip, oldest first."""
+        self._jobs_a_trip = 1
 
     async def run(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a module-level function in a worker. Its exceptions are raised here."""
-        request = pickle.dumps((job, args, kwargs), pickle.HIGHEST_PROTOCOL)
-        async with self._slots:
-            try:
-                try:
-                    reply = await self._ask(request)
-                except (asyncio.IncompleteReadError, ConnectionError):
-                    # The kernel or an operator may have ended the worker, through no fault of this job.
-                    reply = await self._ask(request, fresh=True)
-            except (asyncio.IncompleteReadError, ConnectionError):
-                raise WorkerLost("it killed its worker process twice") from None
-            except TimeoutError:
-                raise WorkerLost(f"it took more than {self._timeout:g} s (SHAPECRAWL_WORK_TIMEOUT)") from None
-        succeeded, outcome = pickle.loads(reply)
+        own = _Job((job, args, kwargs))
+        self._waiting[own] = None
+        try:
+            while own.reply is None:
+                if own.trip:
+                    await own.trip.wait()
+                    continue
+                async with self._slots:
+                    if own.reply is None and not own.trip:
+                        await self._send(own)
+        finally:
+            self._waiting.pop(own, None)
+        succeeded, outcome = pickle.loads(own.reply)
         if not succeeded:
             raise outcome
         return cast(T, outcome)
@@ -85,15 +101,64 @@ class WorkerPool:
         while self._idle:
             await _end(self._idle.pop())
 
-    async def _ask(self, request: bytes, *, fresh: bool = False) -> bytes:
+    async def _send(self, first: _Job) -> None:
+        jobs, trip = self._requests_with(first), asyncio.Event()
+        for job in jobs:
+            job.trip = trip
+        try:
+            if len(jobs) == 1:
+                first.reply = await self._ask_alone(jobs[first])
+            else:
+                await self._ask_together(jobs)
+        finally:
+            for job in jobs:
+                job.trip = None
+            trip.set()
+
+    def _requests_with(self, first: _Job) -> dict[_Job, bytes]:
+        others = [job for job in self._waiting if job is not first and not job.trip and job.reply is None]
+        # The other workers get their share.
+        most = min(self._jobs_a_trip - 1, len(others) // self.size) if first in self._waiting else 0
+        requests = {}
+        for job in (first, *others[:most]):
+            requests[job] = pickle.dumps(job.call, pickle.HIGHEST_PROTOCOL)
+            if sum(map(len, requests.values())) > _BYTES_A_TRIP:
+                break
+        return requests
+
+    async def _ask_together(self, requests: dict[_Job, bytes]) -> None:
+        try:
+            replies = await self._ask(list(requests.values()))
+        except (asyncio.IncompleteReadError, ConnectionError, TimeoutError, WorkerLost):
+            for job in requests:
+                self._waiting.pop(job, None)
+        else:
+            for job, reply in zip(requests, replies, strict=False):
+                job.reply = reply
+
+    async def _ask_alone(self, request: bytes) -> bytes:
+        try:
+            try:
+                return (await self._ask([request]))[0]
+            except (asyncio.IncompleteReadError, ConnectionError):
+                # The kernel or an operator may have ended the worker, through no fault of this job.
+                return (await self._ask([request], fresh=True))[0]
+        except (asyncio.IncompleteReadError, ConnectionError):
+            raise WorkerLost("it killed its worker process twice") from None
+        except TimeoutError:
+            raise WorkerLost(f"it took more than {self._timeout:g} s (SHAPECRAWL_WORK_TIMEOUT)") from None
+
+    async def _ask(self, requests: Sequence[bytes], *, fresh: bool = False) -> list[bytes]:
+        """The replies to the first of them, as many as there was time for."""
         max_bytes = self._memory * 2**20
         reused = bool(self._idle) and not fresh
         worker = self._idle.pop() if reused else await _start(self._timeout, max_bytes, self._threads)
         held_before = worker.cap.resident_bytes() if reused else 0
+        started = time.monotonic()
         try:
             with worker.cap:
                 async with asyncio.timeout(self._timeout):
-                    reply = await _exchange(worker.process, request)
+                    replies = await _exchange(worker.process, requests)
         except BaseException as error:
             await _end(worker)
             # What earlier jobs left behind is not this one's fault, and `run` then tries a fresh worker.
@@ -105,17 +170,20 @@ class WorkerPool:
             await _end(worker)
         else:
             self._idle.append(worker)
-        return reply
+        in_time = TRIP_SECONDS * len(replies) / max(time.monotonic() - started, 1e-6)
+        self._jobs_a_trip = min(max(int(in_time), 1), JOBS_A_TRIP)
+        return replies
 
 
-async def _exchange(worker: Process, request: bytes) -> bytes:
+async def _exchange(worker: Process, requests: Sequence[bytes]) -> list[bytes]:
     assert worker.stdin and worker.stdout
     if worker.returncode is not None or worker.stdin.is_closing():
         raise ConnectionError
-    worker.stdin.writelines((len(request).to_bytes(LENGTH_BYTES), request))
+    framed = [part for request in requests for part in (len(request).to_bytes(LENGTH_BYTES), request)]
+    worker.stdin.writelines([len(requests).to_bytes(LENGTH_BYTES), *framed])
     await worker.stdin.drain()
     length = int.from_bytes(await worker.stdout.readexactly(LENGTH_BYTES))
-    return await worker.stdout.readexactly(length)
+    return cast(list[bytes], pickle.loads(await worker.stdout.readexactly(length)))
 
 
 async def _start(timeout: float, max_bytes: int, threads: int) -> _Worker:

@@ -8,12 +8,12 @@ from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_runtime.workers.pool import WorkerPool
+from shapecrawl_runtime.workers.pool import JOBS_A_TRIP, WorkerPool
 from shapecrawl_schemas.pages import RawPage
 from shapecrawl_schemas.topics import PAGES_RAW
 
 # Enough pages in hand that the workers stay busy while results wait for their acknowledgement.
-_PAGES_PER_WORKER = 8
+_PAGES_PER_WORKER = 2 * JOBS_A_TRIP
 
 
 class ParserStage(Stage):

@@ -16,7 +16,7 @@ from shapecrawl_runtime.service.stage import Delivery, Stage
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry import metrics
 from shapecrawl_runtime.telemetry.logs import log
-from shapecrawl_runtime.workers.pool import WorkerLost, WorkerPool
+from shapecrawl_runtime.workers.pool import JOBS_A_TRIP, WorkerLost, WorkerPool
 from shapecrawl_schemas.crawls import OutlineLevel
 from shapecrawl_schemas.images import FoundImage
 from shapecrawl_schemas.jobs import WORKER_OF, Enrichment, ImageJob
@@ -28,7 +28,7 @@ from shapecrawl_shaper.results import failure_record
 from shapecrawl_shaper.stored_images import do_job
 
 # Enough to keep a worker busy while earlier results wait for the broker's acknowledgement.
-_IMAGES_PER_WORKER = 8
+_IMAGES_PER_WORKER = 2 * JOBS_A_TRIP
 
 
 class ShaperStage(Stage):
