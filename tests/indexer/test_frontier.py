@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from shapecrawl_indexer.frontier.pace import Window
 from shapecrawl_indexer.frontier.scheduler import Frontier
 from shapecrawl_store.tables import UrlRow
+from shapecrawl_store.tables.frontier import order_of, rank_of
 
 OPEN = {(crawl, queue): math.inf for crawl in "xy" for queue in ("pages", "images", "revisits")}
 
@@ -30,6 +31,11 @@ def ids(leases):
 def test_priority_holds_across_hosts_and_images_go_first():
     rows = [row("low", "a", 1), row("high", "b", 3), row("middle", "a", 2), row("image", "c", queue="images")]
     assert ids(frontier_of(rows).take(0, 10, OPEN)) == ["image", "high", "middle", "low"]
+
+
+@given(st.floats(allow_nan=False), st.floats(allow_nan=False), st.text("0123456789abcdef"))
+def test_a_rank_gives_its_order_back(priority, due, row_id):
+    assert order_of(rank_of((priority, due, row_id))) == (priority, due, row_id)
 
 
 def test_a_full_or_waiting_host_blocks_nobody():

@@ -1,5 +1,6 @@
 """What spares an indexer from reading the URLs when it starts. All of it follows from them."""
 
+import math
 import struct
 from dataclasses import dataclass, field
 
@@ -23,6 +24,16 @@ def rank_of(order: Order) -> str:
     numbers = struct.unpack(">2Q", struct.pack(">2d", order[0] + 0.0, order[1] + 0.0))
     first, second = (bits ^ (2**64 - 1 if bits >> 63 else 2**63) for bits in numbers)
     return f"{first:016x}{second:016x}{order[2]}"
+
+
+def order_of(rank: str) -> Order:
+    """The reverse of `rank_of`. A rank that was made of no order comes before all."""
+    if len(rank) < 32:
+        return -math.inf, -math.inf, ""
+    numbers = (int(rank[:16], 16), int(rank[16:32], 16))
+    bits = (number ^ (2**63 if number >> 63 else 2**64 - 1) for number in numbers)
+    priority, due = struct.unpack(">2d", struct.pack(">2Q", *bits))
+    return priority, due, rank[32:]
 
 
 @dataclass(slots=True)

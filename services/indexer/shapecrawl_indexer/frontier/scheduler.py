@@ -4,6 +4,7 @@
 - On one host crawls take turns, and so they do across hosts.
 - Within a crawl, new URLs and revisits split the tasks by its share, on each host and across hosts.
 - Of its new URLs those that were sent ahead go first, then images, then pages by priority, across all hosts.
+- Among new URLs of equal priority, a host in memory has a stint of tasks before others are loaded for theirs.
 - A steered crawl's pages also wait for its `Focus`. They stand in line apart from the rest of their host's
   work, which they would otherwise hold up.
 """
@@ -19,11 +20,13 @@ from shapecrawl_indexer.frontier.host_queue import HostQueue, queue_capacity
 from shapecrawl_indexer.frontier.pace import Window
 from shapecrawl_indexer.frontier.top_pages import PAGES_PER_HOST, Focus
 from shapecrawl_store.tables import Queue, UrlRow
-from shapecrawl_store.tables.frontier import Order, rank_of
+from shapecrawl_store.tables.frontier import Order, order_of
 
 CrawlQueue = tuple[str, Queue]
 
 _RANK = {"ahead": 0, "images": 1, "pages": 2, "revisits": 3}
+# Going round all hosts would find nothing of any in a cache: its rows, its links, its robots.txt.
+STINT = 100
 
 
 class Lease(NamedTuple):
@@ -71,6 +74,8 @@ class _Host:
     steered: Collection[str] = ()
     """The crawls whose focus knows its best pages."""
     alarm: float = 0
+    tasks: int = 0
+    """Since it was loaded."""
 
 
 class Frontier:
@@ -128,10 +133,15 @@ class Frontier:
 
     def has_in_line(self, key: CrawlQueue, hosts: int, *, before: str) -> bool:
         """Whether so many hosts would be served before a URL of this queue and rank."""
-        line, bound = self._turns.get(key[0]) or _Line(), (_RANK[key[1]], before)
+        line, floor = self._turns.get(key[0]) or _Line(), order_of(before)
+
+        def is_ahead(place: _Place) -> bool:
+            if place[0] == _RANK[key[1]] and place[1][0] == floor[0] and key[1] != "revisits":
+                return place[1] <= floor or self._hosts[place[3].host].tasks < STINT
+            return place[:2] <= (_RANK[key[1]], floor)
+
         places = filter(self._is_current, line.revisits if key[1] == "revisits" else line.new)
-        ahead = (place for place in places if (place[0], rank_of(place[1])) <= bound)
-        return next(itertools.islice(ahead, hosts - 1, None), None) is not None
+        return next(itertools.islice(filter(is_ahead, places), hosts - 1, None), None) is not None
 
     def crawls_on(self, name: str) -> set[str]:
         host = self._hosts.get(name) or _Host()
@@ -213,6 +223,7 @@ class Frontier:
             if url_id in self.leases:
                 continue
             host.served[host_queue.crawl] = next(self._clock)
+            host.tasks += 1
             if focus := self._focus_of(host_queue):
                 focus.sent(url_id, now)
             elif self._is_contested(host, host_queue.crawl):
