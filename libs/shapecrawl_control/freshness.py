@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from shapecrawl_store.interface import NotIn, Store
-from shapecrawl_store.tables import URLS, UrlRow
+from shapecrawl_store.tables import STATES, URLS, UrlRow
 
 _SAMPLE_SIZE = 1000
 
@@ -26,8 +26,9 @@ class Freshness:
 async def read_freshness(
     store: Store, crawl: str, now: float, sample: int = _SAMPLE_SIZE
 ) -> Freshness | None:
-    # Ids are hashes, so the lowest ones are a fair sample.
-    where = {"crawl": crawl, "state": "fetched", "unshown": NotIn([True])}
+    # As a negation, the state leads no planner to its own index, whose rows would all have to be sorted.
+    others = NotIn([state for state in STATES if state != "fetched"])
+    where = {"surveyed": True, "crawl": crawl, "state": others, "unshown": NotIn([True])}
     rows = await store.find(URLS, where, order=["id"], limit=sample)
     return freshness_of(rows, now)
 

@@ -112,14 +112,20 @@ class Store(Protocol):
 
 
 async def scan(
-    store: Store, table: Table[R], where: Where | None = None, size: int = 500, *, after: str = ""
+    store: Store,
+    table: Table[R],
+    where: Where | None = None,
+    size: int = 500,
+    *,
+    after: str = "",
+    key: str = "id",
 ) -> AsyncIterator[list[R]]:
-    """Every matching row, a batch at a time, in the order of their ids."""
-    if where and "id" in where:
-        raise ValueError("a scan pages by id, so it takes no condition on it")
-    while rows := await store.find(table, {**(where or {}), "id": Above(after)}, order=["id"], limit=size):
+    """Every matching row, a batch at a time, in the order of a text field that no two of them share."""
+    if where and key in where:
+        raise ValueError(f"a scan pages by {key}, so it takes no condition on it")
+    while rows := await store.find(table, {**(where or {}), key: Above(after)}, order=[key], limit=size):
         yield rows
-        after = rows[-1].id
+        after = getattr(rows[-1], key)
 
 
 async def scan_by(

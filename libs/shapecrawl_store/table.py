@@ -34,8 +34,10 @@ class Table(Generic[R]):
     """The same for all tables: MongoDB keeps ids unique over its shards only if it shards by them."""
     owned: tuple[tuple[str, ...], ...] = ()
     """More indexes, for the queries that also name a `Shard`. MongoDB has each a second time, by bucket."""
-    rare: tuple[str, ...] = ()
-    """Flags that are only looked for where set. MongoDB's indexes that begin with one hold no other row."""
+    partial: tuple[str, ...] = ()
+    """Flags that are only looked for where set. An index that begins with one holds no other row."""
+    scattered: bool = False
+    """It grows so large that few of its new ids share a page of their index."""
 
     @cached_property
     def all_indexes(self) -> tuple[tuple[str, ...], ...]:

@@ -10,10 +10,11 @@ from dataclasses import replace
 import pytest
 
 from shapecrawl_indexer import dispatch, service
-from shapecrawl_indexer.frontier import crawl_db, heads
+from shapecrawl_indexer.frontier import crawl_db, heads, scheduler
 from shapecrawl_indexer.frontier.counters import counts_of
 from shapecrawl_indexer.jobs import repair
 from shapecrawl_indexer.partition_state import PartitionState
+from shapecrawl_indexer.recrawl import scheduler as revisits
 from shapecrawl_indexer.urls.candidates import Candidate
 from shapecrawl_runtime.bus.memory import MemoryBus
 from shapecrawl_runtime.bus.partitioning import Shard, slot_of
@@ -223,6 +224,31 @@ async def test_the_order_holds_over_more_hosts_than_memory_has_and_over_a_restar
             assert len(parts.crawl_db.heads.hosts) <= heads.IDLE_HOSTS
     issued += await Owner(bench, window=1).drain()
     assert [row.id for row in issued] == [row.id for row in sorted(rows, key=lambda row: -row.priority)]
+
+
+async def test_among_equal_priorities_the_hosts_in_memory_have_a_stint_and_then_make_way(bench, monkeypatch):
+    monkeypatch.setattr(scheduler, "STINT", 4)
+    rows = [url(f"h{n % 40}", n, due=n) for n in range(400)]
+    await Owner(bench).add([*rows, url("urgent", 0, priority=1, due=999)])
+    issued = [row.host for row in await Owner(bench, window=1).drain()]
+    assert (issued[0], len(issued)) == ("urgent", 401)
+    first = Counter(issued[1:41])
+    assert len(first) <= 20
+    assert max(first.values()) < 10
+
+
+async def test_a_sample_of_any_partitions_finds_their_lowest_ids_among_the_few_surveyed(bench, monkeypatch):
+    monkeypatch.setattr(revisits, "SAMPLE_SIZE", 20)
+    store, owner = bench[0], Owner(bench)
+    rows = [url(f"h{n % 40}", n, state="fetched", queue="none", visits=1) for n in range(4000)]
+    for start in range(0, len(rows), 200):
+        async with owner.state.locked() as parts:
+            parts.revisits.survey(rows[start : start + 200])
+        await owner.add(rows[start : start + 200])
+    assert sum(row.surveyed for row in rows) < len(rows) / 4
+    for shard in (WHOLE, Shard(4, frozenset([2]))):
+        found = await store.find(URLS, {"surveyed": True, "slot": shard}, order=["id"], limit=20)
+        assert [row.id for row in found] == sorted(row.id for row in rows if shard.owns(row.host))[:20]
 
 
 async def test_crawls_that_share_more_hosts_than_memory_has_take_turns(bench):

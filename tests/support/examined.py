@@ -24,7 +24,7 @@ from shapecrawl_store.tables.frontier import (
 
 _BATCH = 10_000
 _HEAD = 16
-_IN_CONDITIONS = {"kind", "state", "queue", "priority", "seed", "visit", "visits", "unshown"}
+_IN_CONDITIONS = {"kind", "state", "queue", "priority", "seed", "visit", "visits", "surveyed", "unshown"}
 _WEEK = 7 * 86_400
 
 
@@ -53,7 +53,7 @@ def fill(
     """
     now, pending, tallies = time.time(), defaultdict(list), defaultdict(Counter)
     fetched = {"state": "fetched", "queue": "resting", "fetched": True, "visit": 1, "visits": 1}
-    fetched |= {"visited_at": now, "observed_at": now, "http_status": 200}
+    fetched |= {"surveyed": True, "visited_at": now, "observed_at": now, "http_status": 200}
 
     def flush():
         for name, documents in pending.items():

@@ -5,6 +5,7 @@ Each query names a crawl and one state and walks the ids, which is the order of 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Literal, get_args
 
 from shapecrawl_control.explain_words import as_gone
@@ -42,18 +43,23 @@ class Selection:
     kind: Kind | None = None
     reason: str | None = None
 
+    @property
+    def key(self) -> str:
+        """The field in whose order an index has them."""
+        return "id" if self.count == "seeds" else "url"
+
 
 async def list_urls(store: Store, selection: Selection, after: str, limit: int) -> list[UrlRow]:
-    """In the order of their ids, from the one behind `after`."""
+    """In the order of the selection's key, from the one behind `after`."""
     rows: list[UrlRow] = []
     for part in await _parts(store, selection):
-        where = {"crawl": selection.crawl, **part, "id": Above(after)}
+        where = {"crawl": selection.crawl, **part, selection.key: Above(after)}
         if selection.kind:
             if selection.kind not in part.get("kind", _ANY_KIND).values:
                 continue
             where["kind"] = selection.kind
-        rows += await store.find(URLS, where, order=["id"], limit=limit)
-    return [as_gone(row) for row in sorted(rows, key=lambda row: row.id)[:limit]]
+        rows += await store.find(URLS, where, order=[selection.key], limit=limit)
+    return [as_gone(row) for row in sorted(rows, key=attrgetter(selection.key))[:limit]]
 
 
 async def _parts(store: Store, selection: Selection) -> list[Where]:

@@ -4,6 +4,7 @@ This is the only module that imports motor, and it makes only calls that PyMongo
 asynchronous client has too.
 """
 
+import contextlib
 import copy
 import re
 from collections import Counter
@@ -43,6 +44,8 @@ from shapecrawl_store.tables import TABLES, URLS
 _WRITE_CONCERN = re.compile("[?&](w=|journal=false)", re.IGNORECASE)
 _MAJORITY_TIMEOUT_MS = 10_000
 _INDEX_NOT_FOUND = 27
+# A quarter of the usual size. MongoDB writes a page out whole, however little of it has changed.
+_SMALL_PAGES = {"storageEngine": {"wiredTiger": {"configString": "leaf_page_max=4KB"}}}
 _SELECTION_OPTION = "serverSelectionTimeoutMS"
 
 Document = dict[str, Any]
@@ -57,8 +60,8 @@ def _ordering(fields: Sequence[str]) -> list[tuple[str, int]]:
 
 
 def _index(table: Table[Any], fields: Sequence[str]) -> IndexModel:
-    if fields[0] in table.rare:
-        return IndexModel(_ordering(fields), name="_".join(fields), partialFilterExpression={fields[0]: True})
+    if flags := {name: True for name in fields if name in table.partial}:
+        return IndexModel(_ordering(fields), name="_".join(fields), partialFilterExpression=flags)
     return IndexModel(_ordering(fields))
 
 
@@ -173,6 +176,10 @@ class MongoStore:
             log_progress(name="create_indexes")
             await self._mark_format()
         for table in TABLES:
+            if table.scattered and version == 0:
+                # It may exist already, and hosted services refuse options for the storage engine.
+                with contextlib.suppress(OperationFailure):
+                    await self._database.command("create", table.name, indexOptionDefaults=_SMALL_PAGES)
             if indexes := [_index(table, index) for index in indexes_of(table)]:
                 await self._database[table.name].create_indexes(indexes)
         await self._files.create_index()

@@ -64,6 +64,8 @@ def condition(where: Where, *, only_by_id: bool = False) -> tuple[str, list[Any]
                 if len(partitions) < count:
                     clauses.append(f"{column} % ? IN (SELECT value FROM json_each(?))")
                     values += [count, json.dumps(list(partitions))]
+            case True:  # Written out, so that it matches the condition of a partial index.
+                clauses.append(f"{column} IS 1")
             case _:
                 clauses.append(f"{column} IS ?")
                 values.append(test)
@@ -125,7 +127,8 @@ def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
         connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
     for index in table.all_indexes:
         name = index_name(table, index)
-        connection.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table.name} ({names(index)})")
+        rows = f"WHERE [{index[0]}] IS 1" if index[0] in table.partial else ""
+        connection.execute(f"CREATE INDEX IF NOT EXISTS {name} ON {table.name} ({names(index)}) {rows}")
 
 
 def log_changes(connection: sqlite3.Connection) -> None:

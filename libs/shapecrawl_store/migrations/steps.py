@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from typing import Any, Protocol
 
 from shapecrawl_runtime.bus.partitioning import slot_of
-from shapecrawl_store.interface import Change, In, Store, scan
+from shapecrawl_store.interface import Above, Change, In, Store, scan
 from shapecrawl_store.listed_count import inherit_count
 from shapecrawl_store.table import Table
 from shapecrawl_store.tables import (
@@ -57,6 +57,7 @@ async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[
         yield SIGHTINGS.name
     if after != URLS.name:
         await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
+        await store.drop_index(URLS, ("crawl", "state", "id"))
         yield URLS.name
 
 
@@ -145,6 +146,13 @@ async def count_listings(store: Migratable, after: str) -> AsyncIterator[str]:
         yield LISTINGS.name
 
 
+async def survey_visited(store: Migratable, after: str) -> AsyncIterator[str]:
+    """All of them, which is more than a sample needs. Each one's next visit decides anew."""
+    async for rows in scan(store, URLS, {"visits": Above(0)}, size=BATCH, after=after):
+        await store.update(URLS, [Change(row.id, {"surveyed": True}) for row in rows])
+        yield rows[-1].id
+
+
 async def _batches(
     store: Migratable, tables: list[Table[Any]], after: str
 ) -> AsyncIterator[tuple[Table[Any], list[str], str]]:
@@ -174,4 +182,5 @@ STEPS: dict[int, Step] = {
     8: set_first_seen,
     9: fill_buckets,
     10: count_listings,
+    11: survey_visited,
 }

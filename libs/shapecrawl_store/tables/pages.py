@@ -45,5 +45,10 @@ class FingerprintRow(Row):
     simhash: str = ""
 
 
-PAGES = Table("pages", PageRow, indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id"), ("host",)))
-FINGERPRINTS = Table("fingerprints", FingerprintRow, indexes=(("crawl",), ("host",)))
+PAGES = Table(
+    "pages",
+    PageRow,
+    indexes=(("crawl", "at", "id"), ("crawl", "matches", "at", "id"), ("host",)),
+    scattered=True,
+)
+FINGERPRINTS = Table("fingerprints", FingerprintRow, indexes=(("crawl",), ("host",)), scattered=True)

@@ -8,7 +8,7 @@ from shapecrawl_store.table import Row, Table, row_id
 
 State = Literal["queued", "fetched", "redirected", "refused", "filtered", "failed", "gone", "skipped"]
 STATES: tuple[State, ...] = get_args(State)
-"""Naming them in a condition lets an index lead to one crawl's URLs in the order of their ids."""
+"""Naming them in a condition lets an index lead to one crawl's rows in the order of their URLs."""
 Queue = Literal[
     "ahead",
     "pages",
@@ -56,6 +56,8 @@ class UrlRow(Row):
     visit: int = 0
     """The number that the next result must carry."""
     visits: int = 0
+    surveyed: bool = False
+    """At a visit its id was among its partition's lowest. Ids are hashes, so those are a fair sample."""
     changes: int = 0
     failures: int = 0
     """In a row."""
@@ -193,6 +195,7 @@ class HostRow(Row):
     """Since when the site has been blocking us. 0 if it has not. Its holds are for `denied`."""
 
 
+# Where it can, an index keeps a host's rows together, so that their writes fall on a few of its pages.
 URLS = Table(
     "urls",
     UrlRow,
@@ -204,8 +207,9 @@ URLS = Table(
         ("page",),
         ("duplicate_of",),
     ),
-    owned=(("queue", "crawl", "due"), ("crawl", "state", "id")),
-    rare=("seed",),
+    owned=(("queue", "crawl", "due"), ("crawl", "state", "url"), ("surveyed", "crawl", "id")),
+    partial=("seed", "surveyed"),
+    scattered=True,
 )
 RECHECKS = Table("rechecks", RecheckRow, owned=(("at",),))
 HOSTS = Table(

@@ -352,6 +352,7 @@ class Results:
         believed = [visit.row for visit in visits if visit.loss and not visit.doubted]
         crawl_db.hosts.forget_answers([*believed, *effects.withdrawn, *effects.opted_out])
         resting = [(old, new) for old, new in pairs if new.queue == "resting" and not new.unshown]
+        self._revisits.survey(new for old, new in pairs if new.visits > old.visits)
         await self._revisits.plan(resting, now)
         self._revisits.retire(new for _, new in pairs if new.reason == OFF_TOPIC)
         self._doubts.hasten([new for _, new in resting])

@@ -7,7 +7,7 @@ from shapecrawl_indexer.content.marks import Marks
 from shapecrawl_indexer.urls.transitions import REMOVED
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import BadRecord
-from shapecrawl_store.interface import In, Store, scan
+from shapecrawl_store.interface import Store, scan
 from shapecrawl_store.tables import REMOVALS, URLS, RemovalRow
 from shapecrawl_store.tables.watches import MATCHES
 
@@ -25,7 +25,8 @@ async def obey_removal(store: Store, command: Command, crawls: Collection[str]) 
         await store.delete(MATCHES, {"sha256": sha256})
         await release_arrivals(store, {"sha256": sha256})
         return
-    where = {"crawl": In(crawls), "state": "filtered", "reason": REMOVED, "content_hash": sha256}
-    async for rows in scan(store, URLS, where):
-        await Marks(store).recheck(rows)
+    where = {"state": "filtered", "reason": REMOVED, "content_hash": sha256}
+    for crawl in crawls:
+        async for rows in scan(store, URLS, {"crawl": crawl, **where}, key="url"):
+            await Marks(store).recheck(rows)
     await Marks(store).dirty([sha256])

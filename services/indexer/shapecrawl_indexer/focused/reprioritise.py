@@ -82,7 +82,7 @@ class Steering:
         """After a change of strategy or subject, even one that a crash cut short."""
         where = {"crawl": crawl, "state": "queued", "slot": shard}
         stale = {"kind": In(["page", "sitemap"]), "ranked_by": NotIn([scorer.label])}
-        async for rows in scan(self._crawl_db.store, URLS, where | stale, _BATCH):
+        async for rows in scan(self._crawl_db.store, URLS, where | stale, _BATCH, key="url"):
             await self._crawl_db.change(
                 [(row, new) for row in rows if (new := scorer.current(row)) is not row]
             )
@@ -98,12 +98,12 @@ class Steering:
             where = {
                 "crawl": crawl,
                 "state": "queued",
-                "id": Above(course.swept_to),
+                "url": Above(course.swept_to),
                 "slot": self._crawl_db.shard,
             }
-            turn = await store.find(URLS, where, order=["id"], limit=due)
+            turn = await store.find(URLS, where, order=["url"], limit=due)
             rows += turn
-            course.swept_to, course.swept_lessons = turn[-1].id if len(turn) == due else "", scorer.lessons
+            course.swept_to, course.swept_lessons = turn[-1].url if len(turn) == due else "", scorer.lessons
         await self._crawl_db.change(_reranked(scorer, list({row.id: row for row in rows}.values())))
 
     async def _share_lessons(self, crawl: str, course: _Course, now: float) -> None:

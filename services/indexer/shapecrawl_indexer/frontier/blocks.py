@@ -65,7 +65,7 @@ class Blocks:
     async def _start_anew(self, config: CrawlConfig, shard: Shard) -> None:
         store, hosts, own = self._crawl_db.store, self._crawl_db.hosts, {"slot": shard}
         where = {"crawl": config.name, **_REFUSED, "visited_at": AtMost(config.started_at), **own}
-        async for rows in scan(store, URLS, where):
+        async for rows in scan(store, URLS, where, key="url"):
             await hosts.load(row.host for row in rows)
             await self._queue_again([row for row in rows if _may_be_blocked(row, hosts[row.host])])
         async for denied in scan(store, HOSTS, {"denied_since": Above(0), **own}):

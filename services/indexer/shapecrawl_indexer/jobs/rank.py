@@ -84,10 +84,11 @@ async def rank(store: Store, crawl: str, memory: int) -> tuple[int, int]:
 
 async def _copy_graph(store: Store, crawl: str, folder: Path) -> None:
     """A URL's key is Python's hash of it, which holds within this process."""
-    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}, _BATCH):
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}, _BATCH, key="url"):
         moves = [(row.url, target) for row in rows if (target := target_of(row.url, row.location))]
         append(folder, "redirects", [(hash(url), hash(end), url_id(crawl, end)) for url, end in moves])
-    async for rows in scan(store, URLS, {"crawl": crawl, "state": "fetched", "kind": "page"}, _PAGES_BATCH):
+    fetched = {"crawl": crawl, "state": "fetched", "kind": "page"}
+    async for rows in scan(store, URLS, fetched, _PAGES_BATCH, key="url"):
         append(folder, "pages", [(hash(row.url), hash(domain_of(row.host)), row.id) for row in rows])
         pages = await store.get(PAGES, [row.id for row in rows])
         await asyncio.to_thread(_copy_links, folder, list(pages.values()))

@@ -66,7 +66,7 @@ class Refetcher:
             "subject": NotIn([subject, _ASKED + subject]),
             "slot": shard,
         }
-        async for rows in scan(self._crawl_db.store, URLS, where, _BATCH):
+        async for rows in scan(self._crawl_db.store, URLS, where, _BATCH, key="url"):
             await self._ask_again(rows, subject)
 
     async def _ask_again(self, rows: Sequence[UrlRow], subject: str) -> None:

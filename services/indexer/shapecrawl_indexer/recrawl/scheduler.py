@@ -7,6 +7,7 @@ overdue first, and the allowance is spent when its task goes out. So a slow host
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from shapecrawl_control.freshness import Freshness, freshness_of
 from shapecrawl_indexer.frontier.crawl_db import CrawlDb
@@ -15,7 +16,7 @@ from shapecrawl_indexer.recrawl.token_bucket import TokenBucket
 from shapecrawl_indexer.urls import transitions
 from shapecrawl_runtime.service.crawl_configs import CrawlConfigs
 from shapecrawl_runtime.telemetry import metrics
-from shapecrawl_store.interface import Above, AtMost, In
+from shapecrawl_store.interface import Above, AtMost, In, NotIn
 from shapecrawl_store.tables import STATES, URLS, UrlRow
 
 _BATCH = 1000
@@ -33,8 +34,8 @@ class _Crawl:
     """Since the last tuning, whether the stored plans still hold."""
     step_at: float = 0
     replanned_to: str | None = None
-    """While all visits are being planned anew, the last id that has been."""
-    replanned_last: list[str] = field(default_factory=list)
+    """While all visits are being planned anew, the last URL that has been."""
+    replanned_last: set[str] = field(default_factory=set)
 
 
 class Revisits:
@@ -62,6 +63,17 @@ class Revisits:
     def spend(self, rows: Iterable[UrlRow]) -> None:
         for row in rows:
             self._known[row.crawl].schedule.tokens.spend(1)
+
+    def survey(self, rows: Iterable[UrlRow]) -> None:
+        """Marks those of these visited rows that the sample may need after a start.
+
+        It goes by partitions, since those may be dealt out anew, and marks twice as many as it has to.
+        """
+        counters, count = self._crawl_db.counters, self._crawl_db.shard.count
+        visited = cache(lambda crawl, partition: _visited(counters[crawl, partition]))
+        for row in rows:
+            share = int(row.id[:8], 16) / 2**32
+            row.surveyed = share * visited(row.crawl, row.slot % count) < 2 * SAMPLE_SIZE
 
     async def plan(self, visits: Sequence[tuple[UrlRow, UrlRow]], now: float) -> None:
         """Each row before and after its visit. The latter is given its next visit and its rate."""
@@ -101,7 +113,8 @@ class Revisits:
         if name not in self._known:
             self._known[name] = _Crawl(Schedule(settings, TokenBucket(now, _PAUSE)))
             if _visited(self._crawl_db.counters.own(name)):
-                where = {"crawl": name, **_VISITED, "unshown": False, "slot": self._crawl_db.shard}
+                where = {"surveyed": True, "crawl": name, "slot": self._crawl_db.shard}
+                where |= {"state": NotIn(_UNVISITED), "unshown": False}
                 for row in await self._crawl_db.store.find(URLS, where, order=["id"], limit=SAMPLE_SIZE):
                     self._known[name].schedule.note(row)
         crawl = self._known[name]
@@ -129,12 +142,13 @@ class Revisits:
         if crawl.replanned_to is None and not crawl.checked:
             crawl.checked = True
             if schedule.is_outdated():
-                crawl.replanned_to, crawl.replanned_last = max(schedule.sample), list(schedule.sample)
+                crawl.replanned_to, crawl.replanned_last = "", set(schedule.sample)
         if crawl.replanned_to is None:
             return
-        where = {"crawl": name, **_VISITED, "id": Above(crawl.replanned_to), "slot": self._crawl_db.shard}
-        rows = await store.find(URLS, where, order=["id"], limit=_BATCH)
-        reached = rows[-1].id if len(rows) == _BATCH else None
+        where = {"crawl": name, **_VISITED, "url": Above(crawl.replanned_to), "slot": self._crawl_db.shard}
+        rows = await store.find(URLS, where, order=["url"], limit=_BATCH)
+        reached = rows[-1].url if len(rows) == _BATCH else None
+        rows = [row for row in rows if row.id not in crawl.replanned_last]
         if reached is None:
             rows += (await store.get(URLS, crawl.replanned_last)).values()
         rows = [row for row in rows if row.queue == "resting"]

@@ -44,12 +44,13 @@ async def _broken(store: Store, crawl: str) -> dict[str, UrlRow]:
     """Each URL with the row where it comes to nothing: its own, or the one that its redirects end at."""
     broken: dict[str, UrlRow] = {}
     for state in ("gone", "failed"):
-        async for rows in scan(store, URLS, {"crawl": crawl, "state": state}):
+        async for rows in scan(store, URLS, {"crawl": crawl, "state": state}, key="url"):
             broken |= {row.url: row for row in rows if _counts(row)}
-    async for rows in scan(store, URLS, {"crawl": crawl, "state": In(STATES), "placeholder": True}):
+    placeholders = {"crawl": crawl, "state": In(STATES), "placeholder": True}
+    async for rows in scan(store, URLS, placeholders, key="url"):
         broken |= {row.url: as_gone(row) for row in rows if _counts(row)}
     sources: defaultdict[str, list[str]] = defaultdict(list)
-    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}):
+    async for rows in scan(store, URLS, {"crawl": crawl, "state": "redirected"}, key="url"):
         for row in rows:
             if row.location and not row.unshown and (target := canonical_link(row.location)):
                 # A target whose canonical form is its source was fetched as written.
@@ -82,7 +83,7 @@ async def _holders(store: Store, crawl: str, broken: Mapping[str, UrlRow]) -> di
                 holders[url].add(page.url)
     # A sitemap's entries are not kept, so it counts only for the URLs that were first found in it.
     where = {"crawl": crawl, "state": "fetched", "kind": "sitemap"}
-    sitemaps = {row.url async for rows in scan(store, URLS, where) for row in rows}
+    sitemaps = {row.url async for rows in scan(store, URLS, where, key="url") for row in rows}
     for row in broken.values():
         if row.page and row.page in sitemaps and not row.hops:
             holders[row.url].add(row.page)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
+from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_control.freshness import next_visit
 from shapecrawl_control.reports.ranking import MEASURES
 from shapecrawl_search.model.catalogue import ListedImage, Sources, findings_of
@@ -11,7 +12,7 @@ from shapecrawl_search.model.query import Filters
 from shapecrawl_search.retrieval.face_review import reviewed_images
 from shapecrawl_store.interface import In, NotIn, Store, scan
 from shapecrawl_store.private_paths import shared_urls
-from shapecrawl_store.tables import PAGES, STATES, URLS
+from shapecrawl_store.tables import PAGES, STATES, URLS, UrlRow
 
 Document = dict[str, Any]
 Records = Literal["pages", "images", "broken-links", "reviews"]
@@ -131,17 +132,22 @@ async def review_documents(store: Store, filters: Filters, *, full_paths: bool) 
             }
 
 
+async def _page_rows(store: Store, filters: Filters, unattempted: bool) -> AsyncIterator[list[UrlRow]]:
+    left_out = () if unattempted else ("queued", "skipped")
+    for crawl in [filters.crawl] if filters.crawl else await stored_crawls(store):
+        where: dict[str, Any] = {"crawl": crawl, "kind": "page"}
+        if filters.host:  # Its own index is the narrower one.
+            where |= {"host": filters.host, "state": NotIn(left_out)}
+        else:
+            where["state"] = In([state for state in STATES if state not in left_out])
+        async for rows in scan(store, URLS, where, 200, key="id" if filters.host else "url"):
+            yield rows
+
+
 async def page_documents(
     store: Store, filters: Filters, *, unattempted: bool = False
 ) -> AsyncIterator[Document]:
-    where: dict[str, Any] = {"kind": "page"}
-    where |= {name: value for name in ("crawl", "host") if (value := getattr(filters, name))}
-    states = [state for state in STATES if unattempted or state not in ("queued", "skipped")]
-    if filters.host:  # Its own index is the narrower one.
-        where["state"] = NotIn(set(STATES) - set(states))
-    else:
-        where["state"] = In(states)
-    async for rows in scan(store, URLS, where, size=200):
+    async for rows in _page_rows(store, filters, unattempted):
         pages = await store.get(PAGES, [row.id for row in rows])
         for row in rows:
             page = pages.get(row.id)

@@ -34,6 +34,7 @@ from shapecrawl_search.api.routing import (
 )
 from shapecrawl_search.model.catalogue import newest_pages
 from shapecrawl_store.tables import URLS, State, url_id
+from shapecrawl_web.urls import MAX_URL_LENGTH
 
 router = router_for("crawls")
 
@@ -224,10 +225,10 @@ async def list_urls(
     count: Annotated[url_lists.Count, Query(description="A count of the crawl, or a state in `left_out`.")],
     kind: Kind | None = None,
     reason: Annotated[str | None, Query(max_length=64)] = None,
-    after: Annotated[str, Query(pattern=r"^[0-9a-f]{0,64}$", description="The last page's `next`.")] = "",
+    after: Annotated[str, Query(max_length=MAX_URL_LENGTH, description="The last page's `next`.")] = "",
     limit: Limit = 50,
 ) -> Urls:
-    """Its seeds, or the URLs behind one of its counts, in a fixed but meaningless order."""
+    """Its seeds in a fixed order, or the URLs behind one of its counts, sorted."""
     await _known(backend, name)
     selection = url_lists.Selection(name, count, kind, reason)
     rows = await backend.report_executor.run(
@@ -238,7 +239,7 @@ async def list_urls(
         Url(cause=row.reason and cause_of(row), found_on=row.page, **{at: getattr(row, at) for at in shown})
         for row in rows[:limit]
     ]
-    return Urls(urls=urls, next=rows[limit - 1].id if rows[limit:] else None)
+    return Urls(urls=urls, next=getattr(rows[limit - 1], selection.key) if rows[limit:] else None)
 
 
 @router.get("/{name}/history")
