@@ -195,9 +195,7 @@ async def test_a_kill_before_every_write_loses_nothing_and_repeats_one_batch(set
         if table is MIGRATIONS:
             write = (name, table.name, repr(items))
         else:
-            # Two steps may set different fields of the same rows.
-            keys = ((getattr(item, "id", item), *getattr(item, "fields", ())) for item in items)
-            write = (name, table.name, *keys)
+            write = (name, table.name, *(getattr(item, "id", item) for item in items))
         tries[write] += 1
         if tries[write] == 1:
             raise Killed

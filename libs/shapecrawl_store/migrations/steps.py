@@ -52,13 +52,15 @@ Step = Callable[[Migratable, str], AsyncIterator[str]]
 
 async def drop_replaced_indexes(store: Migratable, after: str) -> AsyncIterator[str]:
     """They are named here, so that an index which an operator has added stays."""
-    if not after:
-        await store.drop_index(SIGHTINGS, ("resolution", "id"))
-        yield SIGHTINGS.name
-    if after != URLS.name:
-        await store.drop_index(URLS, ("crawl", "queue", "host", "-priority", "found_at"))
-        await store.drop_index(URLS, ("crawl", "state", "id"))
-        yield URLS.name
+    replaced: list[tuple[Table[Any], tuple[str, ...]]] = [
+        (SIGHTINGS, ("resolution", "id")),
+        (URLS, ("crawl", "queue", "host", "-priority", "found_at")),
+        (URLS, ("crawl", "state", "id")),
+    ]
+    for table, index in replaced:
+        if (mark := " ".join((table.name, *index))) > after:
+            await store.drop_index(table, index)
+            yield mark
 
 
 async def fill_defaults(store: Migratable, after: str) -> AsyncIterator[str]:

@@ -156,10 +156,10 @@ class IndexerStage(Stage):
         return min(self._tasks_out * self._linger_a_task, _LONGEST_LINGER)
 
     def _note_pace(self, records: int, *, awaited: bool) -> None:
-        """Slow results may gather until a quarter of the tasks are done, unless a browser waits."""
+        """Slow results may gather until half of the tasks are done, unless a browser waits."""
         last, self._handled_at = self._handled_at, time.monotonic()
-        quarter = 0 if awaited else (self._handled_at - last) / max(records, 1) / 4
-        self._linger_a_task = min(max(quarter, _LINGER_A_TASK), _SLOW_LINGER_A_TASK)
+        half = 0 if awaited else (self._handled_at - last) / max(records, 1) / 2
+        self._linger_a_task = min(max(half, _LINGER_A_TASK), _SLOW_LINGER_A_TASK)
 
     async def work(self) -> None:
         repairer = Repairer(self._state, self._store, self._crawls)
