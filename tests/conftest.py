@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -50,6 +51,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         items[:] = quick
 
 
+def _memory_folder() -> Path | None:
+    """The shared servers make and sync thousands of files, which costs far less there than on a disk."""
+    folder = Path("/dev/shm")
+    return folder if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 8 * 2**30 else None
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes(config: pytest.Config) -> None:
     """Parallel test processes share one pair of servers. If it cannot start, their fixtures say why."""
@@ -59,7 +66,7 @@ def pytest_xdist_setupnodes(config: pytest.Config) -> None:
     config.add_cleanup(servers.close)
     for variable, kind in (("SHAPECRAWL_TEST_KAFKA", Kafka), ("SHAPECRAWL_TEST_MONGO", Mongo)):
         if not os.environ.get(variable):
-            server = kind(Path(servers.enter_context(tempfile.TemporaryDirectory())))
+            server = kind(Path(servers.enter_context(tempfile.TemporaryDirectory(dir=_memory_folder()))))
             with suppress(Unavailable):
                 server.start()
                 servers.callback(server.kill)

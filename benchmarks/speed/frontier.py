@@ -32,10 +32,11 @@ from tests.support.deployment import Deployment, eventually
 from tests.support.examined import database_of, fill
 
 URLS_A_HOST = 100
-_TURNS, _PAGES_A_TURN = 10, 2000
+_TURNS, _PAGES_A_TURN = 15, 2000
 # More than the hosts that an indexer keeps in memory.
 _WARM_UP_PAGES = 5000
 _FILLERS = 3
+_LATER_EVICTION = "eviction_dirty_target=15,eviction_updates_target=8,eviction_updates_trigger=15"
 _SEED = "http://seed.example/0.html"
 
 
@@ -120,6 +121,10 @@ class Trial:
                 await self._bus.publish([parsed(task, self.hosts) for task in found])
                 self.pages += len(found)
 
+    def evict_later(self) -> None:
+        with database_of(Settings(**self._cluster.settings)) as database:
+            database.client.admin.command("setParameter", wiredTigerEngineRuntimeConfig=_LATER_EVICTION)
+
     def seconds_to_first_task(self) -> float:
         lines = self._cluster.services[-1].log.read_text().splitlines()
         assigned = next(line for line in lines if "partitions assigned" in line)
@@ -131,27 +136,37 @@ class Trial:
         return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
 
 
+async def take_turns(trials: Sequence[Trial], turns: int) -> list[tuple[float, float]]:
+    """Each one's CPU ms a page in the indexer and MongoDB. A change in the machine's speed meets all."""
+    before = [(trial.pages, usage(trial.pids)[1]) for trial in trials]
+    for trial in [*trials] * turns:
+        await trial.answer(_PAGES_A_TURN)
+    costs = []
+    for trial, (pages, seconds) in zip(trials, before, strict=True):
+        spent, scale = usage(trial.pids)[1] - seconds, 1000 / (trial.pages - pages)
+        costs.append((spent["indexer"] * scale, spent["mongo"] * scale))
+    return costs
+
+
 async def compare(trials: Sequence[Trial]) -> None:
-    """They take turns, so that a change in the machine's speed meets all alike."""
     async with contextlib.AsyncExitStack() as held:
         for trial in trials:
             await trial.start(held)
-        before = [(trial.pages, usage(trial.pids)[1]) for trial in trials]
-        for trial in [*trials] * _TURNS:
-            await trial.answer(_PAGES_A_TURN)
-        print("| URLs | hosts | first task, s | peak MB | indexer, ms a page | MongoDB | rise of both |")
-        print("|---:" * 7 + "|")
-        first = 0.0
-        for trial, (pages, seconds) in zip(trials, before, strict=True):
-            spent = usage(trial.pids)[1] - seconds
-            indexer, mongo = (1000 * spent[name] / (trial.pages - pages) for name in ("indexer", "mongo"))
-            first = first or indexer + mongo
-            print(
-                f"| {trial.hosts * URLS_A_HOST:,} | {trial.hosts:,} | {trial.seconds_to_first_task():.1f} "
-                f"| {trial.peak_megabytes():.0f} | {indexer:.2f} | {mongo:.2f} "
-                f"| {(indexer + mongo) / first - 1:+.0%} |",
-                flush=True,
-            )
+        costs = {"default": await take_turns(trials, _TURNS)}
+        for trial in trials:
+            trial.evict_later()
+        # Until the further room is used up, MongoDB only puts its work off.
+        await take_turns(trials, _TURNS)
+        costs["later"] = await take_turns(trials, _TURNS)
+        print("| eviction | URLs | first task, s | peak MB | indexer, ms a page | MongoDB | rise of both |")
+        print("|---" + "|---:" * 6 + "|")
+        for eviction, pairs in costs.items():
+            for trial, (indexer, mongo) in zip(trials, pairs, strict=True):
+                print(
+                    f"| {eviction} | {trial.hosts * URLS_A_HOST:,} | {trial.seconds_to_first_task():.1f} "
+                    f"| {trial.peak_megabytes():.0f} | {indexer:.2f} | {mongo:.2f} "
+                    f"| {(indexer + mongo) / sum(pairs[0]) - 1:+.0%} |"
+                )
 
 
 def main() -> None:

@@ -8,9 +8,11 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.consumer import fetcher
 
 from scripts.servers import free_ports
 from shapecrawl_runtime.bus.interface import RecordTooLarge
+from shapecrawl_runtime.bus.kafka.aiokafka_patches import IDLE_WAIT_MS, SHORT_WAIT_MS
 from shapecrawl_runtime.bus.kafka.bus import KafkaBus
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
@@ -57,6 +59,25 @@ async def first_of(bus, topic):
         return (await take(subscription, 1))[0]
     finally:
         await subscription.close()
+
+
+async def test_a_fetch_waits_long_only_if_it_leaves_no_partition_out(settings, monkeypatch):
+    waits, request = set(), fetcher.FetchRequest
+
+    def noting(wait, *others, **options):
+        waits.add((sum(len(partitions) for _, partitions in others[-1]), wait))
+        return request(wait, *others, **options)
+
+    monkeypatch.setattr(fetcher, "FetchRequest", noting)
+    async with connected(settings) as bus:
+        subscription = await bus.subscribe("reader", [URLS_TODO.name], Partitions())
+        await bus.publish([Record(URLS_TODO.name, b"one key", b"x")] * 2)
+        await take(subscription, 1)
+        await until(lambda: (settings.partitions - 1, SHORT_WAIT_MS) in waits)
+        await take(subscription, 1)
+        await until(lambda: (settings.partitions, IDLE_WAIT_MS) in waits)
+        await subscription.close()
+    assert {partitions for partitions, wait in waits if wait == IDLE_WAIT_MS} == {settings.partitions}
 
 
 async def test_topics_are_created_from_the_table_even_by_two_at_once(cluster_env, admin):

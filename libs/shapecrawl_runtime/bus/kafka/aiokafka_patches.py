@@ -14,6 +14,7 @@ import aiokafka
 from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import AIOKafkaConnection, CloseReason
+from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.errors import IllegalGenerationError, for_code
@@ -23,6 +24,8 @@ from shapecrawl_schemas.errors import ShapecrawlError
 
 # The same range as in pyproject.toml.
 OLDEST, FIRST_UNSUPPORTED = "0.15", "0.16"
+
+SHORT_WAIT_MS, IDLE_WAIT_MS = 100, 500
 
 # The method that each patch stands in for, by the patch.
 _original: dict[object, Any] = {}
@@ -40,6 +43,7 @@ def install() -> None:
         (AIOKafkaClient, "send", _send_and_check_the_group),
         (AIOKafkaConnection, "send", _send_unless_reset),
         (SubscriptionState, "fetch_context", _poll_that_always_ends),
+        (Fetcher, "_get_actions_per_node", _wait_longer_when_idle),
     ):
         _original.setdefault(patch, getattr(owner, method))
         setattr(owner, method, patch)
@@ -100,6 +104,19 @@ def _poll_that_always_ends(state: SubscriptionState) -> Iterator[None]:
         yield
     finally:
         poll.__exit__(None, None, None)
+
+
+def _wait_longer_when_idle(fetcher: Fetcher, assignment: Any) -> Any:
+    """Spare an idle member and its broker most of their requests.
+
+    A fetch that waits holds up the partitions that it leaves out, so its wait has to be short. One that
+    names them all ends with the first record, and may wait long.
+    """
+    if fetcher._subscriptions.partitions_auto_assigned():
+        states = map(assignment.state_value, assignment.tps)
+        idle = not fetcher._records and all(state.has_valid_position for state in states)
+        fetcher._fetch_max_wait_ms = IDLE_WAIT_MS if idle else SHORT_WAIT_MS
+    return _original[_wait_longer_when_idle](fetcher, assignment)
 
 
 @dataclass

@@ -18,6 +18,7 @@ from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 from aiokafka.errors import GroupLoadInProgressError, NotCoordinatorForGroupError
 
 from shapecrawl_runtime.bus.interface import Lags, Listener, Offsets, Subscription, check_sizes
+from shapecrawl_runtime.bus.kafka.aiokafka_patches import SHORT_WAIT_MS
 from shapecrawl_runtime.bus.kafka.clients import (
     CONNECT_SECONDS,
     client_options,
@@ -234,8 +235,7 @@ class KafkaBus:
         defaults = {
             "enable_auto_commit": False,
             "auto_offset_reset": "earliest",
-            # A fetch that waits on empty partitions holds up the others on the same broker.
-            "fetch_max_wait_ms": 100,
+            "fetch_max_wait_ms": SHORT_WAIT_MS,
             "fetch_max_bytes": self._settings.max_record_bytes,
             # Brokers always send a first record whole, whatever its size.
             "max_partition_fetch_bytes": 2 * 2**20,
