@@ -20,7 +20,7 @@ def _found_by_colour(client):
     return sum(1 + len(result["copies"]) for result in found["results"])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def api(tmp_path_factory, sample_site):
     """Without a token, and with the sample site's 30 images as the crawl `sample`."""
     with (

@@ -25,7 +25,7 @@ def hostile_site(tmp_path_factory):
         yield address
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def crawled_server(tmp_path_factory, hostile_site):
     """Has that site as the crawl `sample`. Shared, so only for tests that change no image."""
     seeds = [hostile_site, f"{hostile_site}hostile.html"]

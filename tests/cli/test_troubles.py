@@ -42,7 +42,8 @@ async def test_an_outage_shows_between_holds_as_errors_and_not_as_fresh(shell, m
 
     def row(path, **fields):
         url = f"http://{host}/{path}"
-        return UrlRow(url_id("a", url), "a", url, host, 0, state="fetched", observed_at=now, **fields)
+        fields |= {"state": "fetched", "surveyed": True, "observed_at": now}
+        return UrlRow(url_id("a", url), "a", url, host, 0, **fields)
 
     store = await open_store(load_settings(), write=True)
     doubted = row("bad", reason="images_missing", missing=True)

@@ -129,7 +129,7 @@ async def test_single_files_come_in_pieces_and_may_be_empty(store, monkeypatch):
         pieces = await chunks(store, "pages", format)
         assert max(map(len, pieces)) < sum(map(len, pieces)) / 2
     table = pq.read_table(io.BytesIO(b"".join(pieces)))
-    assert [int(title) for title in table["title"].to_pylist()] == list(range(700))
+    assert [int(title) for title in table["title"].to_pylist()] == sorted(range(700), key=str)
     assert empty.num_rows == 0 and empty.schema == table.schema
 
 

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Mapping
 from typing import Any, Literal
 
-from shapecrawl_control.crawls import stored_crawls
 from shapecrawl_control.freshness import next_visit
 from shapecrawl_control.reports.ranking import MEASURES
 from shapecrawl_search.model.catalogue import ListedImage, Sources, findings_of
@@ -134,13 +133,16 @@ async def review_documents(store: Store, filters: Filters, *, full_paths: bool) 
 
 async def _page_rows(store: Store, filters: Filters, unattempted: bool) -> AsyncIterator[list[UrlRow]]:
     left_out = () if unattempted else ("queued", "skipped")
-    for crawl in [filters.crawl] if filters.crawl else await stored_crawls(store):
-        where: dict[str, Any] = {"crawl": crawl, "kind": "page"}
-        if filters.host:  # Its own index is the narrower one.
-            where |= {"host": filters.host, "state": NotIn(left_out)}
-        else:
-            where["state"] = In([state for state in STATES if state not in left_out])
-        async for rows in scan(store, URLS, where, 200, key="id" if filters.host else "url"):
+    where: dict[str, Any] = {"crawl": filters.crawl} if filters.crawl else {}
+    if filters.host:  # Its own index is the narrower one.
+        where |= {"host": filters.host, "state": NotIn(left_out), "kind": "page"}
+        async for rows in scan(store, URLS, where, 200):
+            yield rows
+        return
+    states = In([state for state in STATES if state not in left_out])
+    for (crawl,) in [(filters.crawl,)] if filters.crawl else sorted(await store.count(URLS, {}, ["crawl"])):
+        where = {"crawl": crawl, "state": states, "kind": "page"}
+        async for rows in scan(store, URLS, where, 200, key="url"):
             yield rows
 
 
