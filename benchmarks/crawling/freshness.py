@@ -99,7 +99,7 @@ def run_product(changes, budget, policy):
     world, pages = World(changes), len(changes)
     settings = CrawlSettings(budget=budget * pages, max_revisit=LONGEST_DAYS * DAY, policy=policy)
     schedule = Schedule(settings, TokenBucket(0, DAY))
-    blank = UrlRow("", "", "", "site", 0, state="fetched", visits=1, visited_at=0)
+    blank = UrlRow("", "", "", "site", 0, state="fetched", visits=1, visited_at=0, surveyed=True)
     rows = [replace(blank, id=url_id("", str(page))) for page in range(pages)]
     visited, resting, estimates = list(range(pages)), [], []
     for tick in range(1, DAYS * TICKS_A_DAY + 1):

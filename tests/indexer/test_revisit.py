@@ -18,6 +18,7 @@ from shapecrawl_store.tables import UrlRow, url_id
 
 def visited(name, history, host="a", **fields):
     fields = {"state": "fetched", "queue": "resting", "visits": len(history) + 1, "visited_at": 0, **fields}
+    fields.setdefault("surveyed", True)
     return UrlRow(url_id("c", str(name)), "c", str(name), host, 0, history=history, **fields)
 
 
@@ -28,6 +29,18 @@ def schedule_of(rows, mean=DAY, **settings):
         schedule.note(row)
     schedule.tune(len(rows), len(rows))
     return schedule
+
+
+@pytest.mark.parametrize("surveyed", [True, False])
+def test_first_revisits_are_spread_evenly_behind_a_pass(surveyed):
+    rows = [visited(n, [], visited_at=1.8e9 + n / 20, surveyed=surveyed) for n in range(2000)]
+    plans = schedule_of(rows).plans(rows)
+    waits = [plan.due - row.visited_at for row, plan in zip(rows, plans, strict=True)]
+    tenths, _ = np.histogram(waits, 10, (0, max(waits)))
+    assert max(waits) == pytest.approx(DAY, rel=0.1)
+    assert min(tenths) > 150
+    assert max(tenths) < 250
+    assert surveyed or len({round(wait) for wait in waits}) <= 100
 
 
 def watched(rate, chance, visits=40, mean=DAY):

@@ -1,6 +1,6 @@
 """The URLs behind each of a crawl's counts, a page at a time.
 
-Each query names a crawl and one state and walks the ids, which is the order of an index.
+Each query names a crawl and one state, and walks an index in its order.
 """
 
 from collections.abc import Iterable, Sequence

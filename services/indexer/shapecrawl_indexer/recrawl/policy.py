@@ -29,6 +29,7 @@ _INTERVAL_STEPS = 48
 _LEAST_FOR_A_HOST = 5
 _ABSENT_IMPORTANCE = 0.2
 _HASTE = 4
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _FAR, _MANY = 1.8, 0.2
 
 
@@ -40,6 +41,14 @@ def importance(row: UrlRow) -> float:
 
 def _kind(row: UrlRow) -> str:
     return row.kind if row.state == "fetched" else "absent"
+
+
+def _phase(row: UrlRow) -> float:
+    """From 0 to 1. A pass fetches in a burst, and this spreads the first revisits evenly behind it."""
+    if row.surveyed:
+        return int(row.id[-4:], 16) / 2**16
+    # Only a large crawl has others. One second's stay together, or each would rewrite its own index page.
+    return int(row.visited_at or 0) * _GOLDEN_RATIO % 1
 
 
 def hastened(row: UrlRow, now: float, settings: CrawlSettings) -> float:
@@ -114,8 +123,7 @@ class Schedule:
             if row.missing or row.modified_at > row.observed_at:
                 interval /= _HASTE
             elif row.visits == 1:
-                # A pass fetches in a burst, and this spreads the first revisits evenly behind it.
-                interval *= int(row.id[-4:], 16) / 2**16
+                interval *= _phase(row)
             wait = min(interval * self.mean_interval, LONGEST_DOUBT if row.missing else math.inf)
             wait = max(wait, self.settings.min_revisit)
             plans.append(Plan((row.visited_at or 0) + wait, rate))
