@@ -177,7 +177,7 @@ class MongoStore:
             await self._mark_format()
         for table in TABLES:
             if table.scattered and version == 0:
-                # It may exist already, and hosted services refuse options for the storage engine.
+                # It may exist already, and a hosted service may refuse options for the storage engine.
                 with contextlib.suppress(OperationFailure):
                     await self._database.command("create", table.name, indexOptionDefaults=_SMALL_PAGES)
             if indexes := [_index(table, index) for index in indexes_of(table)]:
