@@ -136,10 +136,10 @@ class Trial:
         return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) * 1024 / 1e6
 
 
-async def take_turns(trials: Sequence[Trial], turns: int) -> list[tuple[float, float]]:
+async def take_turns(trials: Sequence[Trial]) -> list[tuple[float, float]]:
     """Each one's CPU ms a page in the indexer and MongoDB. A change in the machine's speed meets all."""
     before = [(trial.pages, usage(trial.pids)[1]) for trial in trials]
-    for trial in [*trials] * turns:
+    for trial in [*trials] * _TURNS:
         await trial.answer(_PAGES_A_TURN)
     costs = []
     for trial, (pages, seconds) in zip(trials, before, strict=True):
@@ -152,12 +152,12 @@ async def compare(trials: Sequence[Trial]) -> None:
     async with contextlib.AsyncExitStack() as held:
         for trial in trials:
             await trial.start(held)
-        costs = {"default": await take_turns(trials, _TURNS)}
+        costs = {"default": await take_turns(trials)}
         for trial in trials:
             trial.evict_later()
         # Until the further room is used up, MongoDB only puts its work off.
-        await take_turns(trials, _TURNS)
-        costs["later"] = await take_turns(trials, _TURNS)
+        await take_turns(trials)
+        costs["later"] = await take_turns(trials)
         print("| eviction | URLs | first task, s | peak MB | indexer, ms a page | MongoDB | rise of both |")
         print("|---" + "|---:" * 6 + "|")
         for eviction, pairs in costs.items():

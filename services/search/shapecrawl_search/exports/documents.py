@@ -133,14 +133,15 @@ async def review_documents(store: Store, filters: Filters, *, full_paths: bool) 
 
 async def _page_rows(store: Store, filters: Filters, unattempted: bool) -> AsyncIterator[list[UrlRow]]:
     left_out = () if unattempted else ("queued", "skipped")
-    where: dict[str, Any] = {"crawl": filters.crawl} if filters.crawl else {}
     if filters.host:  # Its own index is the narrower one.
-        where |= {"host": filters.host, "state": NotIn(left_out), "kind": "page"}
+        where: dict[str, Any] = {"host": filters.host, "state": NotIn(left_out), "kind": "page"}
+        where |= {"crawl": filters.crawl} if filters.crawl else {}
         async for rows in scan(store, URLS, where, 200):
             yield rows
         return
     states = In([state for state in STATES if state not in left_out])
-    for (crawl,) in [(filters.crawl,)] if filters.crawl else sorted(await store.count(URLS, {}, ["crawl"])):
+    crawls = [(filters.crawl,)] if filters.crawl else await store.count(URLS, {}, ["crawl"])
+    for (crawl,) in sorted(crawls):
         where = {"crawl": crawl, "state": states, "kind": "page"}
         async for rows in scan(store, URLS, where, 200, key="url"):
             yield rows
