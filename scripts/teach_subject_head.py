@@ -48,7 +48,7 @@ class Photograph:
 
     def quick_mask(self):
         picture = decode(self.data)
-        boundaries = [outline.region.boundary.astype(np.int32) for outline in find_outlines(picture)]
+        boundaries = [outline.region.boundary for outline in find_outlines(picture)]
         return cv2.fillPoly(np.zeros(picture.rgb.shape[:2], np.uint8), boundaries, 1) if boundaries else None
 
     def agreed_mask(self, weights):

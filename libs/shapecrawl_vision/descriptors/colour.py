@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Pixels
-from shapecrawl_vision.descriptors.normalise import lifted, unit
+from shapecrawl_vision.base.numbers import mean, ramp, unit
+from shapecrawl_vision.descriptors.normalise import lifted
 
 SIDE = 48
 _LEVELS = 16
@@ -15,47 +16,56 @@ _HUES = (0, 28, 56, 95, 140, 185, 215, 245, 285, 325)
 _GREYS = 4
 _BACKGROUND_SHARE = 0.06
 _SCATTERED_WEIGHT = 0.35
-_LAB_MIDDLE = np.array([140, 128, 128], np.float32)
-_LAB_SPREAD = np.array([140, 60, 60], np.float32)
+# Each level of each channel in Lab, from the channel's middle and in its usual spread.
+_LAB = ((np.arange(256)[:, None, None] - (140, 128, 128)) / (140, 60, 60)).astype(np.float32)
+_PLACES = np.arange(SIDE * SIDE).reshape(SIDE, SIDE)
+_BORDER = np.concatenate([_PLACES[0], _PLACES[-1], _PLACES[:, 0], _PLACES[:, -1]])
+_AWAY, _SCATTERED = np.full(3, 1 / 90, np.float32), np.full(3, 1 / 200, np.float32)
+_CELL = np.array([_LEVELS**2, _LEVELS, 1], np.float32)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def colour(rgb: Pixels) -> Floats:
     """`rgb` is `SIDE` pixels square."""
     weights = _weights(rgb)
-    lab = (cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).astype(np.float32) - _LAB_MIDDLE) / _LAB_SPREAD
+    lab = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), _LAB)
     return unit(np.concatenate([_histogram(rgb, weights), 0.6 * lifted(_moments_and_layout(lab, weights))]))
 
 
 def _weights(rgb: Pixels) -> Floats:
-    """They sum to 1. A plain background counts little, or all drawings on white would be alike."""
-    border = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])
-    background = np.sort(border, axis=0)[len(border) // 2].astype(np.float32)
-    away = np.clip(np.abs(rgb - background) @ np.full(3, 1 / 90, np.float32) - 0.1, 0, 1)
-    plain = 1 - np.concatenate([away[0], away[-1], away[:, 0], away[:, -1]]).mean()
-    least = min(1.0, _BACKGROUND_SHARE * (away.sum() + 1) / ((1 - away).sum() + 1))
-    floor = np.interp(plain, (0.4, 0.8), (1, least))
-    weights: Floats = away + (1 - away) * floor
+    """One for each pixel. A plain background counts little, or all drawings on white would be alike."""
+    border = rgb.reshape(-1, 3).take(_BORDER, axis=0)
+    border.sort(axis=0, kind="stable")
+    background = border[len(border) // 2].tolist()
+    away = _within_one(cv2.absdiff(rgb, (*background, 0)).reshape(-1, 3).dot(_AWAY) - 0.1)
+    plain, subject = 1 - mean(away.take(_BORDER)), float(away.sum())
+    least = min(1.0, _BACKGROUND_SHARE * (subject + 1) / (away.size - subject + 1))
+    floor = ramp(plain, (0.4, 0.8), (1, least))
+    weights: Floats = away * (1 - floor) + floor
     return weights / float(weights.sum())
+
+
+def _within_one(values: Floats) -> Floats:
+    return np.asarray(np.minimum(np.maximum(values, 0), 1))
 
 
 def _histogram(rgb: Pixels, weights: Floats) -> Floats:
     """Roots of each bin's share, then of the scattered share of each hue and of grey."""
-    cells = (rgb // (256 // _LEVELS)).reshape(-1, 3).astype(np.intp) @ [_LEVELS**2, _LEVELS, 1]
-    spread = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    scattered = np.clip(spread @ np.full(3, 1 / 200, np.float32) - 0.2, 0, 1)
-    counts = [np.bincount(cells, each.ravel(), _LEVELS**3) for each in (weights, weights * scattered)]
-    used = np.flatnonzero(counts[0] > 0)
-    everywhere, at_edges = np.array([one[used] for one in counts], np.float32) @ _memberships().take(used, 0)
-    by_hue = np.append(at_edges[:-_GREYS].reshape(3, -1).sum(axis=0), at_edges[-_GREYS:].sum())
+    cells = (rgb // (256 // _LEVELS)).reshape(-1, 3).dot(_CELL).astype(np.intp)
+    spread = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    scattered = _within_one(spread.reshape(-1, 3).dot(_SCATTERED) - 0.2)
+    memberships = _memberships().take(cells, axis=0)
+    everywhere, at_edges = weights.dot(memberships), (weights * scattered).dot(memberships)
+    by_hue = np.concatenate((at_edges[:-_GREYS].reshape(3, -1).sum(axis=0), [at_edges[-_GREYS:].sum()]))
     return unit(np.concatenate([np.sqrt(everywhere), _SCATTERED_WEIGHT * np.sqrt(by_hue)]))
 
 
 def _moments_and_layout(lab: Floats, weights: Floats) -> Floats:
-    pixels, shares = lab.reshape(-1, 3), weights.ravel().astype(np.float32)
-    mean = shares @ pixels
-    deviation = np.sqrt(np.maximum(shares @ pixels**2 - mean**2, 0))
+    pixels = lab.reshape(-1, 3)
+    middle = weights.dot(pixels)
+    deviation = np.sqrt(np.maximum(weights.dot(pixels * pixels) - middle * middle, 0))
     quarters = cv2.resize(lab, (2, 2), interpolation=cv2.INTER_AREA)
-    return np.concatenate([mean, deviation, 0.3 * quarters.ravel()])
+    return np.concatenate([middle, deviation, 0.3 * quarters.ravel()])
 
 
 @cache

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Pixels
-from shapecrawl_vision.descriptors.normalise import unit
+from shapecrawl_vision.base.numbers import unit
 
 SIDE = 48
 _BITS = 62
@@ -26,7 +26,7 @@ def dct_hash(grey: Pixels, aspect: float) -> Floats:
     and their bare signs would differ from copy to copy.
     """
     coefficients = np.bincount(_BIT, cv2.dct(grey.astype(np.float32))[_DOWN, _ACROSS] * _WHITENING)
-    typical = math.sqrt(float(np.mean(coefficients**2)))
+    typical = math.sqrt(coefficients.dot(coefficients) / _BITS)
     bits = unit(np.tanh(coefficients / (1.5 * typical + 1e-6)))
     detail = min(1.0, typical / _FAINTEST)
-    return unit(np.append(detail * bits, [0.4 * math.tanh(math.log(aspect)), 1 - detail]))
+    return unit(np.concatenate((detail * bits, (0.4 * math.tanh(math.log(aspect)), 1 - detail))))

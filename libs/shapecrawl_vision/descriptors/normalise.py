@@ -3,11 +3,7 @@
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats
-
-
-def unit(vector: Floats) -> Floats:
-    """Zeros stay zeros."""
-    return vector / max(float(np.linalg.norm(vector)), 1e-12)
+from shapecrawl_vision.base.numbers import unit
 
 
 def roots(histogram: Floats) -> Floats:
@@ -17,4 +13,4 @@ def roots(histogram: Floats) -> Floats:
 
 def lifted(point: Floats) -> Floats:
     """The point on a sphere of one more dimension, where near points stay near and size still counts."""
-    return unit(np.append(point, 1.0))
+    return unit(np.concatenate((point, (1.0,))))

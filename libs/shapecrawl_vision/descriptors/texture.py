@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Pixels
-from shapecrawl_vision.descriptors.normalise import lifted, roots, unit
+from shapecrawl_vision.base.numbers import mean, unit
+from shapecrawl_vision.descriptors.normalise import lifted, roots
 
 SIDE = 96
 STEP = 16
@@ -21,8 +22,8 @@ _STEEPNESS_BINS = 7
 def texture(grey: Pixels) -> Floats:
     """The longer side is `SIDE` pixels."""
     levels = grey.astype(np.float32)
-    mean, deviation = (float(each.item()) for each in cv2.meanStdDev(levels))
-    levels -= mean
+    middle, deviation = (float(each.item()) for each in cv2.meanStdDev(levels))
+    levels -= middle
     wavelets, coarseness = _wavelets(levels)
     directions, steepness = _gradients(levels)
     blocks = [
@@ -39,7 +40,7 @@ def texture(grey: Pixels) -> Floats:
 def _centred(histogram: Floats) -> Floats:
     """Less most of what an even histogram has, which every picture would share."""
     vector = roots(histogram)
-    return 1.5 * (vector - 0.7 * float(vector.mean()))
+    return 1.5 * (vector - 0.7 * mean(vector))
 
 
 def _gabor_energies(levels: Floats) -> Floats:
@@ -47,9 +48,10 @@ def _gabor_energies(levels: Floats) -> Floats:
     rows, columns = levels.shape
     padded = np.zeros((SIDE, SIDE), np.float32)
     padded[:rows, :columns] = levels * _window(rows, columns)
-    spectrum = np.fft.rfft2(padded).ravel()
-    energies: Floats = _gabor_bank() @ (spectrum.real**2 + spectrum.imag**2)
-    return energies
+    real, imaginary = cv2.split(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT)[:, : SIDE // 2 + 1])
+    bands, fans = _gabor_bank()
+    energies: Floats = (bands * (real * real + imaginary * imaginary).ravel()).dot(fans.T)
+    return energies.ravel()
 
 
 @lru_cache(maxsize=16)
@@ -59,7 +61,8 @@ def _window(rows: int, columns: int) -> Floats:
 
 
 @cache
-def _gabor_bank() -> Floats:
+def _gabor_bank() -> tuple[Floats, Floats]:
+    """Each filter is a band of frequencies times a fan of directions."""
     across, down = np.meshgrid(np.fft.rfftfreq(SIDE), np.fft.fftfreq(SIDE))
     octave = np.log2(np.hypot(across, down) + 1e-9)
     angle = np.arctan2(down, across)
@@ -69,7 +72,9 @@ def _gabor_bank() -> Floats:
     bands = [copies * cycles * np.exp(-3 * (octave - np.log2(cycles)) ** 2) for cycles in _CYCLES_A_PIXEL]
     turns = np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS
     fans = [np.exp(-10 * np.sin(angle - turn) ** 2) for turn in turns]
-    return np.array([(band * fan).ravel() for band in bands for fan in fans], np.float32)
+    return np.array(bands, np.float32).reshape(len(bands), -1), np.array(fans, np.float32).reshape(
+        len(fans), -1
+    )
 
 
 def _wavelets(levels: Floats) -> tuple[Floats, Floats]:
@@ -85,7 +90,8 @@ def _wavelets(levels: Floats) -> tuple[Floats, Floats]:
         levels = (sums[:, ::2] + sums[:, 1::2]) / 4
     stacked = np.array(strengths).reshape(_LEVELS, -1)
     strongest = stacked.max(axis=0)
-    return np.array(energies), ((stacked == strongest) & (strongest > 8)).sum(axis=1)
+    chosen = (stacked == strongest) & (strongest > 8)
+    return np.array(energies), np.array([np.count_nonzero(scale) for scale in chosen])
 
 
 def _gradients(levels: Floats) -> tuple[Floats, Floats]:

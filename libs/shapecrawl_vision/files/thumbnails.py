@@ -8,6 +8,7 @@ from PIL import Image
 
 from shapecrawl_schemas.detections import Box
 from shapecrawl_vision.base.boxes import scaled, widened
+from shapecrawl_vision.base.patches import shrunk
 from shapecrawl_vision.files.decoding import Picture
 
 _MARGIN = 0.25
@@ -46,5 +47,8 @@ def thumbnail(picture: Picture, blurred: Sequence[Box] = (), side: int = THUMBNA
         rgb = np.asarray(image)
     zoom = min(1.0, side / max(width, height))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))
-    small = cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    # The quicker way would blur a slight reduction, and skip pixels in a strong one.
+    quickly = 1.5 < rgb.shape[1] / size[0] < 4
+    small = shrunk(rgb, size) if quickly else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    small = cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Points
-from shapecrawl_vision.base.polygons import resample, simplify
+from shapecrawl_vision.base.polygons import as_complex, resample, simplify
 from shapecrawl_vision.matchers.interface import POINTS, as_points, tangents
 
 LOWEST = 0.2
@@ -50,10 +50,10 @@ class Fits(NamedTuple):
 def part_of(points: Points, closed: bool | None) -> Part:
     """A closed outline may be hidden anywhere, and most likely behind its longest straight side."""
     if closed is False:
-        line = _along(_complex(points), 4 * POINTS)
+        line = _along(as_complex(points), 4 * POINTS)
         return Part(line, [])
-    line = _complex(resample(points, 4 * POINTS))
-    corners = _complex(simplify(points, 0.015 * float(line.std()), 256))
+    line = as_complex(resample(points, 4 * POINTS))
+    corners = as_complex(simplify(points, 0.015 * float(line.std()), 256))
     side = int(np.abs(np.roll(corners, -1) - corners).argmax())
     seen = _along(np.roll(corners, -side - 1), 4 * POINTS)
     halves = [np.roll(line, -start)[: len(line) // 2] for start in range(0, len(line), len(line) // 4)]
@@ -143,10 +143,6 @@ def _similarity(ours: Floats, theirs: Floats, weights: Floats) -> tuple[Floats, 
     spread = (weights * np.abs(centred) ** 2).sum(axis=1) + 1e-9
     scale = (weights * theirs * centred.conj()).sum(axis=1) / spread + 1e-9
     return scale, their_centre - scale * our_centre
-
-
-def _complex(points: Points) -> Floats:
-    return np.asarray(points[:, 0] + 1j * points[:, 1], np.complex128)
 
 
 def _along(line: Floats, count: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from shapecrawl_schemas.images import Point
 from shapecrawl_vision.base.arrays import Floats, Points
-from shapecrawl_vision.base.polygons import resample
+from shapecrawl_vision.base.polygons import as_complex, resample
 from shapecrawl_vision.matchers.interface import POINTS
 from shapecrawl_vision.matchers.parts import Fits, Part
 
@@ -27,7 +27,7 @@ class Sections:
 
 def sections(part: Part, fits: Fits, row: int, polygon: Points, outline: Floats) -> Sections:
     """`outline` is the polygon as it was fitted: centred and of unit radius."""
-    pixels = resample(polygon, 4 * POINTS) @ np.array([1, 1j])
+    pixels = as_complex(resample(polygon, 4 * POINTS))
     centre, radius = pixels.mean(), pixels.std()
     partners, samples = fits.partners[row], part.samples
     matched = np.flatnonzero(partners >= 0)

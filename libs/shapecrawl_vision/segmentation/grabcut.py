@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
+from shapecrawl_vision.base.numbers import ramp, share
 from shapecrawl_vision.segmentation.foreground import Foreground
 from shapecrawl_vision.segmentation.relaxed_cut import relaxed_cut
 from shapecrawl_vision.segmentation.saliency import subject_chances
@@ -24,7 +25,7 @@ def is_photographic(rgb: Pixels) -> bool:
         return False
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     flat = (grey[1:, 1:] == grey[1:, :-1]) & (grey[1:, 1:] == grey[:-1, 1:])
-    return bool(flat.mean() < _MOST_FLAT)
+    return share(flat) < _MOST_FLAT
 
 
 def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
@@ -40,11 +41,11 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     unlikeness = _unlikeness(rgb, mask)
     if unlikeness < _LEAST_UNLIKENESS:
         return None
-    certainty = float(np.interp(clarity, (_LEAST_CLARITY, 0.9), (0.4, 0.75)))
-    certainty *= float(np.interp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1)))
+    certainty = ramp(clarity, (_LEAST_CLARITY, 0.9), (0.4, 0.75))
+    certainty *= ramp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1))
     if refine:
         cut = main_parts(_grab_cut(rgb, mask))
-        agreement = float((cut & mask).sum() / (cut | mask).sum())
+        agreement = cv2.countNonZero(cut & mask) / cv2.countNonZero(cut | mask)
         certainty *= float(np.interp(agreement, (0, 0.3, 0.8), (0.6, 0.8, 1.05)))
         # Otherwise little is left but the core that was held.
         if agreement > 0.2:

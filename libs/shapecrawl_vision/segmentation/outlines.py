@@ -16,6 +16,7 @@ import numpy as np
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.images import Point, Shape
 from shapecrawl_vision.base.arrays import Mask, Points
+from shapecrawl_vision.base.numbers import mean, ramp
 from shapecrawl_vision.base.polygons import simplify
 from shapecrawl_vision.files.decoding import Picture
 from shapecrawl_vision.segmentation.foreground import Foreground, by_alpha, by_backdrop
@@ -86,7 +87,7 @@ def _objects(picture: Picture, foreground: Foreground | None, frames_left: int) 
     within = []
     if frames_left:
         area = np.zeros_like(foreground.mask)
-        cv2.fillPoly(area, [largest.boundary.astype(np.int32)], [1])
+        cv2.fillPoly(area, [largest.boundary], [1])
         within = _objects(picture, _within_frame(picture, area), frames_left - 1)
     # A tilted frame is what turning a picture leaves, but it may as well be a diamond.
     itself = [] if largest.is_box else _judge([largest], foreground)
@@ -106,7 +107,7 @@ def _within_frame(picture: Picture, area: Mask) -> Foreground | None:
 
 def _is_frame(region: Region, mask: Mask) -> bool:
     """A rectangle that reaches all four sides of the picture."""
-    span = float((region.extent / mask.shape[::-1]).min())
+    span = min(region.spans(mask))
     return span > 0.88 if region.is_box else span > 0.96 and region.rectangularity > 0.95
 
 
@@ -116,20 +117,22 @@ def _judge(regions: list[Region], foreground: Foreground) -> list[Outline]:
     total = sum(region.area for region in regions)
     pieces = sum(region.pieces for region in regions)
     least_run = 0.06 * max(foreground.mask.shape)
-    crowding = float(np.interp(len(regions), (MAX_OBJECTS, 3 * MAX_OBJECTS), (0, 1)))
+    crowding = ramp(len(regions), (MAX_OBJECTS, 3 * MAX_OBJECTS), (0, 1))
     outlines = []
     for region in candidates:
         # In a crowd only what dominates it is an object.
         prominence = min(1.0, region.area / total / 0.6)
         tidiness = 1 - crowding * (1 - prominence**2)
-        # A ruled outline that stands alone may be a flag or a sign. Among many pieces it is a widget.
-        ruled = np.interp(region.ruled_share(least_run), (0.4, 0.75), (0, 1))
-        centred = region.area > 0.98 * total and (region.extent / foreground.mask.shape[::-1]).max() < 0.88
+        if foreground.certainty * tidiness < LEAST_CONFIDENCE:
+            break  # The rest are smaller still.
+        centred = region.area > 0.98 * total and max(region.spans(foreground.mask)) < 0.88
         alone = centred or (region.area > 0.8 * total and pieces < 3 * MAX_OBJECTS)
-        tidiness *= 1 - ruled * (0.4 if alone else np.interp(pieces, (4, 12), (0.4, 0.8)))
-        if _is_scenery(region, foreground, alone=alone):
+        # A ruled outline that stands alone may be a flag or a sign. Among many pieces it is a widget.
+        ruled = ramp(region.ruled_share(least_run), (0.4, 0.75), (0, 1))
+        tidiness *= 1 - ruled * (0.4 if alone else ramp(pieces, (4, 12), (0.4, 0.8)))
+        if foreground.certainty * tidiness < LEAST_CONFIDENCE or _is_scenery(region, foreground, alone=alone):
             continue
-        confidence = float(foreground.certainty * _edge_share(region, foreground) * tidiness)
+        confidence = foreground.certainty * _edge_share(region, foreground) * tidiness
         if confidence >= LEAST_CONFIDENCE:
             outlines.append(Outline(region, confidence, foreground.method))
     return outlines
@@ -153,7 +156,7 @@ def _least_area(largest: Region, foreground: Foreground) -> float:
 
 def _is_scenery(region: Region, foreground: Foreground, *, alone: bool) -> bool:
     """Not an object, however plain its edge."""
-    spans = region.extent / foreground.mask.shape[::-1]
+    spans = region.spans(foreground.mask)
     if foreground.method in _PHOTOGRAPHIC:
         # A panel, or a band from side to side, as a horizon is.
         return region.is_box or (spans[0] > 0.95 and region.rectangularity > 0.75)
@@ -161,7 +164,7 @@ def _is_scenery(region: Region, foreground: Foreground, *, alone: bool) -> bool:
         # One of several pictures set side by side.
         return region.is_box and not alone
     # A grid that runs off the picture on all sides.
-    return spans.min() > 0.95 and region.pieces > 3 * MAX_OBJECTS and region.rectangularity > 0.75
+    return min(spans) > 0.95 and region.pieces > 3 * MAX_OBJECTS and region.rectangularity > 0.75
 
 
 def _edge_share(region: Region, foreground: Foreground) -> float:
@@ -170,7 +173,8 @@ def _edge_share(region: Region, foreground: Foreground) -> float:
     distinct = foreground.distinctness[np.minimum(y, rows - 1), np.minimum(x, columns - 1)] / 255
     cut_off = (x == 0) | (y == 0) | (x == columns) | (y == rows)
     # Drawings with transparency are cropped to touch the border.
-    return float(np.where(cut_off, 0.5 if foreground.method == "alpha" else 0.0, distinct).mean())
+    distinct[cut_off] = 0.5 if foreground.method == "alpha" else 0.0
+    return mean(distinct)
 
 
 MAX_POINTS = 256
@@ -197,5 +201,5 @@ def shape_of(outline: Outline, picture: Picture) -> Shape:
 
 
 def _full_size(polygon: Points, picture: Picture) -> list[Point]:
-    scaled = np.clip(polygon * np.array(picture.scale), 0, (picture.info.width, picture.info.height))
-    return [(x, y) for x, y in scaled.round(1).tolist()]
+    scaled = np.minimum(np.maximum(polygon * picture.scale, 0), picture.info[1:])
+    return list(map(tuple, scaled.round(1).tolist()))

@@ -5,7 +5,7 @@ drawing would fall into different pieces.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -18,8 +18,10 @@ _SMALLEST_HOLE = 0.004
 _CORNERS = np.ones((2, 2), np.uint8)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Region:
+    """Its points are the corners of pixels, as int32."""
+
     boundary: Points
     holes: list[Points]
     area: float
@@ -29,12 +31,12 @@ class Region:
     islands: list["Region"]
     """What lies in `holes`, as a clock's hands do in its rim."""
 
-    @cached_property
-    def extent(self) -> Points:
-        """Width and height."""
-        return np.array(cv2.boundingRect(self.boundary)[2:], np.float32) - 1
+    def spans(self, mask: Mask) -> tuple[float, float]:
+        """The shares of the mask's width and height that it takes."""
+        _, _, width, height = cv2.boundingRect(self.boundary)
+        return (width - 1) / mask.shape[1], (height - 1) / mask.shape[0]
 
-    @cached_property
+    @property
     def rectangularity(self) -> float:
         """The share that it fills of the smallest rectangle around it, at any angle."""
         _, (width, height), _ = cv2.minAreaRect(self.boundary)
@@ -43,14 +45,15 @@ class Region:
     @property
     def is_box(self) -> bool:
         """An upright rectangle, as windows, buttons and frames are."""
-        return self.area > 0.92 * float(self.extent.prod())
+        _, _, width, height = cv2.boundingRect(self.boundary)
+        return self.area > 0.92 * (width - 1) * (height - 1)
 
     def ruled_share(self, least_run: float) -> float:
         """The share of the boundary that runs level or plumb for at least `least_run` pixels."""
-        corners = cv2.approxPolyDP(self.boundary, 1.5, closed=True)[:, 0]
-        wide, high = np.abs(corners - np.concatenate((corners[-1:], corners[:-1]))).T
-        along, across = np.maximum(wide, high), np.minimum(wide, high)
-        return float(along[(along >= least_run) & (across <= 2)].sum() / along.sum())
+        corners = cv2.approxPolyDP(self.boundary, 1.5, closed=True)[:, 0].tolist()
+        sides = [sorted((abs(x - u), abs(y - v))) for (x, y), (u, v) in pairwise([corners[-1], *corners])]
+        ruled = sum(along for across, along in sides if along >= least_run and across <= 2)
+        return float(ruled / sum(along for _, along in sides))
 
 
 def regions_of(mask: Mask) -> list[Region]:
@@ -61,14 +64,14 @@ def regions_of(mask: Mask) -> list[Region]:
     if not contours:
         return []
     children: dict[int, list[int]] = {}
-    areas = [cv2.contourArea(contour) for contour in contours]
+    areas = list(map(cv2.contourArea, contours))
     parents = tree[0, :, 3].tolist()
-    for index in sorted(range(len(contours)), key=lambda index: -areas[index]):
-        if areas[index] >= _SPECK_PIXELS:
-            children.setdefault(parents[index], []).append(index)
+    large = [index for index, area in enumerate(areas) if area >= _SPECK_PIXELS]
+    for index in sorted(large, key=areas.__getitem__, reverse=True):
+        children.setdefault(parents[index], []).append(index)
 
     def points(index: int) -> Points:
-        return contours[index][:, 0].astype(np.float32)
+        return contours[index][:, 0]
 
     def pieces(outer: int) -> int:
         family = [outer]
@@ -77,7 +80,9 @@ def regions_of(mask: Mask) -> list[Region]:
         return len(family)
 
     def region(outer: int, *, with_islands: bool) -> Region:
-        holes = [hole for hole in children.get(outer, []) if areas[hole] >= _SMALLEST_HOLE * areas[outer]]
+        if outer not in children:
+            return Region(points(outer), [], areas[outer], 1, [])
+        holes = [hole for hole in children[outer] if areas[hole] >= _SMALLEST_HOLE * areas[outer]]
         holes = holes[:MAX_HOLES]
         within = [island for hole in holes for island in children.get(hole, [])] if with_islands else []
         islands = [region(island, with_islands=False) for island in within]

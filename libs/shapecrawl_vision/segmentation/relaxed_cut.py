@@ -11,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shapecrawl_vision.base.arrays import Floats, Mask, Pixels
+from shapecrawl_vision.base.numbers import mean, share
 
 _COMPONENTS, _SAMPLES = 5, 500
 _K_MEANS = (cv2.TERM_CRITERIA_MAX_ITER, 5, 0)
 # Colours are scaled to lie around 0, where single precision holds their squares well.
 _LEVELS_A_UNIT = 64
 _NOISE = np.eye(3) / _LEVELS_A_UNIT**2
+# The term that each cell of a 3 x 3 matrix of products is, and what each cell of a precision adds to a term.
+_PRODUCTS = np.array([(3, 6, 7), (6, 4, 8), (7, 8, 5)])
+_QUADRATIC = (_PRODUCTS.reshape(-1, 1) == np.arange(3, 9)) / -2
 _SUREST = 20
 _SMOOTHNESS = 30
 _COARSE_STEPS, _FINE_STEPS = 60, 20
@@ -47,11 +51,9 @@ def relaxed_cut(rgb: Pixels, labels: Pixels) -> Mask:
 def _round(pixels: Pixels, labels: Pixels, inside: Floats, steps: int) -> Floats:
     """Learns both sides' colours, and cuts again."""
     chosen = inside.ravel() > 0.5
-    if chosen.all() or not chosen.any():
+    if not 0 < share(chosen) < 1:
         return inside
-    terms = _terms(pixels)
-    odds = _log_likelihood(terms, chosen) - _log_likelihood(terms, ~chosen)
-    odds = odds.clip(-_SUREST, _SUREST).reshape(labels.shape)
+    odds = _log_odds(_terms(pixels), chosen).clip(-_SUREST, _SUREST).reshape(labels.shape)
     # More than a pixel's four neighbours can outweigh.
     odds[labels == cv2.GC_BGD], odds[labels == cv2.GC_FGD] = -5 * _SMOOTHNESS, 5 * _SMOOTHNESS
     return _minimised(odds, _boundary_costs(pixels), inside, steps)
@@ -70,32 +72,35 @@ def _terms(pixels: Pixels) -> Floats:
     return terms
 
 
-def _log_likelihood(terms: Floats, chosen: Floats) -> Floats:
-    """Of each pixel, in the likeliest component of a mixture that is fitted to a sample of the chosen."""
-    places = np.flatnonzero(chosen)
-    sample = np.ascontiguousarray(terms[:3, places[:: 1 + len(places) // _SAMPLES]].T)
+def _log_odds(terms: Floats, chosen: Floats) -> Floats:
+    """For the chosen side: of each pixel's likeliest component in its mixture, against that in the other."""
+    sides = [_components(terms, side) for side in (chosen, ~chosen)]
+    moments = np.concatenate(sides)
+    weights = moments[:, -1]
+    moments = moments / weights[:, None]
+    means = moments[:, :3]
+    covariances = moments[:, _PRODUCTS] - means[:, :, None] * means[:, None] + _NOISE
+    precisions = np.linalg.inv(covariances)
+    linear = (precisions * means[:, None]).sum(axis=2)
+    constant = np.log(weights / np.sqrt(np.linalg.det(covariances))) - (linear * means).sum(axis=1) / 2
+    factors = np.concatenate((linear, precisions.reshape(-1, 9).dot(_QUADRATIC), constant[:, None]), axis=1)
+    likelihoods, split = factors.astype(np.float32).dot(terms), len(sides[0])
+    return np.asarray(likelihoods[:split].max(axis=0) - likelihoods[split:].max(axis=0))
+
+
+def _components(terms: Floats, chosen: Floats) -> Floats:
+    """For each cluster in a sample of the chosen pixels, the sums of its terms over the sample's size."""
+    (places,) = chosen.nonzero()
+    sample = terms.take(places[:: 1 + len(places) // _SAMPLES], axis=1).T
     clusters = np.zeros(len(sample), np.int32)
     if len(sample) > _COMPONENTS:
         cv2.setRNGSeed(1)  # One file must always give one outline.
-        clusters[:] = cv2.kmeans(sample, _COMPONENTS, clusters, _K_MEANS, 1, cv2.KMEANS_PP_CENTERS)[1].ravel()
-    sizes = np.bincount(clusters)
-    used = np.flatnonzero(sizes)
-    shares = (clusters == used[:, None]) / sizes[used, None]
-    means = shares @ sample
-    products = shares @ (sample[:, :, None] * sample[:, None]).reshape(-1, 9)
-    covariances = products.reshape(-1, 3, 3) - means[:, :, None] * means[:, None] + _NOISE
-    precisions = np.linalg.inv(covariances)
-    linear = (precisions @ means[:, :, None])[..., 0]
-    constant = np.log(sizes[used] / len(sample) / np.sqrt(np.linalg.det(covariances)))
-    factors = np.column_stack(
-        (
-            linear,
-            -precisions[:, (0, 1, 2), (0, 1, 2)] / 2,
-            -precisions[:, (0, 0, 1), (1, 2, 2)],
-            constant - (linear * means).sum(axis=1) / 2,
-        )
-    )
-    return np.asarray((factors.astype(np.float32) @ terms).max(axis=0))
+        colours = sample[:, :3].copy()
+        clusters[:] = cv2.kmeans(colours, _COMPONENTS, clusters, _K_MEANS, 1, cv2.KMEANS_PP_CENTERS)[
+            1
+        ].ravel()
+    (used,) = np.bincount(clusters).nonzero()
+    return np.asarray(((clusters == used[:, None]) / len(sample)).dot(sample))
 
 
 def _boundary_costs(pixels: Pixels) -> Floats:
@@ -106,7 +111,7 @@ def _boundary_costs(pixels: Pixels) -> Floats:
         (costs[1, :-1], pixels[1:], pixels[:-1]),
     ):
         cost[:] = cv2.transform(np.square(cv2.absdiff(after, before), dtype=np.float32), _SUM)
-    costs = _SMOOTHNESS * np.exp(costs * np.float32(-0.5 / (costs.mean() + 1e-6)))
+    costs = _SMOOTHNESS * np.exp(costs * np.float32(-0.5 / (mean(costs) + 1e-6)))
     costs[0, :, -1] = costs[1, -1] = 0
     return np.asarray(costs)
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Pixels
+from shapecrawl_vision.base.patches import shrunk
 
 _CUE_SIDE = 72
 _MAP_SIDE = 112
@@ -13,6 +14,7 @@ _BORDER_SHARE = 1 / 12
 _BINS = (16, 43, 43)
 # What each level of each channel adds to the number of a colour's bin.
 _BIN_PARTS = (np.arange(256)[:, None, None] // (16, 6, 6) * (43 * 43, 43, 1)).astype(np.uint16)
+_ONES = np.ones(3, np.float32)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -29,19 +31,22 @@ def subject_chances(rgb: Pixels) -> Floats:
 
 def _fitted(pixels: Pixels, side: int) -> Pixels:
     rows, columns = (max(8, round(length * side / max(pixels.shape[:2]))) for length in pixels.shape[:2])
-    # Averaging by a whole factor is several times as quick.
-    doubled = cv2.resize(pixels, (2 * columns, 2 * rows), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(doubled, (columns, rows), interpolation=cv2.INTER_AREA)
+    return shrunk(pixels, (columns, rows))
 
 
 def _barrier_distance(lab: Pixels) -> Floats:
     """The lowest peak less the highest trough on paths to the border: at most the minimum barrier."""
-    peak, trough = lab.copy(), lab.copy()
-    peak[1:-1, 1:-1], trough[1:-1, 1:-1] = 255, 0
+    # Troughs are the negative's peaks. It lies below the picture, and no path crosses their borders.
+    heights, rows = np.concatenate((lab, ~lab)), len(lab)
+    peaks = heights.copy()
+    peaks[1 : rows - 1, 1:-1] = peaks[rows + 1 : -1, 1:-1] = 255
     for _ in range(max(lab.shape) * 2 // 3):
-        peak = cv2.max(cv2.erode(peak, _CROSS), lab)
-        trough = cv2.min(cv2.dilate(trough, _CROSS), lab)
-    return np.asarray(cv2.subtract(peak, trough) @ np.ones(3, np.float32))
+        peaks = np.maximum(cv2.erode(peaks, _CROSS), heights)
+    return _channel_sum(cv2.subtract(peaks[:rows], ~peaks[rows:]))
+
+
+def _channel_sum(pixels: Pixels) -> Floats:
+    return np.asarray(pixels.reshape(-1, 3).dot(_ONES)).reshape(pixels.shape[:2])
 
 
 def _border_contrast(lab: Pixels) -> Floats:
@@ -53,9 +58,10 @@ def _border_contrast(lab: Pixels) -> Floats:
         scatter, mean = cv2.calcCovarMatrix(samples, None, cv2.COVAR_NORMAL | cv2.COVAR_ROWS)  # type: ignore[call-overload]
         _, variances, axes = cv2.eigen(scatter / (len(samples) - 1))
         whitening = axes / np.sqrt(variances + 4)
-        whitened = cv2.transform(colours, np.hstack((whitening, -whitening @ mean.T)))
-        distances.append(_scaled(np.sqrt(whitened**2 @ np.ones(3, np.float32))))
-    return np.asarray(np.sum(distances, axis=0) - np.max(distances, axis=0))
+        whitened = cv2.transform(colours, np.concatenate((whitening, -whitening.dot(mean.T)), axis=1))
+        distances.append(_scaled(np.sqrt(_channel_sum(whitened * whitened))))
+    stacked = np.array(distances)
+    return np.asarray(stacked.sum(axis=0) - stacked.max(axis=0))
 
 
 def _rarity_on_border(lab: Pixels) -> Floats:

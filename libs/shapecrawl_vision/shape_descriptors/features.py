@@ -1,12 +1,15 @@
 """Measurements of a shape that ignore its position, size, rotation, start point and mirroring."""
 
+import math
 from functools import cache
 
 import cv2
 import numpy as np
 
 from shapecrawl_vision.base.arrays import Floats, Pixels, Points
-from shapecrawl_vision.base.polygons import prepare
+from shapecrawl_vision.base.numbers import harmonics, mean
+from shapecrawl_vision.base.patches import patch_around, squared_slopes
+from shapecrawl_vision.base.polygons import as_complex, prepare
 
 _POINTS = 128
 _CHORDS = np.array([2, 4, 8, 16, 32, 48])[:, None]
@@ -34,11 +37,11 @@ def global_features(points: Points) -> Floats:
     contour = points.astype(np.float32)
     hull = cv2.convexHull(contour)
     area, length = cv2.contourArea(contour), cv2.arcLength(contour, closed=True)
-    minor, major = np.linalg.eigvalsh(points.T @ points).clip(0)
+    major, minor = cv2.eigen(points.T.dot(points))[1].ravel().tolist()
     solidity = area / max(cv2.contourArea(hull), 1e-9)
     circularity = 4 * np.pi * area / length**2
     return np.array(
-        [np.sqrt(minor / major), solidity, circularity, cv2.arcLength(hull, closed=True) / length]
+        [math.sqrt(max(minor, 0) / major), solidity, circularity, cv2.arcLength(hull, closed=True) / length]
     )
 
 
@@ -49,31 +52,26 @@ def interior_features(polygon: Points, rgb: Pixels) -> Floats:
     transparent or painted white.
     """
     centre = _centroid(polygon)
-    radius = max(float(np.hypot(*(polygon - centre).T).max()), 1.0)
-    zoom = _PATCH / 2 / radius
-    # Sampled finer and then averaged, so that thin lines are not missed.
-    fine = int(np.clip(np.ceil(1 / zoom), 1, 4))
-    shift = fine * (_PATCH / 2 - (centre - 0.5) * zoom) - 0.5
-    transform = np.column_stack((np.eye(2) * zoom * fine, shift))
-    patch = cv2.warpAffine(rgb, transform, (_PATCH * fine,) * 2, borderMode=cv2.BORDER_REPLICATE)
-    patch = cv2.GaussianBlur(cv2.resize(patch, (_PATCH, _PATCH), interpolation=cv2.INTER_AREA), (5, 5), 0.8)
-    slopes = cv2.magnitude(cv2.Sobel(patch, cv2.CV_32F, 1, 0), cv2.Sobel(patch, cv2.CV_32F, 0, 1))
-    steepest = np.maximum(np.maximum(slopes[..., 0], slopes[..., 1]), slopes[..., 2]) ** 2
-    inside = cv2.erode(_fill((polygon - centre) * zoom), _RIM) / np.float32(255)
-    edges = inside * steepest / (steepest + _HALF_EDGE**2)
+    centred = polygon - centre
+    zoom = _PATCH / 2 / max(float(np.abs(as_complex(centred)).max()), 1.0)
+    slopes = squared_slopes(patch_around(rgb, centre.tolist(), zoom, _PATCH, 4))
+    inside = cv2.erode(_fill(centred * zoom), _RIM) / np.float32(255)
+    edges = inside * slopes / (slopes + _HALF_EDGE**2)
     rings = _rings(cv2.GaussianBlur(edges, (7, 7), 1.3), _INTERIOR_RINGS, 0.9)
     return _spectrum(rings, _INTERIOR_HARMONICS)
 
 
 def _bends(points: Points) -> Floats:
     """Each point against chords of six lengths, and against the centre."""
-    at = points[:, 0] + 1j * points[:, 1]
-    half_arcs = _CHORDS * np.abs(at - at[_AHEAD[0] - 1]).mean()
-    half_chords = (at[_AHEAD] - at[_BEHIND]) / 2
+    at = as_complex(points)
+    half_arcs = _CHORDS * mean(np.abs(at - at.take(_AHEAD[0] - 1)))
+    behind = at.take(_BEHIND)
+    half_chords = (at.take(_AHEAD) - behind) * 0.5
     lengths = np.abs(half_chords)
     # Real part: the offset along the chord. Imaginary part: the height of the arch.
-    offsets = (at - at[_BEHIND] - half_chords) * half_chords.conj() / (lengths + 1e-9) / half_arcs
-    return _spectrum(np.vstack((offsets.imag, offsets.real, lengths / half_arcs, np.abs(at))), _HARMONICS)
+    offsets = (at - behind - half_chords) * half_chords.conj() * (1 / ((lengths + 1e-9) * half_arcs))
+    signals = np.concatenate((offsets.imag, offsets.real, lengths / half_arcs, np.abs(at)[None]))
+    return _spectrum(signals, _HARMONICS)
 
 
 def _area(points: Points) -> Floats:
@@ -105,7 +103,6 @@ def _ring_points(count: int, reach: float) -> list[Floats]:
     return [((_PATCH - 1) / 2 + radii * turn(_ANGLES)).astype(np.float32) for turn in (np.cos, np.sin)]
 
 
-def _spectrum(signals: Floats, harmonics: int) -> Floats:
-    magnitudes = np.abs(np.fft.rfft(signals)[:, :harmonics]) / signals.shape[1]
+def _spectrum(signals: Floats, count: int) -> Floats:
     # The root lifts weak harmonics. The offset keeps it from lifting mere noise, as on a circle.
-    return np.asarray(np.sqrt(magnitudes + 0.002) - np.sqrt(0.002)).ravel()
+    return np.asarray(np.sqrt(harmonics(signals, count) + 0.002) - math.sqrt(0.002)).ravel()

@@ -12,6 +12,7 @@ import numpy as np
 
 from shapecrawl_schemas.images import Descriptor
 from shapecrawl_vision.base.arrays import Floats, Pixels, Points
+from shapecrawl_vision.base.numbers import ramp, unit
 from shapecrawl_vision.shape_descriptors.features import interior_features, outline_features
 
 VERSION = 1
@@ -29,14 +30,13 @@ def shape_vector(polygon: Points, rgb: Pixels | None = None) -> Descriptor:
     projection = _projection()
     outline = (np.concatenate(outline_features(polygon)) - projection["mean"]) @ projection["outline"]
     # Without a constant, shapes near the mean would point every way once normalised.
-    outline = np.append(outline, 1)
     vector = np.zeros(DIMENSIONS)
-    vector[:OUTLINE_DIMENSIONS] = outline / np.linalg.norm(outline)
+    vector[:OUTLINE_DIMENSIONS] = unit(np.concatenate((outline, (1.0,))))
     if rgb is not None:
         solidity = cv2.contourArea(polygon) / max(cv2.contourArea(cv2.convexHull(polygon)), 1e-9)
-        weight = np.interp(solidity, _SOLIDITY, _INTERIOR_WEIGHT)
+        weight = ramp(solidity, _SOLIDITY, _INTERIOR_WEIGHT)
         vector[OUTLINE_DIMENSIONS:] = weight * interior_features(polygon, rgb) @ projection["interior"]
-    return Descriptor(version=VERSION, values=(vector / np.linalg.norm(vector)).round(4).tolist())
+    return Descriptor(version=VERSION, values=unit(vector).round(4).tolist())
 
 
 @cache
