@@ -34,6 +34,8 @@ _ORPHAN_SECONDS = 2
 JOBS_A_TRIP, _BYTES_A_TRIP = 8, 2**20
 # Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
+# A page's tree is thousands of small blocks, which are merged more cheaply as they are freed than later.
+_NO_FAST_BINS = {"GLIBC_TUNABLES": "glibc.malloc.mxfast=0"}
 
 
 class WorkerLost(Exception):
@@ -197,6 +199,7 @@ async def _start(timeout: float, max_bytes: int, threads: int) -> _Worker:
         stdout=PIPE,
         limit=2**20,
         env=_KEEP_MEMORY
+        | _NO_FAST_BINS
         | dict(os.environ)
         | {"OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
         | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -150,7 +150,10 @@ class SqliteStore:
         def read() -> list[R]:
             return sql.loaded(table, self._connection.execute(query, [*values, limit]))
 
-        rows = self._quickly(read) if limit <= _QUICK_ROWS else None
+        return await (self._read(read) if limit <= _QUICK_ROWS else self._call(read))
+
+    async def _read(self, read: Callable[[], list[T]]) -> list[T]:
+        rows = self._quickly(read)
         if rows is None:
             return await self._call(read)
         await asyncio.sleep(0)  # Or a loop of reads would keep all other tasks waiting.
@@ -178,7 +181,7 @@ class SqliteStore:
         columns, grouping = (f", {sql.names(by)}", f"GROUP BY {sql.names(by)}") if by else ("", "")
         figure = f"sum([{summing}])" if summing else "count(*)"
         query = f"SELECT {figure}{columns} FROM {table.name} WHERE {test} {grouping}"
-        groups = await self._call(lambda: self._connection.execute(query, values).fetchall())
+        groups = await self._read(lambda: self._connection.execute(query, values).fetchall())
         return {tuple(group): number for number, *group in groups if number}
 
     async def insert(self, table: Table[R], rows: Sequence[R]) -> None:

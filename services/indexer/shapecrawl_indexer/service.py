@@ -58,9 +58,8 @@ from shapecrawl_store.tables import CRAWLS, CrawlRow, UrlRow
 from shapecrawl_web.urls import host_of, resolve
 
 TIMER_SECONDS = 0.25
-_LISTING_SECONDS = 0.25
-# A batch costs some twenty calls to the store, whatever its size.
-_LINGER_A_TASK, _SLOW_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.005, 0.25
+# A batch costs some forty calls to the store, whatever its size.
+_LINGER_A_TASK, _SLOW_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.01, 0.6
 
 
 class IndexerStage(Stage):
@@ -154,6 +153,10 @@ class IndexerStage(Stage):
     def linger(self) -> float:
         """No longer than the tasks that are out keep the other services busy."""
         return min(self._tasks_out * self._linger_a_task, _LONGEST_LINGER)
+
+    def _pause(self) -> float:
+        """Between the looks of a loop whose work comes from results, and can gather as they do."""
+        return max(TIMER_SECONDS, 2 * self.linger())
 
     def _note_pace(self, records: int, *, awaited: bool) -> None:
         """Slow results may gather until half of the tasks are done, unless a browser waits."""
@@ -266,7 +269,7 @@ class IndexerStage(Stage):
         while True:
             for chore in chores:
                 await chore.advance()
-            await asyncio.sleep(TIMER_SECONDS)
+            await asyncio.sleep(self._pause())
 
     async def _list_images(self) -> None:
         """One loop, so that an image is never listed while it is being discarded."""
@@ -284,7 +287,7 @@ class IndexerStage(Stage):
             ]
             if not any(full):
                 # An image with very many URLs is slow to sum up, and may be dirty again at every turn.
-                await asyncio.sleep(min(max(_LISTING_SECONDS, 2 * (time.monotonic() - started)), 10))
+                await asyncio.sleep(min(max(self._pause(), 2 * (time.monotonic() - started)), 10))
 
     async def _enrich(self) -> None:
         shard = self._state.shard
@@ -298,7 +301,7 @@ class IndexerStage(Stage):
                 busy = True
             if not busy:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(TIMER_SECONDS):
+                    async with asyncio.timeout(self._pause()):
                         await self._job_news.wait()
 
     async def _look(self) -> None:
@@ -315,4 +318,4 @@ class IndexerStage(Stage):
                 looked_at = await parts.rechecks.advance()
             if looked_at:
                 self._news.set()
-            await asyncio.sleep(0 if looked_at else TIMER_SECONDS)
+            await asyncio.sleep(0 if looked_at else self._pause())
