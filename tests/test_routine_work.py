@@ -5,6 +5,8 @@ MongoDB's profiler counts the keys and documents that it examines, and SQLite th
 
 import asyncio
 import contextlib
+import json
+import math
 import sqlite3
 import time
 from collections import Counter
@@ -30,6 +32,7 @@ from shapecrawl_store import tables
 from shapecrawl_store.backends.mongo import _document
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import scan
+from shapecrawl_store.listed_count import inherit_count
 from shapecrawl_store.tables import CRAWLS, HOSTS, PAGES, URLS, CrawlRow, url_id
 from tests.indexer.workbench import Workbench, image, page, sha
 from tests.support.examined import Examined, database_of, examining, fill
@@ -94,8 +97,8 @@ async def crawl_a_small_site(indexer, host):
 
 
 @contextlib.asynccontextmanager
-async def api_of(settings, store):
-    indexes = await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
+async def api_of(settings, store, indexes=None):
+    indexes = indexes or await Indexes.open(settings.data / "indexes", store, settings.embedding_model)
     (ready := asyncio.Event()).set()
     async with open_executor(settings, 1) as executor:
         parts = indexes, Indexer(None, [], str), Uploads(None, None), executor, executor, ready
@@ -150,6 +153,7 @@ async def costs_of_routine_work(settings, store, counting, host):
         ("images", Filters("small"), 2),
         ("images", Filters(host=host), 1),
         ("images", Filters(since=began), 2),
+        ("images", Filters(before=0), 0),
         ("pages", Filters("small"), 2),
         ("pages", Filters(host=host), 1),
         ("pages", Filters("large", "h0.test"), await fetched_on("h0.test")),
@@ -211,6 +215,39 @@ async def test_mongodb_examines_no_more_at_100_000_urls_than_at_10_000(mongo_set
     assert_no_growth(*costs, slack=500)
 
 
+async def test_an_export_by_format_size_or_licence_reads_all_only_if_the_indexes_are_behind(
+    mongo_settings, monkeypatch
+):
+    async def add(name):
+        seen = tables.Appearances([f"http://odd.test/{name}"], licences=["cc-by"])
+        await store.put(tables.IMAGES, [tables.ImageRow(sha(name), "gif", 900, 900, 1)])
+        await store.put(tables.LISTINGS, [tables.ListingRow(sha(name), 0, True, seen, 1)])
+
+    async def exported(asked):
+        with examining(database) as cost:
+            lines = (await api.get("exports/images.jsonl", params=asked)).text.splitlines()
+        return {json.loads(line)["sha256"] for line in lines}, cost.total
+
+    monkeypatch.setattr("shapecrawl_search.api.context._CATCH_UP_SECONDS", 0.05)
+    store = await open_store(mongo_settings, write=True)
+    with database_of(mongo_settings) as database:
+        grow(database, 0, 20_000, pages_a_host=32)
+        await add("first")
+        await inherit_count(store)
+        indexes = await Indexes.open(mongo_settings.data / "indexes", store)
+        await indexes.catch_up()
+        async with api_of(mongo_settings, store, indexes) as api:
+            caught_up_at, indexes.current_at = indexes.current_at, math.inf
+            for asked in ({"format": "gif"}, {"min_size": 800}, {"licence": "cc"}):
+                found, cost = await exported(asked)
+                assert found == {sha("first")} and cost < 50, asked
+            indexes.current_at = caught_up_at
+            await add("late")
+            found, cost = await exported({"format": "gif"})
+            assert found == {sha("first"), sha("late")} and cost > 1000
+    await store.close()
+
+
 async def test_sqlite_takes_no_more_steps_at_10_000_urls_than_at_3500(mongo_settings, tmp_path, monkeypatch):
     steps, connect = Counter(), sqlite3.connect
 
@@ -228,7 +265,7 @@ async def test_sqlite_takes_no_more_steps_at_10_000_urls_than_at_3500(mongo_sett
         examined.operations = [(number, statement) for statement, number in steps.most_common()]
 
     # Quick reads would put a progress handler of their own in the place of ours.
-    monkeypatch.setattr("shapecrawl_store.backends.sqlite._QUICK_ROWS", 0)
+    monkeypatch.setattr("shapecrawl_store.backends.sqlite.SqliteStore._quickly", lambda *_: None)
     monkeypatch.setattr(sqlite3, "connect", counted_connection)
     settings, costs = Settings(data=tmp_path), []
     store, source = await open_store(settings, write=True), await open_store(mongo_settings, write=True)

@@ -4,14 +4,17 @@ import asyncio
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import httpx
 import pytest
 from filelock import FileLock
 
+from shapecrawl.commands.export import Export, Records
 from shapecrawl.modes.readers import open_searcher
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_schemas.errors import ShapecrawlError
+from shapecrawl_search.model import candidates, catalogue
 from shapecrawl_search.model.question import Question
 from shapecrawl_search.retrieval.asking import prepared_query, results_of
 from shapecrawl_search.retrieval.no_results import why_nothing
@@ -85,12 +88,25 @@ def _check_a_new_replica_and_the_command(cluster, first):
         ):
             with pytest.raises(ShapecrawlError, match=cause):
                 findings(**asking | wrong)
+        _check_a_filtered_export(Settings(**cluster.settings | asking), folder / "out.jsonl")
         reader = {"Authorization": f"Bearer {read_token}"}
         answer(replica.get("indexes/snapshot"), 401)
         answer(replica.get("indexes/snapshot", headers=reader), 403)
         short = {"method": "nearest", "space": "shape", "model": "", "vector": [1], "top": 1, "among": None}
         for bad in (short, short | {"space": "smell"}, {"method": "close"}):
             answer(replica.post("indexes/questions", json=bad, headers=reader), 422)
+
+
+def _check_a_filtered_export(settings, out):
+    """It asks the service, and reads every image only if that does not answer."""
+    refused = settings.model_copy(update={"token": None})
+    for asking, scans in ((settings, False), (refused, True)):
+        with (
+            mock.patch.object(catalogue, "_QUICKLY_READ", 1),
+            mock.patch.object(candidates, "listed_images", wraps=catalogue.listed_images) as scan,
+        ):
+            assert asyncio.run(Export(records=Records.images, out=str(out), min_size=8).run(asking)) == 0
+        assert (len(out.read_text().splitlines()), scan.called) == (4, scans)
 
 
 async def _findings(settings):

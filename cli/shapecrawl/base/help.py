@@ -6,6 +6,7 @@ Typer's own table gives types and negative flags a column each, which leaves no 
 from collections import defaultdict
 from typing import Any
 
+from typer import BadParameter
 from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 CONTEXT_SETTINGS = {"max_content_width": 120}
@@ -13,6 +14,13 @@ _WIDEST_LEFT_COLUMN = 24
 
 
 class HelpCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except BadParameter as error:
+            error.message = error.message.removeprefix("Value error, ")  # Pydantic's own label.
+            raise
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(_usage(param) for param in self.params if isinstance(param, TyperArgument))]
 

@@ -245,12 +245,15 @@ async def _opened(
     searcher: "Searcher | None",
     held: contextlib.AsyncExitStack,
 ) -> "exports.Export":
-    from shapecrawl.modes.readers import reading_store
+    from shapecrawl.modes.readers import current_indexes, reading_store
     from shapecrawl_search import exports
     from shapecrawl_search.exports.omissions import FAILURES, MOST_NAMED
 
     store = searcher.store if searcher else await held.enter_async_context(reading_store(settings))
     indexes, pool = searcher.indexes if searcher else None, None
+    if request.indexed_filters and not searcher:
+        indexes = await held.enter_async_context(current_indexes(settings, store))
+        request = replace(request, indexes_are_current=indexes is not None)
     if format.images_as:
         from shapecrawl.modes.embedded import worker_pool
 

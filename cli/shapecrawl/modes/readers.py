@@ -8,15 +8,13 @@ from shapecrawl.base import terminal
 from shapecrawl.base.live_line import live_line
 from shapecrawl_runtime.errors import Unavailable
 from shapecrawl_runtime.settings import Settings
+from shapecrawl_schemas.errors import ShapecrawlError
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.interface import Store
-from shapecrawl_store.tables import LISTINGS
 
 if TYPE_CHECKING:
     from shapecrawl_search.index.indexes import Indexes
     from shapecrawl_search.retrieval.searcher import Searcher
-
-_QUICKLY_INDEXED = 1000
 
 
 @contextlib.asynccontextmanager
@@ -40,6 +38,26 @@ async def open_searcher(settings: Settings) -> AsyncIterator["Searcher"]:
 
 
 @contextlib.asynccontextmanager
+async def current_indexes(settings: Settings, store: Store) -> AsyncIterator["Indexes | None"]:
+    """For work that can do without: the search service's, if they would save time and lack nothing."""
+    from shapecrawl_search.model.catalogue import is_large
+
+    if not (settings.clustered and settings.search_url and await is_large(store)):
+        yield None
+        return
+    from shapecrawl_search.remote.connection import Connection
+    from shapecrawl_search.remote.indexes import remote_indexes
+
+    with contextlib.closing(Connection(settings)) as connection:
+        try:
+            indexes, current = await remote_indexes(connection, settings)
+        except ShapecrawlError as error:
+            terminal.note(f"{error} Meanwhile, every image is read.")
+            current = False
+        yield indexes if current else None
+
+
+@contextlib.asynccontextmanager
 async def _service_indexes(settings: Settings) -> AsyncIterator["Indexes"]:
     from shapecrawl_search.remote.connection import Connection
     from shapecrawl_search.remote.indexes import remote_indexes
@@ -55,6 +73,7 @@ async def _service_indexes(settings: Settings) -> AsyncIterator["Indexes"]:
 async def _own_indexes(settings: Settings, store: Store) -> AsyncIterator["Indexes"]:
     from shapecrawl_search.index.feeds import feed_of
     from shapecrawl_search.index.indexes import Indexes
+    from shapecrawl_search.model.catalogue import is_large
 
     async with contextlib.AsyncExitStack() as held:
         feed, reachable = feed_of(settings, store), True
@@ -67,7 +86,7 @@ async def _own_indexes(settings: Settings, store: Store) -> AsyncIterator["Index
         folder = settings.data / "indexes"
         indexes = await Indexes.open(folder, store, settings.embedding_model, feed if reachable else None)
         held.callback(indexes.close)
-        if settings.clustered and indexes.is_unbuilt and await _is_large(store):
+        if settings.clustered and indexes.is_unbuilt and await is_large(store):
             terminal.note(
                 f"Building search indexes in {folder}. To ask the cluster's search service instead, "
                 "set SHAPECRAWL_SEARCH_URL and SHAPECRAWL_TOKEN."
@@ -75,7 +94,3 @@ async def _own_indexes(settings: Settings, store: Store) -> AsyncIterator["Index
         with live_line() as show:
             await indexes.catch_up(lambda done, of: show(f"Indexing {done:,} of {of:,} images"))
         yield indexes
-
-
-async def _is_large(store: Store) -> bool:
-    return len(await store.find(LISTINGS, {}, limit=_QUICKLY_INDEXED)) == _QUICKLY_INDEXED

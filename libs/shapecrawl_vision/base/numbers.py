@@ -40,7 +40,8 @@ def unit(vector: Floats) -> Floats:
 
 def harmonics(signals: Floats, count: int) -> Floats:
     """For each row, the magnitudes of its first Fourier coefficients, the mean included."""
-    return np.abs(signals.dot(_waves(signals.shape[1], count)).view(np.complex128))
+    coefficients: Floats = signals.dot(_waves(signals.shape[1], count)).view(np.complex128)
+    return np.abs(coefficients)
 
 
 @cache

@@ -27,10 +27,7 @@ def squared_slopes(rgb: Pixels) -> Floats:
     """The square of the steepest channel's gradient, in Sobel's units."""
     smooth = cv2.GaussianBlur(rgb, (5, 5), 0.8)
     across, down = cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
-    across *= across
-    down *= down
-    across += down
-    return channel_maximum(across)
+    return channel_maximum(np.square(across, out=across) + np.square(down, out=down))
 
 
 def channel_maximum(channels: Floats) -> Floats:

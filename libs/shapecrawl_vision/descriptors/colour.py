@@ -36,8 +36,8 @@ def _weights(rgb: Pixels) -> Floats:
     """One for each pixel. A plain background counts little, or all drawings on white would be alike."""
     border = rgb.reshape(-1, 3).take(_BORDER, axis=0)
     border.sort(axis=0, kind="stable")
-    background = border[len(border) // 2].tolist()
-    away = _within_one(cv2.absdiff(rgb, (*background, 0)).reshape(-1, 3).dot(_AWAY) - 0.1)
+    background = cv2.repeat(border[None, None, len(border) // 2], SIDE, SIDE)
+    away = _within_one(cv2.absdiff(rgb, background).reshape(-1, 3).dot(_AWAY) - 0.1)
     plain, subject = 1 - mean(away.take(_BORDER)), float(away.sum())
     least = min(1.0, _BACKGROUND_SHARE * (subject + 1) / (away.size - subject + 1))
     floor = ramp(plain, (0.4, 0.8), (1, least))

@@ -107,7 +107,7 @@ def _fit_plane(x: Floats, y: Floats, colours: Floats) -> tuple[Floats, Floats]:
     def through(chosen: Floats) -> Floats:
         # By the normal equations, which is several times as quick as NumPy's `lstsq`.
         weighted = terms * chosen
-        return cv2.solve(weighted.dot(terms.T), weighted.dot(colours.T), flags=cv2.DECOMP_SVD)[1]
+        return np.asarray(cv2.solve(weighted.dot(terms.T), weighted.dot(colours.T), flags=cv2.DECOMP_SVD)[1])
 
     flat = np.zeros((3, 3))
     flat[0] = [median(channel) for channel in colours]

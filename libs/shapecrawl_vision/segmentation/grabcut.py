@@ -45,7 +45,7 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     certainty *= ramp(unlikeness, (_LEAST_UNLIKENESS, 0.6), (0.7, 1))
     if refine:
         cut = main_parts(_grab_cut(rgb, mask))
-        agreement = cv2.countNonZero(cut & mask) / cv2.countNonZero(cut | mask)
+        agreement = share(cut & mask) / share(cut | mask)
         certainty *= float(np.interp(agreement, (0, 0.3, 0.8), (0.6, 0.8, 1.05)))
         # Otherwise little is left but the core that was held.
         if agreement > 0.2:

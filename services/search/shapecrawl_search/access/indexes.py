@@ -21,6 +21,10 @@ class _LimitedIndexes:
     def words(self) -> WordIndex:
         return self._whole.words.limited_to(self._crawls)
 
+    @property
+    def current_at(self) -> float:
+        return self._whole.current_at
+
     def nearest(
         self, space: str, vector: ArrayLike, top: int, among: Collection[str] | None = None
     ) -> list[Neighbour]:

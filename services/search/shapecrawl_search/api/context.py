@@ -6,6 +6,7 @@ needs no check of its own: other crawls are not in its store, its indexes or its
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -39,7 +40,7 @@ from shapecrawl_store.interface import Store
 T = TypeVar("T")
 
 _READY_SECONDS = 3
-_APPLY_SECONDS = 10
+_APPLY_SECONDS = _CATCH_UP_SECONDS = 10
 _MOST_DOWNLOADS = 4
 _KEPT_PLANS = 100
 _MOST_ADDITIONS = 8
@@ -123,6 +124,15 @@ class Backend:
             await asyncio.wait_for(self.ready.wait(), _READY_SECONDS)
         if not self.ready.is_set():
             raise Unavailable("The search indexes are being built from the store. Try again shortly.")
+
+    async def next_catch_up(self) -> bool:
+        """Whether the indexes come to hold all that has been announced so far, within a short wait."""
+        asked = time.monotonic()
+        while self.ready.is_set() and time.monotonic() < asked + _CATCH_UP_SECONDS:
+            if self.indexes.current_at >= asked:
+                return True
+            await asyncio.sleep(0.02)
+        return False
 
     async def query_of(self, question: Question) -> Query:
         uploads = self.uploads

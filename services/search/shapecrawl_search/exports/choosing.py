@@ -86,13 +86,15 @@ class Chooser:
             yield await self._with_files(batch, report) if with_files else batch
 
     async def _candidates(self) -> AsyncIterator[Batch]:
-        text, worded = self._request.text, None
-        if text.strip() and not self._request.searched:
+        request, among = self._request, None
+        filters = request.indexed_filters if request.indexes_are_current else None
+        if filters or (request.text.strip() and not request.searched):
             assert self._indexes
-            words, addressed = self._indexes.words, await images_at(self._store, text)
-            if (found := words.count(Filters(), text, addressed)) <= MOST_GATHERED:
-                worded = words.matching(text, Filters(), found, addressed) if found else {}
-        async for batch in candidates(self._store, self._request.filters, worded):
+            words, addressed = self._indexes.words, await images_at(self._store, request.text)
+            filters = filters or Filters()
+            if (found := words.count(filters, request.text, addressed)) <= MOST_GATHERED:
+                among = words.matching(request.text, filters, found, addressed) if found else {}
+        async for batch in candidates(self._store, request.filters, among):
             yield batch
 
     async def _picked(self, report: Report) -> AsyncIterator[Batch]:

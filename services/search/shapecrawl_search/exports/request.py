@@ -58,10 +58,23 @@ class ExportRequest:
     """The most pixels of a file's longer side."""
     reports_inside: bool = False
     """Nobody will be told what was left out, so a tar lists it, as a zip always does."""
+    indexes_are_current: bool = False
+    """They hold all that was listed before the export began, so they may answer `indexed_filters`."""
 
     @property
     def needs_indexes(self) -> bool:
         return self.unique or (bool(self.text.strip()) and not self.searched)
+
+    @property
+    def indexed_filters(self) -> Filters | None:
+        """Those by which only the search indexes can spare it reading every image.
+
+        Faces are not among them, as the export has to name each image that nobody has examined.
+        """
+        filters = replace(self.filters, min_faces=None, max_faces=None)
+        if filters.crawl or filters.host or self.text.strip() or self.picks is not None:
+            return None
+        return None if replace(filters, since=None, before=None) == Filters() else filters
 
     def check(self) -> None:
         if self.unattempted and self.records != "pages":

@@ -20,10 +20,10 @@ _BATCH = 200
 async def candidates(
     store: Store, filters: Filters, among: Collection[str] | None = None
 ) -> AsyncIterator[list[ListedImage]]:
-    """`among` are the hashes that the export's words find."""
+    """`among` are the hashes that the search indexes find for it."""
     if among is None and filters.host:
         among = await _gathered(_on_host(store, filters.host))
-    if among is None and not filters.crawl and filters.since is not None:
+    if among is None and not filters.crawl and (filters.since, filters.before) != (None, None):
         among = await _gathered(_first_seen(store, filters.since, filters.before))
     if among is not None:
         ordered = sorted(among)
@@ -78,7 +78,7 @@ async def _ends(store: Store, resolutions: set[str]) -> set[str]:
     return hashes
 
 
-async def _first_seen(store: Store, since: float, before: float | None) -> AsyncIterator[set[str]]:
-    span = Between(math.nextafter(since, -math.inf), math.inf if before is None else before)
+async def _first_seen(store: Store, since: float | None, before: float | None) -> AsyncIterator[set[str]]:
+    span = Between(math.nextafter(since or 0, -math.inf), math.inf if before is None else before)
     async for images in scan_by(store, IMAGES, "first_seen", span, size=_BATCH):
         yield {image.id for image in images}

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 from shapecrawl_schemas.detections import Face, FoundObject
 from shapecrawl_schemas.urls import ListRow
 from shapecrawl_store.interface import AtMost, In, Store, Where, scan
+from shapecrawl_store.listed_count import count_listed
 from shapecrawl_store.table import R, Table
 from shapecrawl_store.tables import (
     IMAGES,
@@ -27,6 +28,7 @@ from shapecrawl_store.tables import (
 )
 
 _BATCH_ROWS = 2000
+_QUICKLY_READ = 1000
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Sources:
 async def listed_images(store: Store) -> AsyncIterator[list[ListedImage]]:
     async for listings in scan(store, LISTINGS, size=200):
         yield await _with_images(store, listings)
+
+
+async def is_large(store: Store) -> bool:
+    """Whether reading every image would take more than a moment."""
+    return await count_listed(store) >= _QUICKLY_READ
 
 
 async def look_up(store: Store, hashes: Collection[str]) -> dict[str, ListedImage]:

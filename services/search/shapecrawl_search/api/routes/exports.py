@@ -24,6 +24,7 @@ from shapecrawl_search.exports.choosing import with_results
 from shapecrawl_search.exports.formats import check_fit
 from shapecrawl_search.exports.omissions import Omissions, Reason
 from shapecrawl_search.exports.request import CUT_SHORT, FaceTreatment, ImagesAs, Pick
+from shapecrawl_search.model.catalogue import is_large
 from shapecrawl_search.model.query import MOST_RESULTS
 from shapecrawl_search.model.question import Question
 from shapecrawl_search.retrieval.asking import marks_of
@@ -237,6 +238,8 @@ async def _opened(request: ExportRequest, backend: Backend) -> AsyncIterator[Exp
     settings = backend.settings
     if request.needs_indexes:
         await backend.until_ready()
+    if request.indexed_filters and await is_large(backend.whole_store):
+        request = replace(request, indexes_are_current=await backend.next_catch_up())
     model = settings.embedding_model if settings.has_models else ""
     with backend.downloads:
         async with backend.own_store() as store:

@@ -1,8 +1,6 @@
 """/api/v1/indexes: for the command and for other replicas, of the same release. It is not public."""
 
-import asyncio
 import contextlib
-import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -20,22 +18,14 @@ from shapecrawl_search.retrieval.searcher import Searcher
 
 router = router_for("indexes")
 
-_CATCH_UP_SECONDS = 10
-
 
 @router.get("/standing", include_in_schema=False)
 async def get_standing(backend: Served) -> Standing:
     """Waits a little for the service's next catch-up."""
-    asked = time.monotonic()
     await backend.until_ready()
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_CATCH_UP_SECONDS):
-            while backend.indexes.current_at < asked:
-                await asyncio.sleep(0.02)
+    current = await backend.next_catch_up()
     database = backend.settings.database if backend.settings.clustered else ""
-    return Standing(
-        format=FORMAT, spaces=versions(), database=database, current=backend.indexes.current_at >= asked
-    )
+    return Standing(format=FORMAT, spaces=versions(), database=database, current=current)
 
 
 @router.post("/questions", include_in_schema=False)
