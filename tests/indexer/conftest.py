@@ -10,8 +10,7 @@ from tests.indexer.workbench import Workbench
 @pytest.fixture(params=["sqlite", "mongo"])
 async def indexer(request, tmp_path, monkeypatch):
     """A running indexer on each store. The test plays the other services."""
-    for timer in ("TIMER_SECONDS", "_LISTING_SECONDS"):
-        monkeypatch.setattr(service, timer, 0.03)
+    monkeypatch.setattr(service, "TIMER_SECONDS", 0.03)
     monkeypatch.setattr(completion, "_POLL_SECONDS", 0.01)
     settings = Settings(data=tmp_path, retry_delay=0.02, queue_size=10_000)
     where = settings
