@@ -39,9 +39,9 @@ bench: .venv/installed-models
 
 # pip is the last thing that venv makes, so a setup that broke off is repeated.
 $(BIN)/pip:
-	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-	  echo "shapecrawl needs Python 3.11 or later, but $(PYTHON) is $$(command -v "$(PYTHON)" >/dev/null && "$(PYTHON)" -V 2>&1 || echo missing)." >&2; \
-	  echo "Name a newer one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+	@"$(PYTHON)" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || { \
+	  echo "shapecrawl needs Python 3.11 to 3.14, but $(PYTHON) is $$(command -v "$(PYTHON)" >/dev/null && "$(PYTHON)" -V 2>&1 || echo missing)." >&2; \
+	  echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
 	  exit 1; }
 	"$(PYTHON)" -m venv .venv
 
