@@ -84,8 +84,9 @@ def _log_odds(terms: Floats, chosen: Floats) -> Floats:
     linear = (precisions * means[:, None]).sum(axis=2)
     constant = np.log(weights / np.sqrt(np.linalg.det(covariances))) - (linear * means).sum(axis=1) / 2
     factors = np.concatenate((linear, precisions.reshape(-1, 9).dot(_QUADRATIC), constant[:, None]), axis=1)
-    likelihoods, split = factors.astype(np.float32).dot(terms), len(sides[0])
-    return np.asarray(likelihoods[:split].max(axis=0) - likelihoods[split:].max(axis=0))
+    split = len(sides[0])
+    inside, outside = (side.astype(np.float32) @ terms for side in (factors[:split], factors[split:]))
+    return np.asarray(inside.max(axis=0) - outside.max(axis=0))
 
 
 def _components(terms: Floats, chosen: Floats) -> Floats:
