@@ -68,3 +68,8 @@ def test_help_follows_the_terminals_width(shell):
     for columns in (80, 120):
         text = shell("crawl", "--help", env={"COLUMNS": str(columns)}).stdout
         assert columns - 10 < max(map(len, text.splitlines())) <= columns
+
+
+def test_a_refused_choice_is_named_in_plain_words(shell):
+    refused = shell("crawl", "--scope", "planet", status=2)
+    assert "'--scope': 'planet' is not one of 'host'" in refused.stderr

@@ -1,6 +1,8 @@
 import asyncio
 import time
 
+import pytest
+
 from shapecrawl_control.completion import wait_for_pass
 from shapecrawl_control.progress import held_hosts
 from shapecrawl_schemas import topics
@@ -182,3 +184,13 @@ async def test_an_indexer_issues_nothing_while_the_group_does_not_vouch_for_it(i
     await indexer.tasks(0)
     indexer.stage.vouched_for = True
     assert (await indexer.task()).url == A + "1"
+
+
+@pytest.mark.parametrize(("settings", "seconds"), [({}, 0.6), ({"topic": "cats", "focus": 100}, 0.25)])
+async def test_results_gather_for_less_long_while_they_steer(indexer, settings, seconds):
+    await indexer.configure(**settings)
+    await indexer.seed(*(f"http://h{number}.test/" for number in range(80)))
+    await indexer.tasks(80)
+    await asyncio.sleep(0.1)
+    await indexer.configure("another")  # A lone record after a pause, as when results come slowly.
+    assert indexer.stage.linger() == seconds

@@ -59,7 +59,9 @@ from shapecrawl_web.urls import host_of, resolve
 
 TIMER_SECONDS = 0.25
 # A batch costs some forty calls to the store, whatever its size.
-_LINGER_A_TASK, _SLOW_LINGER_A_TASK, _LONGEST_LINGER = 0.001, 0.01, 0.6
+_LINGER_A_TASK, _SLOW_LINGER_A_TASK = 0.001, 0.01
+# Late results would steer a crawl less well.
+_LONGEST_LINGER, _LONGEST_STEERED_LINGER = 0.6, 0.25
 
 
 class IndexerStage(Stage):
@@ -90,7 +92,7 @@ class IndexerStage(Stage):
         self._enriching = enriching
         self._news = asyncio.Event()
         self._job_news = asyncio.Event()
-        self._tasks_out = 0
+        self._tasks_out, self._steering = 0, False
         self._linger_a_task, self._handled_at = _LINGER_A_TASK, 0.0
         self._state = PartitionState(Shard(1, frozenset()), bus, store, crawls, settings)
         gauges.start_counters()
@@ -152,7 +154,8 @@ class IndexerStage(Stage):
 
     def linger(self) -> float:
         """No longer than the tasks that are out keep the other services busy."""
-        return min(self._tasks_out * self._linger_a_task, _LONGEST_LINGER)
+        longest = _LONGEST_STEERED_LINGER if self._steering else _LONGEST_LINGER
+        return min(self._tasks_out * self._linger_a_task, longest)
 
     def _pause(self) -> float:
         """Between the looks of a loop whose work comes from results, and can gather as they do."""
@@ -229,11 +232,12 @@ class IndexerStage(Stage):
                 await parts.blocks.review(running)
                 revisits_at = await parts.revisits.advance(running, now)
                 rows = await parts.dispatcher.choose(running, now)
-                tasks, self._tasks_out = (
-                    await parts.dispatcher.tasks(rows, now),
-                    len(parts.crawl_db.frontier.leases),
+                tasks, frontier = await parts.dispatcher.tasks(rows, now), parts.crawl_db.frontier
+                self._tasks_out = len(frontier.leases)
+                self._steering = bool(frontier.focuses) or any(
+                    self._crawls.current(one).sees for one in running
                 )
-                wake_at = min(timers_at, revisits_at, parts.crawl_db.frontier.next_alarm() or timers_at)
+                wake_at = min(timers_at, revisits_at, frontier.next_alarm() or timers_at)
             if tasks:
                 grace = self._settings.drain_seconds if self._settings.clustered else 0
                 await shield_with_grace(self._send(tasks, rows, now), grace)
