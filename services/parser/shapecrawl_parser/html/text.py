@@ -181,8 +181,10 @@ class PageText:
 def text_of(element: Element, length: int) -> str:
     """The visible text of one element."""
     plain = tidy(etree.tostring(element, method="text", encoding="unicode", with_tail=False), length)
+    if not plain:
+        return ""
     boxes = (element, element[0]) if len(element) == 1 and _is_sole_paragraph(element) else (element,)
-    for inner in element.iter() if plain else ():
+    for inner in element.iter():
         if (inner not in boxes and inner.tag not in _PHRASES) or not _HIDERS.isdisjoint(inner.keys()):
             return PageText(element).opening(length)
     return plain
