@@ -4,6 +4,7 @@ import asyncio
 
 from shapecrawl.actions.lists import feed
 from shapecrawl.inputs.lists.image_list import Choices, ImageList
+from shapecrawl_control.progress import has_work
 from shapecrawl_indexer.content.lists import put_list_rows
 from shapecrawl_schemas.crawls import CrawlConfig, CrawlSettings
 from shapecrawl_store.backends.sqlite import SqliteStore
@@ -29,6 +30,12 @@ async def test_rows_wait_for_room_stop_at_a_limit_and_are_sent_once(tmp_path, mo
         await count(**{"image:queued": 0 if sent else feed.MOST_QUEUED})
         sent.extend(one.row.number for one in request.rows)
 
+    async def reach_the_limit(*arguments):
+        """Amid the feed's reads."""
+        monkeypatch.setattr(feed, "has_work", has_work)
+        await count(images_ever_fetched=5)
+        return await has_work(*arguments)
+
     await limit(5)
     await store.put(URLS, [UrlRow("u", "c", "https://example.org/0.png", "example.org", 0, queue="images")])
     sending = asyncio.create_task(feed.ListFeed("c", lists, 60).send(store, apply))
@@ -37,7 +44,7 @@ async def test_rows_wait_for_room_stop_at_a_limit_and_are_sent_once(tmp_path, mo
             await asyncio.sleep(0.01)
         await asyncio.sleep(0.5)
         assert len(sent) == 1000 and not sending.done()
-        await count(images_ever_fetched=5)
+        monkeypatch.setattr(feed, "has_work", reach_the_limit)
         await sending
         assert len(sent) == 1000
         await limit(None)

@@ -65,13 +65,15 @@ class ListFeed:
     async def _once_there_is_room(self, store: Store) -> CrawlConfig | None:
         """None if the crawl takes no more. URLs that wait for parked hosts hold nothing up."""
         while True:
+            # First, or a limit that is reached between the reads would pass for parked hosts.
+            working = await has_work(store, self._crawl, time.time(), self._horizon)
             config, progress = await read_config(store, self._crawl), await read_progress(store, self._crawl)
             now = time.time()
             if config.state in ("stopped", "deleted") or holds_images(
                 limit_reached(config, progress.counts, now)
             ):
                 return None
-            if progress.queued < MOST_QUEUED or not await has_work(store, self._crawl, now, self._horizon):
+            if progress.queued < MOST_QUEUED or not working:
                 return config
             await asyncio.sleep(_POLL_SECONDS)
 
