@@ -72,9 +72,8 @@ def _gabor_bank() -> tuple[Floats, Floats]:
     bands = [copies * cycles * np.exp(-3 * (octave - np.log2(cycles)) ** 2) for cycles in _CYCLES_A_PIXEL]
     turns = np.arange(_ORIENTATIONS) * np.pi / _ORIENTATIONS
     fans = [np.exp(-10 * np.sin(angle - turn) ** 2) for turn in turns]
-    return np.array(bands, np.float32).reshape(len(bands), -1), np.array(fans, np.float32).reshape(
-        len(fans), -1
-    )
+    rows = (-1, octave.size)
+    return np.array(bands, np.float32).reshape(rows), np.array(fans, np.float32).reshape(rows)
 
 
 def _wavelets(levels: Floats) -> tuple[Floats, Floats]:

@@ -84,6 +84,7 @@ def _log_odds(terms: Floats, chosen: Floats) -> Floats:
     linear = (precisions * means[:, None]).sum(axis=2)
     constant = np.log(weights / np.sqrt(np.linalg.det(covariances))) - (linear * means).sum(axis=1) / 2
     factors = np.concatenate((linear, precisions.reshape(-1, 9).dot(_QUADRATIC), constant[:, None]), axis=1)
+    # Two products, since the rounding of one larger product depends on the number of BLAS threads.
     split = len(sides[0])
     inside, outside = (side.astype(np.float32) @ terms for side in (factors[:split], factors[split:]))
     return np.asarray(inside.max(axis=0) - outside.max(axis=0))
@@ -97,9 +98,8 @@ def _components(terms: Floats, chosen: Floats) -> Floats:
     if len(sample) > _COMPONENTS:
         cv2.setRNGSeed(1)  # One file must always give one outline.
         colours = sample[:, :3].copy()
-        clusters[:] = cv2.kmeans(colours, _COMPONENTS, clusters, _K_MEANS, 1, cv2.KMEANS_PP_CENTERS)[
-            1
-        ].ravel()
+        _, nearest, _ = cv2.kmeans(colours, _COMPONENTS, clusters, _K_MEANS, 1, cv2.KMEANS_PP_CENTERS)
+        clusters[:] = nearest.ravel()
     (used,) = np.bincount(clusters).nonzero()
     return np.asarray(((clusters == used[:, None]) / len(sample)).dot(sample))
 
