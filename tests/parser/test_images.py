@@ -23,7 +23,7 @@ def json_ld(document) -> str:
         "<img src=wait.gif srcset='data:image/gif;base64,AA 900w' data-lazy-srcset='s.jpg 1w, owl.jpg 2w'>",
         "<img src=owl.jpg data-url=/article><img src=spacer.gif>",
         "<img src=wait.gif data-original=owl.jpg><noscript><img src=s.jpg></noscript>",
-        "<noscript><img src=s.jpg></noscript><img src=wait.gif data-src=owl.jpg>",
+        "<p><noscript><img src=s.jpg></noscript><img src=wait.gif data-src=owl.jpg>",
         "<img src=wait.gif class=lazy data-unheard-of=1><noscript><img src=owl.jpg></noscript>",
         "<noscript><img src=owl.jpg></noscript>",
         "<a href=owl.jpg><img src=wait.gif data-src=s.jpg><noscript><img src=s.jpg></noscript></a>",

@@ -24,5 +24,7 @@ def test_text_is_spaced_alike_wherever_its_blocks_end(monkeypatch):
     monkeypatch.setattr(text, "_BLOCK_LENGTH", 3)
     chance = random.Random(1)
     for _ in range(300):
-        sample = "".join(chance.choices("ab \n\xa0\x1c", k=chance.randrange(30)))
-        assert text._single_spaced(sample) == " ".join(sample.split())
+        parts = ["".join(chance.choices("ab \n\xa0\u3000猫", k=chance.randrange(9))) for _ in range(4)]
+        page = parsed("{}<a href=a>{}</a><a href=b>{}</a>{}".format(*parts))
+        assert page.text == " ".join("".join(parts).split())
+        assert [link.text for link in page.links] == [" ".join(part.split()) for part in parts[1:3]]

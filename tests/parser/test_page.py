@@ -34,6 +34,9 @@ def paths(found) -> list[str]:
             '<?xml version="1.0" encoding="utf-8"?><html><head><script src="a"/></head><body>é</body></html>',
             "é",
         ),
+        ("<p>a<iframe src='x' /><script>$('<script/>').load(x)</script> b", "a b"),
+        ("<table>before<tr><td>a</td></tr></table>", "before a"),
+        ("<b hidden>x<p>x</b>a<!-- x -->b</p>", "ab"),
         ("", ""),
         ("<!-- nothing -->", ""),
     ],
@@ -75,6 +78,10 @@ def test_links_are_canonical_unique_and_in_order():
     "html",
     [
         "<frameset><frame src=to></frameset>",
+        "<body>Frames follow.<FRAMESET cols='*'><FRAME SRC=to></FRAMESET>",
+        "<frameset></frameset><a href=to>",
+        "<template><template><a href=to></template></template>",
+        "<svg><template><a href=to>",
         "<iframe src=to></iframe>",
         "<map><area href=to></map>",
         "<link rel=stylesheet href=a.css><link rel='Next' href=to>",
@@ -84,6 +91,11 @@ def test_links_are_canonical_unique_and_in_order():
 )
 def test_links_other_than_anchors(html):
     assert paths(read(html).links) == ["to"]
+
+
+def test_an_anchor_that_is_left_open_ends_where_a_browser_ends_it():
+    page = read("<p><a href=a>Barn <p>owl<a href=b/>Wren</a> and more")
+    assert [(link.url, link.text) for link in page.links] == [(SITE + "a", "Barn"), (SITE + "b/", "Wren")]
 
 
 def test_the_first_base_with_an_address_counts_and_a_bad_one_is_ignored():
@@ -153,8 +165,8 @@ def test_a_link_to_an_image_file_is_an_image():
     assert (without.images, without.links) == ([], page.links)
 
 
-@pytest.mark.parametrize("depth", [300, 2040, 30_000])
-@pytest.mark.parametrize("opening", ["<div>", "<font size=2>", "<table><tr><td>", "<div hidden=''></div><b>"])
+@pytest.mark.parametrize("depth", [300, 390, 600, 30_000])
+@pytest.mark.parametrize("opening", ["<div>", "<font size=2>", "<table><td>", "<div hidden=''></div><b>"])
 def test_deep_nesting_loses_nothing(opening, depth):
     page = read(f"first {opening * depth}<a href='a?b&amp;c'>1 &lt; 2</a><script>a<b</script><img src=i>last")
     assert page.text == "first 1 < 2 last"

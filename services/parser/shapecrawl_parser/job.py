@@ -1,14 +1,9 @@
 """What a worker process does with one fetched page."""
 
-import hashlib
 from collections.abc import Collection
 from typing import NamedTuple
 
-from shapecrawl_parser.page import PageContent, read_page
 from shapecrawl_parser.parts import encode_files, encode_in_parts
-from shapecrawl_parser.read_sheet import read_sheet
-from shapecrawl_parser.read_sitemap import read_sitemap
-from shapecrawl_parser.sitemaps.files import sitemap_in
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record
@@ -32,6 +27,12 @@ def parse(
     classifier: Classifier | None = None,
     sees: bool = False,
 ) -> Parsed:
+    # The service imports this module to name the job, and only its workers should load the readers.
+    from shapecrawl_parser.page import read_page
+    from shapecrawl_parser.read_sheet import read_sheet
+    from shapecrawl_parser.read_sitemap import read_sitemap
+    from shapecrawl_parser.sitemaps.files import sitemap_in
+
     fetch, directives = raw.fetch, raw.fetch.directives or ()
     sitemap = None if raw.sheet else sitemap_in(body, expected=raw.kind == "sitemap")
     cut = bool(sitemap and sitemap.cut)
@@ -51,7 +52,7 @@ def parse(
             classifier=classifier,
             sees=sees,
         )
-    _reserve(content, reservations(directives) if sitemap else content.reserved)
+    content.reserve(reservations(directives) if sitemap else content.reserved)
     page = ParsedPage(
         **raw.reference(),
         fetch=fetch,
@@ -76,11 +77,3 @@ def parse(
     records, without_room = encode_in_parts(page)
     records = [*encode_files(page, content.files), *records]
     return Parsed(records, content.links_left_out, content.images_left_out + without_room, cut)
-
-
-def _reserve(content: PageContent, words: list[str]) -> None:
-    """A page whose reservations change has changed."""
-    if words:
-        content.content_hash = hashlib.sha256(" ".join([content.content_hash, *words]).encode()).hexdigest()
-        for image in content.images:
-            image.reserved = words

@@ -1,5 +1,6 @@
 """Reading all that a page holds into a `PageContent`. No I/O."""
 
+import hashlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
@@ -61,6 +62,13 @@ class PageContent:
     images_left_out: int = 0
     reserved: list[str] = field(default_factory=list)
 
+    def reserve(self, words: list[str]) -> None:
+        """A page whose reservations change has changed."""
+        if words:
+            self.content_hash = hashlib.sha256(" ".join([self.content_hash, *words]).encode()).hexdigest()
+            for image in self.images:
+                image.reserved = words
+
 
 MAX_TEXT_LENGTH = 100_000
 MAX_TITLE_LENGTH = 500
@@ -82,20 +90,20 @@ def read_page(
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
     root, encoding = parse_html(body, url, content_type)
-    source = searchable(body)
-    mark_what_passes(root, source)
+    source = searchable(body) if settings.images else b""
+    mark_what_passes(root)
     if settings.images:
         mark_backgrounds(root, source)
         mark_holders(root, source)
-    text = PageText(root, source)
+    text = PageText(root.node)
     references = References(text, url, encoding)
     related = by_relation(text)
     directives = with_meta_directives(directives, text)
     refused = refusals(directives, opt_outs)
-    unfollowed = {span.element for span in related["nofollow"]} if "nofollow" in opt_outs else set()
+    unfollowed = {span.node for span in related["nofollow"]} if "nofollow" in opt_outs else set()
 
     def refusal_of(spans: list[Span]) -> str | None:
-        if unfollowed and all(span.element in unfollowed for span in spans):
+        if unfollowed and all(span.node in unfollowed for span in spans):
             return "nofollow"
         return refused.links
 

@@ -4,7 +4,7 @@ from tinycss2.bytes import decode_stylesheet_bytes
 from w3lib.encoding import http_content_type_encoding
 
 from shapecrawl_parser.fingerprints.fingerprints import digest
-from shapecrawl_parser.html.dom import parse_html
+from shapecrawl_parser.html.dom import Node
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import PageText
 from shapecrawl_parser.images.sources import Renditions
@@ -22,7 +22,7 @@ def read_sheet(body: bytes, url: str, content_type: str, settings: CrawlSettings
     """Also whether it was too long to be read to its end."""
     text, _ = decode_stylesheet_bytes(body, http_content_type_encoding(content_type))
     css = read_css(text)
-    references = References(PageText(parse_html(b"", url, "")[0]), url, "utf-8")
+    references = References(PageText(Node("html")), url, "utf-8")
     renditions = Renditions(references, settings.formats)
     rules: dict[str, StyleRule] = {}
     # Images first, since they matter most if there is no room for all.

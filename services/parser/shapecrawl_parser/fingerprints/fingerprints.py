@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from shapecrawl_parser.fingerprints.volatile import steady_text, steady_url
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import Node
 from shapecrawl_parser.html.text import PASSING_END, PASSING_START, SURROUNDINGS, PageText, Span
 from shapecrawl_parser.images.extract import Places
 from shapecrawl_web.urls import domain_of, host_of
@@ -65,9 +65,9 @@ class Fingerprints:
         self._text = text
         self._links = links
         self._url = url
-        self._passing: set[Element] = set()
+        self._passing: set[Node] = set()
         self._stretches: list[Stretch] = []
-        self._passing.update(span.element for span in text.tagged("iframe"))
+        self._passing.update(span.node for span in text.tagged("iframe"))
         self._leave_out_boxes()
         for span in sponsored:
             self._leave_out(span)
@@ -101,12 +101,12 @@ class Fingerprints:
         return simhash(prose[:_MAX_PROSE])
 
     def _lasts(self, spans: list[Span]) -> bool:
-        return not self._passing or any(span.element not in self._passing for span in spans)
+        return not self._passing or any(span.node not in self._passing for span in spans)
 
     def _leave_out(self, span: Span) -> None:
-        if span.end - span.start <= _LONGEST_ADVERT and span.element not in self._passing:
+        if span.end - span.start <= _LONGEST_ADVERT and span.node not in self._passing:
             self._stretches.append((span.start, span.end))
-            self._passing.update(span.element.iter())
+            self._passing.update(span.node.iter_elements(include_self=True))
 
     def _leave_out_boxes(self) -> None:
         opened: list[Span] = []
@@ -115,7 +115,7 @@ class Fingerprints:
                 opened.append(span)
             elif span.tag == "h1":
                 opened.clear()
-            elif span.tag == PASSING_END and opened and (box := span.element.getparent()) is not None:
+            elif span.tag == PASSING_END and opened and isinstance(box := span.node.parent, Node):
                 self._leave_out(Span(box, box.tag, opened.pop().start, span.start))
 
     def _leave_out_banners(self) -> None:
@@ -124,13 +124,12 @@ class Fingerprints:
         for url, spans in self._links.items():
             if not url.startswith(own):
                 for span in spans:
-                    pictured = span.end - span.start <= 1 and next(span.element.iter("img"), None) is not None
-                    if pictured and self._is_foreign(url):
+                    if span.end - span.start <= 1 and span.node.find("img") and self._is_foreign(url):
                         self._leave_out(span)
 
     def _is_banner(self, url: str, spans: list[Span]) -> bool:
-        element = spans[0].element
-        return f"{element.get('width')}x{element.get('height')}" in _BANNER_SIZES and self._is_foreign(url)
+        node = spans[0].node
+        return f"{node.attr('width')}x{node.attr('height')}" in _BANNER_SIZES and self._is_foreign(url)
 
     def _is_foreign(self, url: str) -> bool:
         return domain_of(host_of(url)) != domain_of(host_of(self._url))
@@ -141,7 +140,7 @@ def _renditions(url: str, places: Places) -> Iterable[str]:
 
 
 def _alt(places: Places, now: float | None) -> str:
-    alt = places.spans[0].element.get("alt") if places.spans else None
+    alt = places.spans[0].node.attr("alt") if places.spans else None
     return f" {steady_text(alt, now)}" if alt else ""
 
 

@@ -74,7 +74,7 @@ class References:
 MAX_ANCHOR_LENGTH = 200
 _CONTEXT_REACH = 120
 
-_LEADING = frozenset(("a", "area", "frame", "iframe", "link", "meta"))
+_LEADING = frozenset(("a", "area", "iframe", "link", "meta"))
 _NAVIGATION = frozenset(
     ("next", "prev", "previous", "first", "last", "up", "home", "start", "top", "index", "contents")
 )
@@ -87,7 +87,6 @@ _IMAGE_SUFFIXES = (
     ".heif",
     ".bmp",
     ".gif",
-    ".heic",
     ".jfif",
     ".jpeg",
     ".jpg",
@@ -106,7 +105,7 @@ def targets(text: PageText, references: References) -> Iterator[tuple[Span, str]
     for span in text.spans:
         if span.tag not in _LEADING:
             continue
-        reference = span.element.get("href") if span.tag == "a" else _reference(span.tag, span.element)
+        reference = span.node.attr("href") if span.tag == "a" else _reference(span.tag, span.element)
         if reference is not None and (url := references.url_of(reference)) and url != references.page:
             yield span, url
 
@@ -123,7 +122,7 @@ def by_relation(text: PageText) -> defaultdict[str, list[Span]]:
     related = defaultdict(list)
     for tag in ("link", "a", "area"):
         for span in text.tagged(tag):
-            rel = span.element.get("rel")
+            rel = span.node.attr("rel")
             if rel:
                 for word in rel.lower().replace(",", " ").split():
                     related[word].append(span)
@@ -158,15 +157,16 @@ def anchor_text(span: Span, text: PageText) -> str:
     shown = text.inside(span, MAX_ANCHOR_LENGTH)
     if shown:
         return shown
-    element = span.element
-    alts = " ".join(image.get("alt", "") for image in islice(element.iter("img", "area"), 3))
-    return tidy(alts.strip() or element.get("title") or element.get("aria-label"), MAX_ANCHOR_LENGTH)
+    node = span.node
+    images = islice(node.iter_elements(("img", "area"), include_self=True), 3)
+    alts = " ".join(image.attr("alt") or "" for image in images)
+    return tidy(alts.strip() or node.attr("title") or node.attr("aria-label"), MAX_ANCHOR_LENGTH)
 
 
 def _reference(tag: str, element: Element) -> str | None:
     if tag == "area":
-        return element.get("href")
-    if tag in ("frame", "iframe"):
+        return element.get("href", element.get("src"))  # A frame stands as an area.
+    if tag == "iframe":
         return element.get("src")
     if tag == "link" and not _NAVIGATION.isdisjoint(element.get("rel", "").lower().split()):
         return element.get("href")

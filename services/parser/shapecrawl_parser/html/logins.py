@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from unicodedata import east_asian_width
 from urllib.parse import urlsplit
 
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import TEMPLATE, Element
 from shapecrawl_parser.html.text import BACKGROUND, PageText, Span
 
 # A page with more of either is not examined at all.
@@ -71,7 +71,7 @@ def _is_sign_on(link: str, url: str) -> bool:
 def _is_closed(field: Element) -> bool:
     """A page that a script fills may keep a login box ready, out of sight."""
     return any(
-        box.tag == "template"
+        box.tag == TEMPLATE
         or (box.tag == "dialog" and box.get("open") is None)
         or box.get("hidden") is not None
         or _CLOSED.search(f"{box.get('class')} {box.get('style')}".lower())
@@ -82,7 +82,7 @@ def _is_closed(field: Element) -> bool:
 
 def _has_prose(text: PageText, forms: set[Element]) -> bool:
     prose = _letters(text)
-    in_forms = sum(_letters(PageText(form)) for form in forms)
+    in_forms = sum(_letters(PageText(form.node)) for form in forms)
     return prose > _MAX_PROSE or prose - in_forms > _MAX_PROSE_BESIDE
 
 

@@ -5,15 +5,17 @@ and at the end of each placed element, hidden or not, so the nth start belongs t
 """
 
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
-from lxml import etree
+import numpy as np
+import turbohtml
+from numpy.typing import NDArray
+from turbohtml.transform import Transform
 
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import TEMPLATE, Element, Node
 
 HEADINGS = ("h1", "h2", "h3")
 SURROUNDINGS = ("aside", "footer", "nav", "select")
@@ -21,132 +23,128 @@ BACKGROUND, PASSING_START, PASSING_END = "shapecrawl-background", "shapecrawl-st
 HOLDER = "shapecrawl-holder"
 _INLINE = ("a", BACKGROUND, HOLDER, PASSING_START, PASSING_END)
 _BOXES = (*HEADINGS, *SURROUNDINGS, "main")
-_PLACED = ("area", "base", "frame", "iframe", "img", "link", "meta", "title", *_INLINE, *_BOXES)
-_UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", "template", "desc", "metadata")
+_PLACED = ("area", "base", "iframe", "img", "link", "meta", "title", *_INLINE, *_BOXES)
+_UNSEEN = ("datalist", "noembed", "noframes", "rp", "script", "style", TEMPLATE, "desc", "metadata")
 _BLOCKS = """
     address article blockquote br button caption center dd details dialog div dl dt fieldset
     figcaption figure form h4 h5 h6 header hr legend li menu ol option p pre rt section
     summary table td text textarea th tr ul
 """
-_PHRASES = frozenset(("a", "b", "code", "em", "i", "small", "span", "strong"))
-_HIDERS = frozenset(("hidden", "style"))
-# Random, so that no page holds it.
-_MARK = f"\x7f{secrets.token_hex(4)}"
+# Halves of surrogate pairs, which no page can hold.
+_START, _END = "\ud800", "\ud801"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
-_SPACE = re.compile(r"\s")
+# By code point. The last stands for all above it.
+_IS_SPACE = np.array([chr(point).isspace() for point in range(0x3002)])
 _BLOCK_LENGTH = 2**18
-_HIDING_STYLE = "contains(translate(., 'DISPLAYNOE ', 'displaynoe'), 'display:none')"
 _HIDDEN = "shapecrawl-hidden"
-# Each with a sign without which a page cannot have it.
-_HIDING_ATTRIBUTES = {
-    re.compile(rb"hidden(?<![\w=-]hidden)(?![\"'])"): etree.XPath("descendant-or-self::*/@hidden"),
-    re.compile(rb"display *(?:&|: *[n&])"): etree.XPath(f"descendant-or-self::*/@style[{_HIDING_STYLE}]"),
-}
+
+Integers = NDArray[np.intp]
 
 
 def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
     return f'<x:template match="{"|".join(tags)}" {mode}>{content}</x:template>'
 
 
-def _stylesheet() -> etree.XSLT:
+def _stylesheet() -> Transform:
     hidden, space = 'mode="hidden"', "<x:text> </x:text>"
+    start, end = "<x:text>(</x:text>", "<x:text>)</x:text>"
     shown_inside, hidden_inside = "<x:apply-templates/>", f"<x:apply-templates {hidden}/>"
-    # Not a predicate in a pattern, for which libxslt counts each element's siblings: quadratic time.
-    inside = (
-        f'<x:choose><x:when test="@hidden or @style[{_HIDING_STYLE}]">{hidden_inside}</x:when>'
-        f"<x:otherwise>{shown_inside}</x:otherwise></x:choose>"
-    )
     templates = [
         _template(_BLOCKS.split(), space + shown_inside + space),
-        _template(_INLINE, f"{_MARK}({inside}{_MARK})"),
-        _template(_BOXES, f" {_MARK}({inside}{_MARK}) "),
-        _template(set(_PLACED) - {*_INLINE, *_BOXES}, f"{_MARK}({hidden_inside}{_MARK}) "),
+        _template(_INLINE, start + shown_inside + end),
+        _template(_BOXES, space + start + shown_inside + end + space),
+        _template(set(_PLACED) - {*_INLINE, *_BOXES}, start + hidden_inside + end + space),
         _template([*_UNSEEN, _HIDDEN], hidden_inside),
-        # Pages hide their whole body until a script has run.
         _template(["html", "body"], space + shown_inside + space),
-        _template(_PLACED, f"{_MARK}({hidden_inside}{_MARK})", hidden),
+        _template(_PLACED, start + hidden_inside + end, hidden),
         _template(["text()"], "", hidden),
     ]
-    return etree.XSLT(
-        etree.XML(
-            '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
-            f'<x:output method="text" encoding="utf-8"/>{"".join(templates)}</x:stylesheet>'
-        )
+    sheet = turbohtml.parse_xml(
+        '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+        f'<x:output method="text"/>{"".join(templates)}</x:stylesheet>'
     )
+    # XML cannot spell the marks.
+    for text in sheet.descendants:
+        if isinstance(text, turbohtml.Text):
+            text.data = text.data.replace("(", _START).replace(")", _END)
+    return Transform(sheet)
 
 
-# libxslt counts two steps for each of a tree's up to 2,048 levels, and stops at 3,000 unless told.
-etree.XSLT.set_global_max_depth(5000)  # type: ignore[attr-defined]
 _transform = _stylesheet()
 
 
-def _write_marked_text(root: Element, source: bytes | None) -> str:
-    """Hidden elements are renamed meanwhile, which is far quicker than a test at every element."""
-    found: list[Any] = [
-        path(root) for sign, path in _HIDING_ATTRIBUTES.items() if source is None or sign.search(source)
-    ]
-    hiding = (attribute.getparent() for attributes in found for attribute in attributes)
-    renamed = {element: element.tag for element in hiding if _may_rename(element.tag)}
-    for element in renamed:
-        element.tag = _HIDDEN
-    text = str(_transform(root))
-    for element, tag in renamed.items():
-        # Broken markup has names that lxml would refuse, and that nothing looks for.
-        element.tag = tag if tag.isascii() and tag.isalpha() else "span"
+def _write_marked_text(root: Node) -> str:
+    """Hidden elements are wrapped meanwhile, which is far quicker than a test at every element."""
+    if root.tag != "html":  # The stylesheet starts at the top of a tree.
+        root = Node("html", children=[copy(root)])
+    suspects = root.select("[hidden], [style*=none i]")
+    wrappers = [node.wrap(Node(_HIDDEN)) for node in suspects if _starts_hiding(node)]
+    text = _transform(root)
+    for wrapper in wrappers:
+        wrapper.unwrap()
     return text
 
 
-def _single_spaced(text: str) -> str:
-    """A long text goes in blocks, since a list of all its words takes many times its size."""
-    blocks, start = [], 0
-    while start < len(text):
-        space = _SPACE.search(text, start + _BLOCK_LENGTH)
-        end = space.end() if space else len(text)
-        block = " ".join(text[start:end].split())
-        if block:
-            blocks.append(block)
-        start = end
-    return " ".join(blocks)
+def _starts_hiding(node: Node) -> bool:
+    style = (node.attr("style") or "").lower().replace(" ", "")
+    # Pages hide their whole body until a script has run.
+    hides = node.tag != "body" and (node.attr("hidden") is not None or "display:none" in style)
+    return hides and node.closest(_HIDDEN) is None
 
 
-def _may_rename(tag: str) -> bool:
-    return tag not in _PLACED and tag not in ("html", "body")
+def _without_marks(marked: str) -> tuple[str, Integers, Integers]:
+    """The text with single spaces, each mark's position in it, and 1 for a start or -1 for an end."""
+    texts, positions, steps = [], [], []
+    length, after_space = 0, True
+    # In blocks, since the arrays take many times the text's size.
+    for start in range(0, len(marked) + 1, _BLOCK_LENGTH):
+        block = marked[start : start + _BLOCK_LENGTH]
+        points = np.frombuffer(block.encode("utf-32-le", "surrogatepass"), "<u4")
+        is_mark = (points | 1) == ord(_END)
+        (marks,) = is_mark.nonzero()
+        steps.append(np.where(points[marks] == ord(_START), 1, -1))
+        points = points[~is_mark]
+        is_space = _IS_SPACE.take(points, mode="clip")
+        points[is_space] = ord(" ")
+        follows_space = np.concatenate(([after_space], is_space))
+        is_spare, after_space = is_space & follows_space[:-1], follows_space[-1]
+        marks -= np.arange(len(marks))
+        positions.append(length + marks - is_spare.nonzero()[0].searchsorted(marks))
+        texts.append(str(points[~is_spare].data, "utf-32-le"))
+        length += len(texts[-1])
+    return "".join(texts), np.concatenate(positions), np.concatenate(steps)
+
+
+def _pairs(steps: Integers) -> Integers:
+    """For each start in order, its number and that of its end."""
+    # Among the marks of one depth, each start is followed by its own end.
+    depths = steps.cumsum() - (steps > 0)
+    pairs = depths.argsort(kind="stable").reshape(-1, 2)
+    return np.asarray(pairs[pairs[:, 0].argsort()])
 
 
 @dataclass(slots=True)
 class Span:
-    element: Element
+    node: Node
     tag: str
     start: int
     end: int
 
+    @property
+    def element(self) -> Element:
+        return Element(self.node)
+
 
 class PageText:
-    def __init__(self, root: Element, source: bytes | None = None) -> None:
-        """The `searchable` source, if given, saves searching the tree for what is not there."""
-        self.spans: list[Span] = []
+    def __init__(self, root: Node) -> None:
+        self.whole, positions, steps = _without_marks(_write_marked_text(root).rstrip())
+        starts, ends = positions[_pairs(steps)].T.tolist()
+        nodes = list(root.iter_elements(_PLACED, include_self=True))
+        self.spans = list(map(Span, nodes, [node.tag for node in nodes], starts, ends))
         """The placed elements, in the page's order."""
         self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
-        elements, spans, tagged = root.iter(*_PLACED), self.spans, self._tagged
-        first, *pieces = _single_spaced(_write_marked_text(root, source)).split(_MARK)
-        texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
-        unfinished: list[Span] = []
-        for piece in pieces:
-            if piece[0] == "(":
-                element = next(elements)
-                tag = element.tag
-                span = Span(element, tag, position, position)
-                spans.append(span)
-                tagged[tag].append(span)
-                unfinished.append(span)
-            else:
-                unfinished.pop().end = position
-            text = piece[2:] if after_space and piece[1:2] == " " else piece[1:]
-            if text:
-                texts.append(text)
-                position += len(text)
-                after_space = text[-1] == " "
-        self.whole = "".join(texts)
+        for span in self.spans:
+            self._tagged[span.tag].append(span)
 
     def tagged(self, tag: str) -> list[Span]:
         return self._tagged[tag]
@@ -178,20 +176,11 @@ class PageText:
         return _printable(text).strip()
 
 
-def text_of(element: Element, length: int) -> str:
+def text_of(node: Node, length: int) -> str:
     """The visible text of one element."""
-    plain = tidy(etree.tostring(element, method="text", encoding="unicode", with_tail=False), length)
-    if not plain:
+    if not node.text.strip():
         return ""
-    boxes = (element, element[0]) if len(element) == 1 and _is_sole_paragraph(element) else (element,)
-    for inner in element.iter():
-        if (inner not in boxes and inner.tag not in _PHRASES) or not _HIDERS.isdisjoint(inner.keys()):
-            return PageText(element).opening(length)
-    return plain
-
-
-def _is_sole_paragraph(box: Element) -> bool:
-    return box[0].tag == "p" and not f"{box.text or ''}{box[0].tail or ''}".strip()
+    return tidy(_write_marked_text(node).replace(_START, "").replace(_END, ""), length)
 
 
 def tidy(text: str | None, length: int) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import islice
 
-from shapecrawl_parser.html.dom import Element
+from turbohtml import Axis
+
+from shapecrawl_parser.html.dom import Element, Node, boxes_round
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import Span, text_of
 
@@ -22,34 +24,37 @@ class Captions:
 
     def __init__(self) -> None:
         # Remembered, because a gallery's thousand images have the same ancestors.
-        self._of_box: dict[Element, str] = {}
+        self._of_box: dict[Node, str] = {}
 
-    def of(self, image: Element) -> str:
-        for level, box in enumerate(islice(image.iterancestors(), _FIGURE_LEVELS)):
+    def of(self, image: Node) -> str:
+        boxes = list(islice(boxes_round(image), _FIGURE_LEVELS))
+        for level, box in enumerate(boxes):
             if level < _WRAPPER_LEVELS or _is_figure(box):
                 if box not in self._of_box:
                     self._of_box[box] = _caption_in(box)
                 if self._of_box[box]:
                     return self._of_box[box]
-        return _label_in_gallery(image)
+        return _label_in_gallery(boxes[:_WRAPPER_LEVELS])
 
 
-def _label_in_gallery(image: Element) -> str:
+def _label_in_gallery(boxes: list[Node]) -> str:
     """The short text of a cell, list item or card that holds only this image, beside another such box."""
-    for box in islice(image.iterancestors(), _WRAPPER_LEVELS):
-        inside = list(islice(box.iter(), _MOST_ITEM_ELEMENTS + 1))
-        if len(inside) > _MOST_ITEM_ELEMENTS or sum(element.tag == "img" for element in inside) > 1:
+    for box in boxes:
+        inside = [node.tag for node in islice(box.iter_elements(), _MOST_ITEM_ELEMENTS)]
+        if len(inside) == _MOST_ITEM_ELEMENTS or inside.count("img") > 1:
             break
         if box.tag == "p":
             continue  # Paragraphs with a picture each are prose.
-        beside = (other for other in (box.getprevious(), box.getnext()) if other is not None)
-        if box.tag in ("td", "li") or any(
-            other.tag == box.tag and next(other.iter("img"), None) is not None for other in beside
-        ):
+        if box.tag in ("td", "li") or _is_beside_its_like(Element(box)):
             text = text_of(box, _LONGEST_LABEL + 1)
             if text:
                 return text if len(text) < _LONGEST_LABEL else ""
     return ""
+
+
+def _is_beside_its_like(box: Element) -> bool:
+    beside = (other.node for other in (box.getprevious(), box.getnext()) if other is not None)
+    return any(other.tag == box.tag and other.find("img") for other in beside)
 
 
 @lru_cache(maxsize=1024)
@@ -57,18 +62,18 @@ def _names_a_caption(classes: str) -> bool:
     return bool(_CAPTION_CLASS.search(classes))
 
 
-def _is_figure(box: Element) -> bool:
-    return box.tag == "figure" or "figure" in box.get("class", "").split()
+def _is_figure(box: Node) -> bool:
+    return box.tag == "figure" or box.has_class("figure")
 
 
-def _caption_in(box: Element) -> str:
+def _caption_in(box: Node) -> str:
     figure = _is_figure(box)
-    for child in box:
-        classes = child.get("class") or ""
+    for child in box.find_all(axis=Axis.CHILDREN):
+        classes = child.attr("class") or ""
         # DocBook calls a figure's caption its title. WordPress names the image's wrapper wp-caption.
         named = _names_a_caption(classes) or (figure and classes == "title")
-        if child.tag in ("figcaption", "caption") or (named and next(child.iter("img"), None) is None):
-            shared = not figure and len(list(islice(box.iter("img"), 2))) > 1
+        if child.tag in ("figcaption", "caption") or (named and child.tag != "img" and not child.find("img")):
+            shared = not figure and len(box.find_all("img", limit=2)) > 1
             return "" if shared else text_of(child, MAX_CAPTION_LENGTH)
     return ""
 
@@ -113,8 +118,8 @@ class Licences:
             elif box is not None and not others:
                 self._of_box.setdefault(box, url)
 
-    def of(self, image: Element) -> str | None:
-        boxes = islice(image.iterancestors(), 2 * _LEVELS) if self._of_box else ()
+    def of(self, image: Node) -> str | None:
+        boxes = islice(Element(image).iterancestors(), 2 * _LEVELS) if self._of_box else ()
         return next((self._of_box[box] for box in boxes if box in self._of_box), None)
 
     def _box_of(self, link: Element) -> Element | None:

@@ -7,28 +7,14 @@ from itertools import islice
 
 from lxml import etree
 
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import TEMPLATE, Element
 from shapecrawl_parser.images.inline import LARGEST_ICON, has_a_pictures_size
 from shapecrawl_parser.images.paints import Paints
 
 _SVG = "http://www.w3.org/2000/svg"
-# HTML's parser folds the case that these have in SVG.
-_MIXED_CASE = """
-    clipPath feBlend feColorMatrix feComponentTransfer feComposite feConvolveMatrix feDiffuseLighting
-    feDisplacementMap feDistantLight feDropShadow feFlood feFuncA feFuncB feFuncG feFuncR feGaussianBlur
-    feImage feMerge feMergeNode feMorphology feOffset fePointLight feSpecularLighting feSpotLight feTile
-    feTurbulence linearGradient radialGradient textPath baseFrequency clipPathUnits diffuseConstant edgeMode
-    filterUnits gradientTransform gradientUnits kernelMatrix lengthAdjust limitingConeAngle markerHeight
-    markerUnits markerWidth maskContentUnits maskUnits numOctaves pathLength patternContentUnits
-    patternTransform patternUnits pointsAtX pointsAtY pointsAtZ preserveAlpha preserveAspectRatio
-    primitiveUnits refX refY specularConstant specularExponent spreadMethod startOffset stdDeviation
-    stitchTiles surfaceScale systemLanguage tableValues targetX targetY textLength viewBox xChannelSelector
-    yChannelSelector
-"""
-_SPELLING = {name.lower(): name for name in _MIXED_CASE.split()} | {"xlink:href": "href"}
 _KEPT_NAME = re.compile(r"(?!on|data-|aria-|xmlns|shapecrawl-|script$|foreignobject$)[a-z][a-z0-9-]*", re.I)
 _SHAPES = ("path", "polygon", "polyline", "circle", "ellipse", "line", "rect", "text", "image", "use")
-_UNDRAWN = ("defs", "symbol", "clippath", "mask", "pattern", "marker")
+_UNDRAWN = ("defs", "symbol", "clipPath", "mask", "pattern", "marker")
 _ICON = re.compile(r"icon|(?<![a-z])(?:fa|bi|spinner)(?![a-z])|(?:^| )(?:[wh]|size)-(?:[1-9]|1[0-2])(?: |$)")
 _LENGTH = re.compile(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(px|pt|r?em|ex|mm|cm|in|)\s*")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "ex": 8, "mm": 3.78, "cm": 37.8, "in": 96}
@@ -55,7 +41,7 @@ class Drawings:
         for name in islice((name for name in wanted if name not in own), _MOST_BORROWED):
             own.add(name)
             if (part := self._by_id.get(name)) is not None and _KEPT_NAME.fullmatch(part.tag):
-                copy = etree.SubElement(etree.SubElement(file, "defs"), _SPELLING.get(part.tag, part.tag))
+                copy = etree.SubElement(etree.SubElement(file, "defs"), part.tag)
                 self._copy(part, copy, wanted, 0)
         # What only refers to other files would be blank by itself.
         if all(one.tag == "use" or one.get("href", "data:")[:5] != "data:" for one in file.iter(*_SHAPES)):
@@ -68,21 +54,21 @@ class Drawings:
     @cached_property
     def _by_id(self) -> dict[str | None, Element]:
         outermost = (svg for svg in self._root.iter("svg") if next(svg.iterancestors("svg"), None) is None)
-        return {element.get("id"): element for svg in outermost for element in svg.iter("*")}
+        return {element.get("id"): element for svg in outermost for element in svg.iter()}
 
-    def _copy(self, source: Element, copy: Element, wanted: list[str], depth: int) -> None:
+    def _copy(self, source: Element, copy: etree._Element, wanted: list[str], depth: int) -> None:
         self._room -= 1
         for written, value in source.items():
-            name = _SPELLING.get(str(written), str(written))
+            name = "href" if written == "xlink:href" else written
             if _KEPT_NAME.fullmatch(name):
                 with suppress(ValueError):  # XML has no control characters.
                     copy.set(name, value)
-                wanted.extend(map("".join, _REFERENCE.findall(str(value))))
+                wanted.extend(map("".join, _REFERENCE.findall(value)))
         with suppress(ValueError):
             copy.text = source.text
-        for child in source.iterchildren("*") if depth < _DEEPEST else ():
+        for child in source.iterchildren() if depth < _DEEPEST else ():
             if _KEPT_NAME.fullmatch(child.tag):
-                inner = etree.SubElement(copy, _SPELLING.get(child.tag, child.tag))
+                inner = etree.SubElement(copy, child.tag)
                 self._copy(child, inner, wanted, depth + 1)
                 with suppress(ValueError):
                     inner.tail = child.tail
@@ -90,13 +76,13 @@ class Drawings:
 
 def _is_picture(svg: Element) -> bool:
     style = svg.get("style", "").lower().replace(" ", "")
-    if "display:none" in style or next(svg.iterancestors("svg", "button", "template"), None) is not None:
+    if "display:none" in style or next(svg.iterancestors("svg", "button", TEMPLATE), None) is not None:
         return False
     sides = [side for name in ("width", "height") if (side := _side(svg, name, style)) is not None]
     if len(sides) < 2:
         # A sheet gives it its size, so only its names and its own units tell.
         decorative = svg.get("aria-hidden") == "true" or _ICON.search(svg.get("class", "").lower())
-        box = [_pixels(number) or 0 for number in svg.get("viewbox", "").replace(",", " ").split()[2:4]]
+        box = [_pixels(number) or 0 for number in svg.get("viewBox", "").replace(",", " ").split()[2:4]]
         if len(box) < 2 or not all(box):
             box = [300, 150]
         scale = sides[0] / box[_side(svg, "width", style) is None] if sides else 1

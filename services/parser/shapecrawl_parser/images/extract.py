@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from shapecrawl_parser.html.dom import Element
+from turbohtml import Axis
+
+from shapecrawl_parser.html.dom import Element, Node
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import BACKGROUND, HOLDER, PageText, Span, tidy
 from shapecrawl_parser.images.context import Captions, Licences
@@ -44,10 +46,10 @@ class PageImages:
     def find(self, root: Element, text: PageText, linked: Mapping[str, Places], styling: Styling) -> None:
         """`linked` has the image files that links lead to."""
         full_size = {
-            span.element: url for url, places in linked.items() if not places.refusal for span in places.spans
+            span.node: url for url, places in linked.items() if not places.refusal for span in places.spans
         }
         shown = self._shown(text, has_noscript=next(root.iter("noscript"), None) is not None)
-        held = [Span(one, HOLDER, span.start, span.start) for span, one in _marked(text, HOLDER)]
+        held = [Span(one.node, HOLDER, span.start, span.start) for span, one in _marked(text, HOLDER)]
         drawings, of_element = Drawings(root), {span.element: urls for span, urls in shown if held}
         for span in held:
             shown += [(span, urls) for urls in held_by(span.element, self._renditions, drawings) if urls]
@@ -67,7 +69,7 @@ class PageImages:
             self._take(urls).spans.append(span)
         for span, element in _marked(text, BACKGROUND):
             for urls in self._renditions.of_background(element):
-                self._take(urls).spans.append(Span(element, BACKGROUND, span.start, span.start))
+                self._take(urls).spans.append(Span(element.node, BACKGROUND, span.start, span.start))
         # No marker can stand before the root.
         for urls in self._renditions.of_background(root):
             self._take(urls).declared.append(Declared(urls))
@@ -102,17 +104,17 @@ class PageImages:
         spans = text.tagged("img")
         if has_noscript:  # AMP repeats its image inside itself, for browsers without scripts.
             spans = [span for span in spans if next(span.element.iterancestors("amp-img"), None) is None]
-        urls = {span.element: self._renditions.of_image(span.element) for span in spans}
+        urls = {span.node: self._renditions.of_image(span.node) for span in spans}
         _drop_shared_stand_ins(urls.values())
         for lazy, fallback in _fallbacks(spans) if has_noscript else ():
-            if waits_for_a_script(lazy) or urls[lazy][:1] == urls[fallback][:1]:
+            if waits_for_a_script(Element(lazy)) or urls[lazy][:1] == urls[fallback][:1]:
                 urls[lazy] = urls[lazy] + urls[fallback]
-            elif "lazy" in lazy.get("class", "").lower() or _same_alt(lazy, fallback):
+            elif "lazy" in (lazy.attr("class") or "").lower() or _same_alt(lazy, fallback):
                 urls[lazy] = urls[fallback]
             else:
                 continue
             urls[fallback] = []
-        return [(span, urls[span.element]) for span in spans if urls[span.element]]
+        return [(span, urls[span.node]) for span in spans if urls[span.node]]
 
     def _take(self, urls: list[str]) -> Places:
         # Only the best decides, because different images may share a fallback.
@@ -140,11 +142,11 @@ def describe_images(
             licence = licence or _licence_url(declared.licence, references)
         for span in places.spans:
             # A link to an image file is described by the thumbnail that it holds.
-            shown = next(span.element.iter("img"), span.element) if span.tag == "a" else span.element
-            label = shown.get("alt") or shown.get("aria-label") or _own_title(shown)
+            shown = (span.node.find("img") if span.tag == "a" else None) or span.node
+            label = shown.attr("alt") or shown.attr("aria-label") or _own_title(shown)
             alt = alt or tidy(label, MAX_LABEL_LENGTH) or text.inside(span, MAX_LABEL_LENGTH)
             caption = caption or captions.of(shown)
-            title = title or tidy(span.element.get("title") or shown.get("title"), MAX_LABEL_LENGTH)
+            title = title or tidy(span.node.attr("title") or shown.attr("title"), MAX_LABEL_LENGTH)
             nearby = nearby or text.around(span, _NEARBY_REACH)
             licence = licence or licences.of(shown)
         for declared in places.declared:
@@ -168,8 +170,9 @@ def describe_images(
         )
 
 
-def _own_title(element: Element) -> str | None:
-    return element.findtext("title") if element.tag == "svg" else None
+def _own_title(node: Node) -> str | None:
+    title = node.find("title", axis=Axis.CHILDREN) if node.tag == "svg" else None
+    return None if title is None else title.text
 
 
 def _licence_url(written: str, references: References) -> str | None:
@@ -192,18 +195,16 @@ def _drop_shared_stand_ins(images: Collection[list[str]]) -> None:
         urls[1:] = [other for other in urls[1:] if users[other] == 1]
 
 
-def _by_link(
-    shown: list[tuple[Span, list[str]]], links: Mapping[Element, str]
-) -> dict[Element, list[list[str]]]:
-    inside: dict[Element, list[list[str]]] = {}
+def _by_link(shown: list[tuple[Span, list[str]]], links: Mapping[Node, str]) -> dict[Node, list[list[str]]]:
+    inside: dict[Node, list[list[str]]] = {}
     for span, urls in shown if links else ():
-        link = next(span.element.iterancestors("a"), None)
+        link = span.node.closest("a")
         if link is not None and link in links:
             inside.setdefault(link, []).append(urls)
     return inside
 
 
-def _fallbacks(images: list[Span]) -> Iterator[tuple[Element, Element]]:
+def _fallbacks(images: list[Span]) -> Iterator[tuple[Node, Node]]:
     """Each image in a `<noscript>`, after the image beside that `<noscript>` that it may repeat."""
     boxes = [next(span.element.iterancestors("noscript"), None) for span in images]
     paired = set()
@@ -215,12 +216,12 @@ def _fallbacks(images: list[Span]) -> Iterator[tuple[Element, Element]]:
                 image = images[other].element
                 if beside in (image, *islice(image.iterancestors(), 8)):
                     paired.add(other)
-                    yield image, images[at].element
+                    yield image.node, images[at].node
                     break
 
 
-def _same_alt(one: Element, other: Element) -> bool:
-    return bool(one.get("alt")) and one.get("alt") == other.get("alt")
+def _same_alt(one: Node, other: Node) -> bool:
+    return bool(one.attr("alt")) and one.attr("alt") == other.attr("alt")
 
 
 def _social_images(text: PageText) -> list[Declared]:

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lxml import etree
-
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import Element, Node
 from shapecrawl_parser.html.text import HOLDER, Span
 from shapecrawl_parser.images.drawings import Drawings
 from shapecrawl_parser.images.embedded_json import json_images
@@ -16,7 +14,18 @@ from shapecrawl_parser.images.sources import Renditions
 from shapecrawl_parser.images.srcset import parse_srcset
 from shapecrawl_web.image_urls import IMAGE_SUFFIX
 
-_TAGS = ("svg", "video", "object", "embed", "input", "image", "amp-img", "amp-anim", "amp-video", "amp-story")
+_TAGS = (
+    "svg",
+    "video",
+    "object",
+    "embed",
+    "input[src]",
+    "image",
+    "amp-img",
+    "amp-anim",
+    "amp-video",
+    "amp-story",
+)
 STAND_FOR_IMAGES = ("amp-img", "amp-anim", "input")
 _NOT_HOLDERS = ("img", "source", "meta", "link", "script", "html")
 _SUFFIX = re.compile(IMAGE_SUFFIX.encode())
@@ -31,12 +40,10 @@ _ICONS = frozenset(("icon", "apple-touch-icon", "apple-touch-icon-precomposed"))
 
 def mark_holders(root: Element, source: bytes) -> None:
     """Puts a marker before each that may be one. `source` is the page as `searchable` gives it."""
-    holders = {element: None for element in root.iter(*_TAGS) if element.tag != "input" or element.get("src")}
-    for name in _telling_attributes(source):
-        holders.update(dict.fromkeys(root.iterfind(f".//*[@{name}]")))
-    for element in holders:
-        if element.tag not in _NOT_HOLDERS:
-            element.addprevious(etree.Element(HOLDER))
+    named = (f"[{name}]" for name in _telling_attributes(source))
+    for node in root.node.select(", ".join([*_TAGS, *named])):
+        if node.tag not in _NOT_HOLDERS:
+            node.insert_before(Node(HOLDER))
 
 
 def _telling_attributes(source: bytes) -> list[str]:
@@ -62,7 +69,7 @@ def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Ite
     tag = element.tag
     if tag in STAND_FOR_IMAGES:
         if tag != "input" or element.get("type", "").lower() == "image":
-            yield renditions.of_image(element)
+            yield renditions.of_image(element.node)
         return
     if tag == "svg" and (file := drawings.file_of(element)):
         yield list(filter(None, [renditions.inline.keep(file)]))
@@ -83,12 +90,12 @@ def held_by(element: Element, renditions: Renditions, drawings: Drawings) -> Ite
 def declared_by(element: Element) -> Iterator[Declared]:
     """The images in JSON and in lists among its attributes."""
     for name, value in element.items():
-        if not may_be_lazy(str(name)):
+        if not may_be_lazy(name):
             continue
-        if is_json(str(value)):
-            yield from json_images(str(value))
-        elif not str(name).endswith("set"):
-            yield from (Declared([file]) for file in files_listed(str(value)))
+        if is_json(value):
+            yield from json_images(value)
+        elif not name.endswith("set"):
+            yield from (Declared([file]) for file in files_listed(value))
 
 
 def linked_images(links: list[Span]) -> Iterator[Declared]:

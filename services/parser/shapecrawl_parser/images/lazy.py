@@ -59,8 +59,8 @@ def lazy_offers(element: Element) -> list[Lazy]:
     return [
         Lazy(candidate, size_named(name))
         for name, value in element.items()
-        if may_be_lazy(str(name))
-        for candidate in _candidates(element, str(name), str(value).strip(), is_image)
+        if may_be_lazy(name)
+        for candidate in _candidates(element, name, value.strip(), is_image)
     ]
 
 

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
-from shapecrawl_parser.html.dom import Element
+from shapecrawl_parser.html.dom import Element, Node
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.images.inline import InlineImages
 from shapecrawl_parser.images.lazy import Lazy, lazy_offers
@@ -39,19 +38,17 @@ class Renditions:
             return FORMAT_SPELLINGS[name] in self._formats
         return name not in _UNREADABLE
 
-    def of_image(self, image: Element) -> list[str]:
+    def of_image(self, image: Node) -> list[str]:
         """The URLs of an `<img>` and its `<picture>`, the best first, without placeholders."""
-        parent = image.getparent()
+        parent = image.parent
         sources = []
-        # libxml2 does not know that <source> is empty, and may nest what follows in it.
-        if parent is not None and parent.tag in ("picture", "source"):
-            picture = next(image.iterancestors("picture"), parent)
-            sources = list(islice(picture.iter("source"), _MOST_SOURCES))
-        if not sources and _PLAIN.issuperset(image.keys()):
-            url = self.url_of(image.get("src", ""))
+        if isinstance(parent, Node) and parent.tag == "picture":
+            sources = parent.find_all("source", limit=_MOST_SOURCES)
+        if not sources and _PLAIN.issuperset(image.attrs):
+            url = self.url_of(image.attr("src") or "")
             return [url] if url else []
         ranks: list[tuple[tuple[float, ...], str]] = []
-        lazy = {element: lazy_offers(element) for element in (image, *sources)}
+        lazy = {element: lazy_offers(element) for element in map(Element, (image, *sources))}
         waits = any(offer.size >= 0 for offers in lazy.values() for offer in offers)
         for element, offers in lazy.items():
             plain = [Lazy(one, 0) for one in _offers(element) if not (waits and _stands_in(one.reference))]
