@@ -18,9 +18,22 @@ def patch_around(pixels: Pixels, centre: tuple[float, float], zoom: float, side:
     """A square, sampled up to `finest` times as finely and then averaged, so that no thin line is missed."""
     fine = min(math.ceil(1 / zoom), finest)
     across, down = (fine * (side / 2 - (place - 0.5) * zoom) - 0.5 for place in centre)
-    transform = np.array([(zoom * fine, 0, across), (0, zoom * fine, down)])
-    patch = cv2.warpAffine(pixels, transform, (side * fine,) * 2, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(patch, (side, side), interpolation=cv2.INTER_AREA)
+    # Beyond the picture its border is repeated, which is far cheaper once the samples are averaged.
+    left, right = _covered(across / fine, zoom * pixels.shape[1], side)
+    top, bottom = _covered(down / fine, zoom * pixels.shape[0], side)
+    transform = np.array([(zoom * fine, 0, across - fine * left), (0, zoom * fine, down - fine * top)])
+    columns, rows = right - left, bottom - top
+    samples = cv2.warpAffine(
+        pixels, transform, (fine * columns, fine * rows), borderMode=cv2.BORDER_REPLICATE
+    )
+    means = cv2.resize(samples, (columns, rows), interpolation=cv2.INTER_AREA)
+    return cv2.copyMakeBorder(means, top, side - bottom, left, side - right, cv2.BORDER_REPLICATE)
+
+
+def _covered(start: float, length: float, side: int) -> tuple[int, int]:
+    """The places along a side that a stretch covers, and one more at each end."""
+    first = min(max(math.floor(start) - 1, 0), side - 1)
+    return first, max(min(math.ceil(start + length) + 1, side), first + 1)
 
 
 def squared_slopes(rgb: Pixels) -> Floats:
