@@ -15,7 +15,9 @@ _MOUNT = re.compile(
 )
 _EMPTY_CONTAINER = re.compile(rb"<(?:div|main|section|ul) [^<>]{0,200}?id=[^<>]{1,200}+>\s{0,80}</")
 _TEMPLATE = re.compile(rb"-(?:for|repeat)=[\"'][^\"'<>]{1,60} (?:in|of) |-root></[a-z]{1,20}-root>")
-_PIECE = re.compile(rb"<(script|style|noscript|template|svg|title)\b|<[^>]*+>?|([^<]+)")
+_UNSEEN = rb"(?:script|style|noscript|template|svg|title)\b"
+# The start of an unseen element, a run of other tags, or text.
+_PIECE = re.compile(rb"<(%s)|(?:<(?!%s)[^>]*+>?\s*+)++|([^<]+)" % (_UNSEEN, _UNSEEN))
 
 
 def looks_scripted(body: bytes) -> bool:

@@ -60,6 +60,7 @@ class ServiceLoop:
         self._fault: BaseException | None = None
         self.drain_seconds = settings.drain_seconds
         metrics.start_stage(stage.name, [topic.name for topic in stage.topics])
+        self._series = metrics.StageSeries(stage.name)
 
     @property
     def ready(self) -> bool:
@@ -163,9 +164,8 @@ class ServiceLoop:
                 await asyncio.sleep(seconds)
 
     async def _process(self, records: Sequence[Record], tracker: OffsetTracker) -> None:
-        name, started = self.stage.name, time.monotonic()
-        in_flight = metrics.IN_FLIGHT.labels(name)
-        in_flight.inc(len(records))
+        series, started = self._series, time.monotonic()
+        series.in_flight.inc(len(records))
         trace("taken", records)
         try:
             await self._prepared.wait()
@@ -180,13 +180,13 @@ class ServiceLoop:
         except LeftToNextOwner:
             return
         finally:
-            in_flight.dec(len(records))
+            series.in_flight.dec(len(records))
         for record in records:
             tracker.finished(record)
-            metrics.RECORDS_IN.labels(name, record.topic).inc()
+            series.records_in(record.topic).inc()
         trace("finished", records)
-        metrics.HANDLING.labels(name).observe(time.monotonic() - started)
-        metrics.LAST_PROGRESS.labels(name).set_to_current_time()
+        series.handling.observe(time.monotonic() - started)
+        series.last_progress.set_to_current_time()
 
     async def _handle(self, batch: Sequence[Delivery[Any]]) -> None:
         try:

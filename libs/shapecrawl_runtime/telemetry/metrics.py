@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar, get_args
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
@@ -168,6 +169,19 @@ def start_stage(stage: str, topics: Sequence[str]) -> None:
     start(HANDLING, [stage])
     start(IN_FLIGHT, [stage])
     LAST_PROGRESS.labels(stage).set_to_current_time()
+
+
+class StageSeries:
+    """Those that change with every batch. Finding a series costs more than changing it."""
+
+    def __init__(self, stage: str) -> None:
+        self.in_flight = IN_FLIGHT.labels(stage)
+        self.handling = HANDLING.labels(stage)
+        self.last_progress = LAST_PROGRESS.labels(stage)
+        self.records_in = cache(partial(RECORDS_IN.labels, stage))
+
+
+records_out = cache(RECORDS_OUT.labels)
 
 
 class FetcherLabels:

@@ -39,7 +39,7 @@ def trace(step: str, records: Iterable[Record]) -> None:
 def note_published(records: Sequence[Record]) -> None:
     stage = metrics.STAGE.get()
     for record in records:
-        metrics.RECORDS_OUT.labels(stage, record.topic).inc()
+        metrics.records_out(stage, record.topic).inc()
     trace("published", records)
 
 

@@ -7,6 +7,8 @@ from functools import cache
 from itertools import compress
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from shapecrawl_runtime.bus.partitioning import Shard
 from shapecrawl_store.interface import Above, AtMost, Between, In, NotIn, StartsWith, Where
 from shapecrawl_store.table import R, Table
@@ -79,6 +81,18 @@ def stored(table: Table[Any], fields: Mapping[str, Any]) -> list[Any]:
     return list(values.values())
 
 
+def stored_row(table: Table[R], row: R) -> list[Any]:
+    values = list(table.values_of(row))
+    for at, adapter in _nested(table):
+        values[at] = adapter.serializer.to_json(values[at]).decode()
+    return values
+
+
+@cache
+def _nested(table: Table[Any]) -> list[tuple[int, TypeAdapter[Any]]]:
+    return [(at, table.nested[name]) for at, name in enumerate(table.types) if name in table.nested]
+
+
 def loaded(table: Table[R], cursor: Iterable[Sequence[Any]]) -> list[R]:
     """The rows of a `select`."""
     return list(map(_reader(table), cursor))
@@ -88,9 +102,7 @@ def loaded(table: Table[R], cursor: Iterable[Sequence[Any]]) -> list[R]:
 def _reader(table: Table[R]) -> Callable[[Sequence[Any]], R]:
     hints = list(table.types.items())
     flags = [at for at, (_, hint) in enumerate(hints) if hint is bool]
-    nested = [
-        (at, table.nested[name].validator) for at, (name, _) in enumerate(hints) if name in table.nested
-    ]
+    nested = [(at, adapter.validator) for at, adapter in _nested(table)]
     # NULL is also what an older row holds in a newer column, and then the default applies.
     required = [name not in table.optional or name in table.nested for name, _ in hints]
 
@@ -122,7 +134,8 @@ def missing_columns(connection: sqlite3.Connection, table: Table[Any]) -> list[s
 
 def create(connection: sqlite3.Connection, table: Table[Any]) -> None:
     """Make the table, or add the columns and indexes that it lacks."""
-    connection.execute(f"CREATE TABLE IF NOT EXISTS {table.name} (id TEXT PRIMARY KEY NOT NULL)")
+    columns = ["id TEXT PRIMARY KEY NOT NULL", *(f"[{name}]" for name in table.types if name != "id")]
+    connection.execute(f"CREATE TABLE IF NOT EXISTS {table.name} ({', '.join(columns)})")
     for name in missing_columns(connection, table):
         connection.execute(f"ALTER TABLE {table.name} ADD COLUMN [{name}]")
     for index in table.all_indexes:

@@ -193,7 +193,7 @@ class SqliteStore:
     async def _write_rows(self, verb: str, table: Table[R], rows: Sequence[R]) -> None:
         marks = ", ".join("?" * len(table.types))
         statement = f"{verb} INTO {table.name} ({sql.names(table.types)}) VALUES ({marks})"
-        await self._write([(statement, sql.stored(table, table.fields_of(row))) for row in rows])
+        await self._write([(statement, sql.stored_row(table, row)) for row in rows])
 
     async def update(self, table: Table[Any], changes: Sequence[Change]) -> int:
         statements = []

@@ -67,7 +67,7 @@ class FolderBlobs:
     def _path(self, sha256: str) -> Path:
         if not _FILE_NAME.fullmatch(sha256):
             raise ValueError(f"{sha256!r} is not a hash")
-        return self._folder / sha256[:2] / sha256
+        return self._folder.joinpath(sha256[:2], sha256)
 
 
 def _hashes_in(subfolder: Path, after: str) -> list[str]:

@@ -5,6 +5,7 @@ marks are looked for in its markup, never in its text, and are none that a vendo
 """
 
 import re
+from itertools import islice
 from typing import Any, cast
 
 from lxml import etree
@@ -15,6 +16,7 @@ from shapecrawl_fetcher.http.sniffing import is_html
 
 INTERSTITIAL_BYTES = 128 * 1024
 
+_LINK = re.compile(b"<[aA] ")
 _MOST_LINKS = 12
 _MOST_CHARACTERS = 2500
 # With no vendor's mark, the page must be barer still.
@@ -93,9 +95,11 @@ def check_body(head: Head, body: bytes) -> None:
     """Raises if the body is a challenge."""
     if len(body) > INTERSTITIAL_BYTES or not is_html(head.media_type, body):
         return
-    # Nearly every page leaves here, unparsed.
+    # Nearly every page leaves at one of these, unparsed.
+    if next(islice(_LINK.finditer(body), _MOST_LINKS, None), None):
+        return
     lowered = body.lower()
-    if lowered.count(b"<a ") > _MOST_LINKS or not any(hint in lowered for hint in _HINTS):
+    if not any(hint in lowered for hint in _HINTS):
         return
     page = etree.fromstring(lowered, etree.HTMLParser(encoding="utf-8"))
     if page is None:

@@ -10,6 +10,7 @@ import time
 from collections import OrderedDict
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
@@ -37,6 +38,7 @@ _KEEP_ALIVE_SECONDS = 4.0
 # A look-up may outlast several requests that each ran out of time.
 _LOOK_UPS_PER_CONNECTION = 4
 _HEADER_BYTES = 32 * 1024
+_RECENT_ORIGINS = 1024
 _EVERYWHERE = ip_network("0.0.0.0/0")
 
 
@@ -117,7 +119,7 @@ class Client:
         dialling = _Dialling(url.removeprefix(origin))
         _dialling.set(dialling)
         try:
-            request = httpx.Request("GET", origin, headers=httpx.Headers(headers, encoding="utf-8"))
+            request = httpx.Request("GET", _parsed(origin), headers=httpx.Headers(headers, encoding="utf-8"))
             response = await self._transport.handle_async_request(request)
         except _Disconnected:
             kind = FetchOutcome if dialling.opened else StaleConnection
@@ -139,19 +141,17 @@ class Client:
         await self._transport.aclose()
 
     async def _addresses(self, origin: str) -> list[str]:
-        parts = urlsplit(origin)
-        host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+        host, port, is_address = _host_and_port(origin)
+        if is_address:
+            return [host]
         try:
-            return [str(ip_address(host))]
-        except ValueError:
-            try:
-                return [found["host"] for found in await self._resolver.resolve(host, port)]
-            except TimeoutError:
-                raise
-            except OSError as error:
-                raise _not_found(host, error) from None
-            except UnicodeError as error:
-                raise _failure(error) from None
+            return [found["host"] for found in await self._resolver.resolve(host, port)]
+        except TimeoutError:
+            raise
+        except OSError as error:
+            raise _not_found(host, error) from None
+        except UnicodeError as error:
+            raise _failure(error) from None
 
     def _guard_all(self, addresses: list[str]) -> None:
         """The proxy picks the address, so all that we can see must pass."""
@@ -181,6 +181,20 @@ class Client:
             return False
         self._kept[origin] = now
         return True
+
+
+_parsed = lru_cache(maxsize=_RECENT_ORIGINS)(httpx.URL)
+
+
+@lru_cache(maxsize=_RECENT_ORIGINS)
+def _host_and_port(origin: str) -> tuple[str, int, bool]:
+    """And whether the host is an address."""
+    parts = urlsplit(origin)
+    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    try:
+        return str(ip_address(host)), port, True
+    except ValueError:
+        return host, port, False
 
 
 async def _send_once(

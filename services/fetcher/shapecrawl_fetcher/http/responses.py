@@ -28,6 +28,7 @@ class Head:
         self._lines, self._headers = lines, dict(lines)
         self.robots_tags = [value.decode("latin-1") for name, value in lines if name == b"x-robots-tag"]
         self.set_cookies = [value for name, value in lines if name == b"set-cookie"]
+        self.media_type = self.header("content-type").partition(";")[0].partition(",")[0].strip().lower()
         self.size = sum(len(name) + len(value) + len(": \r\n") for name, value in lines)
 
     def header(self, name: str) -> str:
@@ -36,10 +37,6 @@ class Head:
     def values(self, name: str) -> list[str]:
         """Of a header that may be repeated."""
         return [value.decode("latin-1") for one, value in self._lines if one == name.encode()]
-
-    @property
-    def media_type(self) -> str:
-        return re.split("[;,]", self.header("content-type"), maxsplit=1)[0].strip().lower()
 
     @property
     def length(self) -> int | None:

@@ -15,7 +15,6 @@ Retries are decided in `after_result`.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from shapecrawl_indexer.urls.losses import Loss, is_held, is_sites_word
@@ -23,7 +22,7 @@ from shapecrawl_indexer.urls.losses import Result as Result
 from shapecrawl_schemas.images import ExtractedShapes
 from shapecrawl_schemas.pages import NOT_SAMPLED, OFF_TOPIC, UNJUDGED, ParsedPage
 from shapecrawl_schemas.urls import Fetch, UrlStatus
-from shapecrawl_store.tables import Queue, State, UrlRow
+from shapecrawl_store.tables import URLS, Queue, State, UrlRow
 from shapecrawl_web.urls import canonical
 from shapecrawl_web.usage import reservations
 
@@ -64,7 +63,7 @@ def leased(until: float) -> dict[str, object]:
 def admitted(row: UrlRow) -> UrlRow:
     """Nothing keeps the URL out of the crawl. The same object if it already stands where it should."""
     if row.state == "skipped":
-        return enqueued(replace(row, state="queued", reason="", detail=""))
+        return enqueued(_with(row, state="queued", reason="", detail=""))
     return row if row.queue == ready_queue(row) else enqueued(row)
 
 
@@ -102,17 +101,17 @@ def woken(row: UrlRow) -> UrlRow:
 
 def queued_again(row: UrlRow, priority: float = 0) -> UrlRow:
     """A URL that gave nothing gets another first visit: a seed given anew, a replay, or a block's end."""
-    return enqueued(replace(_unvalidated(row), state="queued", reason="", detail="", priority=priority))
+    return enqueued(_with(_unvalidated(row), state="queued", reason="", detail="", priority=priority))
 
 
 def unseeded(row: UrlRow) -> UrlRow:
     """An operator took back a seed that gave nothing. It stays known, like any link that led nowhere."""
-    return row if row.state in ("queued", "fetched") else replace(row, seed=False)
+    return row if row.state in ("queued", "fetched") else _with(row, seed=False)
 
 
 def sent_ahead(row: UrlRow) -> UrlRow:
     """To be fetched in full before the crawl's other URLs, whatever the budget. Our copy stays meanwhile."""
-    row = replace(_unvalidated(row), ahead=True, priority=0)
+    row = _with(_unvalidated(row), ahead=True, priority=0)
     return row if row.queue == "leased" else enqueued(row)
 
 
@@ -122,7 +121,7 @@ def unshown(row: UrlRow) -> UrlRow:
 
 
 def shown_again(row: UrlRow, min_revisit: float) -> UrlRow:
-    row = replace(row, unshown=False)
+    row = _with(row, unshown=False)
     if row.state == "queued" or row.ahead:
         return enqueued(row)
     if row.state in ("fetched", "redirected"):
@@ -146,12 +145,12 @@ def respelt(row: UrlRow, written: str, at: float, *, task_is_out: bool) -> UrlRo
     if row.kind != "image" or at <= row.signed_at or written == row.written:
         return row
     signed = canonical(written or row.url) != canonical(row.written or row.url)
-    row = replace(row, written=written, signed_at=at, outdated_task=signed and task_is_out)
+    row = _with(row, written=written, signed_at=at, outdated_task=signed and task_is_out)
     if not signed or task_is_out or row.queue not in BETWEEN_VISITS:
         return row
     if is_held(row) and row.reason:
         # At once, since this signature expires too. It keeps its validators.
-        return enqueued(replace(row, ahead=True, priority=0))
+        return enqueued(_with(row, ahead=True, priority=0))
     if row.state in ("gone", "failed") or (row.state, row.reason) == ("filtered", "type"):
         return queued_again(row, priority=-row.depth)
     return row
@@ -159,7 +158,7 @@ def respelt(row: UrlRow, written: str, at: float, *, task_is_out: bool) -> UrlRo
 
 def held_up(row: UrlRow) -> UrlRow:
     """The host of an image that waits for its first visit is down."""
-    return replace(row, host_down=True) if (row.kind, row.state) == ("image", "queued") else row
+    return _with(row, host_down=True) if (row.kind, row.state) == ("image", "queued") else row
 
 
 def after_result(
@@ -170,8 +169,8 @@ def after_result(
     `doubted` is what the result would take away, if that is not yet believed.
     """
     if doubted and row.outdated_task:
-        row = replace(row, missing_since=now)  # The newest signature has yet to be tried.
-    row = replace(row, visit=row.visit + 1, outdated_task=False)
+        row = _with(row, missing_since=now)  # The newest signature has yet to be tried.
+    row = _with(row, visit=row.visit + 1, outdated_task=False)
     if isinstance(result, UrlStatus):
         if result.outcome == "deferred":
             row.failures += result.reason == SIGNED_ANEW
@@ -197,25 +196,33 @@ def _is_a_linked_page(row: UrlRow, result: Result) -> bool:
 
 def _found_to_be_a_page(row: UrlRow) -> UrlRow:
     """A link's target was taken for an image. It starts afresh as a page, so the crawl's bounds apply."""
-    page = replace(row, kind="page", visits=0, visited_at=None, http_status=None, written="", ranked_by="")
-    return queued_again(replace(page, text="", observed_at=0), priority=-row.depth)
+    page = _with(row, kind="page", visits=0, visited_at=None, http_status=None, written="", ranked_by="")
+    return queued_again(_with(page, text="", observed_at=0), priority=-row.depth)
+
+
+def _with(row: UrlRow, **fields: Any) -> UrlRow:
+    """As `dataclasses.replace`, which takes five times as long over a row of so many fields."""
+    new = UrlRow(*URLS.values_of(row))
+    for name, value in fields.items():
+        setattr(new, name, value)
+    return new
 
 
 def _in(queue: Queue, row: UrlRow, **fields: Any) -> UrlRow:
-    new = replace(row, **fields)
+    new = _with(row, **fields)
     new.queue = "none" if new.unshown else queue
     return new
 
 
 def _unvalidated(row: UrlRow) -> UrlRow:
     """With validators, the fetcher might only answer that nothing has changed."""
-    return replace(row, etag=None, last_modified=None, body_hash=None)
+    return _with(row, etag=None, last_modified=None, body_hash=None)
 
 
 def _without_copy(row: UrlRow) -> UrlRow:
     # The visit moves on, or a task that is out could still answer that nothing has changed.
-    row = replace(_unvalidated(row), visit=row.visit + 1, content_hash=None, placeholder=False)
-    return replace(row, missing=False, missing_since=0)
+    row = _with(_unvalidated(row), visit=row.visit + 1, content_hash=None, placeholder=False)
+    return _with(row, missing=False, missing_since=0)
 
 
 def _next_visit(row: UrlRow) -> float:
@@ -225,7 +232,7 @@ def _next_visit(row: UrlRow) -> float:
 
 def _explained(row: UrlRow, status: UrlStatus) -> UrlRow:
     """A URL that still waits for its first visit says why."""
-    return replace(row, reason=status.reason, detail=status.detail) if row.state == "queued" else row
+    return _with(row, reason=status.reason, detail=status.detail) if row.state == "queued" else row
 
 
 def _visited(row: UrlRow, result: Result, now: float, doubted: Loss | None) -> UrlRow:
