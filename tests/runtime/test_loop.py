@@ -54,6 +54,14 @@ async def test_a_full_stage_holds_up_its_sender_and_commits_only_acknowledged_ou
         await until_committed(bus, 6)
 
 
+async def test_a_lingering_stage_never_holds_up_its_senders(bus, settings):
+    stage = Noting()
+    stage.batch_size, stage.linger = 100, lambda: 3600
+    async with running(stage, bus, settings), asyncio.timeout(60):
+        await bus.publish([task(number) for number in range(5 * settings.queue_size)])
+        await until_committed(bus, 5 * settings.queue_size)
+
+
 async def test_urgent_records_do_not_wait_for_space(bus):
     subscription = await bus.subscribe("slow", [task(0).topic], Partitions())
     await bus.publish([task(number) for number in range(20)], urgent=True)

@@ -31,6 +31,9 @@ class Listener(Protocol):
 class Subscription(Protocol):
     async def poll(self, most: int, timeout: float) -> list[Record]: ...
 
+    async def gather(self, seconds: float) -> None:
+        """Let records come for this long, but never hold up their senders."""
+
     async def keep_alive(self) -> None:
         """Stay in the group without taking a record."""
 

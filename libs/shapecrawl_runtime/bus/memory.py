@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 from collections import Counter, deque
 from collections.abc import AsyncGenerator, Container, Mapping, Sequence
-from dataclasses import replace
 
 from shapecrawl_runtime.bus.interface import Lags, Listener, Offsets, Partition, Subscription, check_sizes
 from shapecrawl_runtime.settings import Settings
@@ -28,6 +27,7 @@ class _Queue:
         self._records: deque[Record] = deque()
         self._bytes = 0
         self._filled = asyncio.Event()
+        self._brimming = asyncio.Event()
         self._emptied = asyncio.Event()
         self._line = asyncio.Lock()
 
@@ -46,6 +46,8 @@ class _Queue:
         self._records.append(record)
         self._bytes += len(record.value or b"")
         self._filled.set()
+        if self.full:
+            self._brimming.set()
 
     async def poll(self, most: int, timeout: float) -> list[Record]:
         if not self._records:
@@ -57,6 +59,13 @@ class _Queue:
         self._bytes -= sum(len(record.value or b"") for record in taken)
         self._emptied.set()
         return taken
+
+    async def gather(self, seconds: float) -> None:
+        if not self.full:
+            self._brimming.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._brimming.wait()
 
     async def keep_alive(self) -> None:
         pass
@@ -90,7 +99,7 @@ class MemoryBus:
             while not urgent and any(queue.full for queue in readers):
                 full = next(queue for queue in readers if queue.full)
                 await full.wait_for_space()
-            record = replace(record, partition=0, offset=self._ends[record.topic])
+            record = Record(record.topic, record.key, record.value, record.headers, 0, self._ends[record.topic])
             self._ends[record.topic] += 1
             if record.topic == CRAWLS_CONFIG.name:
                 self._configs[record.key] = record

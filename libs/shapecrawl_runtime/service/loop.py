@@ -161,7 +161,7 @@ class ServiceLoop:
         if 0 < len(records) < size:
             seconds = self.stage.linger()
             if seconds:
-                await asyncio.sleep(seconds)
+                await subscription.gather(seconds)
 
     async def _process(self, records: Sequence[Record], tracker: OffsetTracker) -> None:
         series, started = self._series, time.monotonic()

@@ -82,6 +82,9 @@ class KafkaSubscription(ConsumerRebalanceListener):  # type: ignore[misc]
                     await self._go_to_start(partition, offset)
         return records_of(batches, self._settings.prefix)
 
+    async def gather(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
     async def keep_alive(self) -> None:
         # It counts as a poll, and can return nothing.
         with our_errors(self._settings):
