@@ -92,5 +92,4 @@ def _crop_descriptors(picture: Picture, face: Box) -> dict[str, Descriptor]:
     shape = max(1, round(width * zoom)), max(1, round(height * zoom))
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
     crop = cv2.resize(picture.rgb[top : top + height, left : left + width], shape, interpolation=method)
-    descriptors = describe(Picture(ImageInfo(format, *shape), crop, None))
-    return {name: descriptors[name] for name in CROP_DESCRIPTORS}
+    return describe(Picture(ImageInfo(format, *shape), crop, None), CROP_DESCRIPTORS)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Face, FoundObject
-from shapecrawl_schemas.images import Descriptor, Shape
+from shapecrawl_schemas.images import Descriptor, Shape, may_be_photograph
+from shapecrawl_vision.descriptors import DESCRIPTORS, PHOTOGRAPH_DESCRIPTORS
 from shapecrawl_vision.descriptors.describing import describe
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
@@ -45,10 +46,11 @@ def extract(
     picture = decode(data)
     findings, maybe_faces = examine(data, detectors_for([*detectors, *[ANY_FACE_DETECTOR] * blurring]))
     hidden = maybe_faces if blurring else []
+    shapes = trace(picture, outlines)
     return Extraction(
         *picture.info,
-        shapes=trace(picture, outlines),
-        descriptors=describe(picture),
+        shapes=shapes,
+        descriptors=describe(picture, PHOTOGRAPH_DESCRIPTORS if may_be_photograph(shapes) else DESCRIPTORS),
         thumbnail=thumbnail(picture, hidden),
         blurred=bool(hidden),
         preview=thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b"",

@@ -28,7 +28,7 @@ class Record:
 
     @property
     def size(self) -> int:
-        headers = sum(len(name) + len(value) for name, value in self.headers.items())
+        headers = sum(map(len, self.headers)) + sum(map(len, self.headers.values()))
         return len(self.key or b"") + len(self.value or b"") + headers
 
 

@@ -15,5 +15,7 @@ DESCRIPTORS = {
     "copy": DescriptorKind(1, 64),
     "pattern": DescriptorKind(1, 64),
 }
+PHOTOGRAPH_DESCRIPTORS = ("colour", "texture", "copy")
+"""Patterns are compared only between drawings."""
 CROP_DESCRIPTORS = ("colour", "texture")
 """Those that a face's crop has too."""

@@ -1,17 +1,18 @@
 """The descriptors of a whole picture."""
 
+from collections.abc import Callable, Collection
+
 import cv2
 
 from shapecrawl_schemas.images import Descriptor
-from shapecrawl_vision.base.arrays import Pixels
+from shapecrawl_vision.base.arrays import Floats, Pixels
 from shapecrawl_vision.descriptors import DESCRIPTORS, colour, hashing, pattern, texture
 from shapecrawl_vision.files.decoding import Picture
 
 _NEARLY_WHITE = 0.03
 
 
-def describe(picture: Picture) -> dict[str, Descriptor]:
-    """One for each of `DESCRIPTORS`."""
+def describe(picture: Picture, names: Collection[str] = DESCRIPTORS) -> dict[str, Descriptor]:
     _, width, height = picture.info
     steps = texture.SIDE / texture.STEP / max(width, height)
     size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
@@ -22,16 +23,14 @@ def describe(picture: Picture) -> dict[str, Descriptor]:
         # A white drawing shows only in its alpha.
         grey = _square(picture.alpha, width, height)
         edged = cv2.cvtColor(picture.alpha, cv2.COLOR_GRAY2RGB)
-    vectors = {
-        "colour": colour.colour(_resized(square, (colour.SIDE, colour.SIDE))),
-        "texture": texture.texture(_resized(grey, size)),
-        "copy": hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
-        "pattern": pattern.pattern(edged),
+    vector_of: dict[str, Callable[[], Floats]] = {
+        "colour": lambda: colour.colour(_resized(square, (colour.SIDE, colour.SIDE))),
+        "texture": lambda: texture.texture(_resized(grey, size)),
+        "copy": lambda: hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
+        "pattern": lambda: pattern.pattern(edged),
     }
-    return {
-        name: Descriptor(version=DESCRIPTORS[name].version, values=vector.astype(float).round(4).tolist())
-        for name, vector in vectors.items()
-    }
+    values = {name: vector_of[name]().astype(float).round(4).tolist() for name in names}
+    return {name: Descriptor(version=DESCRIPTORS[name].version, values=values[name]) for name in names}
 
 
 def _resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:

@@ -133,8 +133,10 @@ def _fetch(visit: Visit, now: float) -> Fetch | None:
         return None if visit.crawl_delay is None else Fetch(at=now, crawl_delay=visit.crawl_delay)
     if transfer is None or transfer.started_at is None or (ended and ended.outcome == "refused"):
         return None if visit.sitemaps is None else Fetch(at=now, sitemaps=visit.sitemaps)
-    fetch = Fetch(at=transfer.started_at, seconds=max(transfer.seconds, 0), crawl_delay=visit.crawl_delay)
-    fetch.sitemaps = visit.sitemaps
+    seconds = max(transfer.seconds, 0)
+    fetch = Fetch(
+        at=transfer.started_at, seconds=seconds, crawl_delay=visit.crawl_delay, sitemaps=visit.sitemaps
+    )
     # What robots.txt answered says nothing of the URL itself.
     head = transfer.head
     if not visit.allowed or head is None:
