@@ -1,4 +1,4 @@
-"""Pages a CPU second beside Scrapy, on a copy of Python's documentation on each of 10 hosts, on one core."""
+"""Pages a CPU second beside Scrapy, on a copy of a manual on each of 10 hosts, on one core."""
 
 import argparse
 import contextlib
@@ -16,6 +16,10 @@ from benchmarks.support.web import LoopbackWeb
 from scripts.cluster import CRAWLING_SERVICES
 
 OPTIONS = ("--no-images", "--delay", "0")
+MANUALS = {
+    "python": ("python3.11-doc", "usr/share/doc/python3.11/html"),
+    "gimp": ("gimp-help-en", "usr/share/gimp/2.0/help/en"),
+}
 
 
 def embedded(seeds: list[str], folder: Path) -> dict[str, Cost]:
@@ -41,13 +45,15 @@ def scrapy(name: str, tuned: str, seeds: list[str], folder: Path) -> dict[str, C
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks pages", description=__doc__)
+    parser.add_argument("--manual", choices=MANUALS, default="python")
     parser.add_argument("--hosts", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument(
         "--slow-hosts", type=int, help="for the LinkExtractor alone, to save time; default: all"
     )
     parser.add_argument("--short", action="store_true", help="only the tuned spider and the embedded mode")
-    options, manual = parser.parse_args(), debian_data("python3.11-doc", "usr/share/doc/python3.11/html")
+    options = parser.parse_args()
+    manual = debian_data(*MANUALS[options.manual])
     files = {f"/{file.relative_to(manual)}": file.read_bytes() for file in manual.rglob("*.html")}
     costs, pages = defaultdict[str, list[Cost]](list), {}
     with LoopbackWeb(lambda _, path: files.get(path)) as web, contextlib.ExitStack() as held:

@@ -112,8 +112,8 @@ class Settings(BaseSettings):
     """Mebibytes that a worker may take for one page or image."""
     rank_memory: int = Field(default=512, ge=128)
     """Mebibytes that the process which ranks a crawl may take."""
-    queue_size: int = Field(default=64, ge=1)
-    """Records that wait for each embedded service."""
+    queue_size: int = Field(default=256, ge=1)
+    """Records that wait for each embedded service, or a quarter as many pages or images."""
 
     window: int = Field(default=1024, ge=1)
     """Tasks that one indexer has out at once, over all hosts."""

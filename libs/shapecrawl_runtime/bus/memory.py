@@ -6,6 +6,7 @@ the truth, and a start reissues what was in flight.
 
 import asyncio
 import contextlib
+import math
 from collections import Counter, deque
 from collections.abc import AsyncGenerator, Container, Mapping, Sequence
 
@@ -13,9 +14,10 @@ from shapecrawl_runtime.bus.interface import Lags, Listener, Offsets, Partition,
 from shapecrawl_runtime.settings import Settings
 from shapecrawl_runtime.telemetry.tracing import note_published
 from shapecrawl_schemas.records import Record
-from shapecrawl_schemas.topics import CRAWLS_CONFIG
+from shapecrawl_schemas.topics import CRAWLS_CONFIG, TOPICS
 
 _QUEUE_BYTES = 32 * 2**20
+_SHARE_FOR_BODIES = 0.25
 
 
 class _Queue:
@@ -99,7 +101,9 @@ class MemoryBus:
             while not urgent and any(queue.full for queue in readers):
                 full = next(queue for queue in readers if queue.full)
                 await full.wait_for_space()
-            record = Record(record.topic, record.key, record.value, record.headers, 0, self._ends[record.topic])
+            record = Record(
+                record.topic, record.key, record.value, record.headers, 0, self._ends[record.topic]
+            )
             self._ends[record.topic] += 1
             if record.topic == CRAWLS_CONFIG.name:
                 self._configs[record.key] = record
@@ -108,7 +112,9 @@ class MemoryBus:
             note_published([record])
 
     async def subscribe(self, group: str, topics: Sequence[str], listener: Listener) -> Subscription:
-        queue = self._groups[group] = _Queue(topics, self._settings.queue_size)
+        # A stop waits for the pages and images in a queue, each of which is much more work than a result.
+        share = _SHARE_FOR_BODIES if any(TOPICS[topic].carries_body for topic in topics) else 1
+        queue = self._groups[group] = _Queue(topics, math.ceil(share * self._settings.queue_size))
         queue.committed.update(await self.end_offsets(topics))
         await listener.assigned(frozenset((topic, 0) for topic in topics))
         return queue

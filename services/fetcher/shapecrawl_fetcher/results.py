@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from shapecrawl_fetcher.base.outcomes import FetchOutcome
 from shapecrawl_fetcher.fetch import Visit
-from shapecrawl_fetcher.http.sniffing import SNIFF_BYTES, is_html
+from shapecrawl_fetcher.http.sniffing import SNIFF_BYTES, is_html, may_be_image
 from shapecrawl_fetcher.politeness.x_robots_tag import check_image
 from shapecrawl_fetcher.rendering import page_record, reply_record
 from shapecrawl_schemas.crawls import CrawlSettings
@@ -16,7 +16,7 @@ from shapecrawl_schemas.records import BadRecord, Record, encode
 from shapecrawl_schemas.topics import IMAGES_FOUND, URLS_STATUS
 from shapecrawl_schemas.urls import Discovery, Fetch, Task, UrlStatus
 from shapecrawl_vision.base.errors import ImageError
-from shapecrawl_vision.files.header import format_name, looks_like_image, probe
+from shapecrawl_vision.files.header import format_name, probe
 from shapecrawl_web.urls import canonical_link, host_of
 
 
@@ -58,7 +58,7 @@ def _body(visit: Visit, fetch: Fetch, crawl: CrawlSettings) -> Result:
     if fetch.body_hash == task.last_hash and not visit.opt_outs and not visit.reserved_anew:
         raise FetchOutcome("unchanged", "same_hash")
     try:
-        image = probe(body) if task.kind != "sitemap" and looks_like_image(body) else None
+        image = probe(body) if task.kind != "sitemap" and may_be_image(body) else None
     except ImageError as error:
         # Text may start as an image does: "BMW".
         if not visit.wanted.is_document(visit.transfer.head.media_type, body):
@@ -133,9 +133,11 @@ def _fetch(visit: Visit, now: float) -> Fetch | None:
         return None if visit.crawl_delay is None else Fetch(at=now, crawl_delay=visit.crawl_delay)
     if transfer is None or transfer.started_at is None or (ended and ended.outcome == "refused"):
         return None if visit.sitemaps is None else Fetch(at=now, sitemaps=visit.sitemaps)
-    seconds = max(transfer.seconds, 0)
     fetch = Fetch(
-        at=transfer.started_at, seconds=seconds, crawl_delay=visit.crawl_delay, sitemaps=visit.sitemaps
+        at=transfer.started_at,
+        seconds=max(transfer.seconds, 0),
+        crawl_delay=visit.crawl_delay,
+        sitemaps=visit.sitemaps,
     )
     # What robots.txt answered says nothing of the URL itself.
     head = transfer.head

@@ -7,7 +7,6 @@ from shapecrawl_parser.parts import encode_files, encode_in_parts
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record
-from shapecrawl_web.usage import reservations
 
 
 class Parsed(NamedTuple):
@@ -28,34 +27,12 @@ def parse(
     sees: bool = False,
 ) -> Parsed:
     # The service imports this module to name the job, and only its workers should load the readers.
-    from shapecrawl_parser.page import read_page
-    from shapecrawl_parser.read_sheet import read_sheet
-    from shapecrawl_parser.read_sitemap import read_sitemap
-    from shapecrawl_parser.sitemaps.files import sitemap_in
+    from shapecrawl_parser.reading import read_body
 
-    fetch, directives = raw.fetch, raw.fetch.directives or ()
-    sitemap = None if raw.sheet else sitemap_in(body, expected=raw.kind == "sitemap")
-    cut = bool(sitemap and sitemap.cut)
-    if raw.sheet:
-        content, cut = read_sheet(body, raw.url, fetch.content_type, settings)
-    elif sitemap:
-        content = read_sitemap(sitemap, raw.url, settings, directives, opt_outs, classifier, sees)
-    else:
-        content = read_page(
-            body,
-            raw.url,
-            fetch.content_type,
-            settings,
-            directives=directives,
-            opt_outs=opt_outs,
-            now=fetch.at,
-            classifier=classifier,
-            sees=sees,
-        )
-    content.reserve(reservations(directives) if sitemap else content.reserved)
+    content, cut = read_body(raw, body, settings, opt_outs, classifier, sees)
     page = ParsedPage(
         **raw.reference(),
-        fetch=fetch,
+        fetch=raw.fetch,
         kind=content.kind,
         refusal=content.refusal,
         reserved=content.reserved or None,

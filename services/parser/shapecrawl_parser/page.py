@@ -197,8 +197,8 @@ def _canonical(links: list[Span], references: References, settings: CrawlSetting
 def _title(text: PageText) -> str:
     """The title element, else the first top heading. A drawing's own title is not the page's."""
     for span in text.tagged("title"):
-        if next(span.element.iterancestors("svg"), None) is None:
-            title = tidy(span.element.text, MAX_TITLE_LENGTH)
+        if not span.node.closest("svg"):
+            title = tidy(span.node.text, MAX_TITLE_LENGTH)
             if title:
                 return title
             break

@@ -37,6 +37,11 @@ def is_html(media_type: str, start: bytes) -> bool:
     return bool(_HTML_ROOT.match(start) or (labelled_so and not looks_like_image(start)))
 
 
+def may_be_image(body: bytes) -> bool:
+    """Most bodies are pages, which are told far more quickly."""
+    return not _HTML_ROOT.match(body, 0, SNIFF_BYTES) and looks_like_image(body)
+
+
 @dataclass(frozen=True, slots=True)
 class Wanted:
     kind: Kind

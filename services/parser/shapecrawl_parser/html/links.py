@@ -24,7 +24,7 @@ class References:
         self.page = canonical_link(url)
         written = (span.element.get("href") for span in text.tagged("base"))
         base = next((href for href in written if href is not None), "")
-        self._base = resolve(base, url) or url
+        self._base = (base and resolve(base, url)) or url
         self._legacy_encoding = None if encoding.startswith("utf") else encoding
         self._folders: dict[str, str | None] = {}
         self._known: dict[str, str | None] = {}

@@ -5,7 +5,7 @@ the markup and the addresses, never in the visible words, so they hold in any la
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from unicodedata import east_asian_width
 from urllib.parse import urlsplit
 
@@ -39,7 +39,7 @@ def is_login_page(root: Element, text: PageText, url: str, links: Mapping[str, l
     if len(text.whole) > _MAX_TEXT or len(text.spans) > _MAX_PLACED:
         return False
     forms = _login_forms(root, url)
-    if not forms and not any(_is_sign_on(link, url) for link in links):
+    if not forms and not _has_sign_on(links, url):
         return False
     if next(root.iter(*_CONTENT), None) is not None:
         return False
@@ -62,10 +62,10 @@ def _login_forms(root: Element, url: str) -> set[Element]:
     return forms
 
 
-def _is_sign_on(link: str, url: str) -> bool:
+def _has_sign_on(links: Iterable[str], url: str) -> bool:
     """A plain `Log in` link is on every kind of page, so it counts only on a page that is named for it."""
     sign = _LOGIN if _LOGIN.search(_path(url)) else _SIGN_ON
-    return bool(sign.search(_path(link)))
+    return any(sign.search(link.lower()) and sign.search(_path(link)) for link in links)
 
 
 def _is_closed(field: Element) -> bool:

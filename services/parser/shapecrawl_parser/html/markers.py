@@ -6,10 +6,12 @@ The page's text then says where they stand, and needs writing only once.
 import re
 from typing import cast
 
+from turbohtml import XPath
+
 from shapecrawl_parser.html.dom import Element, Node
 from shapecrawl_parser.html.text import BACKGROUND, PASSING_END, PASSING_START
 
-_NAMING = ("class", "id", "aria-label")
+_VALUES_OF = {attribute: XPath(f"//@{attribute}") for attribute in ("class", "id", "aria-label")}
 _HINT = re.compile("ad|sponsor|clock|counter")
 _PASSING = re.compile(
     r"(?<![a-z0-9])(?<!has-)(?<!no-)(?<!with-)(?<!tag-)(?<!category-)(?<!fa-)"
@@ -19,8 +21,8 @@ _PASSING = re.compile(
 
 
 def mark_what_passes(root: Element) -> None:
-    for attribute in _NAMING:
-        written = set(cast(list[str], root.node.xpath(f"descendant::*/@{attribute}")))
+    for attribute, values in _VALUES_OF.items():
+        written = set(cast(list[str], values(root.node)))
         names = {name for name in written if _HINT.search(name.lower()) and _PASSING.search(name.lower())}
         for node in root.node.select(f"[{attribute}]:not(body, main)") if names else ():
             if node.attr(attribute) in names and not _is_marked(node):

@@ -11,7 +11,7 @@ def with_meta_directives(directives: Iterable[str], text: PageText) -> list[str]
     """`directives` are those of the site and the headers."""
     robots, tdm = [], []
     for span in text.tagged("meta"):
-        name = span.element.get("name", "").strip().lower()
+        name = (span.node.attr("name") or "").strip().lower()
         if name in META_NAMES:
             robots.append(span.element.get("content", ""))
         elif name == TDM_RESERVATION:

@@ -10,9 +10,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 
-import numpy as np
 import turbohtml
-from numpy.typing import NDArray
 from turbohtml.transform import Transform
 
 from shapecrawl_parser.html.dom import TEMPLATE, Element, Node
@@ -30,15 +28,12 @@ _BLOCKS = """
     figcaption figure form h4 h5 h6 header hr legend li menu ol option p pre rt section
     summary table td text textarea th tr ul
 """
-# Halves of surrogate pairs, which no page can hold.
-_START, _END = "\ud800", "\ud801"
+# Half a surrogate pair, which no page can hold.
+_MARK = "\ud800"
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
-# By code point. The last stands for all above it.
-_IS_SPACE = np.array([chr(point).isspace() for point in range(0x3002)])
+_SPACE = re.compile(r"\s")
 _BLOCK_LENGTH = 2**18
 _HIDDEN = "shapecrawl-hidden"
-
-Integers = NDArray[np.intp]
 
 
 def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
@@ -47,7 +42,7 @@ def _template(tags: Iterable[str], content: str, mode: str = "") -> str:
 
 def _stylesheet() -> Transform:
     hidden, space = 'mode="hidden"', "<x:text> </x:text>"
-    start, end = "<x:text>(</x:text>", "<x:text>)</x:text>"
+    start, end = "*(", "*)"
     shown_inside, hidden_inside = "<x:apply-templates/>", f"<x:apply-templates {hidden}/>"
     templates = [
         _template(_BLOCKS.split(), space + shown_inside + space),
@@ -63,10 +58,10 @@ def _stylesheet() -> Transform:
         '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
         f'<x:output method="text"/>{"".join(templates)}</x:stylesheet>'
     )
-    # XML cannot spell the marks.
+    # XML cannot spell the mark.
     for text in sheet.descendants:
         if isinstance(text, turbohtml.Text):
-            text.data = text.data.replace("(", _START).replace(")", _END)
+            text.data = text.data.replace("*", _MARK)
     return Transform(sheet)
 
 
@@ -92,35 +87,17 @@ def _starts_hiding(node: Node) -> bool:
     return hides and node.closest(_HIDDEN) is None
 
 
-def _without_marks(marked: str) -> tuple[str, Integers, Integers]:
-    """The text with single spaces, each mark's position in it, and 1 for a start or -1 for an end."""
-    texts, positions, steps = [], [], []
-    length, after_space = 0, True
-    # In blocks, since the arrays take many times the text's size.
-    for start in range(0, len(marked) + 1, _BLOCK_LENGTH):
-        block = marked[start : start + _BLOCK_LENGTH]
-        points = np.frombuffer(block.encode("utf-32-le", "surrogatepass"), "<u4")
-        is_mark = (points | 1) == ord(_END)
-        (marks,) = is_mark.nonzero()
-        steps.append(np.where(points[marks] == ord(_START), 1, -1))
-        points = points[~is_mark]
-        is_space = _IS_SPACE.take(points, mode="clip")
-        points[is_space] = ord(" ")
-        follows_space = np.concatenate(([after_space], is_space))
-        is_spare, after_space = is_space & follows_space[:-1], follows_space[-1]
-        marks -= np.arange(len(marks))
-        positions.append(length + marks - is_spare.nonzero()[0].searchsorted(marks))
-        texts.append(str(points[~is_spare].data, "utf-32-le"))
-        length += len(texts[-1])
-    return "".join(texts), np.concatenate(positions), np.concatenate(steps)
-
-
-def _pairs(steps: Integers) -> Integers:
-    """For each start in order, its number and that of its end."""
-    # Among the marks of one depth, each start is followed by its own end.
-    depths = steps.cumsum() - (steps > 0)
-    pairs = depths.argsort(kind="stable").reshape(-1, 2)
-    return np.asarray(pairs[pairs[:, 0].argsort()])
+def _single_spaced(text: str) -> str:
+    """A long text goes in blocks, since a list of all its words takes many times its size."""
+    blocks, start = [], 0
+    while start < len(text):
+        space = _SPACE.search(text, start + _BLOCK_LENGTH)
+        end = space.end() if space else len(text)
+        block = " ".join(text[start:end].split())
+        if block:
+            blocks.append(block)
+        start = end
+    return " ".join(blocks)
 
 
 @dataclass(slots=True)
@@ -137,14 +114,29 @@ class Span:
 
 class PageText:
     def __init__(self, root: Node) -> None:
-        self.whole, positions, steps = _without_marks(_write_marked_text(root).rstrip())
-        starts, ends = positions[_pairs(steps)].T.tolist()
-        nodes = list(root.iter_elements(_PLACED, include_self=True))
-        self.spans = list(map(Span, nodes, [node.tag for node in nodes], starts, ends))
+        self.spans: list[Span] = []
         """The placed elements, in the page's order."""
         self._tagged: defaultdict[str, list[Span]] = defaultdict(list)
-        for span in self.spans:
-            self._tagged[span.tag].append(span)
+        nodes, spans, tagged = root.iter_elements(_PLACED, include_self=True), self.spans, self._tagged
+        first, *pieces = _single_spaced(_write_marked_text(root)).split(_MARK)
+        texts, position, after_space = [first], len(first), first[-1:] in ("", " ")
+        unfinished: list[Span] = []
+        for piece in pieces:
+            if piece[0] == "(":
+                node = next(nodes)
+                tag = node.tag
+                span = Span(node, tag, position, position)
+                spans.append(span)
+                tagged[tag].append(span)
+                unfinished.append(span)
+            else:
+                unfinished.pop().end = position
+            text = piece[2:] if after_space and piece[1:2] == " " else piece[1:]
+            if text:
+                texts.append(text)
+                position += len(text)
+                after_space = text[-1] == " "
+        self.whole = "".join(texts)
 
     def tagged(self, tag: str) -> list[Span]:
         return self._tagged[tag]
@@ -180,7 +172,7 @@ def text_of(node: Node, length: int) -> str:
     """The visible text of one element."""
     if not node.text.strip():
         return ""
-    return tidy(_write_marked_text(node).replace(_START, "").replace(_END, ""), length)
+    return tidy(_write_marked_text(node).replace(f"{_MARK}(", "").replace(f"{_MARK})", ""), length)
 
 
 def tidy(text: str | None, length: int) -> str:
