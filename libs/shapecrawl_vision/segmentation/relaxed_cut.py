@@ -24,6 +24,8 @@ _QUADRATIC = (_PRODUCTS.reshape(-1, 1) == np.arange(3, 9)) / -2
 _SUREST = 20
 _SMOOTHNESS = 30
 _COARSE_STEPS, _FINE_STEPS = 60, 20
+# Pixels by which the second round may pass the box around what the first one placed.
+_BAND = 8
 _STEP = 0.025
 # The two step sizes may multiply to no more than an eighth, on a grid with four neighbours.
 _DUAL_SHIFT = 3
@@ -44,19 +46,27 @@ def relaxed_cut(rgb: Pixels, labels: Pixels) -> Mask:
         _round(halved, coarse, (coarse & 1).astype(np.float32), _COARSE_STEPS), labels.shape[::-1]
     )
     # A thin subject may vanish at half the size.
-    settled = _round(pixels, labels, placed if placed.max() > 0.5 else inside, _FINE_STEPS)
+    placed = placed if placed.max() > 0.5 else inside
+    left, top, width, height = cv2.boundingRect((placed > 0.5).view(np.uint8))
+    near = np.s_[max(top - _BAND, 0) : top + height + _BAND, max(left - _BAND, 0) : left + width + _BAND]
+    settled = np.zeros_like(placed)
+    settled[near] = _round(pixels, labels, placed, _FINE_STEPS, near)
     return (cv2.resize(settled, rgb.shape[1::-1]) > 0.5).view(np.uint8)
 
 
-def _round(pixels: Pixels, labels: Pixels, inside: Floats, steps: int) -> Floats:
-    """Learns both sides' colours, and cuts again."""
+def _round(
+    pixels: Pixels, labels: Pixels, inside: Floats, steps: int, part: tuple[slice, slice] = np.s_[:, :]
+) -> Floats:
+    """Learns both sides' colours from all the pixels, and cuts this part of them again."""
     chosen = inside.ravel() > 0.5
     if not 0 < share(chosen) < 1:
-        return inside
-    odds = _log_odds(_terms(pixels), chosen).clip(-_SUREST, _SUREST).reshape(labels.shape)
+        return inside[part]
+    sides = [_components(pixels, side) for side in (chosen, ~chosen)]
+    pixels, labels = np.ascontiguousarray(pixels[part]), labels[part]
+    odds = _log_odds(_terms(pixels), sides).clip(-_SUREST, _SUREST).reshape(labels.shape)
     # More than a pixel's four neighbours can outweigh.
     odds[labels == cv2.GC_BGD], odds[labels == cv2.GC_FGD] = -5 * _SMOOTHNESS, 5 * _SMOOTHNESS
-    return _minimised(odds, _boundary_costs(pixels), inside, steps)
+    return _minimised(odds, _boundary_costs(pixels), inside[part], steps)
 
 
 def _terms(pixels: Pixels) -> Floats:
@@ -72,9 +82,8 @@ def _terms(pixels: Pixels) -> Floats:
     return terms
 
 
-def _log_odds(terms: Floats, chosen: Floats) -> Floats:
-    """For the chosen side: of each pixel's likeliest component in its mixture, against that in the other."""
-    sides = [_components(terms, side) for side in (chosen, ~chosen)]
+def _log_odds(terms: Floats, sides: list[Floats]) -> Floats:
+    """For the first side: of each pixel's likeliest component in its mixture, against that in the other."""
     moments = np.concatenate(sides)
     weights = moments[:, -1]
     moments = moments / weights[:, None]
@@ -90,10 +99,10 @@ def _log_odds(terms: Floats, chosen: Floats) -> Floats:
     return np.asarray(inside.max(axis=0) - outside.max(axis=0))
 
 
-def _components(terms: Floats, chosen: Floats) -> Floats:
+def _components(pixels: Pixels, chosen: Floats) -> Floats:
     """For each cluster in a sample of the chosen pixels, the sums of its terms over the sample's size."""
     (places,) = chosen.nonzero()
-    sample = terms.take(places[:: 1 + len(places) // _SAMPLES], axis=1).T
+    sample = _terms(pixels.reshape(-1, 3).take(places[:: 1 + len(places) // _SAMPLES], axis=0)).T
     clusters = np.zeros(len(sample), np.int32)
     if len(sample) > _COMPONENTS:
         cv2.setRNGSeed(1)  # One file must always give one outline.
