@@ -43,17 +43,7 @@ def scrapy(name: str, tuned: str, seeds: list[str], folder: Path) -> dict[str, C
     return {name: cost_of([*command, *arguments], folder, peers.environment())}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks pages", description=__doc__)
-    parser.add_argument("--manual", choices=MANUALS, default="python")
-    parser.add_argument("--hosts", type=int, default=10)
-    parser.add_argument("--rounds", type=int, default=ROUNDS)
-    parser.add_argument(
-        "--slow-hosts", type=int, help="for the LinkExtractor alone, to save time; default: all"
-    )
-    parser.add_argument("--short", action="store_true", help="only the tuned spider and the embedded mode")
-    options = parser.parse_args()
-    manual = debian_data(*MANUALS[options.manual])
+def compare(manual: Path, options: argparse.Namespace) -> None:
     files = {f"/{file.relative_to(manual)}": file.read_bytes() for file in manual.rglob("*.html")}
     costs, pages = defaultdict[str, list[Cost]](list), {}
     with LoopbackWeb(lambda _, path: files.get(path)) as web, contextlib.ExitStack() as held:
@@ -84,3 +74,18 @@ def main() -> None:
         cost = median(rounds)
         rate = "" if name.startswith("-") else f"{pages[name] / cost.cpu:.0f}"
         print(f"| {name} | {pages[name]:,} | {cost.cells()} | {rate} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks pages", description=__doc__)
+    parser.add_argument("--manuals", nargs="+", choices=MANUALS, default=list(MANUALS))
+    parser.add_argument("--hosts", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument(
+        "--slow-hosts", type=int, help="for the LinkExtractor alone, to save time; default: all"
+    )
+    parser.add_argument("--short", action="store_true", help="only the tuned spider and the embedded mode")
+    options = parser.parse_args()
+    for name in options.manuals:
+        print(f"\n{MANUALS[name][0]}\n")
+        compare(debian_data(*MANUALS[name]), options)
