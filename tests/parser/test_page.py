@@ -174,7 +174,8 @@ def test_deep_nesting_loses_nothing(opening, depth):
 
 
 @pytest.mark.parametrize(
-    "opening", ["<div hidden>", "<h1><span>", "<a href=x><span>", "<figure><figcaption>"]
+    "opening",
+    ["<div hidden>", "<h1><span>", "<a href=x><span>", "<figure><figcaption>", "<math><script><desc>"],
 )
 def test_deep_nesting_of_the_elements_that_are_read(opening):
     page = read(f"{opening * 1000}<a href=a>a</a><img src=i>")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from html import escape
+from typing import cast
 
 import turbohtml
 from lxml import etree
@@ -18,7 +19,7 @@ TEMPLATE = "shapecrawl-template"
 """Stands for a `<template>`, whose content is otherwise no part of the tree."""
 
 # turbohtml's stylesheets stop at level 400, and its parser opens no element below level 512.
-_TOO_DEEP = turbohtml.XPath(f"boolean({'/*' * 380})")
+_TOO_DEEP = turbohtml.XPath("/*" * 380)
 # Half of that at most, since the parser may put a body and a row between each table and its cell.
 _FLATTENED_DEPTH = 180
 # An element with its text takes about 300 bytes in the tree, however few it took in the source.
@@ -50,6 +51,9 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
     if _TOO_DEEP(root):
         del root
         root = _parse(_flattened(source))
+        # Where lxml saw only text, as in a `<script>` within `<math>`.
+        for box in cast(list[Node], _TOO_DEEP(root)):
+            box.extend(list(box.iter_elements()))
     return Element(root), encoding
 
 
