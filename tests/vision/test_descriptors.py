@@ -111,3 +111,11 @@ def test_the_pattern_of_edges_outlasts_turning_mirroring_and_recolouring():
     changed = changed.rotate(37, Image.Resampling.BICUBIC, expand=True, fillcolor="khaki").reduce(2)
     likeness = [similarity("pattern", changed, scribble(seed, filled=False)) for seed in range(1, 9)]
     assert likeness[0] > 0.99 > max(likeness[1:])
+
+
+def test_only_a_drawing_is_given_a_pattern():
+    drawing = Image.new("RGB", (200, 200), "white")
+    ImageDraw.Draw(drawing).regular_polygon((100, 100, 70), 5, fill="navy")
+    noise = Image.fromarray(np.random.default_rng(1).integers(0, 256, (200, 200, 3), np.uint8))
+    assert extract(saved(drawing, "PNG")).descriptors.keys() == DESCRIPTORS.keys()
+    assert extract(saved(noise, "PNG")).descriptors.keys() == DESCRIPTORS.keys() - {"pattern"}
