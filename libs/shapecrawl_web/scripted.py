@@ -17,7 +17,7 @@ _EMPTY_CONTAINER = re.compile(rb"<(?:div|main|section|ul) [^<>]{0,200}?id=[^<>]{
 _TEMPLATE = re.compile(rb"-(?:for|repeat)=[\"'][^\"'<>]{1,60} (?:in|of) |-root></[a-z]{1,20}-root>")
 _UNSEEN = rb"(?:script|style|noscript|template|svg|title)\b"
 # The start of an unseen element, a run of other tags, or text.
-_PIECE = re.compile(rb"<(%s)|(?:<(?!%s)[^>]*+>?\s*+)++|([^<]+)" % (_UNSEEN, _UNSEEN))
+_PIECE = re.compile(rb"<(%s)|(?:<(?!%s)[^>]*+>?\s*+){1,100}|([^<]+)" % (_UNSEEN, _UNSEEN))
 
 
 def looks_scripted(body: bytes) -> bool:

@@ -98,6 +98,11 @@ def test_an_anchor_that_is_left_open_ends_where_a_browser_ends_it():
     assert [(link.url, link.text) for link in page.links] == [(SITE + "a", "Barn"), (SITE + "b/", "Wren")]
 
 
+@pytest.mark.parametrize("link", ["<a href=/>home</a>", "<a href= />home</a>", "<a id='a' href=/>home</a>"])
+def test_a_slash_that_is_an_attributes_value_closes_no_tag(link):
+    assert [(one.url, one.text) for one in read(link).links] == [(SITE, "home")]
+
+
 def test_the_first_base_with_an_address_counts_and_a_bad_one_is_ignored():
     page = read("<base target=_top><base href=/docs/><base href=/no/><a href=a>a</a><img src=b.png>")
     assert paths(page.links + page.images) == ["docs/a", "docs/b.png"]

@@ -130,3 +130,10 @@ async def test_polling_ends_and_a_dead_third_party_is_waited_for_once(web, tmp_p
 )
 def test_which_pages_look_built_by_script(html, scripted):
     assert looks_scripted(html.encode()) == scripted
+
+
+@pytest.mark.parametrize("unseen", ["script", "style", "noscript"])
+def test_what_is_unseen_after_other_tags_is_no_text(unseen):
+    page = f"<html><body> <script src=a></script><p><{unseen}>{'words ' * 100}</{unseen}>"
+    assert looks_scripted(page.encode())
+    assert not looks_scripted(f"{page}{PROSE}".encode())

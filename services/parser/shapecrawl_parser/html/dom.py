@@ -29,8 +29,9 @@ _PLAIN_PHRASE = re.compile(r"<(b|code|em|font|i|s|small|span|strong|su[bp]|tt|u)
 _PLAIN_BLOCK = re.compile(r"<(d[dt]|div|li|p|t[dhr])>([^<]*+)(?:</\1>|(?=<(?!div)\1>))|<br ?/?>", re.I)
 _VOID = "area|base|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr"
 # Up to its `/>`. One that follows a quote is a script's string.
+# No possessive group, which Python 3.11.2 lets keep what a failed round took.
 _SELF_CLOSED = re.compile(
-    rf"""(?<!["'`])<(?!(?:{_VOID})\b)([a-z][\w:-]*+)(?:\s++[\w:-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))*+\s*+""",
+    rf"""(?<!["'`])<(?!(?:{_VOID})\b)([a-z][\w:-]*+)(?:\s++[\w:-]++\s*+=\s*+(?:"[^"]*+"|'[^']*+'))*\s*+""",
     re.I,
 )
 # HTML drops frames that follow any content, and all content that follows frames. An area may stand anywhere.
