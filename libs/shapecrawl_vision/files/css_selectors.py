@@ -11,7 +11,7 @@ Element = etree._Element
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _STRUCTURE = re.compile(r"[{};]")
 _DECLARATION = re.compile(r"""(?:[^;"'(]++|"[^"]*+"?|'[^']*+'?|\([^)]*+\)?)++""")
-_COMPOUND = re.compile(r"(\*|[\w-]++)?((?:[.#][\w-]++|:root|\[[\w-]++(?:=[^\]]*+)?\])*+)")
+_COMPOUND = re.compile(r"(\*|[\w-]++)?((?>(?:[.#][\w-]++|:root|\[[\w-]++(?:=[^\]]*+)?\])*))")
 _CONDITION = re.compile(r"([.#])([\w-]+)|:root|\[([\w-]+)(?:=([^\]]*))?\]")
 _LONGEST_SELECTOR = 500
 

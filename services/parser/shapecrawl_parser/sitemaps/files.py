@@ -10,9 +10,11 @@ from w3lib.encoding import read_bom
 
 MAX_SITEMAP_BYTES = 64 * 2**20
 _HEAD = 16_384
-_ROOT = re.compile(rb"(?:\s++|<!--.*?-->|<\?[^>]*>|<!(?!--)[^>]*>|\]\s*>)*+<(?:[\w.-]+:)?([\w-]+)", re.DOTALL)
+_ROOT = re.compile(
+    rb"(?>(?:\s++|<!--.*?-->|<\?[^>]*>|<!(?!--)[^>]*>|\]\s*>)*)<(?:[\w.-]+:)?([\w-]+)", re.DOTALL
+)
 _XML_ROOTS = (b"urlset", b"sitemapindex", b"rss", b"feed", b"RDF")
-_URL_LINE = re.compile(rb"(?:#.*\s+)*+https?://[^\s<>]+[ \t]*(?:[\r\n]|$)", re.IGNORECASE)
+_URL_LINE = re.compile(rb"(?>(?:#.*\s+)*)https?://[^\s<>]+[ \t]*(?:[\r\n]|$)", re.IGNORECASE)
 
 
 class SitemapFile(NamedTuple):
