@@ -1,7 +1,7 @@
 """Bytes to the tree of elements that a browser would build, however broken or deep the markup."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from html import escape
 from typing import cast
 
@@ -56,14 +56,6 @@ def parse_html(body: bytes, url: str, content_type: str) -> tuple[Element, str]:
         for box in cast(list[Node], _TOO_DEEP(root)):
             box.extend(list(box.iter_elements()))
     return Element(root), encoding
-
-
-def boxes_round(node: Node) -> Iterator[Node]:
-    """Its ancestors, the nearest first."""
-    box = node.parent
-    while isinstance(box, Node):
-        yield box
-        box = box.parent
 
 
 def searchable(body: bytes) -> bytes:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from turbohtml import Axis
 
-from shapecrawl_parser.html.dom import Element, Node, boxes_round
+from shapecrawl_parser.html.dom import Element, Node
 from shapecrawl_parser.html.links import References
 from shapecrawl_parser.html.text import Span, text_of
 
@@ -27,7 +27,7 @@ class Captions:
         self._of_box: dict[Node, str] = {}
 
     def of(self, image: Node) -> str:
-        boxes = list(islice(boxes_round(image), _FIGURE_LEVELS))
+        boxes = [box for box in islice(image.ancestors, _FIGURE_LEVELS) if isinstance(box, Node)]
         for level, box in enumerate(boxes):
             if level < _WRAPPER_LEVELS or _is_figure(box):
                 if box not in self._of_box:
