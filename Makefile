@@ -9,6 +9,8 @@ PYTEST := $(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-lo
 # The tests start hundreds of processes. None should compile the source anew, or start a thread for each core.
 unexport PYTHONDONTWRITEBYTECODE
 check test: export OMP_NUM_THREADS = 1
+# A seeded test takes the same path only if sets keep their order.
+check test: export PYTHONHASHSEED ?= 0
 
 .PHONY: demo check test lint cluster chaos bench
 

@@ -51,6 +51,12 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Func
         items[:] = quick
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _programs_hash_at_random() -> None:
+    """Unlike the tests' own processes: services that agreed only through a shared seed must fail."""
+    os.environ.pop("PYTHONHASHSEED", None)
+
+
 def _memory_folder() -> Path | None:
     """The shared servers make and sync thousands of files, which costs far less there than on a disk."""
     folder = Path("/dev/shm")

@@ -165,7 +165,10 @@ async def test_counts_are_exact_and_no_url_is_lost_whatever_fails(bench, seed):
             await call(table, rows[: chance.randint(1, len(rows))] if isinstance(rows, list) else rows)
         raise Unavailable("no answer")
 
-    for _ in range(200):
+    written = {"urls", "ledgers", "heads", "tallies", "host_tallies"}
+    for step in range(2000):
+        if step >= 200 and faults.keys() >= written:
+            break
         at = chance.randrange(2)
         owner, roll = owners[at], chance.random()
         owner.store.around = sometimes_fail
@@ -202,7 +205,7 @@ async def test_counts_are_exact_and_no_url_is_lost_whatever_fails(bench, seed):
                 pass
         assert not await miscounts(store)
 
-    assert faults.keys() >= {"urls", "ledgers", "heads"}
+    assert faults.keys() >= written
     for owner, shard in zip(owners, shards, strict=True):
         owner.store.around = None
         await owner.finish([row for row in out.values() if shard.owns(row.host)])
