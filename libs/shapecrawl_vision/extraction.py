@@ -1,19 +1,20 @@
 """All that is kept of an image. Indexing and queries both come through here, so they agree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from shapecrawl_schemas.crawls import Outlines
 from shapecrawl_schemas.detections import ANY_FACE_DETECTOR, Face, FoundObject
 from shapecrawl_schemas.images import Descriptor, Shape, may_be_photograph
 from shapecrawl_vision.descriptors import DESCRIPTORS, PHOTOGRAPH_DESCRIPTORS
-from shapecrawl_vision.descriptors.describing import describe
+from shapecrawl_vision.descriptors.describing import each_descriptor
 from shapecrawl_vision.detection import examine
 from shapecrawl_vision.detectors.registry import detectors_for
 from shapecrawl_vision.files.decoding import decode
 from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
 from shapecrawl_vision.metadata.licence import licence_in
-from shapecrawl_vision.segmentation.outlines import trace
+from shapecrawl_vision.segmentation.outlines import find_outlines, shape_of
 
 
 class Extraction(NamedTuple):
@@ -43,17 +44,38 @@ def extract(
     preview: bool = False,
 ) -> Extraction:
     """`blurring` the thumbnail looks for faces, whatever the detectors. Raises `ImageError`."""
+    return next(filter(None, extract_in_steps(data, outlines, detectors, blurring=blurring, preview=preview)))
+
+
+def extract_in_steps(
+    data: bytes, outlines: Outlines, detectors: Sequence[str], *, blurring: bool, preview: bool
+) -> Iterator[Extraction | None]:
+    """None after each step, and last the result. The first does all whose time goes by the file."""
     picture = decode(data)
     findings, maybe_faces = examine(data, detectors_for([*detectors, *[ANY_FACE_DETECTOR] * blurring]))
     hidden = maybe_faces if blurring else []
-    shapes = trace(picture, outlines)
-    return Extraction(
+    larger = thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b""
+    licence = licence_in(data, picture)
+    picture = replace(picture, metadata=())  # It may be megabytes.
+    yield None
+    found = find_outlines(picture, refine=outlines == "fine")
+    yield None
+    shapes = [shape_of(outline, picture) for outline in found]
+    yield None
+    descriptors = {}
+    names = PHOTOGRAPH_DESCRIPTORS if may_be_photograph(shapes) else DESCRIPTORS
+    for name, descriptor in each_descriptor(picture, names):
+        descriptors[name] = descriptor
+        yield None
+    small = thumbnail(picture, hidden)
+    yield None
+    yield Extraction(
         *picture.info,
         shapes=shapes,
-        descriptors=describe(picture, PHOTOGRAPH_DESCRIPTORS if may_be_photograph(shapes) else DESCRIPTORS),
-        thumbnail=thumbnail(picture, hidden),
+        descriptors=descriptors,
+        thumbnail=small,
         blurred=bool(hidden),
-        preview=thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b"",
-        licence=licence_in(data, picture),
+        preview=larger,
+        licence=licence,
         **dict(findings),
     )

@@ -81,7 +81,7 @@ def silhouette(picture: Picture) -> list[Shape]:
 
 def _ink(picture: Picture) -> Mask | None:
     plain = by_alpha(picture.alpha) if picture.alpha is not None else None
-    plain = plain or by_backdrop(picture.rgb, np.ones(picture.rgb.shape[:2], np.uint8))
+    plain = plain or by_backdrop(picture.rgb)
     if plain and plain.certainty >= 0.9:
         return plain.mask
     # Photographed paper is unevenly lit, so each place is compared with its own surroundings.

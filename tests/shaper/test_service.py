@@ -144,7 +144,7 @@ async def test_equal_bytes_are_traced_once_for_each_setting(monkeypatch):
         assert len(jobs) == 2
         _, fast = await send(found(PNG, **ADDED, outlines="fast"), PNG)
         assert (fast.outline_level, len(jobs)) == ("fast", 3)
-    afresh = shape_image(again.model_copy(update={"detectors": []}), PNG, "fine")
+    *_, afresh = shape_image(again.model_copy(update={"detectors": []}), PNG, "fine")
     assert (repeated.key, repeated.value, repeated.headers) == (afresh.key, afresh.value, afresh.headers)
 
 

@@ -7,12 +7,14 @@ import pickle
 import sys
 import time
 import traceback
+from collections.abc import Iterator
+from types import GeneratorType
 
 from shapecrawl_runtime.workers.tuning import collect_less_often
 
 LENGTH_BYTES = 8
 TRIP_SECONDS = 0.2
-"""What the jobs that come together should take. After twice as long, the rest are sent back undone."""
+"""What the jobs that come together should take. After twice as long, those not begun are sent back."""
 
 
 def serve(job_seconds: float) -> None:
@@ -26,23 +28,39 @@ def serve(job_seconds: float) -> None:
         requests = [read(int.from_bytes(read(LENGTH_BYTES))) for _ in range(int.from_bytes(count))]
         # If the parent is killed, nobody else is left to end a job that hangs.
         faulthandler.dump_traceback_later(job_seconds, exit=True)
-        done, until = [], time.monotonic() + 2 * TRIP_SECONDS
-        for request in requests:
-            done.append(_reply(request))
-            if time.monotonic() > until:
-                break
+        done = _replies(requests)
         faulthandler.cancel_dump_traceback_later()
         message = pickle.dumps(done, pickle.HIGHEST_PROTOCOL)
         replies.write(len(message).to_bytes(LENGTH_BYTES) + message)
         replies.flush()
 
 
-def _reply(request: bytes) -> bytes:
+def _replies(requests: list[bytes]) -> list[bytes]:
+    """Each job takes a step before any takes its next, so the processor's caches still hold its code."""
+    runs = [_run(request) for request in requests]
+    replies, until = [], time.monotonic() + 2 * TRIP_SECONDS
+    for run in runs:
+        replies.append(next(run))
+        if time.monotonic() > until:
+            break
+    while not all(replies):
+        replies = [reply or next(run) for reply, run in zip(replies, runs, strict=False)]
+    return replies
+
+
+def _run(request: bytes) -> Iterator[bytes]:
+    """Empty after each step but the last."""
     try:
         job, args, kwargs = pickle.loads(request)
-        return pickle.dumps((True, job(*args, **kwargs)), pickle.HIGHEST_PROTOCOL)
+        result = job(*args, **kwargs)
+        if isinstance(result, GeneratorType):
+            steps = result
+            while (result := next(steps)) is None:
+                yield b""
+        reply = pickle.dumps((True, result), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
-        return _failure(error)
+        reply = _failure(error)
+    yield reply
 
 
 def _run_in_long_turns() -> None:

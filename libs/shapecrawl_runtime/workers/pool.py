@@ -2,7 +2,7 @@
 
 - A job that hangs, outgrows its memory or kills its worker costs only that job, and raises `WorkerLost`.
 - A job whose worker died through no fault of its own is tried once more, in a fresh worker.
-- Quick jobs that wait go to a worker together, since each trip costs both sides their caches. If that
+- Quick jobs of one kind go to a worker together, since each trip costs both sides their caches. If that
   worker is lost, each is tried again alone.
 - No worker outlives a killed parent by much more than the time limit.
 - Ctrl-C does not reach the workers, so that the parent can finish what is in flight.
@@ -19,7 +19,7 @@ import signal
 import sys
 import time
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, ParamSpec, TypeVar, cast
 
@@ -31,7 +31,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _ORPHAN_SECONDS = 2
-JOBS_A_TRIP, _BYTES_A_TRIP = 8, 2**20
+JOBS_A_TRIP, _BYTES_A_TRIP = 16, 2**20
 # Or glibc hands each job's memory back to the kernel, and the next job faults it in again.
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(32 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20)}
 # A page's tree is thousands of small blocks, which are merged more cheaply as they are freed than later.
@@ -49,7 +49,8 @@ class _Worker(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class _Job:
-    call: object
+    call: tuple[object, object, object]
+    """The function and its two kinds of arguments."""
     reply: bytes | None = None
     trip: asyncio.Event | None = None
     """While it is away with others. It is set when they are back."""
@@ -99,6 +100,15 @@ class WorkerPool:
             raise outcome
         return cast(T, outcome)
 
+    async def run_in_steps(
+        self, job: Callable[P, Iterator[T | None]], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a generator that yields None after each step, and last its result.
+
+        The jobs of a trip take their steps in turn. Only the first step may be slow, or leave much to hold.
+        """
+        return cast(T, await self.run(job, *args, **kwargs))
+
     async def close(self) -> None:
         while self._idle:
             await _end(self._idle.pop())
@@ -118,7 +128,8 @@ class WorkerPool:
             trip.set()
 
     def _requests_with(self, first: _Job) -> dict[_Job, bytes]:
-        others = [job for job in self._waiting if job is not first and not job.trip and job.reply is None]
+        alike = (job for job in self._waiting if job is not first and job.call[0] is first.call[0])
+        others = [job for job in alike if not job.trip and job.reply is None]
         # The other workers get their share.
         most = min(self._jobs_a_trip - 1, len(others) // self.size) if first in self._waiting else 0
         requests = {}

@@ -1,6 +1,6 @@
 """The descriptors of a whole picture."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 import cv2
 
@@ -13,6 +13,10 @@ _NEARLY_WHITE = 0.03
 
 
 def describe(picture: Picture, names: Collection[str] = DESCRIPTORS) -> dict[str, Descriptor]:
+    return dict(each_descriptor(picture, names))
+
+
+def each_descriptor(picture: Picture, names: Collection[str]) -> Iterator[tuple[str, Descriptor]]:
     _, width, height = picture.info
     steps = texture.SIDE / texture.STEP / max(width, height)
     size = texture.STEP * max(1, round(width * steps)), texture.STEP * max(1, round(height * steps))
@@ -29,8 +33,9 @@ def describe(picture: Picture, names: Collection[str] = DESCRIPTORS) -> dict[str
         "copy": lambda: hashing.dct_hash(_resized(grey, (hashing.SIDE, hashing.SIDE)), width / height),
         "pattern": lambda: pattern.pattern(edged),
     }
-    values = {name: vector_of[name]().astype(float).round(4).tolist() for name in names}
-    return {name: Descriptor(version=DESCRIPTORS[name].version, values=values[name]) for name in names}
+    for name in names:
+        values = vector_of[name]().astype(float).round(4).tolist()
+        yield name, Descriptor(version=DESCRIPTORS[name].version, values=values)
 
 
 def _resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:

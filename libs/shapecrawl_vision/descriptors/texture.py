@@ -48,9 +48,9 @@ def _gabor_energies(levels: Floats) -> Floats:
     rows, columns = levels.shape
     padded = np.zeros((SIDE, SIDE), np.float32)
     padded[:rows, :columns] = levels * _window(rows, columns)
-    real, imaginary = cv2.split(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT)[:, : SIDE // 2 + 1])
+    spectrum = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[:, : SIDE // 2 + 1]
     bands, fans = _gabor_bank()
-    energies: Floats = (bands * (real * real + imaginary * imaginary).ravel()).dot(fans.T)
+    energies: Floats = (bands * np.square(np.abs(spectrum)).ravel()).dot(fans.T)
     return energies.ravel()
 
 

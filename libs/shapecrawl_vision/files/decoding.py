@@ -97,12 +97,17 @@ def _raster(data: bytes, longest: int) -> tuple[ImageInfo, Image.Image, Metadata
         shrink = max(1.0, max(image.size) / (longest * 2 / 3))
         # A JPEG can be decoded at a half, a quarter or an eighth of its size.
         image.draft(None, (math.ceil(image.width / shrink), math.ceil(image.height / shrink)))
+        profile = profile_of(image)
+        # From RGB to sRGB there are then far fewer pixels to convert, and averages come out nearly the same.
+        first, last = (None, profile) if profile and profile.input_mode == "RGB" else (profile, None)
         is_large = image.width * image.height > _BAND_PIXELS
         if info.format == "webp" and is_large and not getattr(image, "is_animated", False):
-            small = _reduced(image.size, _webp_rows(data), longest, profile_of(image))
+            small = _reduced(image.size, _webp_rows(data), longest, first)
         else:
             _load(image, info, data)
-            small = _reduced(image.size, partial(_rows, image), longest, profile_of(image))
+            small = _reduced(image.size, partial(_rows, image), longest, first)
+        if last:
+            small = _eight_bit(small.convert("RGBA") if small.mode == "RGBa" else small, last)
         # Only now, since a PNG's text may follow its pixels.
         metadata = [*image.info.items(), ("copyright", str(exif_value(image, ExifTags.Base.Copyright) or ""))]
     if orientation in _UPRIGHT:
@@ -170,5 +175,7 @@ def _eight_bit(image: Image.Image, profile: ImageCmsTransform | None = None) -> 
     if profile:
         image = in_srgb(image, profile)
     if image.has_transparency_data:
-        return (image if image.mode == "RGBA" else image.convert("RGBA")).convert("RGBa")
+        # Pillow's own conversion takes four times as long.
+        straight = np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+        return Image.frombytes("RGBa", image.size, cv2.cvtColor(straight, cv2.COLOR_RGBA2mRGBA).data)
     return image if image.mode == "RGB" else image.convert("RGB")

@@ -35,8 +35,14 @@ class Foreground:
     method: str
     certainty: float
     """0 to 1: how well the background fitted the method."""
-    distinctness: Pixels
-    """How plainly the pixels around each place differ from the background, 0 to 255."""
+    steps: Pixels
+    """How far the pixels around each place differ from the background."""
+    clear_step: float
+    visibility: float = 1
+
+    def distinctness(self, x: Floats, y: Floats) -> Floats:
+        """How plain the edge is at these places, 0 to 1."""
+        return np.asarray(np.minimum(self.steps[y, x] / self.clear_step, 1) * self.visibility)
 
 
 def by_alpha(alpha: Pixels) -> Foreground | None:
@@ -47,24 +53,25 @@ def by_alpha(alpha: Pixels) -> Foreground | None:
     mask = (alpha > int(_EDGE_HEIGHT * peak)).view(np.uint8)
     if not 0 < cv2.countNonZero(mask) < mask.size:
         return None
-    return Foreground(mask, "alpha", 1.0, _distinctness(cv2.dilate(alpha, _NEAR), 0.75 * peak))
+    return Foreground(mask, "alpha", 1.0, cv2.dilate(alpha, _NEAR), 0.75 * peak)
 
 
-def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
-    """What differs, within `area`, from a plane of colour fitted to the rim of `area`."""
-    rims, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    if not rims:
+def by_backdrop(rgb: Pixels, area: Mask | None = None) -> Foreground | None:
+    """What differs, within `area` or the whole, from a plane of colour fitted to its rim."""
+    rim = _border(*rgb.shape[:2]) if area is None else _rim(area)
+    if rim is None:
         return None
-    rim = max(rims, key=len)
-    x, y = rim[:: 1 + len(rim) // _RIM_SAMPLES, 0].T
+    x, y = rim[:: 1 + len(rim) // _RIM_SAMPLES].T
     plane, misfit = _fit_plane(x, y, rgb[y, x].T.astype(np.float64, order="C"))
     fitting = misfit[misfit <= _BACKDROP_TOLERANCE]
     support = len(fitting) / len(misfit)
     if support < _LEAST_SUPPORT:
         return None
 
-    backdrop = _paint(plane, *area.shape)
-    contrast = channel_maximum(cv2.absdiff(rgb, backdrop)) * area
+    backdrop = _paint(plane, *rgb.shape[:2])
+    contrast = channel_maximum(cv2.absdiff(rgb, backdrop))
+    if area is not None:
+        contrast *= area
     # A faint drawing is judged against its own strongest ink, as far down as the backdrop's noise allows.
     strongest = float(contrast.max())
     noise = 3 * mean(fitting)
@@ -80,17 +87,29 @@ def by_backdrop(rgb: Pixels, area: Mask) -> Foreground | None:
     step = cv2.dilate(contrast, _NEAR)
     above = (contrast > cv2.convertScaleAbs(step, alpha=_EDGE_HEIGHT)).view(np.uint8)
     mask = cv2.bitwise_and(differs, cv2.bitwise_or(above, cv2.erode(differs, _NEAR)))
-    method = "gradient" if np.abs(plane[1:]).max() * max(area.shape) > _BACKDROP_TOLERANCE else "plain"
+    method = "gradient" if np.abs(plane[1:]).max() * max(mask.shape) > _BACKDROP_TOLERANCE else "plain"
     certainty = ramp(support, (_LEAST_SUPPORT, 0.95), (0.3, 0.95))
     clear = clamp(_CLEAR_SHARE * strongest, _LEAST_CONTRAST, _CLEAR_CONTRAST)
-    # Where the area ends an object is cut off, which is no edge of its own.
-    distinctness = _distinctness(step, floor + clear) * cv2.erode(area, _NEAR)
+    if area is not None:
+        # Where the area ends an object is cut off, which is no edge of its own.
+        step = step * cv2.erode(area, _NEAR)
     visibility = ramp(strongest, (0, _LEAST_CONTRAST + _CLEAR_CONTRAST), (0.5, 1))
-    return Foreground(mask, method, certainty, cv2.convertScaleAbs(distinctness, alpha=visibility))
+    return Foreground(mask, method, certainty, step, floor + clear, visibility)
 
 
-def _distinctness(step: Pixels, clear: float) -> Pixels:
-    return cv2.convertScaleAbs(step, alpha=255 / clear)
+def _rim(area: Mask) -> Floats | None:
+    rims, _ = cv2.findContours(area, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return max(rims, key=len)[:, 0] if rims else None
+
+
+def _border(rows: int, columns: int) -> Floats:
+    """The rim of a whole picture, which is quicker to count out than to trace."""
+    right, bottom = columns - 1, rows - 1
+    along, half = np.arange(max(2 * (right + bottom), 1)), right + bottom
+    # Down the left side, along the bottom, and the same way back from the opposite corner.
+    x = np.minimum(np.maximum(np.minimum(along - bottom, 2 * half - along), 0), right)
+    y = np.minimum(np.maximum(np.minimum(along, half + bottom - along), 0), bottom)
+    return np.array((x, y)).T
 
 
 def _fit_plane(x: Floats, y: Floats, colours: Floats) -> tuple[Floats, Floats]:
@@ -129,7 +148,9 @@ def _paint(plane: Floats, rows: int, columns: int) -> Pixels:
     if not np.count_nonzero(plane[1:]):
         row = np.rint(plane[None, :1]).astype(np.uint8).repeat(columns, axis=1)
         return np.asarray(cv2.repeat(row, rows, 1))
-    across = (plane[0] + np.arange(columns)[:, None] * plane[1]).astype(np.float32)
-    down = (np.arange(rows)[:, None] * plane[2]).astype(np.float32)
-    wide = cv2.repeat(across[None], rows, 1)
-    return np.asarray(cv2.add(wide, cv2.repeat(down[:, None], 1, columns), dtype=cv2.CV_8U))
+    # Each row is the first and so many steps down, which makes them one product.
+    first = (plane[0] + np.arange(columns)[:, None] * plane[1]).ravel()
+    down = np.array((np.ones(rows), np.arange(rows)), np.float32)
+    levels = down.T @ np.array((first, np.tile(plane[2], columns)), np.float32)
+    cv2.threshold(levels, 0, 0, cv2.THRESH_TOZERO, levels)
+    return cv2.convertScaleAbs(levels).reshape(rows, columns, 3)

@@ -51,7 +51,7 @@ def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
         if agreement > 0.2:
             mask, method = cut, "grabcut"
     # The certainty already says how plain the edge is.
-    return Foreground(mask, method, certainty, np.full_like(mask, 255))
+    return Foreground(mask, method, certainty, np.ones_like(mask), 1)
 
 
 def _clarity(chances: Floats) -> float:
@@ -65,6 +65,10 @@ def _clarity(chances: Floats) -> float:
 
 def _unlikeness(rgb: Pixels, mask: Mask) -> float:
     """The Hellinger distance of the colours inside from those outside. Within a texture it is small."""
+    # A quarter of the pixels says as much.
+    rgb, mask = (
+        cv2.resize(one, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST) for one in (rgb, mask)
+    )
     inside, outside = (
         cv2.calcHist([rgb], [0, 1, 2], part, [8] * 3, [0, 256] * 3) for part in (mask, 1 - mask)
     )

@@ -60,7 +60,7 @@ def is_photograph(picture: Picture) -> bool:
 
 def _exact_foreground(picture: Picture) -> Foreground | None:
     foreground = by_alpha(picture.alpha) if picture.alpha is not None else None
-    return foreground or by_backdrop(picture.rgb, np.ones(picture.rgb.shape[:2], np.uint8))
+    return foreground or by_backdrop(picture.rgb)
 
 
 def _needs_guessing(picture: Picture, foreground: Foreground | None) -> bool:
@@ -170,7 +170,7 @@ def _is_scenery(region: Region, foreground: Foreground, *, alone: bool) -> bool:
 def _edge_share(region: Region, foreground: Foreground) -> float:
     rows, columns = foreground.mask.shape
     x, y = region.boundary.astype(np.intp).T
-    distinct = foreground.distinctness[np.minimum(y, rows - 1), np.minimum(x, columns - 1)] / 255
+    distinct = foreground.distinctness(np.minimum(x, columns - 1), np.minimum(y, rows - 1))
     cut_off = (x == 0) | (y == 0) | (x == columns) | (y == rows)
     # Drawings with transparency are cropped to touch the border.
     distinct[cut_off] = 0.5 if foreground.method == "alpha" else 0.0

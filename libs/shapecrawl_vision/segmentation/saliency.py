@@ -8,8 +8,8 @@ import numpy as np
 from shapecrawl_vision.base.arrays import Floats, Pixels
 from shapecrawl_vision.base.patches import shrunk
 
-_CUE_SIDE = 72
-_MAP_SIDE = 112
+_CUE_SIDE = 40
+_MAP_SIDE = 80
 _BORDER_SHARE = 1 / 12
 _BINS = (16, 43, 43)
 # What each level of each channel adds to the number of a colour's bin.

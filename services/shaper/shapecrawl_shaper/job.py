@@ -1,6 +1,7 @@
 """The work on one image, as a worker process does it."""
 
 import time
+from collections.abc import Iterator
 
 from shapecrawl_schemas.crawls import OutlineLevel, Outlines
 from shapecrawl_schemas.images import ExtractedShapes, FoundImage
@@ -11,15 +12,18 @@ from shapecrawl_vision.base.errors import ImageError
 
 def shape_image(
     image: FoundImage, body: bytes, level: OutlineLevel, blurring: bool = False, preview: bool = False
-) -> Record:
-    """The record that ends the image's task, already encoded to spare the event loop."""
+) -> Iterator[Record | None]:
+    """In steps: the record that ends the image's task, already encoded to spare the event loop."""
     # The service imports this module to name the job, and only its workers should load OpenCV.
-    from shapecrawl_vision.extraction import extract
+    from shapecrawl_vision.extraction import extract_in_steps
 
     outlines: Outlines = "fast" if level == "fast" else "fine"
+    steps = extract_in_steps(body, outlines, image.detectors or (), blurring=blurring, preview=preview)
     try:
-        extraction = extract(body, outlines, image.detectors or (), blurring=blurring, preview=preview)
+        while not (extraction := next(steps)):
+            yield None
     except ImageError as error:
-        return failure_record(image, error.reason, str(error), time.time())
+        yield failure_record(image, error.reason, str(error), time.time())
+        return
     # The format and size as decoded replace those that the sender claimed.
-    return shapes_record(ExtractedShapes(**dict(image) | extraction._asdict(), outline_level=level))
+    yield shapes_record(ExtractedShapes(**dict(image) | extraction._asdict(), outline_level=level))

@@ -75,7 +75,9 @@ class ShaperStage(Stage):
             image = image.model_copy(update={"detectors": crawl.settings.wanted_detectors})
         # Not the hash that the event names, or one false event would spoil the true one's result.
         key = hashlib.sha256(body).digest(), level, *(image.detectors or ())
-        trace = partial(self._pool.run, shape_image, image, body, level, self._blurring, self._previews)
+        trace = partial(
+            self._pool.run_in_steps, shape_image, image, body, level, self._blurring, self._previews
+        )
         try:
             return await self._recent.result(key, image, trace)
         except WorkerLost as error:

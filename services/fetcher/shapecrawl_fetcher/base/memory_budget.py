@@ -41,6 +41,11 @@ class Reservation:
     def covers(self, size: int) -> bool:
         return size <= max(PLACE_BYTES, self._reserved)
 
+    @property
+    def has_free_place(self) -> bool:
+        """Whether `take_place` would not wait."""
+        return not self._budget.places.locked()
+
     async def take_place(self) -> None:
         await self._budget.places.acquire()
         self._has_place = True

@@ -44,10 +44,11 @@ _EVERYWHERE = ip_network("0.0.0.0/0")
 
 @dataclass(slots=True)
 class _Dialling:
-    """What the socket factory saw of one request. aiohttp merges the errors of a host's addresses."""
+    """One request, and what the socket factory saw of it: aiohttp merges its addresses' errors."""
 
     target: str
     """The path and the query, as they were written."""
+    headers: dict[str, str]
     opened: bool = False
     refusal: str | None = None
 
@@ -112,15 +113,13 @@ class Client:
             if lane and addresses:
                 # The lowest, since DNS shuffles them.
                 await lane.take(min(addresses))
-        # Left to itself, httpx decodes the host's name, and rejects some that browsers accept.
-        headers = {"Host": origin.partition("://")[2], **self._headers, **headers}
+        headers = self._headers | headers
         if not self._may_keep(origin, time.monotonic()):
             headers["Connection"] = "close"
-        dialling = _Dialling(url.removeprefix(origin))
+        dialling = _Dialling(url.removeprefix(origin), headers)
         _dialling.set(dialling)
         try:
-            request = httpx.Request("GET", _parsed(origin), headers=httpx.Headers(headers, encoding="utf-8"))
-            response = await self._transport.handle_async_request(request)
+            response = await self._transport.handle_async_request(_request_to(origin))
         except _Disconnected:
             kind = FetchOutcome if dialling.opened else StaleConnection
             raise kind("failed", "disconnected", "the server hung up without an answer", retry=True) from None
@@ -183,7 +182,11 @@ class Client:
         return True
 
 
-_parsed = lru_cache(maxsize=_RECENT_ORIGINS)(httpx.URL)
+@lru_cache(maxsize=_RECENT_ORIGINS)
+def _request_to(origin: str) -> httpx.Request:
+    """`_send_once` fills in the rest."""
+    # Left to itself, httpx decodes the host's name, and rejects some that browsers accept.
+    return httpx.Request("GET", origin, headers={"Host": origin.partition("://")[2]})
 
 
 @lru_cache(maxsize=_RECENT_ORIGINS)
@@ -201,12 +204,14 @@ async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
     # httpx and yarl would each tidy the path and the query, and a signature may cover every byte.
-    url, target = request.url, _dialling.get().target
-    request.url = URL.build(scheme=url.scheme, authority=url.raw_authority, path=target, encoded=True)
+    url, dialling = request.url, _dialling.get()
+    request.url = URL.build(
+        scheme=url.scheme, authority=url.raw_authority, path=dialling.target, encoded=True
+    )
     # httpx lowers the names, and some servers know them only as browsers spell them.
-    headers = [(name.title(), value) for name, value in request.headers.items()]
+    headers = {name.title(): value for name, value in request.headers.items()}
     request.headers.clear()
-    request.headers.extend(headers)
+    request.headers.extend(headers | dialling.headers)
     try:
         response = await send(request)
     except aiohttp.ClientConnectorError:

@@ -5,16 +5,20 @@ None of it leaves the fetcher but in a request.
 
 import time
 from collections.abc import Iterable
+from functools import lru_cache
 
 from shapecrawl_fetcher.http.cookies import CookieJars
 from shapecrawl_fetcher.http.credentials import Login
 from shapecrawl_fetcher.http.responses import Head
 from shapecrawl_web.urls import host_of, origin_of, resolve
 
+# A page's images come one after another.
+_resolved = lru_cache(maxsize=256)(resolve)
+
 
 def referer(page: str | None, url: str) -> dict[str, str]:
     """The header, by browsers' default policy: strict-origin-when-cross-origin."""
-    page = resolve(page) if page else None
+    page = _resolved(page) if page else None
     if page is None or (page.startswith("https:") and not url.startswith("https:")):
         return {}
     return {"Referer": page if origin_of(page) == origin_of(url) else origin_of(page) + "/"}

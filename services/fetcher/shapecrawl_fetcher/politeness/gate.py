@@ -123,8 +123,10 @@ class Gate:
     async def request(self, host: str, ticket: Ticket) -> AsyncIterator[None]:
         """Around one request. The ticket's reservation holds a place from then on."""
         ticket.reservation.release()
+        alone = host not in self._requests
         requests, at_once = self._requests.setdefault(host, _Requests()), partial(self.at_once, host, ticket)
-        await self._wait(requests.next_in_line.acquire(), LONGEST_WAIT, host, ticket)
+        in_line = requests.next_in_line.acquire()
+        await (in_line if alone else self._wait(in_line, LONGEST_WAIT, host, ticket))
         try:
             if requests.under_way:
                 await self._wait(requests.fewer_than(at_once), LONGEST_WAIT, host, ticket)
@@ -161,6 +163,9 @@ class Gate:
             pause = self._until_free(host, ticket)
             if pause > LONGEST_WAIT:
                 raise self._deferral("host_busy", host, ticket)
+            if not pause and self._owner and ticket.reservation.has_free_place:
+                await ticket.reservation.take_place()
+                return
             if not pause:
                 await self._wait(ticket.reservation.take_place(), None, host, ticket)
                 # The wait for a place may have been long.

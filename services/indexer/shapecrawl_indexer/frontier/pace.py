@@ -13,7 +13,7 @@ PARKED_SECONDS = 3600
 LONGEST_HOLD = 86_400
 
 _SECONDS_OF_WORK = 3
-_WIDEST_WINDOW = 64
+_WIDEST_WINDOW = 128
 _UNKNOWN_RESPONSE_SECONDS = 1.5
 _UNREACHABLE = {"dns", "connect", "tls", "timeout"}
 _NOT_YET = {"throttled", "robots_unavailable"}
