@@ -22,6 +22,7 @@ from shapecrawl_schemas.topics import CRAWLS_CONFIG, PAGES_PARSED
 from shapecrawl_schemas.urls import Discovery, Fetch, UrlStatus
 from shapecrawl_store.factory import open_store
 from shapecrawl_store.tables import UrlRow
+from shapecrawl_web.steps import finish
 from tests.support.deployment import Deployment
 
 _RESPONSE_SECONDS = 0.02
@@ -54,7 +55,9 @@ class Hunt:
         if row.url not in self._parsed:
             if (body := self.body_of(row.url)) is None:
                 return [UrlStatus(**task, outcome="gone", reason="not_found", at=now, fetch=fetch)]
-            parsed = parse(RawPage(**task, fetch=fetch), body, CrawlSettings(topic=self.topic), OPT_OUTS)
+            parsed = finish(
+                parse(RawPage(**task, fetch=fetch), body, CrawlSettings(topic=self.topic), OPT_OUTS)
+            )
             self._parsed[row.url] = [decode(PAGES_PARSED, record) for record in parsed.records]
         return [part.model_copy(update={**task, "fetch": fetch}) for part in self._parsed[row.url]]
 

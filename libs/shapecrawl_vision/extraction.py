@@ -1,6 +1,6 @@
 """All that is kept of an image. Indexing and queries both come through here, so they agree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from shapecrawl_vision.files.decoding import decode
 from shapecrawl_vision.files.thumbnails import PREVIEW_SIDE, thumbnail
 from shapecrawl_vision.metadata.licence import licence_in
 from shapecrawl_vision.segmentation.outlines import find_outlines, shape_of
+from shapecrawl_web.steps import Steps, finish
 
 
 class Extraction(NamedTuple):
@@ -44,32 +45,32 @@ def extract(
     preview: bool = False,
 ) -> Extraction:
     """`blurring` the thumbnail looks for faces, whatever the detectors. Raises `ImageError`."""
-    return next(filter(None, extract_in_steps(data, outlines, detectors, blurring=blurring, preview=preview)))
+    return finish(extract_in_steps(data, outlines, detectors, blurring=blurring, preview=preview))
 
 
 def extract_in_steps(
     data: bytes, outlines: Outlines, detectors: Sequence[str], *, blurring: bool, preview: bool
-) -> Iterator[Extraction | None]:
-    """None after each step, and last the result. The first does all whose time goes by the file."""
+) -> Steps[Extraction]:
+    """The first step does all whose time and memory go by the file's size."""
     picture = decode(data)
     findings, maybe_faces = examine(data, detectors_for([*detectors, *[ANY_FACE_DETECTOR] * blurring]))
     hidden = maybe_faces if blurring else []
     larger = thumbnail(decode(data, 2 * PREVIEW_SIDE), hidden, PREVIEW_SIDE) if preview else b""
     licence = licence_in(data, picture)
     picture = replace(picture, metadata=())  # It may be megabytes.
-    yield None
+    yield
     found = find_outlines(picture, refine=outlines == "fine")
-    yield None
+    yield
     shapes = [shape_of(outline, picture) for outline in found]
-    yield None
+    yield
     descriptors = {}
     names = PHOTOGRAPH_DESCRIPTORS if may_be_photograph(shapes) else DESCRIPTORS
     for name, descriptor in each_descriptor(picture, names):
         descriptors[name] = descriptor
-        yield None
+        yield
     small = thumbnail(picture, hidden)
-    yield None
-    yield Extraction(
+    yield
+    return Extraction(
         *picture.info,
         shapes=shapes,
         descriptors=descriptors,

@@ -13,6 +13,7 @@ from shapecrawl_schemas.records import decode
 from shapecrawl_schemas.urls import MAX_INLINE_BYTES
 from shapecrawl_store.tables.styles import INLINES
 from shapecrawl_web.image_urls import inline_url
+from shapecrawl_web.steps import finish
 from tests.indexer.played_web import OFTEN
 from tests.indexer.workbench import fetch, image, status
 from tests.support.pictures import blob_png
@@ -46,7 +47,7 @@ async def answer(indexer, task, answers):
         await indexer.send(status(task, "redirected", location=body, fetch=fetch(301)))
     else:
         raw = RawPage(**task.reference(), kind=task.kind, sheet=task.sheet, fetch=fetch())
-        await indexer.publish(*parse(raw, body.encode(), CrawlSettings(), OPT_OUTS).records)
+        await indexer.publish(*finish(parse(raw, body.encode(), CrawlSettings(), OPT_OUTS)).records)
 
 
 async def test_a_sheets_images_come_and_go_with_the_pages_and_rules_that_show_them(indexer):

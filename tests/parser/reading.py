@@ -8,6 +8,7 @@ from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import decode
 from shapecrawl_schemas.topics import JSON_RECORD_BYTES, PAGES_PARSED
 from shapecrawl_schemas.urls import Fetch
+from shapecrawl_web.steps import finish
 
 SITE = "http://site.test/"
 MARCH_4_2025 = 1_741_089_600
@@ -18,7 +19,7 @@ def parts_of(
 ) -> list[ParsedPage]:
     raw = RawPage(url=SITE + "page", kind=kind, fetch=Fetch(at=at, directives=directives))
     body = body.encode() if isinstance(body, str) else body
-    records = parse(raw, body, CrawlSettings(**crawl), opt_outs).records
+    records = finish(parse(raw, body, CrawlSettings(**crawl), opt_outs)).records
     check_sizes(records, JSON_RECORD_BYTES)
     return [decode(PAGES_PARSED, record) for record in records]
 

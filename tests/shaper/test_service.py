@@ -30,6 +30,7 @@ from shapecrawl_shaper.service import ShaperStage
 from shapecrawl_vision.files.thumbnails import THUMBNAIL_SIDE
 from shapecrawl_vision.segmentation.outlines import MAX_HOLE_POINTS, MAX_OBJECTS, MAX_POINTS
 from shapecrawl_vision.segmentation.regions import MAX_HOLES
+from shapecrawl_web.steps import finish
 from tests.vision.drawings import ARROW, SIZE, drawn, overlap, saved
 
 PNG = saved(drawn())
@@ -144,7 +145,7 @@ async def test_equal_bytes_are_traced_once_for_each_setting(monkeypatch):
         assert len(jobs) == 2
         _, fast = await send(found(PNG, **ADDED, outlines="fast"), PNG)
         assert (fast.outline_level, len(jobs)) == ("fast", 3)
-    *_, afresh = shape_image(again.model_copy(update={"detectors": []}), PNG, "fine")
+    afresh = finish(shape_image(again.model_copy(update={"detectors": []}), PNG, "fine"))
     assert (repeated.key, repeated.value, repeated.headers) == (afresh.key, afresh.value, afresh.headers)
 
 

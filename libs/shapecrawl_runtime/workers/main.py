@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from types import GeneratorType
+from typing import cast
 
 from shapecrawl_runtime.workers.tuning import collect_less_often
 
@@ -36,7 +37,7 @@ def serve(job_seconds: float) -> None:
 
 
 def _replies(requests: list[bytes]) -> list[bytes]:
-    """Each job takes a step before any takes its next, so the processor's caches still hold its code."""
+    """Each job takes a step before any takes its next."""
     runs = [_run(request) for request in requests]
     replies, until = [], time.monotonic() + 2 * TRIP_SECONDS
     for run in runs:
@@ -45,18 +46,16 @@ def _replies(requests: list[bytes]) -> list[bytes]:
             break
     while not all(replies):
         replies = [reply or next(run) for reply, run in zip(replies, runs, strict=False)]
-    return replies
+    return cast(list[bytes], replies)
 
 
-def _run(request: bytes) -> Iterator[bytes]:
-    """Empty after each step but the last."""
+def _run(request: bytes) -> Iterator[bytes | None]:
+    """None after each step but the last."""
     try:
         job, args, kwargs = pickle.loads(request)
         result = job(*args, **kwargs)
         if isinstance(result, GeneratorType):
-            steps = result
-            while (result := next(steps)) is None:
-                yield b""
+            result = yield from result
         reply = pickle.dumps((True, result), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         reply = _failure(error)

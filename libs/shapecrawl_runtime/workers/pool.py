@@ -19,13 +19,14 @@ import signal
 import sys
 import time
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, ParamSpec, TypeVar, cast
 
 from shapecrawl_runtime.settings import load_settings
 from shapecrawl_runtime.workers.main import LENGTH_BYTES, TRIP_SECONDS
 from shapecrawl_runtime.workers.memory_cap import MemoryCap
+from shapecrawl_web.steps import Steps
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -100,13 +101,8 @@ class WorkerPool:
             raise outcome
         return cast(T, outcome)
 
-    async def run_in_steps(
-        self, job: Callable[P, Iterator[T | None]], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        """Run a generator that yields None after each step, and last its result.
-
-        The jobs of a trip take their steps in turn. Only the first step may be slow, or leave much to hold.
-        """
+    async def run_in_steps(self, job: Callable[P, Steps[T]], *args: P.args, **kwargs: P.kwargs) -> T:
+        """The jobs of a trip take their steps in turn, and share its limits once they have begun."""
         return cast(T, await self.run(job, *args, **kwargs))
 
     async def close(self) -> None:

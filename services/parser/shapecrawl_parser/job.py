@@ -7,6 +7,7 @@ from shapecrawl_parser.parts import encode_files, encode_in_parts
 from shapecrawl_schemas.crawls import Classifier, CrawlSettings
 from shapecrawl_schemas.pages import ParsedPage, RawPage
 from shapecrawl_schemas.records import Record
+from shapecrawl_web.steps import Steps
 
 
 class Parsed(NamedTuple):
@@ -25,11 +26,12 @@ def parse(
     opt_outs: Collection[str],
     classifier: Classifier | None = None,
     sees: bool = False,
-) -> Parsed:
+) -> Steps[Parsed]:
     # The service imports this module to name the job, and only its workers should load the readers.
     from shapecrawl_parser.reading import read_body
 
-    content, cut = read_body(raw, body, settings, opt_outs, classifier, sees)
+    content, cut = yield from read_body(raw, body, settings, opt_outs, classifier, sees)
+    yield
     page = ParsedPage(
         **raw.reference(),
         fetch=raw.fetch,

@@ -34,6 +34,7 @@ from shapecrawl_schemas.urls import Kind
 from shapecrawl_web.languages import language_of
 from shapecrawl_web.relevance import Subject
 from shapecrawl_web.robots_meta import refusals
+from shapecrawl_web.steps import Steps, finish
 from shapecrawl_web.usage import reservations
 
 
@@ -89,13 +90,32 @@ def read_page(
     sees: bool = False,
 ) -> PageContent:
     """`directives` came in the response's headers, `opt_outs` are in force, and `now` tells today's date."""
+    return finish(
+        read_in_steps(body, url, content_type, settings, directives, opt_outs, now, classifier, sees)
+    )
+
+
+def read_in_steps(
+    body: bytes,
+    url: str,
+    content_type: str,
+    settings: CrawlSettings,
+    directives: Iterable[str],
+    opt_outs: Collection[str],
+    now: float | None,
+    classifier: Classifier | None,
+    sees: bool,
+) -> Steps[PageContent]:
     root, encoding = parse_html(body, url, content_type)
+    yield
     source = searchable(body) if settings.images else b""
     mark_what_passes(root)
     if settings.images:
         mark_backgrounds(root, source)
         mark_holders(root, source)
+    yield
     text = PageText(root.node)
+    yield
     references = References(text, url, encoding)
     related = by_relation(text)
     directives = with_meta_directives(directives, text)
@@ -108,6 +128,7 @@ def read_page(
         return refused.links
 
     pages, image_files, links_left_out = _destinations(text, references, settings)
+    yield
     renditions, styling = Renditions(references, settings.formats), Styling(root, source, encoding)
     images = PageImages(renditions)
     if settings.images:
@@ -117,6 +138,7 @@ def read_page(
     for places in kept.values():
         places.refusal = refused.images or places.refusal
 
+    yield
     title, visible = _title(text), text.opening(MAX_TEXT_LENGTH)
     subject = None
     if settings.has_subject:
@@ -125,6 +147,7 @@ def read_page(
         )
     fingerprints = Fingerprints(text, url, pages, related["sponsored"])
     licences = Licences(related["license"], references, pages)
+    yield
     content = PageContent(
         links=[describe_link(link, spans, text, subject) for link, spans in pages.items()],
         images=list(describe_images(kept, text, references, licences)),
@@ -136,6 +159,7 @@ def read_page(
         links_left_out=links_left_out,
         images_left_out=max(0, len(images.places) - MAX_IMAGES),
     )
+    yield
     if refused.images:
         content.styles = PageStyles(refusal=refused.images)
     elif settings.images and (sheets := styling.sheets(text.tagged("link"), references)):
@@ -157,7 +181,9 @@ def read_page(
     else:
         headings = (text.inside(span, MAX_TITLE_LENGTH) for span in text.spans if span.tag in HEADINGS)
         content.title, content.text = title, visible
+        yield
         content.keywords = keywords(title, " ".join(headings), visible)
+        yield
         content.simhash = fingerprints.simhash()
     return content
 

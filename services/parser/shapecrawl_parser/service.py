@@ -31,7 +31,7 @@ class ParserStage(Stage):
         for delivery in batch:
             page = delivery.event
             crawl = await self._crawls.at_revision(page.crawl, page.revision)
-            records, links, images, cut = await self._pool.run(
+            records, links, images, cut = await self._pool.run_in_steps(
                 parse, page, delivery.body, crawl.settings, self._opt_outs, crawl.classifier, crawl.sees
             )
             if cut:
