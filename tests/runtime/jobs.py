@@ -25,6 +25,19 @@ def hang(pid_file: Path) -> None:
     time.sleep(100)
 
 
+spelt = []
+
+
+def spell(word: str):
+    """A letter in each step."""
+    for letter in word:
+        spelt.append(letter)
+        if not letter.isalpha():
+            raise ValueError(letter)
+        yield
+    return word.upper()
+
+
 kept = []
 
 

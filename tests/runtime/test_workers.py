@@ -1,4 +1,5 @@
 import asyncio
+import operator
 import os
 import pickle
 import signal
@@ -9,6 +10,7 @@ import time
 
 import pytest
 
+from shapecrawl_runtime.workers import main
 from shapecrawl_runtime.workers import pool as pool_module
 from shapecrawl_runtime.workers.pool import JOBS_A_TRIP, LENGTH_BYTES, WorkerLost, WorkerPool
 from tests.runtime import jobs
@@ -60,16 +62,23 @@ async def quick(pool):
     pytest.fail("no job was quick")
 
 
-@pytest.mark.parametrize("size", [1, 3])
-async def test_quick_jobs_share_trips_and_each_gets_its_own_answer(size, monkeypatch):
-    pool, trips, exchange = WorkerPool(size, timeout=60), [], pool_module._exchange
+@pytest.fixture
+def trips(monkeypatch):
+    """The number of jobs in each."""
+    sizes, exchange = [], pool_module._exchange
 
     def noting(worker, requests):
-        trips.append(len(requests))
+        sizes.append(len(requests))
         return exchange(worker, requests)
 
-    await quick(pool)
     monkeypatch.setattr(pool_module, "_exchange", noting)
+    return sizes
+
+
+@pytest.mark.parametrize("size", [1, 3])
+async def test_quick_jobs_share_trips_and_each_gets_its_own_answer(size, trips):
+    pool = WorkerPool(size, timeout=60)
+    await quick(pool)
     ends = await asyncio.gather(*(pool.run(int, one) for one in [*range(99), "x"]), return_exceptions=True)
     await pool.close()
     assert ends[:99] == list(range(99))
@@ -78,12 +87,48 @@ async def test_quick_jobs_share_trips_and_each_gets_its_own_answer(size, monkeyp
     assert not pool._waiting
 
 
-@pytest.mark.parametrize("bad", [(os._exit, 1), (time.sleep, 100)])
-async def test_a_job_that_loses_a_shared_trip_costs_only_itself(pool, bad):
+async def behind_another(pool, runs):
+    """All of them are waiting when the worker is next free."""
+    _, *ends = await asyncio.gather(pool.run(os.getpid), *runs, return_exceptions=True)
+    return ends
+
+
+async def test_a_trip_holds_one_kind_of_job(pool, trips):
     await quick(pool)
+    trips.clear()
+    ends = await behind_another(pool, [pool.run(job, -1) for job in (abs, str, abs, str, abs)])
+    assert ends == [1, "-1", 1, "-1", 1]
+    assert len(trips) >= 3
+
+
+async def test_a_job_in_steps_gives_its_result_or_its_error(pool):
+    ends = await behind_another(pool, [pool.run_in_steps(jobs.spell, word) for word in ("ab", "c!d", "")])
+    assert (ends[0], type(ends[1]), ends[2]) == ("AB", ValueError, "")
+
+
+def test_the_jobs_of_a_trip_take_their_steps_in_turn(monkeypatch):
+    monkeypatch.setattr(main, "TRIP_SECONDS", 60)
+    monkeypatch.setattr(jobs, "spelt", [])
+    replies = main._replies([pickle.dumps((jobs.spell, (word,), {})) for word in ("abc", "d!e", "f")])
+    assert "".join(jobs.spelt) == "adfb!c"
+    assert [pickle.loads(reply)[0] for reply in replies] == [True, False, True]
+
+
+def test_a_trip_that_is_out_of_time_finishes_what_it_began_and_begins_no_more(monkeypatch):
+    monkeypatch.setattr(main, "TRIP_SECONDS", -1)
+    replies = main._replies([pickle.dumps((jobs.spell, (word,), {})) for word in ("abc", "de")])
+    assert list(map(pickle.loads, replies)) == [(True, "ABC")]
+
+
+@pytest.mark.parametrize("bad", [(os._exit, 1), (time.sleep, 100)])
+async def test_a_job_that_loses_a_shared_trip_costs_only_itself(pool, bad, trips):
+    await quick(pool)
+    trips.clear()
     pool._timeout = 2
     calls = [(abs, -1), (abs, -2), bad, (abs, -3)]
-    *before, lost, after = await asyncio.gather(*(pool.run(*call) for call in calls), return_exceptions=True)
+    ends = await asyncio.gather(*(pool.run(operator.call, *call) for call in calls), return_exceptions=True)
+    *before, lost, after = ends
+    assert max(trips) > 1
     assert (before, type(lost), after) == ([1, 2], WorkerLost, 3)
 
 
@@ -98,7 +143,7 @@ async def test_cancelling_one_job_of_a_trip_spares_the_others(pool, tmp_path):
     await quick(pool)
     pid_file = tmp_path / "pid"
     calls = [(abs, -1), (jobs.hang, pid_file), (abs, -2)]
-    first, hanging, last = (asyncio.create_task(pool.run(*call)) for call in calls)
+    first, hanging, last = (asyncio.create_task(pool.run(operator.call, *call)) for call in calls)
     await until(lambda: pid_file.exists() and pid_file.read_text())
     hanging.cancel()
     assert (await first, await last) == (1, 2)

@@ -92,6 +92,15 @@ def test_colours_are_those_that_the_profile_means(format, mode, stored, profile,
         assert Image.open(io.BytesIO(file)).convert("RGB").getpixel((9, 9)) == pytest.approx(shown, abs=6)
 
 
+def test_a_reduced_picture_with_a_profile_keeps_its_colours_and_its_transparency():
+    image = Image.new("RGBA", (1600, 800), (0, 0, 255, 0))
+    image.paste((200, 0, 0, 255), (0, 0, 800, 800))
+    picture = decode(saved(image, "PNG", icc_profile=RED_IS_GREEN))
+    assert picture.rgb.shape[1] < 800
+    assert picture.rgb[9, 9] == pytest.approx((0, 200, 0), abs=6)
+    assert (picture.alpha[9, 9], picture.alpha[9, -9]) == (255, 0)
+
+
 NOISE = Image.fromarray(np.random.default_rng(0).integers(180, 255, (800, 600, 3), np.uint8))
 
 

@@ -11,6 +11,7 @@ from shapecrawl_vision.base import numbers
 from shapecrawl_vision.files.decoding import Picture
 from shapecrawl_vision.files.header import ImageInfo
 from shapecrawl_vision.files.thumbnails import thumbnail
+from shapecrawl_vision.segmentation import foreground
 
 
 @pytest.mark.parametrize("length", [13, 64, 96])
@@ -32,3 +33,15 @@ def test_a_thumbnail_keeps_hairlines_as_an_exact_reduction_does(width, side):
     picture = Picture(ImageInfo("png", width, width), rgb, None)
     made = np.asarray(Image.open(io.BytesIO(thumbnail(picture, side=side))), float)
     assert abs(made - cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)).mean() < 6
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 5), (5, 1), (2, 2), (7, 12), (12, 7)])
+def test_a_pictures_border_is_the_rim_that_opencv_traces(size):
+    assert foreground._border(*size).tolist() == foreground._rim(np.ones(size, np.uint8)).tolist()
+
+
+def test_a_painted_backdrop_is_its_plane_within_the_range_of_a_byte():
+    plane = np.array([(10, 128, 250), (-0.73, 0.31, 0.57), (0.19, -4.3, 0)])
+    y, x = np.mgrid[:40, :60][..., None]
+    expected = (plane[0] + x * plane[1] + y * plane[2]).clip(0, 255)
+    assert foreground._paint(plane, 40, 60) == pytest.approx(expected, abs=0.51)

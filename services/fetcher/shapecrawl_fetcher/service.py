@@ -7,6 +7,7 @@ from functools import partial
 
 from aiohttp.abc import AbstractResolver
 
+from shapecrawl_fetcher.base.gathering import Gathering
 from shapecrawl_fetcher.base.memory_budget import MemoryBudget, Reservation
 from shapecrawl_fetcher.fetch import Fetcher, Visit
 from shapecrawl_fetcher.http.client import Client
@@ -49,6 +50,7 @@ class FetcherStage(Stage):
         # A cluster's fetcher outlives each pass.
         self._gate = Gate(self._pacing, horizon=math.inf if settings.clustered else settings.horizon)
         self._memory = MemoryBudget(settings.connections)
+        self._gathering = Gathering()
         self._share = 0.0
         self._client: Client | None = None
         self._fetcher: Fetcher
@@ -104,6 +106,8 @@ class FetcherStage(Stage):
         )
         try:
             await self._fetcher.fetch(visit)
+            # A browser may be waiting for this answer, or another request for its place.
+            await self._gathering.join(urgent=bool(task.resource) or not ticket.reservation.has_free_place)
             if self._gate.ousted and visit.ended and visit.ended.outcome == "deferred":
                 # Our answer would close the visit before the new owner's, whose request would be wasted.
                 raise LeftToNextOwner
