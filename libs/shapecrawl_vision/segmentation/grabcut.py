@@ -30,7 +30,7 @@ def is_photographic(rgb: Pixels) -> bool:
 
 def by_saliency(rgb: Pixels, *, refine: bool) -> Foreground | None:
     """None for a texture or a scene in which nothing stands out."""
-    chances = subject_chances(rgb)
+    chances = subject_chances(rgb, rough=refine)
     clarity = _clarity(chances)
     if clarity < _LEAST_CLARITY:
         return None

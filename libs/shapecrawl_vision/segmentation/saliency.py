@@ -8,8 +8,8 @@ import numpy as np
 from shapecrawl_vision.base.arrays import Floats, Pixels
 from shapecrawl_vision.base.patches import shrunk
 
-_CUE_SIDE = 40
-_MAP_SIDE = 80
+# Of the cues, and of the map.
+_SIDES, _ROUGH_SIDES = (72, 112), (40, 80)
 _BORDER_SHARE = 1 / 12
 _BINS = (16, 43, 43)
 # What each level of each channel adds to the number of a colour's bin.
@@ -18,10 +18,11 @@ _ONES = np.ones(3, np.float32)
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def subject_chances(rgb: Pixels) -> Floats:
-    """0 to 1, at a reduced size."""
-    lab = cv2.cvtColor(_fitted(rgb, _MAP_SIDE), cv2.COLOR_RGB2Lab)
-    coarse = _fitted(lab, _CUE_SIDE)
+def subject_chances(rgb: Pixels, *, rough: bool) -> Floats:
+    """0 to 1, at a reduced size. A rough map is enough for a cut to start from."""
+    cue_side, map_side = _ROUGH_SIDES if rough else _SIDES
+    lab = cv2.cvtColor(_fitted(rgb, map_side), cv2.COLOR_RGB2Lab)
+    coarse = _fitted(lab, cue_side)
     cues = sum(_scaled(cue(coarse)) for cue in (_barrier_distance, _border_contrast, _rarity_on_border))
     saliency = cv2.GaussianBlur(cues * _centrality(*coarse.shape[:2]), (3, 3), 0)
     levels = cv2.resize((_scaled(saliency) * 255).astype(np.uint8), lab.shape[1::-1])
