@@ -6,6 +6,7 @@ import pytest
 
 from shapecrawl_control.progress import has_work
 from shapecrawl_indexer.frontier import host_health
+from shapecrawl_indexer.frontier.pace import _WIDEST_WINDOW
 from shapecrawl_schemas import topics
 from shapecrawl_schemas.crawls import Command
 from shapecrawl_schemas.records import encode
@@ -172,18 +173,19 @@ async def test_an_opt_out_acts_at_once_and_has_no_grace(indexer, refusal):
 
 @pytest.mark.parametrize("answer", [403, CHALLENGE])
 async def test_a_block_stops_the_asking_and_a_new_start_fetches_the_rest(indexer, answer):
-    rooms = tuple(f"{A}{n}" for n in range(150))
+    """The tasks of one window are out by then. It is the fetcher that hands those back unasked."""
+    rooms = tuple(f"{A}{n}" for n in range(2 * _WIDEST_WINDOW))
     web = PlayedWeb(indexer, {A: Page(links=rooms)} | dict.fromkeys(rooms, Page()))
     web.instead = lambda url: answer if url != A else None
     await indexer.configure()
     await indexer.seed(A)
     await finish_pass(web)
     blocked = await host(indexer)
-    assert web.asked.total() < 100 and blocked.denied_since and blocked.held_for == "denied"
+    assert web.asked.total() < 1.5 * _WIDEST_WINDOW and blocked.denied_since and blocked.held_for == "denied"
     web.instead = None
     await indexer.configure(started_at=time.time())
     await finish_pass(web)
-    assert (await indexer.progress()).fetched == 151 and not (await host(indexer)).denied_since
+    assert (await indexer.progress()).fetched == 1 + len(rooms) and not (await host(indexer)).denied_since
 
 
 async def test_scattered_403s_are_no_block_and_are_not_asked_for_again(indexer):
