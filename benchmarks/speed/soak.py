@@ -22,42 +22,33 @@ URLS, HOSTS = 1_000_000, 10_000
 
 
 @contextlib.contextmanager
-def crawling(
-    servers: Servers, urls: int, hosts: int, *, images: bool = False
-) -> Iterator[tuple[Deployment, LoopbackWeb]]:
-    """A cluster at full speed, once every host has been asked for its robots.txt."""
-    site = EndlessWeb(hosts, urls // hosts, images)
+def crawling(servers: Servers) -> Iterator[tuple[Deployment, LoopbackWeb]]:
+    """A cluster at full speed, from its first request on."""
+    site = EndlessWeb(HOSTS, URLS // HOSTS, images=True)
     with scratch() as folder, LoopbackWeb(site) as web, servers.cluster(folder) as cluster:
-        settings, origins = (
-            Settings(**cluster.settings),
-            {host_name(at): web.origin(at) for at in range(hosts)},
-        )
+        settings = Settings(**cluster.settings)
+        origins = {host_name(at): web.origin(at) for at in range(HOSTS)}
         with database_of(settings) as database:
-            pages = dict.fromkeys(origins, urls // hosts)
+            pages = dict.fromkeys(origins, URLS // HOSTS)
             fill(database, pages, partitions=settings.partitions, visited=0, origin=origins.get)
         cluster.launch("crawl", f"{web.origin(0)}/0.html", "--scope", "web", "--delay", 0)
         eventually(lambda: cluster.run("status", check=False).returncode == 0)
         cluster.start()
-        while len({hit.host for hit in web.log}) < hosts:
-            wait_for_requests(web, hosts // 2)
+        eventually(lambda: web.log)
         yield cluster, web
-
-
-def wait_for_requests(web: LoopbackWeb, count: int) -> None:
-    end = len(web.log) + count
-    eventually(lambda: len(web.log) >= end, seconds=600)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=15)
     each = parser.parse_args().minutes / STRETCHES
-    print(f"| peak MB until minute | {' | '.join(CRAWLING_SERVICES)} | requests so far |\n{'|---:' * 6}|")
-    with own_servers() as servers, crawling(servers, URLS, HOSTS, images=True) as (cluster, web):
+    print(f"| peak MB until minute | {' | '.join(CRAWLING_SERVICES)} | requests | hosts |\n{'|---:' * 7}|")
+    with own_servers() as servers, crawling(servers) as (cluster, web):
         for stretch in range(1, STRETCHES + 1):
             costs = watch(servers.pids(cluster), partial(time.sleep, 60 * each))
             cells = " | ".join(f"{costs[name].memory:.0f}" for name in CRAWLING_SERVICES)
-            print(f"| {stretch * each:g} | {cells} | {len(web.log):,} |", flush=True)
+            asked = [hit.host for hit in web.log]
+            print(f"| {stretch * each:g} | {cells} | {len(asked):,} | {len(set(asked)):,} |", flush=True)
         print("\n| collection | rows | bytes a row on disk | and of its indexes |\n|---|---:|---:|---:|")
         with MongoClient(servers.mongo.address) as client:
             for name in ("urls", "pages", "fingerprints", "sightings", "resolutions", "listings", "images"):
